@@ -1,0 +1,43 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: help install lint test serve demo bench chaos lock
+
+help: ## List these targets
+	@grep -E '^[a-z]+:.*##' Makefile | sed -E 's/:.*## /\t/'
+
+install: .venv/installed ## Install doxa and its development tools into .venv
+
+$(BIN)/uv:
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet uv
+
+.venv/installed: requirements.lock pyproject.toml | $(BIN)/uv
+	$(BIN)/uv pip install --quiet --python .venv --compile-bytecode -r requirements.lock -e .
+	touch $@
+
+lint: install ## Check style, types and the import rules
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+test: lint ## Lint, then run every test
+	$(BIN)/pytest --numprocesses=2 --dist=loadfile
+
+serve: install ## Run the whole stack
+	$(BIN)/doxa serve
+
+demo: install ## Start the stack, run the example jobs over HTTP, and stop
+	$(BIN)/python examples/demo.py
+
+bench: install ## Race doxa against its peers; ONLY=clustering runs one set
+	$(BIN)/uv pip install --quiet --python .venv --constraint requirements.lock --group bench
+	$(BIN)/python -m benchmarks $(ONLY)
+
+chaos: install ## Run 200 jobs while the stack's parts are killed at random
+	CHAOS_JOBS=200 $(BIN)/pytest --timeout=1800 --capture=no tests/stack/test_chaos.py
+
+lock: | $(BIN)/uv ## Pin what pyproject.toml asks for
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
+		--all-extras --group dev --output-file requirements.lock pyproject.toml

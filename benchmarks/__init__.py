@@ -1,0 +1,1 @@
+"""Benchmarks. Each module beside this one that has a `rows()` is one set of `make bench`."""

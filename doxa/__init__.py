@@ -1,0 +1,40 @@
+"""Analyses of what people believe and how sure they are."""
+
+import pkgutil
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from doxa.client import Client as Client
+    from doxa.errors import DoxaError as DoxaError
+    from doxa.errors import InputError as InputError
+    from doxa.library import example as example
+    from doxa.library import fit as fit
+    from doxa.library import predict as predict
+    from doxa.library import run as run
+    from doxa.result import Model as Model
+    from doxa.result import Result as Result
+
+# Imported on first use, so that `doxa --help` does not wait for pandas.
+_HOMES = {
+    "Client": "client",
+    "DoxaError": "errors",
+    "InputError": "errors",
+    "Model": "result",
+    "Result": "result",
+    "example": "library",
+    "fit": "library",
+    "predict": "library",
+    "run": "library",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'doxa' has no attribute {name!r}")
+    return pkgutil.resolve_name(f"doxa.{_HOMES[name]}:{name}")
+
+
+def __dir__() -> list[str]:
+    return [*_HOMES, "__version__"]

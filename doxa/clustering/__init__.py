@@ -1,0 +1,1 @@
+"""How many versions of a concept people hold (Martí, 2021, chapter 3)."""

@@ -1,0 +1,1 @@
+"""Belief and scaling errors in numerical estimates (Zou & Bhatia, 2021)."""

@@ -1,0 +1,1 @@
+"""Jobs on a server: their records, their queue and their files."""

@@ -1,0 +1,88 @@
+"""The parameters that every call takes, and how all parameters are read."""
+
+import json
+import secrets
+from collections.abc import Mapping
+from typing import Any
+
+from marshmallow import ValidationError, fields, validate
+
+from doxa.errors import InputError, suggestion
+from doxa.tables.options import ReadingOptions
+
+
+class Params(ReadingOptions):
+    """The base of each declared schema.
+
+    Give every field a `load_default` (None if it has none) and a description in its metadata.
+    """
+
+    seed = fields.Integer(
+        load_default=None,
+        validate=validate.Range(0, 2**53),
+        metadata={"description": "Fixes every random draw. One is drawn if none is given."},
+    )
+
+
+def load_params(schema: Params, given: Mapping[str, Any]) -> dict[str, Any]:
+    """Typed parameters with every default, from Python values, JSON or a form's text."""
+    values = {}
+    for name, value in given.items():
+        if name not in schema.fields:
+            raise InputError(
+                f"Unknown parameter {name!r}. {suggestion(name, schema.fields)}", parameter=name
+            )
+        values[name] = _as_declared(name, schema.fields[name], value)
+    try:
+        params = schema.load({name: value for name, value in values.items() if value is not None})
+    except ValidationError as error:
+        name, reason = next(iter(error.normalized_messages().items()))
+        if name not in schema.fields:
+            raise InputError(_first_message(reason)) from None
+        shown = f" cannot be {given[name]!r:.200}" if name in given else ""
+        message = f"The parameter {name!r}{shown}: {_first_message(reason)}"
+        raise InputError(message, parameter=name) from None
+    if params["seed"] is None:
+        params["seed"] = secrets.randbelow(2**31)
+    return params
+
+
+def parse_json(name: str, text: str | bytes) -> Any:
+    try:
+        return json.loads(text)
+    except RecursionError:
+        raise InputError(f"{name} is nested too deeply. Send flat tables and values.") from None
+    except ValueError as error:
+        raise InputError(f"{name} is not valid JSON: {error}.") from None
+
+
+def _as_declared(name: str, field: fields.Field, value: Any) -> Any:
+    """Undo what forms, shells and R do to a value: all is text, or a list of one is a scalar."""
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    many = isinstance(field, fields.List | fields.Tuple)
+    if isinstance(value, list) and len(value) == 1 and not many:
+        value = value[0]
+    if isinstance(value, str):
+        value = value.strip()
+        if value == "" or (value == "NA" and isinstance(field, fields.Number)):
+            return None
+        if value[0] in "[{":
+            return _as_declared(name, field, parse_json(f"The parameter {name!r}", value))
+        if many:
+            return [part.strip() for part in value.split(",")]
+    if many and not isinstance(value, list | tuple | dict | None):
+        return [value]
+    if isinstance(field, fields.Integer) and isinstance(value, float) and not value.is_integer():
+        raise InputError(
+            f"The parameter {name!r} cannot be {value}: give a whole number.", parameter=name
+        )
+    if isinstance(field, fields.String) and isinstance(value, int):
+        return str(value)
+    return value
+
+
+def _first_message(messages: Any) -> str:
+    while not isinstance(messages, str):
+        messages = next(iter(messages.values() if isinstance(messages, dict) else messages))
+    return messages

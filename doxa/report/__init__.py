@@ -1,0 +1,1 @@
+"""A result for readers: figures, the report and the bundle."""

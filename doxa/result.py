@@ -1,0 +1,63 @@
+"""What an analysis gives back."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True)
+class Model:
+    """A fitted model.
+
+    `state` is what `predict` needs, as dicts, lists, scalars and arrays alone, because stored
+    models must open in later releases. A model that lives on a server has an `id` and no state.
+    """
+
+    family: str
+    summary: dict[str, Any]
+    state: dict[str, Any] = field(default_factory=dict, repr=False)
+    id: str | None = None
+
+
+@dataclass(frozen=True, repr=False)
+class Result:
+    """A finished analysis.
+
+    `finding` is the answer in a plain sentence or two, and `methods` a paragraph that says what
+    was really run. An analysis puts its space in `provenance`; the rest of that is filled in for it.
+    """
+
+    finding: str
+    methods: str
+    summary: dict[str, Any]
+    warnings: list[str]
+    tables: dict[str, pd.DataFrame]
+    models: dict[str, Model] = field(default_factory=dict)
+    provenance: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def kind(self) -> str:
+        return self.provenance["kind"]
+
+    def __repr__(self) -> str:
+        tables = ", ".join(f"{name} ({len(table):,} rows)" for name, table in self.tables.items())
+        warnings = "".join(f"\nWarning: {warning}" for warning in self.warnings)
+        return f"{self.finding}{warnings}\nTables: {tables}"
+
+
+def plain(value: Any) -> Any:
+    """The value as strict JSON holds it: no NumPy types, and None for NaN and infinity."""
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, dict):
+        return {str(key): plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    if isinstance(value, float) and not math.isfinite(value):
+        return None
+    return value

@@ -1,0 +1,1 @@
+"""Vector spaces, and finding the vector of an item in one."""

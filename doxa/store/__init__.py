@@ -1,0 +1,1 @@
+"""Where inputs, results, models and tokens are kept."""

@@ -1,0 +1,1 @@
+"""Raking, and the prevalence of misinformed beliefs (Martí, 2021, chapter 4)."""

@@ -1,0 +1,1 @@
+"""Users' tables: how they are declared, read, checked and written."""

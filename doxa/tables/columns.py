@@ -1,0 +1,63 @@
+"""How an analysis declares its input tables."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True)
+class Column:
+    """A column, and what it is read as.
+
+    | kind    | dtype    | holds |
+    | text    | category | names and ids as typed, trimmed; `NA` and `None` are names too |
+    | choice  | category | answers: like text, but `NA`, `null` and the like are empty |
+    | number  | float64  | finite numbers |
+    | boolean | boolean  | 0/1, true/false, yes/no, or another pair with `true_values` |
+    | rating  | float64  | as boolean (0 or 1) where it has two values, else as number |
+
+    Categories are the values in use, in order of first appearance. An empty cell is refused unless
+    `blank`; it then stays, as missing, for the analysis to count and explain.
+    """
+
+    name: str
+    kind: Literal["text", "choice", "number", "boolean", "rating"]
+    description: str
+    required: bool = True
+    blank: bool = False
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What is known while a table is read.
+
+    `header` is its columns' names, `headers` those of every table that was given, and `tables` the
+    ones declared before it.
+    """
+
+    header: Sequence[str]
+    headers: Mapping[str, Sequence[str]]
+    tables: Mapping[str, pd.DataFrame]
+    params: Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Table:
+    """An input table.
+
+    It is read as a DataFrame of the declared columns that it has, indexed by the rows' numbers as
+    a spreadsheet shows them. `more` names columns that depend on the data or the parameters.
+    `wide` names the two columns that a wide layout's headers and cells become.
+    """
+
+    name: str
+    description: str
+    columns: Sequence[Column]
+    required: bool = True
+    more: Callable[[Reading], Iterable[Column]] | None = None
+    wide: tuple[str, str] | None = None

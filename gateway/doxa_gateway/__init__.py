@@ -1,0 +1,1 @@
+"""The gateway: tokens, limits, job routes, forwarding and the web page."""

@@ -1,0 +1,1 @@
+"""The embedding service: vectors and nearest words."""

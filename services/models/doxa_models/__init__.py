@@ -1,0 +1,1 @@
+"""The model service: fit and predict."""
