@@ -111,7 +111,7 @@ def _native_threads(kind: str) -> ThreadpoolController:
 
 
 def _take_models(given: Mapping[str, Any]) -> tuple[dict[str, Any], Callable[[str], Model]]:
-    """A model given as a keyword stands in the parameters under a name, as an id does on a server."""
+    """A model given as a keyword stands in the parameters by name, as by id on a server."""
     names = {key: f"local-{key}" for key, value in given.items() if isinstance(value, Model)}
     models = {name: _held_here(given[key]) for key, name in names.items()}
 

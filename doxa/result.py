@@ -29,7 +29,7 @@ class Result:
     """A finished analysis.
 
     `finding` is the answer in a plain sentence or two, and `methods` a paragraph that says what
-    was really run. An analysis puts its space in `provenance`; the rest of that is filled in for it.
+    was really run. An analysis puts its space in `provenance`, and the rest is filled in.
     """
 
     finding: str

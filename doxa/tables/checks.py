@@ -9,7 +9,7 @@ from doxa.result import plain
 
 
 def refuse_rows(table: str, frame: pd.DataFrame, column: str, bad: ArrayLike, why: str) -> None:
-    """Raise for the first row where `bad` holds. `why` continues "'12' ..." and gives the remedy."""
+    """Raise for the first row where `bad` holds. `why` follows the value, and gives the remedy."""
     rows = np.flatnonzero(bad)
     if rows.size == 0:
         return
