@@ -3,3 +3,8 @@
 UPLOAD_BYTES = 512 * 2**20
 UNPACKED_BYTES = 2 * 2**30
 TABLE_ROWS = 20_000_000
+TABLE_COLUMNS = 20_000
+TABLE_CELLS = 200_000_000
+TABLE_FILES = 20_000
+# Workbooks, SPSS and Stata files are read through Python objects, at up to 100 bytes a cell.
+WORKBOOK_CELLS = 20_000_000

@@ -1,0 +1,122 @@
+"""Columns from any source as Arrow arrays, and those arrays as text."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+# A column of numbers and text. A labelled code from SPSS or Stata has both in one cell.
+MIXED = pa.struct([("number", pa.float64()), ("text", pa.large_string())])
+NO_TEXT = pa.scalar(None, pa.large_string())
+_UNCONVERTIBLE = (pa.ArrowException, OverflowError, TypeError, ValueError)
+
+
+def mixed(numbers: pa.Array, texts: pa.Array) -> pa.Array:
+    return pa.StructArray.from_arrays([numbers, texts], fields=list(MIXED))
+
+
+def whole(array: pa.Array | pa.ChunkedArray) -> pa.Array:
+    if isinstance(array, pa.Array):
+        return array
+    return array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
+
+
+def is_text(array: pa.Array) -> bool:
+    return pa.types.is_large_string(array.type) or pa.types.is_string(array.type)
+
+
+def is_number(array: pa.Array) -> bool:
+    return pa.types.is_floating(array.type) or pa.types.is_integer(array.type)
+
+
+def from_pandas(column: pd.Series | pd.Index) -> pa.Array:
+    values = column.array
+    if isinstance(values, pd.arrays.ArrowExtensionArray):
+        return whole(values.__arrow_array__())
+    if isinstance(values, pd.Categorical):
+        codes = values.codes
+        indices = pa.array(codes, mask=codes < 0 if codes.min(initial=0) < 0 else None)
+        return pa.DictionaryArray.from_arrays(indices, from_pandas(values.categories), safe=False)
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
+        return pa.array(np.asarray(values), from_pandas=True)
+    if pd.api.types.is_numeric_dtype(column.dtype) and hasattr(values, "__arrow_array__"):
+        return pa.array(values)
+    return from_values(column.tolist())
+
+
+def from_values(values: Sequence[Any]) -> pa.Array:
+    """Python values of any types."""
+    kinds = set(map(type, values)) - {type(None)}
+    try:
+        if kinds <= {str}:
+            return pa.array(values, pa.large_string())
+        if kinds <= {int, float} or kinds == {bool}:
+            return pa.array(values, from_pandas=True)
+    except _UNCONVERTIBLE:
+        pass
+    numbers, texts = zip(*map(_number_or_text, values), strict=True)
+    return mixed(pa.array(numbers, pa.float64()), pa.array(texts, pa.large_string()))
+
+
+def _number_or_text(value: Any) -> tuple[float | None, str | None]:
+    if isinstance(value, np.generic):
+        value = value.item()
+    if isinstance(value, list | tuple | dict | np.ndarray):
+        return None, json.dumps(value, default=str, skipkeys=True)
+    if value is None or (not isinstance(value, str) and pd.isna(value) is True):
+        return None, None
+    if isinstance(value, float) or (type(value) is int and abs(value) <= 2**53):
+        return float(value), None
+    return None, str(value).encode(errors="replace").decode()
+
+
+def as_text(array: pa.Array) -> pa.Array:
+    """Each cell as a person would type it: the number 7.0 is `7`."""
+    kind = array.type
+    if pa.types.is_large_string(kind):
+        return array
+    if pa.types.is_dictionary(kind):
+        return as_text(array.dictionary).take(array.indices)
+    if kind == MIXED:
+        return pc.coalesce(array.field("text"), as_text(array.field("number")))
+    if pa.types.is_boolean(kind):
+        return pc.if_else(array, "True", "False").cast(pa.large_string())
+    if pa.types.is_floating(kind):
+        wide = array.cast(pa.float64())
+        exact = pc.and_(pc.equal(wide, pc.floor(wide)), pc.less(pc.abs(wide), 2.0**63))
+        integers = pc.if_else(exact, wide, None).cast(pa.int64(), safe=False)
+        others = pc.if_else(pc.or_(exact, pc.is_nan(wide)), None, array)
+        return pc.coalesce(as_text(integers), others.cast(pa.large_string()))
+    if pa.types.is_nested(kind) or pa.types.is_temporal(kind):
+        return as_text(from_values(array.to_pylist()))
+    try:
+        return array.cast(pa.large_string())
+    except pa.ArrowException:
+        return as_text(from_values(array.to_pylist()))
+
+
+def as_mixed(array: pa.Array) -> pa.Array:
+    if array.type == MIXED:
+        return array
+    if pa.types.is_dictionary(array.type):
+        return as_mixed(array.dictionary_decode())
+    if pa.types.is_floating(array.type):
+        return mixed(array.cast(pa.float64()), pa.nulls(len(array), pa.large_string()))
+    return mixed(pa.nulls(len(array), pa.float64()), as_text(array))
+
+
+def joined(arrays: Sequence[pa.Array]) -> pa.Array:
+    """Columns end to end, whatever their types."""
+    kinds = {array.type for array in arrays if array.null_count < len(array)}
+    if len(kinds) == 1 and not pa.types.is_dictionary(kind := kinds.pop()):
+        return pa.concat_arrays([a if a.type == kind else pa.nulls(len(a), kind) for a in arrays])
+    return pa.concat_arrays([as_mixed(array) for array in arrays])
+
+
+def flags(array: pa.Array) -> np.ndarray:
+    """Arrow's booleans in NumPy, with null as false."""
+    return (array.fill_null(False) if array.null_count else array).to_numpy(zero_copy_only=False)

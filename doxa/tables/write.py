@@ -1,0 +1,88 @@
+"""Tables as files."""
+
+import json
+from collections.abc import Callable
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from doxa.tables.arrays import as_text, from_pandas, is_number, is_text
+from doxa.tables.sources import Upload
+
+# A spreadsheet runs text that starts like a formula, unless an apostrophe comes first. Text that
+# already has that apostrophe gets another, so that reading can always take one off.
+FORMULA = r"'*[=+\-@\t\r]"
+_SIGNED_NUMBER = r"^[+-]\d+(\.\d+)?$"
+
+
+def to_csv(frame: pd.DataFrame) -> bytes:
+    """UTF-8 that a spreadsheet opens without running anything, and that doxa reads back exactly."""
+    from pyarrow import csv
+
+    header = _defused(pa.array([str(name) for name in frame.columns], pa.large_string()))
+    columns = [_defused(array) for array in _arrays(frame)]
+    sink = pa.BufferOutputStream()
+    csv.write_csv(pa.table(columns, names=header.to_pylist()), sink)
+    return sink.getvalue().to_pybytes()
+
+
+def to_json(frame: pd.DataFrame) -> bytes:
+    """An array of rows, with null for NaN and infinity."""
+    names = [str(name) for name in frame.columns]
+    columns = [_finite(array).to_pylist() for array in _arrays(frame)]
+    rows = [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
+    return json.dumps(rows, ensure_ascii=False, separators=(",", ":")).encode()
+
+
+def to_parquet(frame: pd.DataFrame) -> bytes:
+    return _parquet(pa.table(_arrays(frame), names=[str(name) for name in frame.columns]))
+
+
+def to_upload(name: str, frame: pd.DataFrame) -> Upload:
+    """A user's DataFrame as a file that reads just as the frame does."""
+    from doxa.tables.frames import frame_grid
+
+    grid = frame_grid(frame)
+    columns = [_decoded(grid.column(index)) for index in range(len(grid.header))]
+    return Upload(f"{name}.parquet", _parquet(pa.table(columns, names=list(grid.header))))
+
+
+FORMATS: dict[str, tuple[str, Callable[[pd.DataFrame], bytes]]] = {
+    "csv": ("text/csv; charset=utf-8", to_csv),
+    "json": ("application/json", to_json),
+    "parquet": ("application/vnd.apache.parquet", to_parquet),
+}
+
+
+def _arrays(frame: pd.DataFrame) -> list[pa.Array]:
+    arrays = [_decoded(from_pandas(column)) for _, column in frame.items()]
+    return [a if is_number(a) or pa.types.is_boolean(a.type) else as_text(a) for a in arrays]
+
+
+def _decoded(array: pa.Array) -> pa.Array:
+    return array.dictionary_decode() if pa.types.is_dictionary(array.type) else array
+
+
+def _defused(array: pa.Array) -> pa.Array:
+    if not is_text(array):
+        return array
+    risky = pc.match_substring_regex(array, f"^{FORMULA}")
+    if not risky.true_count:
+        return array
+    risky = pc.and_not(risky, pc.match_substring_regex(array, _SIGNED_NUMBER))
+    return pc.if_else(risky, pc.utf8_replace_slice(array, 0, 0, "'"), array)
+
+
+def _finite(array: pa.Array) -> pa.Array:
+    if not pa.types.is_floating(array.type):
+        return array
+    return pc.if_else(pc.is_finite(array), array, None)
+
+
+def _parquet(table: pa.Table) -> bytes:
+    from pyarrow import parquet
+
+    sink = pa.BufferOutputStream()
+    parquet.write_table(table, sink)
+    return sink.getvalue().to_pybytes()
