@@ -66,6 +66,10 @@ class StorageFullError(DoxaError):
     status = 507
     title = "Storage is full"
 
+    def __init__(self, detail: str = "", **facts: Any) -> None:
+        remedy = "Delete jobs that are no longer needed, or give it more room, and try again."
+        super().__init__(detail or f"The server's disk is full. {remedy}", **facts)
+
 
 def from_problem(problem: Mapping[str, Any]) -> DoxaError:
     """The error that a problem document describes."""

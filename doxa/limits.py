@@ -8,3 +8,12 @@ TABLE_CELLS = 200_000_000
 TABLE_FILES = 20_000
 # Workbooks, SPSS and Stata files are read through Python objects, at up to 100 bytes a cell.
 WORKBOOK_CELLS = 20_000_000
+
+JSON_BYTES = 64 * 2**20  # Parsed JSON takes many times its size in memory.
+FIELD_BYTES = 8 * 2**20
+FORM_PARTS = 10_000
+PARAMETER_DEPTH = 8
+SWEEP_POINTS = 100
+SWEEP_ROWS = 50_000_000  # Points × input rows.
+UNFINISHED_JOBS = 1_000  # For each token.
+WAIT_SECONDS = 60

@@ -7,6 +7,7 @@ from typing import Any
 
 from marshmallow import ValidationError, fields, validate
 
+from doxa import limits
 from doxa.errors import InputError, suggestion
 from doxa.tables.options import ReadingOptions
 
@@ -33,18 +34,32 @@ def load_params(schema: Params, given: Mapping[str, Any]) -> dict[str, Any]:
                 f"Unknown parameter {name!r}. {suggestion(name, schema.fields)}", parameter=name
             )
         values[name] = _as_declared(name, schema.fields[name], value)
+        if _is_deeper(values[name], limits.PARAMETER_DEPTH):
+            raise InputError(
+                f"The parameter {name!r} is nested more than {limits.PARAMETER_DEPTH} deep. "
+                "Give it flat values.",
+                parameter=name,
+            )
     try:
         params = schema.load({name: value for name, value in values.items() if value is not None})
     except ValidationError as error:
-        name, reason = next(iter(error.normalized_messages().items()))
-        if name not in schema.fields:
-            raise InputError(_first_message(reason)) from None
+        name, reason = first_complaint(error.normalized_messages())
+        if name is None:
+            raise InputError(reason) from None
         shown = f" cannot be {given[name]!r:.200}" if name in given else ""
-        message = f"The parameter {name!r}{shown}: {_first_message(reason)}"
+        message = f"The parameter {name!r}{shown}: {reason}"
         raise InputError(message, parameter=name) from None
     if params["seed"] is None:
         params["seed"] = secrets.randbelow(2**31)
     return params
+
+
+def first_complaint(messages: dict[str, Any]) -> tuple[str | None, str]:
+    """The first of marshmallow's nested messages, and its field unless it is about the whole."""
+    name, reason = next(iter(messages.items()))
+    while not isinstance(reason, str):
+        reason = next(iter(reason.values() if isinstance(reason, dict) else reason))
+    return None if name == "_schema" else name, reason
 
 
 def parse_json(name: str, text: str | bytes) -> Any:
@@ -82,7 +97,8 @@ def _as_declared(name: str, field: fields.Field, value: Any) -> Any:
     return value
 
 
-def _first_message(messages: Any) -> str:
-    while not isinstance(messages, str):
-        messages = next(iter(messages.values() if isinstance(messages, dict) else messages))
-    return messages
+def _is_deeper(value: Any, levels: int) -> bool:
+    if not isinstance(value, dict | list | tuple):
+        return False
+    members = value.values() if isinstance(value, dict) else value
+    return levels == 0 or any(_is_deeper(member, levels - 1) for member in members)

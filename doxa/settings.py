@@ -1,11 +1,52 @@
-"""Settings, from the environment."""
+"""Settings: from the environment, or else from what `doxa serve` left in the home folder."""
 
+import json
 import os
+import secrets
 from pathlib import Path
 
 import platformdirs
+
+from doxa.errors import InputError
 
 
 def home() -> Path:
     """The folder of this machine's spaces, secrets and, by default, store."""
     return Path(os.environ.get("DOXA_HOME") or platformdirs.user_data_dir("doxa")).expanduser()
+
+
+def stack_file() -> Path:
+    """The settings of the stack that runs on this home, while it does."""
+    return home() / "stack.json"
+
+
+def find(name: str) -> str | None:
+    if value := os.environ.get(name):
+        return value
+    return json.loads(stack_file().read_text()).get(name) if stack_file().exists() else None
+
+
+def require(name: str) -> str:
+    if value := find(name):
+        return value
+    raise InputError(f"{name} is not set. Set it, or start `doxa serve` on this machine first.")
+
+
+def store_url() -> str:
+    return find("DOXA_STORE_URL") or str(home() / "store")
+
+
+def kept_secret(name: str) -> str:
+    """The secret in the home folder's file of this name, which is made on first use."""
+    path = home() / name
+    if not path.exists():
+        write_private(path, secrets.token_hex(24))
+    return path.read_text().strip()
+
+
+def write_private(path: Path, text: str) -> None:
+    """Write a file, whole or not at all, that its owner alone can read."""
+    draft = path.with_name(f".{path.name}")
+    draft.touch(mode=0o600)
+    draft.write_text(text)
+    draft.replace(path)

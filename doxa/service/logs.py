@@ -1,0 +1,48 @@
+"""Logs as one JSON object to a line, with no participant data and no tokens."""
+
+import json
+import logging
+import sys
+import traceback
+from datetime import UTC, datetime
+from typing import Any
+
+_logger = logging.getLogger("doxa")
+
+
+def log(event: str, level: int = logging.INFO, **facts: Any) -> None:
+    """`facts` are ids, counts and doxa's own names, never anything from a user's tables."""
+    _logger.log(level, event, extra={"facts": facts})
+
+
+def log_exception(event: str, **facts: Any) -> None:
+    _logger.exception(event, extra={"facts": facts})
+
+
+def start_logging(service: str) -> None:
+    handler = logging.StreamHandler(sys.stderr)
+    handler.setFormatter(_JsonFormatter(service))
+    logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
+    _logger.setLevel(logging.INFO)
+
+
+class _JsonFormatter(logging.Formatter):
+    def __init__(self, service: str) -> None:
+        super().__init__()
+        self.service = service
+
+    def format(self, record: logging.LogRecord) -> str:
+        line = {
+            "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
+            "level": record.levelname.lower(),
+            "service": self.service,
+            "pid": record.process,
+            "event": record.getMessage(),
+            **getattr(record, "facts", {}),
+        }
+        if record.exc_info and record.exc_info[0]:
+            # An exception's message can quote a user's data, so only its type and place are kept.
+            line["exception"] = record.exc_info[0].__name__
+            frames = traceback.extract_tb(record.exc_info[2])
+            line["frames"] = [f"{frame.filename}:{frame.lineno} {frame.name}" for frame in frames]
+        return json.dumps(line)

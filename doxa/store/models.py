@@ -1,0 +1,43 @@
+"""Fitted models in the store, each under its owner."""
+
+from typing import Any
+
+from doxa.errors import NotFoundError
+from doxa.result import Model
+from doxa.store.files import Store, is_id
+
+
+class ModelStore:
+    def __init__(self, store: Store, owner: str) -> None:
+        self._store, self._folder = store, f"models/{owner}"
+
+    def save(self, model_id: str, model: Model) -> None:
+        document = {"family": model.family, "summary": model.summary, "state": model.state}
+        self._store.save(self._key(model_id), document)
+
+    def load(self, model_id: str) -> Model:
+        try:
+            return Model(id=model_id, **self._store.load(self._key(model_id)))
+        except FileNotFoundError:
+            raise _unknown(model_id) from None
+
+    def ids(self) -> list[str]:
+        """Newest first. A job's models have the job's id, a hyphen and a number."""
+        return self._store.names(self._folder)[::-1]
+
+    def remove(self, model_id: str) -> None:
+        self._store.remove(self._key(model_id))
+
+    def _key(self, model_id: str) -> str:
+        if not is_id(model_id):
+            raise _unknown(model_id)
+        return f"{self._folder}/{model_id}"
+
+
+def describe_model(model: Model) -> dict[str, Any]:
+    """A stored model as clients see it."""
+    return {"id": model.id, "family": model.family, "summary": model.summary}
+
+
+def _unknown(model_id: str) -> NotFoundError:
+    return NotFoundError(f"There is no model {model_id[:60]!r}. GET /v1/models lists yours.")

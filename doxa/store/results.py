@@ -1,0 +1,29 @@
+"""A result as a stored document, which is also how it travels to the Python client."""
+
+from typing import Any
+
+from doxa.result import Model, Result
+from doxa.store.codec import decode, encode
+from doxa.store.models import describe_model
+
+
+def result_document(result: Result) -> dict[str, Any]:
+    """Each table is encoded on its own, so that one can be read without decoding the others."""
+    return {
+        "finding": result.finding,
+        "methods": result.methods,
+        "summary": result.summary,
+        "warnings": result.warnings,
+        "tables": {
+            name: {"rows": len(table), "columns": list(table.columns), "data": encode(table)}
+            for name, table in result.tables.items()
+        },
+        "models": {name: describe_model(model) for name, model in result.models.items()},
+        "provenance": result.provenance,
+    }
+
+
+def open_result(document: dict[str, Any]) -> Result:
+    tables = {name: decode(table["data"]) for name, table in document["tables"].items()}
+    models = {name: Model(**model) for name, model in document["models"].items()}
+    return Result(**{**document, "tables": tables, "models": models})
