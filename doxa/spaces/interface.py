@@ -4,12 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal, Protocol
+from typing import TYPE_CHECKING, Literal, Protocol, get_args
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 Case = Literal["auto", "lower", "title"]
+CASES = get_args(Case)
+# The most words that one scan returns, over all its vectors.
+MOST_NEIGHBOURS = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -29,7 +32,7 @@ class Lookup:
     `vectors` is (n, dimensions), float32, of unit length, and NaN where `method` is "missing".
     `matched` is what was found, and `method` is exact, variant, words, partial or missing.
     `ambiguous` lists the texts whose forms in two cases are far apart, and `suggestions` has
-    near spellings for missing texts.
+    near spellings for those of the first 100 missing texts that have any.
     """
 
     space: SpaceInfo
@@ -59,4 +62,4 @@ class Spaces(Protocol):
         """The texts are one domain: with "auto" they settle their case together."""
 
     def nearest(self, space: str | None, vectors: NDArray, count: int) -> Neighbours:
-        """An exact scan of the whole vocabulary."""
+        """An exact scan of the whole vocabulary, or of frequent words in a space without one."""

@@ -1,0 +1,126 @@
+"""Adding spaces to a home folder, and removing them."""
+
+import errno
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import FileLock
+from tqdm import tqdm
+
+from doxa import settings
+from doxa.errors import InputError, StorageFullError, listing
+from doxa.spaces.catalogue import DEFAULT, KNOWN, Catalogue
+from doxa.spaces.convert import Bar, convert_file
+from doxa.spaces.download import DownloadError
+from doxa.spaces.interface import SpaceInfo
+from doxa.spaces.known import fetch_minilm, fetch_word2vec
+from doxa.spaces.stored import read_stored, writing
+
+_DOWNLOAD = "download.gz"
+
+
+@dataclass(frozen=True)
+class Added:
+    """`notes` has a sentence for each thing in the file that was left out or mended."""
+
+    space: SpaceInfo
+    notes: list[str]
+
+
+def add_space(
+    name: str, source: str | os.PathLike[str] | None = None, *, default: bool = False
+) -> Added:
+    """Install a vector file, in place of any space of that name.
+
+    Without a file, `name` is a space that is already installed, or a known one to fetch.
+    """
+    catalogue = Catalogue(settings.home())
+    path = catalogue.path(name)
+    file = None if source is None else Path(source).expanduser().absolute()
+    if file and not file.is_file():
+        raise InputError(f"There is no file {source}. Give the path of a vector file.")
+    if not file and name not in catalogue.names():
+        raise InputError(
+            f"Give a vector file for {name!r}: `doxa spaces add {name} FILE`. "
+            f"Only {listing(KNOWN)} can be fetched without one."
+        )
+    with installation_lock(catalogue, name):
+        if file or (name in KNOWN and not _is_sound(path)):
+            added = install(catalogue, name, file, tqdm)
+        else:
+            added = Added(read_stored(path).info, [])
+        if default:
+            catalogue.set_default(name)
+    return added
+
+
+def remove_space(name: str) -> None:
+    """Delete a space, and anything that an interrupted installation of it left."""
+    catalogue = Catalogue(settings.home())
+    files = [catalogue.path(name, suffix) for suffix in ("space", "draft", _DOWNLOAD)]
+    if not any(file.exists() for file in files):
+        raise InputError(f"The space {name!r} is not installed. See `doxa spaces list`.")
+    with installation_lock(catalogue, name):
+        if catalogue.default() == name:
+            (catalogue.folder / DEFAULT).unlink(missing_ok=True)
+        for file in files:
+            file.unlink(missing_ok=True)
+
+
+def fetch_missing(catalogue: Catalogue, name: str) -> None:
+    """Install a known space, unless another thread or process does so first."""
+    with installation_lock(catalogue, name):
+        if not catalogue.path(name).exists():
+            install(catalogue, name, None, tqdm)
+
+
+def installation_lock(catalogue: Catalogue, name: str) -> FileLock:
+    """The system releases it if its process dies. Any thread may release it."""
+    with _explained(name):
+        catalogue.folder.mkdir(parents=True, exist_ok=True)
+    return FileLock(catalogue.path(name, "lock"), thread_local=False)
+
+
+def install(catalogue: Catalogue, name: str, source: Path | None, bar: Bar) -> Added:
+    """The caller holds the installation lock."""
+    partial = catalogue.path(name, _DOWNLOAD)
+    with _explained(name), writing(catalogue.path(name), catalogue.path(name, "draft")) as writer:
+        if source:
+            info, notes = convert_file(name, source, writer, bar)
+        elif name == "word2vec":
+            info, notes = fetch_word2vec(partial, writer, bar)
+        else:
+            info, notes = fetch_minilm(writer, bar)
+        writer.finish(info)
+    partial.unlink(missing_ok=True)
+    return Added(info, notes)
+
+
+def _is_sound(path: Path) -> bool:
+    try:
+        read_stored(path)
+    except (FileNotFoundError, InputError):
+        return False
+    return True
+
+
+@contextmanager
+def _explained(name: str) -> Iterator[None]:
+    try:
+        yield
+    except DownloadError as error:
+        other = "" if name == "minilm" else ", or name the smaller space=minilm"
+        raise InputError(
+            f"The space {name!r} could not be downloaded: {error}. Try again, or install a vector "
+            f"file of your own with `doxa spaces add NAME FILE --default`{other}.",
+            parameter="space",
+            value=name,
+        ) from None
+    except OSError as error:
+        problem = f"The space {name!r} could not be installed: {error}."
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            raise StorageFullError(f"{problem} Make room, or move DOXA_HOME.") from None
+        raise InputError(problem) from None

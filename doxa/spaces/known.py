@@ -1,0 +1,68 @@
+"""Fetching the spaces that need no file: word2vec and minilm."""
+
+import hashlib
+import os
+from pathlib import Path
+
+import numpy as np
+
+from doxa.spaces.convert import Bar, convert_file
+from doxa.spaces.download import DownloadError, download
+from doxa.spaces.encoder import Encoder
+from doxa.spaces.interface import SpaceInfo
+from doxa.spaces.stored import Writer
+from doxa.spaces.vocabulary import index_words
+
+# As gensim's list of downloads gives them.
+WORD2VEC = "word2vec-google-news-300"
+WORD2VEC_BYTES = 1_743_563_840
+WORD2VEC_MD5 = "a5e5354d40acb95f9ec66d5977d140ef"
+
+MINILM = "Xenova/all-MiniLM-L6-v2"
+MINILM_REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
+MINILM_WORDS = 5_000
+
+
+def fetch_word2vec(partial: Path, writer: Writer, bar: Bar) -> tuple[SpaceInfo, list[str]]:
+    """gensim's own downloader starts over after an interruption, so only its address is used."""
+    from gensim.downloader import BASE_DIR, DOWNLOAD_BASE_URL
+
+    file = f"{WORD2VEC}/{WORD2VEC}.gz"
+    source = Path(BASE_DIR, file)
+    if not source.is_file():
+        url = os.environ.get("DOXA_WORD2VEC_URL") or f"{DOWNLOAD_BASE_URL}/{file}"
+        download(url, partial, WORD2VEC_BYTES, WORD2VEC_MD5, bar)
+        source = partial
+    return convert_file("word2vec", source, writer, bar)
+
+
+def fetch_minilm(writer: Writer, bar: Bar) -> tuple[SpaceInfo, list[str]]:
+    import wordfreq
+
+    model, tokenizer = (_from_hub(file, bar) for file in ("onnx/model.onnx", "tokenizer.json"))
+    encoder = Encoder(model, tokenizer)
+    frequent = wordfreq.top_n_list("en", MINILM_WORDS)
+    words = []
+    with bar(desc="Encoding frequent words", total=len(frequent), unit=" words", delay=1) as shown:
+        for batch in (frequent[at : at + 500] for at in range(0, len(frequent), 500)):
+            vectors, methods = encoder.encode(batch)
+            rows = [row for row, method in enumerate(methods) if method == "exact"]
+            writer.append("vectors", vectors[rows])
+            words += [batch[row] for row in rows]
+            shown.update(len(batch))
+    for part, array in index_words(words).items():
+        writer.append(part, array)
+    writer.append("model", np.frombuffer(model, np.uint8))
+    writer.append("tokenizer", np.frombuffer(tokenizer, np.uint8))
+    return SpaceInfo("minilm", hashlib.sha256(model).hexdigest(), encoder.dimensions, None), []
+
+
+def _from_hub(file: str, bar: Bar) -> bytes:
+    from huggingface_hub import hf_hub_download
+
+    try:
+        path = hf_hub_download(MINILM, file, revision=MINILM_REVISION, tqdm_class=bar)  # type: ignore[call-overload]
+    # The hub's client raises its own errors, its HTTP library's and those of its storage client.
+    except Exception as error:
+        raise DownloadError(str(error).partition("\n")[0].rstrip(".")) from error
+    return Path(path).read_bytes()

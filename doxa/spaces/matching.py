@@ -1,0 +1,116 @@
+"""From the texts of one domain to their vectors, in a space that has a fixed vocabulary."""
+
+import functools
+import itertools
+import unicodedata
+from collections.abc import Callable, Sequence
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from doxa.spaces.interface import Case, Lookup, SpaceInfo
+from doxa.spaces.vocabulary import Vocabulary
+
+AMBIGUOUS_COSINE = 0.5
+MOST_SUGGESTED = 100
+
+Forms = Callable[[str], dict[str, int]]
+
+
+def match_texts(
+    info: SpaceInfo, vocabulary: Vocabulary, matrix: NDArray, texts: Sequence[str], case: Case
+) -> Lookup:
+    forms: Forms = functools.cache(vocabulary.forms)
+    typed = [unicodedata.normalize("NFC", text).strip() for text in texts]
+    settled = _settle_case(set(typed), forms) if case == "auto" else case
+    vectors = np.full((len(texts), info.dimensions), np.nan, np.float32)
+    matched: list[str | None] = [None] * len(texts)
+    methods = ["missing"] * len(texts)
+    ambiguous = {}
+    for index, text in enumerate(typed):
+        found, method = _match(text, settled, forms)
+        rows = [forms(part)[word] for part, word in found]
+        if not rows:
+            continue
+        vector = matrix[rows[0]] if len(rows) == 1 else _direction(matrix[rows])
+        if vector is None:
+            continue
+        vectors[index], methods[index] = vector, method
+        matched[index] = " + ".join(word for _, word in found)
+        if any(_cases_differ(part, word, forms(part), matrix) for part, word in found):
+            ambiguous[texts[index]] = True
+    missing = {texts[i]: typed[i] for i, method in enumerate(methods) if method == "missing"}
+    suggestions = {
+        text: near
+        for text in itertools.islice(missing, MOST_SUGGESTED)
+        if (near := _suggest(missing[text], vocabulary))
+    }
+    return Lookup(info, settled, vectors, matched, methods, list(ambiguous), suggestions)
+
+
+def _settle_case(texts: set[str], forms: Forms) -> Literal["lower", "title"]:
+    """Each text votes for its more frequent form. One that has neither lets its words decide."""
+
+    def leaning(text: str) -> int:
+        lower, title = (
+            min(forms(text).get(form, np.inf) for form in _joinings([cased]))
+            for cased in (text.lower(), text.title())
+        )
+        return (title < lower) - (lower < title)
+
+    votes = (leaning(text) or np.sign(sum(map(leaning, _words(text)))) for text in texts)
+    return "title" if sum(votes) > 0 else "lower"
+
+
+def _match(text: str, case: str, forms: Forms) -> tuple[list[tuple[str, str]], str]:
+    """The parts of a text that were found, each with its word in the space, and the method."""
+    if (whole := _find(text, case, forms)) is not None:
+        return [(text, whole)], "exact" if whole == text else "variant"
+    parts = _words(text)
+    found = [(part, word) for part in parts if (word := _find(part, case, forms)) is not None]
+    return found, "words" if len(found) == len(parts) else "partial"
+
+
+def _find(text: str, case: str, forms: Forms) -> str | None:
+    known, lower, title = forms(text), text.lower(), text.title()
+    cased = [title if case == "title" else lower, text, lower, title, text.upper()]
+    return next((form for form in _joinings(cased) if form in known), None)
+
+
+def _joinings(texts: list[str]) -> list[str]:
+    """Texts as they are, then with single spaces, then with underscores for spaces."""
+    if texts[0].isalnum():
+        return texts
+    return texts + [joint.join(text.split()) for joint in " _" for text in texts]
+
+
+def _words(text: str) -> list[str]:
+    """Runs of letters and digits, with the combining marks that many scripts write vowels in."""
+    runs = itertools.groupby(text, lambda character: unicodedata.category(character)[0] in "LMN")
+    return ["".join(run) for is_word, run in runs if is_word]
+
+
+def _direction(vectors: NDArray) -> NDArray | None:
+    """The mean at unit length, unless the vectors cancel."""
+    mean = vectors.mean(axis=0, dtype=np.float64)
+    length = np.linalg.norm(mean)
+    return mean / length if length > 1e-6 else None
+
+
+def _cases_differ(text: str, word: str, known: dict[str, int], matrix: NDArray) -> bool:
+    # Upper case counts only where it was typed: in news it is mostly the noise of headlines.
+    return len(known) > 1 and any(
+        matrix[known[form]] @ matrix[known[word]] < AMBIGUOUS_COSINE
+        for form in _joinings([text, text.lower(), text.title()])
+        if form in known
+    )
+
+
+def _suggest(text: str, vocabulary: Vocabulary) -> list[str]:
+    """Near spellings of the whole text, or else of each word of a short phrase."""
+    parts = _words(text)
+    if (near := vocabulary.near_spellings(text)) or parts == [text] or len(parts) > 4:
+        return near
+    mended = [vocabulary.near_spellings(part, most=1) for part in parts]
+    return [" ".join(word for (word,) in mended)] if mended and all(mended) else []
