@@ -39,7 +39,19 @@ def _continue(url: str, path: Path, held: int, size: int, bar: Bar) -> None:
     # urllib, unlike urllib3, goes through the proxy that a campus may require.
     with urlopen(Request(url, headers={"Range": f"bytes={held}-"}), timeout=_TIMEOUT) as response:
         start = held if response.status == HTTPStatus.PARTIAL_CONTENT else 0
-        shown = bar(desc="Downloading", total=size, initial=start, unit="B", unit_scale=True)
+        # A network's sign-in page must not overwrite what has been fetched so far.
+        if (
+            response.length not in (None, size - start)
+            or "html" in response.headers.get_content_type()
+        ):
+            raise DownloadError("the server answered with another file")
+        shown = bar(
+            desc=f"Downloading {path.name.partition('.')[0]}",
+            total=size,
+            initial=start,
+            unit="B",
+            unit_scale=True,
+        )
         with shown, path.open("r+b") as file:
             file.seek(start)
             while file.tell() < size and (chunk := response.read1(2**20)):

@@ -21,6 +21,7 @@ class Encoder:
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         self._model = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
         self._tokenizer = tokenizers.Tokenizer.from_str(tokenizer.decode()).compile()
+        self._unknown = self._tokenizer.token_to_id("[UNK]")
         self.dimensions: int = self._model.get_outputs()[0].shape[-1]
 
     def encode(self, texts: Sequence[str]) -> tuple[NDArray, list[str]]:
@@ -48,7 +49,7 @@ class Encoder:
 
     def _coverage(self, ids: list[int]) -> str:
         # The first and last tokens mark the text's ends.
-        unknown = ids.count(self._tokenizer.token_to_id("[UNK]"))
+        unknown = sum(token == self._unknown for token in ids)
         if unknown == len(ids) - 2:
             return "missing"
         return "partial" if unknown or len(ids) > _MOST_TOKENS else "exact"

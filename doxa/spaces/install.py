@@ -96,6 +96,7 @@ def install(catalogue: Catalogue, name: str, source: Path | None, bar: Bar) -> A
             info, notes = fetch_minilm(writer, bar)
         writer.finish(info)
     partial.unlink(missing_ok=True)
+    catalogue.path(name, "failure").unlink(missing_ok=True)
     return Added(info, notes)
 
 
@@ -120,7 +121,9 @@ def _explained(name: str) -> Iterator[None]:
             value=name,
         ) from None
     except OSError as error:
-        problem = f"The space {name!r} could not be installed: {error}."
+        problem = f"The space {name!r} could not be installed:"
         if error.errno in (errno.ENOSPC, errno.EDQUOT):
-            raise StorageFullError(f"{problem} Make room, or move DOXA_HOME.") from None
-        raise InputError(problem) from None
+            raise StorageFullError(
+                f"{problem} {error.strerror}. Make room, or move DOXA_HOME."
+            ) from None
+        raise InputError(f"{problem} {error}.") from None

@@ -1,8 +1,11 @@
 """Fetching the spaces that need no file: word2vec and minilm."""
 
+import errno
 import hashlib
 import os
+import shutil
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -30,6 +33,7 @@ def fetch_word2vec(partial: Path, writer: Writer, bar: Bar) -> tuple[SpaceInfo, 
     file = f"{WORD2VEC}/{WORD2VEC}.gz"
     source = Path(BASE_DIR, file)
     if not source.is_file():
+        _check_room(partial)
         url = os.environ.get("DOXA_WORD2VEC_URL") or f"{DOWNLOAD_BASE_URL}/{file}"
         download(url, partial, WORD2VEC_BYTES, WORD2VEC_MD5, bar)
         source = partial
@@ -57,11 +61,22 @@ def fetch_minilm(writer: Writer, bar: Bar) -> tuple[SpaceInfo, list[str]]:
     return SpaceInfo("minilm", hashlib.sha256(model).hexdigest(), encoder.dimensions, None), []
 
 
+def _check_room(partial: Path) -> None:
+    """A full disk is better found before a long download than after it."""
+    # The space is a little over twice the size of the download.
+    needed = 3.2 * WORD2VEC_BYTES - (partial.stat().st_size if partial.exists() else 0)
+    if shutil.disk_usage(partial.parent).free < needed:
+        raise OSError(errno.ENOSPC, f"it needs {needed / 1e9:.1f} GB of free disk")
+
+
 def _from_hub(file: str, bar: Bar) -> bytes:
     from huggingface_hub import hf_hub_download
 
+    def named_bar(**options: Any) -> Any:
+        return bar(**{**options, "desc": "Downloading minilm"})
+
     try:
-        path = hf_hub_download(MINILM, file, revision=MINILM_REVISION, tqdm_class=bar)  # type: ignore[call-overload]
+        path = hf_hub_download(MINILM, file, revision=MINILM_REVISION, tqdm_class=named_bar)  # type: ignore[call-overload]
     # The hub's client raises its own errors, its HTTP library's and those of its storage client.
     except Exception as error:
         raise DownloadError(str(error).partition("\n")[0].rstrip(".")) from error

@@ -34,8 +34,7 @@ class Vocabulary:
     def __init__(self, arrays: Mapping[str, NDArray]) -> None:
         # A memoryview gives single elements several times faster than an array does.
         self._text, self._ends, self._starts, self._rows = (
-            arrays[name].data.cast("B").cast(arrays[name].dtype.char)  # type: ignore[call-overload]
-            for name in ("text", "ends", "starts", "rows")
+            arrays[name].data for name in ("text", "ends", "starts", "rows")
         )
 
     def __len__(self) -> int:
