@@ -1,0 +1,53 @@
+"""Numerical estimates: errors of belief and of scaling (Zou & Bhatia, 2021)."""
+
+from doxa.analysis import Analysis, Family, Inputs
+from doxa.estimation import inputs
+from doxa.params import Params
+
+_ZOU_BHATIA = (
+    "Zou, W., & Bhatia, S. (2021). Judgment errors in naturalistic numerical estimation. "
+    "Cognition, 211, 104647. https://doi.org/10.1016/j.cognition.2021.104647"
+)
+
+LOOCV = Analysis(
+    kind="loocv",
+    title="Belief and scaling errors in estimates",
+    description="Do people misjudge quantities because they distort the true value, or because "
+    "of what they believe about the items? Compares models of both by leave-one-out "
+    "cross-validation, for the group and for each person.",
+    inputs=Inputs([inputs.ESTIMATES, inputs.VECTORS], inputs.LoocvParams),
+    results={
+        "accuracy": "How well each model predicts the aggregate estimate of a left-out item.",
+        "comparisons": "Paired tests of each model against each other one.",
+        "domains": "Each domain's winner, errors, noise ceiling and statistics of the weights.",
+        "parameters": "Each model fitted to all items of the aggregate.",
+        "predictions": "Each item's aggregate estimate, and its prediction when left out.",
+        "participants": "How well each model predicts each person.",
+        "transfer": "How well one domain's weights, or pooled ones, predict another domain.",
+        "items": "What was looked up for each item, and whether the item was analysed.",
+        "weights": "The belief model's weight on each dimension.",
+    },
+    references=[_ZOU_BHATIA],
+    steps="doxa.estimation.loocv",
+    figures="doxa.estimation.figures:plots",
+    example="doxa.estimation.example:simulate_estimates",
+)
+
+ANALYSES = [LOOCV]
+
+FAMILIES = [
+    Family(
+        name="belief",
+        description="Predicts the estimate of any item from its vector, with an interval.",
+        fit=Inputs([inputs.ESTIMATES, inputs.VECTORS], inputs.BeliefParams),
+        predict=Inputs([inputs.ITEM_ROWS, inputs.VECTORS], inputs.IntervalParams),
+        estimator="doxa.estimation.belief_model",
+    ),
+    Family(
+        name="scaling",
+        description="Predicts the estimate from the true value, by a linear, cubic or power law.",
+        fit=Inputs([inputs.ESTIMATES], inputs.ScalingParams),
+        predict=Inputs([inputs.TRUTH_ROWS], Params),
+        estimator="doxa.estimation.scaling_model",
+    ),
+]

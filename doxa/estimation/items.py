@@ -1,0 +1,102 @@
+"""One domain's items: which rows are the same item, its truth, and the text to look up."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from doxa.errors import listing
+from doxa.estimation.vectors import fold
+from doxa.tables.checks import refuse_rows
+
+
+@dataclass(frozen=True)
+class Items:
+    """`codes` gives each row's item. `truth` is NaN for an item that has none."""
+
+    codes: NDArray
+    names: list[str]
+    texts: list[str]
+    truth: NDArray
+    notes: list[str]
+
+
+def read_items(rows: pd.DataFrame, distinct: Collection[str]) -> Items:
+    """Spellings of one item are joined, unless they are `distinct` or the data tell them apart."""
+    codes, names = in_use(rows["item"])
+    truth = np.full(len(names), np.nan)
+    if "truth" in rows:
+        truth = _one_each(rows, "truth", rows["truth"].to_numpy(), codes, names)
+    texts = list(names)
+    if "lookup" in rows:
+        cells = rows["lookup"].array
+        chosen = _one_each(
+            rows, "lookup", np.where(cells.isna(), np.nan, cells.codes), codes, names
+        )
+        lookups = cells.categories.tolist()
+        texts = [n if np.isnan(c) else lookups[int(c)] for n, c in zip(names, chosen, strict=True)]
+
+    spellings = defaultdict(list)
+    for code, text in enumerate(texts):
+        spellings[fold(names[code]), text if text != names[code] else None].append(code)
+    target, joined, apart = np.arange(len(names)), [], []
+    for group in (group for group in spellings.values() if len(group) > 1):
+        label = " / ".join(names[code] for code in group)
+        if sum(names[code] in distinct for code in group) > 1:
+            continue
+        if _told_apart(rows, codes, group, truth):
+            apart.append(label)
+        else:
+            target[group], truth[group] = group[0], np.fmax.reduce(truth[group])
+            joined.append(label)
+    notes = []
+    if joined:
+        notes.append(f"Spellings that differ in case or spacing were joined: {listing(joined)}.")
+    if apart:
+        notes.append(
+            "Items that differ only in case or spacing were kept apart, because they have "
+            f"different true values or the same person rated both: {listing(apart)}. "
+            "If they are one item, spell them alike."
+        )
+    kept, target = np.unique(target, return_inverse=True)
+    return Items(
+        target[codes], [names[i] for i in kept], [texts[i] for i in kept], truth[kept], notes
+    )
+
+
+def in_use(column: pd.Series, rows: NDArray | slice = slice(None)) -> tuple[NDArray, list[str]]:
+    """Codes from 0 for these rows of a text column, and the names that they stand for."""
+    codes, used = pd.factorize(column.array.codes[rows])
+    return codes, column.array.categories.take(used).tolist()
+
+
+def _one_each(
+    rows: pd.DataFrame, column: str, values: NDArray, codes: NDArray, names: list[str]
+) -> NDArray:
+    """Each item's value, which any of its rows may give and none may contradict."""
+    given = np.flatnonzero(~np.isnan(values))
+    first = np.full(len(names), len(values))
+    np.minimum.at(first, codes[given], given)
+    chosen = np.append(values, np.nan)[first]
+    differs = np.abs(values - chosen[codes]) > 1e-12 * np.abs(values)
+    if differs.any():
+        code = codes[differs.argmax()]
+        earlier = rows[column].iloc[first[code]]
+        shown = repr(earlier) if isinstance(earlier, str) else f"{earlier:.12g}"
+        why = (
+            f"differs from the {column} of {names[code]!r} in row {rows.index[first[code]]}, "
+            f"{shown}. Give each item one, or tell quantities apart with a 'domain' column."
+        )
+        refuse_rows("estimates", rows, column, differs, why)
+    return chosen
+
+
+def _told_apart(rows: pd.DataFrame, codes: NDArray, group: list[int], truth: NDArray) -> bool:
+    if np.fmin.reduce(truth[group]) < np.fmax.reduce(truth[group]):
+        return True
+    people = rows["participant"].array.codes
+    raters = np.concatenate([np.unique(people[codes == code]) for code in group])
+    return len(np.unique(raters)) < len(raters)

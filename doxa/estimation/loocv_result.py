@@ -1,0 +1,269 @@
+"""From the fits of a `loocv` job to its tables and summary."""
+
+import itertools
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from doxa.estimation import belief_model, loocv_text, scaling_model, statistics, transfer
+from doxa.estimation.domains import Domain, Estimates, phrase_notes
+from doxa.estimation.frames import from_blocks, from_rows
+from doxa.estimation.inputs import SCALING_MODELS
+from doxa.estimation.validation import AggregateFit, PeopleFit
+from doxa.estimation.vectors import space_name, space_provenance
+from doxa.result import Model, Result
+
+# About one data set of pure noise in ten gives some model an r2 above 0, so r must stand out too.
+WINNER_P = 0.01
+
+_COMPARISONS = {
+    **dict.fromkeys(["domain", "level", "measure", "model", "against"], str),
+    **{"t": float, "df": int, "p": float, "share_better": float, "biased": bool},
+}
+_TRANSFER = {
+    **{"domain": str, "kind": str, "trained_on": str, "n": int, "shared_items": int},
+    **dict.fromkeys(["r", "r2", "rmse", "p", "weight_r", "weight_p"], float),
+}
+
+
+@dataclass(frozen=True)
+class Outputs:
+    """What the shards found, by domain. `pooled` is empty where there is no pooled fit."""
+
+    aggregates: list[AggregateFit]
+    ceilings: list[float]
+    people: list[list[PeopleFit]]
+    pooled: list[NDArray]
+
+
+@dataclass(frozen=True)
+class _Fitted:
+    """A domain with its fits. `scores` is (models, [r, r2, rmse]) for the aggregate."""
+
+    domain: Domain
+    aggregate: AggregateFit
+    scores: NDArray
+    people: PeopleFit
+    ceiling: float
+
+
+def build_result(
+    estimates: Estimates, models: list[str], params: Mapping[str, Any], outputs: Outputs
+) -> Result:
+    fits = [
+        _Fitted(
+            domain,
+            fit,
+            statistics.accuracy(domain.observed[:, None], fit.predictions),
+            _joined(people, len(models)),
+            ceiling,
+        )
+        for domain, fit, people, ceiling in zip(
+            estimates.domains, outputs.aggregates, outputs.people, outputs.ceilings, strict=True
+        )
+    ]
+    summaries = {fit.domain.name: _summary(fit, models) for fit in fits}
+    comparisons = [row for fit in fits for row in _comparisons(fit, models)]
+    believed = [fit for fit in fits if fit.aggregate.weights.size]
+    tables = {
+        "accuracy": from_blocks(_accuracy(fit, models) for fit in fits),
+        "comparisons": from_rows(comparisons, _COMPARISONS),
+        "domains": from_blocks(
+            {"domain": [name], **{k: v for k, v in summary.items() if not isinstance(v, dict)}}
+            for name, summary in summaries.items()
+        ),
+        "parameters": from_rows(
+            _parameters(fits), {"domain": str, "model": str, "parameter": str, "value": float}
+        ),
+        "predictions": from_blocks(_predictions(fit, models) for fit in fits),
+        "participants": from_blocks(_participants(fit, models) for fit in fits),
+        "items": from_blocks({"domain": fit.domain.name, **fit.domain.given} for fit in fits),
+    }
+    if believed:
+        tables["weights"] = from_blocks(_weights(fit, estimates) for fit in believed)
+        pooled = dict(zip(summaries, outputs.pooled, strict=False))
+        tables["transfer"] = from_rows(_transfer(believed, pooled), _TRANSFER)
+
+    notes = list(estimates.notes)
+    for fit in fits:
+        said = loocv_text.cautions(
+            fit.domain, models, fit.aggregate, fit.people, summaries[fit.domain.name]
+        )
+        notes += [(fit.domain.name, note) for note in said]
+    if len(believed) > 1 and not outputs.pooled:
+        notes.append((None, "The domains together are too large or ill-scaled for a pooled fit."))
+    winners = {summary["winner"] for summary in summaries.values()}
+    ran = [model for model in models if any(model in fit.aggregate.parameters for fit in fits)]
+    return Result(
+        finding=loocv_text.finding(summaries, comparisons),
+        methods=loocv_text.methods(estimates, ran, params, pooled=bool(outputs.pooled)),
+        summary={
+            "winner": winners.pop() if len(winners) == 1 else None,
+            "models": models,
+            "space": space_name(estimates.spaces),
+            "scale": params["scale"],
+            "aggregate": params["aggregate"],
+            "domains": summaries,
+        },
+        warnings=phrase_notes(notes, len(fits)),
+        tables=tables,
+        models=_models(estimates, fits, models, params),
+        provenance=space_provenance(estimates.spaces),
+    )
+
+
+def _joined(parts: list[PeopleFit], models: int) -> PeopleFit:
+    if not parts:
+        return PeopleFit(np.empty((0, models, 3)), [], np.empty((0, 0)))
+    return PeopleFit(
+        np.concatenate([part.scores for part in parts]),
+        [reasons for part in parts for reasons in part.reasons],
+        np.concatenate([part.weights for part in parts]),
+    )
+
+
+def _summary(fit: _Fitted, models: list[str]) -> dict[str, Any]:
+    domain, weights, n = fit.domain, fit.aggregate.weights, len(fit.domain.items)
+    top = int(np.nan_to_num(fit.scores[:, 1], nan=-np.inf).argmax())
+    r, r2, _ = fit.scores[top]
+    wins = r2 > 0 and statistics.correlation_p(r, n) / 2 < WINNER_P
+    error, error_se, rank = np.nan, np.nan, np.nan
+    if domain.truth.size:
+        errors = domain.observed - domain.truth
+        error, error_se = errors.mean(), errors.std(ddof=1) / np.sqrt(n)
+        rank = statistics.rank_correlation(domain.observed, domain.truth)
+    mean_r, negative = transfer.agreement_of_weights(fit.people.weights)
+    return {
+        "items": n,
+        "items_left_out": len(domain.given["item"]) - n,
+        "participants": len(domain.participants),
+        "winner": models[top] if wins else None,
+        "highest_r2": r2,
+        "noise_ceiling": fit.ceiling,
+        "mean_signed_error": error,
+        "mean_signed_error_se": error_se,
+        "rank_correlation": rank,
+        "rank_correlation_p": float(statistics.correlation_p(rank, n)),
+        "truth_from_vectors_r": fit.aggregate.truth_from_vectors[0],
+        "truth_from_vectors_r2": fit.aggregate.truth_from_vectors[1],
+        "weights_sd": weights.std() if weights.size else np.nan,
+        "weights_gini": statistics.gini(weights) if weights.size else np.nan,
+        "weight_correlation_mean": mean_r,
+        "weight_correlation_negative_share": negative,
+        "r2": {m: s for m, s in zip(models, fit.scores[:, 1], strict=True) if not np.isnan(s)},
+        "mimicry": fit.aggregate.mimicry,
+    }
+
+
+def _accuracy(fit: _Fitted, models: list[str]) -> dict[str, Any]:
+    (r, r2, rmse), n = fit.scores.T, len(fit.domain.items)
+    low, high = statistics.correlation_interval(r, n)
+    return {
+        **{"domain": fit.domain.name, "model": models, "n": n, "r": r, "r2": r2, "rmse": rmse},
+        **{"r_low": low, "r_high": high, "p": statistics.correlation_p(r, n)},
+        "reason": fit.aggregate.reasons,
+    }
+
+
+def _predictions(fit: _Fitted, models: list[str]) -> dict[str, Any]:
+    domain = fit.domain
+    return {
+        "domain": domain.name,
+        "item": domain.items,
+        "observed": domain.observed,
+        "truth": domain.truth if domain.truth.size else np.nan,
+        **dict(zip(models, fit.aggregate.predictions.T, strict=True)),
+    }
+
+
+def _participants(fit: _Fitted, models: list[str]) -> dict[str, Any]:
+    count = len(fit.people.scores)
+    r, r2, rmse = fit.people.scores.reshape(-1, 3).T
+    return {
+        "domain": fit.domain.name,
+        "participant": [person for person in fit.domain.participants[:count] for _ in models],
+        "model": models * count,
+        "n": np.repeat(np.diff(fit.domain.answers.starts)[:count], len(models)),
+        **{"r": r, "r2": r2, "rmse": rmse},
+        "reason": [reason for reasons in fit.people.reasons for reason in reasons],
+    }
+
+
+def _parameters(fits: Iterable[_Fitted]) -> Iterator[tuple[Any, ...]]:
+    for fit in fits:
+        for model, parameters in fit.aggregate.parameters.items():
+            for name, value in parameters.items():
+                yield fit.domain.name, model, name, value
+
+
+def _weights(fit: _Fitted, estimates: Estimates) -> dict[str, Any]:
+    names = [f"{s['name']}:{k + 1}" for s in estimates.spaces for k in range(s["dimensions"])]
+    return {
+        "domain": fit.domain.name,
+        "dimension": estimates.own.columns if estimates.own else names,
+        "weight": fit.aggregate.weights,
+    }
+
+
+def _comparisons(fit: _Fitted, models: list[str]) -> Iterator[tuple[Any, ...]]:
+    """t is for `model` less `against`, so a better model has a negative t on squared errors."""
+    errors = (fit.aggregate.predictions - fit.domain.observed[:, None]) ** 2
+    for level, measure, values, better in (
+        ("items", "squared_error", errors, -1),
+        ("participants", "r2", fit.people.scores[:, :, 1], 1),
+        ("participants", "r", fit.people.scores[:, :, 0], 1),
+    ):
+        for against, model in itertools.combinations(range(len(models)), 2):
+            differences = values[:, model] - values[:, against]
+            differences = differences[np.isfinite(differences)]
+            if len(differences) > 1:
+                test, share = statistics.mean_test(differences), (better * differences > 0).mean()
+                names = fit.domain.name, level, measure, models[model], models[against]
+                yield *names, test.t, test.df, test.p, share, measure == "r"
+
+
+def _transfer(fits: Sequence[_Fitted], pooled: Mapping[str, NDArray]) -> Iterator[tuple[Any, ...]]:
+    if len(fits) < 2:
+        return
+    domains = [fit.domain for fit in fits]
+    weights = np.column_stack([fit.aggregate.weights for fit in fits])
+    intercepts = np.array([fit.aggregate.parameters["belief"]["intercept"] for fit in fits])
+    weight_r, weight_p = transfer.weight_correlations(weights)
+    items = [set(domain.items) for domain in domains]
+    for target, scores in enumerate(transfer.cross_domain(domains, weights, intercepts)):
+        domain, n = domains[target], len(items[target])
+        if domain.name in pooled:
+            together = statistics.accuracy(domain.observed, pooled[domain.name])
+            p = statistics.correlation_p(together[0], n)
+            yield domain.name, "pooled", None, n, 0, *together, p, np.nan, np.nan
+        p = statistics.correlation_p(scores[:, 0], n)
+        for source in (source for source in range(len(fits)) if source != target):
+            head = domain.name, "cross", domains[source].name, n, len(items[target] & items[source])
+            alike = weight_r[target, source], weight_p[target, source]
+            yield *head, *scores[source], p[source], *alike
+
+
+def _models(
+    estimates: Estimates, fits: Sequence[_Fitted], names: list[str], params: Mapping[str, Any]
+) -> dict[str, Model]:
+    """A fitted model for each of the four basic ones, over the domains in which it ran."""
+    models = {}
+    for function in SCALING_MODELS:
+        if ran := [fit.domain for fit in fits if function in fit.aggregate.parameters]:
+            models[function] = scaling_model.build(ran, function, params)
+    beliefs = [
+        belief_model.Belief(
+            fit.domain,
+            fit.aggregate.weights,
+            fit.aggregate.predictions[:, names.index("belief")],
+            **fit.aggregate.parameters["belief"],
+        )
+        for fit in fits
+        if "belief" in fit.aggregate.parameters
+    ]
+    if beliefs:
+        models["belief"] = belief_model.build(beliefs, estimates.own, params)
+    return models

@@ -1,0 +1,202 @@
+"""What a `loocv` job says in words: its finding, its warnings and its methods."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from doxa.errors import listing
+from doxa.estimation.domains import Domain, Estimates, counted
+from doxa.estimation.inputs import SCALING_MODELS
+from doxa.estimation.models.power import at_bound
+from doxa.estimation.transfer import MOST_PEOPLE_PAIRED
+from doxa.estimation.validation import AggregateFit, PeopleFit
+
+_DEFINITIONS = {
+    "linear": "a linear function of the true value",
+    "cubic": "a cubic polynomial in the true value",
+    "power": "a power function of the true value with a constant, at its global least-squares "
+    "optimum for exponents from −5 to 5 (from 0.01 where a true value was 0)",
+    "belief": "a belief model, which is a ridge regression on the items' vectors",
+    "joint_cubic": "the belief model followed by a cubic polynomial",
+    "joint_power": "the belief model followed by a power function",
+    "joint": "a belief model with a power-law (Box–Cox) response, fitted simultaneously",
+    "exemplar": "an exemplar model, which is a similarity-weighted mean of the other items' "
+    "estimates with its width tuned within each fold",
+    "mapping": "a mapping model (von Helversen & Rieskamp, 2008), which is the median estimate of "
+    "items with a like number of favourable cues",
+    "best": "an average of kernel ridge regressions on the vectors and on any true values, "
+    "weighted within each fold",
+}
+AGGREGATES = {"mean": "mean", "median": "median", "geometric": "geometric mean"}
+
+
+def finding(summaries: Mapping[str, Mapping[str, Any]], comparisons: Sequence[Any]) -> str:
+    if len(summaries) > 1:
+        return _finding_across(summaries)
+    (summary,) = summaries.values()
+    winner, r2 = summary["winner"], summary["highest_r2"]
+    if math.isnan(r2):
+        return "No model could be fitted to these estimates; the warnings say why."
+    if winner is None:
+        return (
+            "No model predicted the estimates of left-out items reliably better than their mean "
+            f"(highest R² = {r2:.2f}), so none is named the winner."
+        )
+    # The rival that matters is the best model of the other kind of error.
+    tests = [
+        (against if model == winner else model, t, df, p)
+        for _, level, _, model, against, t, df, p, *_ in comparisons
+        if level == "items" and winner in (model, against)
+    ]
+    if not tests:
+        return (
+            f"The {winner} model explained {r2:.0%} of the variance in left-out items' estimates."
+        )
+    scaling = winner in SCALING_MODELS
+    rivals = [test for test in tests if (test[0] in SCALING_MODELS) != scaling] or tests
+    rival, t, df, p = max(rivals, key=lambda test: summary["r2"][test[0]])
+    verdict = "a reliable difference" if p < 0.05 else "not a reliable difference"
+    test = "" if math.isnan(t) else f" (t({df}) = {abs(t):.2f}, {p_text(p)})"
+    return (
+        f"The {winner} model predicted the estimates of left-out items best (R² = {r2:.2f}). "
+        f"The {rival} model reached {summary['r2'][rival]:.2f}, which is {verdict}{test}."
+    )
+
+
+def p_text(p: float) -> str:
+    return "p < .001" if p < 0.001 else f"p = {p:.3f}".replace("0.", ".")
+
+
+def _finding_across(summaries: Mapping[str, Mapping[str, Any]]) -> str:
+    wins = Counter(summary["winner"] for summary in summaries.values())
+    undecided = wins.pop(None, 0)
+    if not wins:
+        return "In no domain did a model predict left-out items reliably better than their mean."
+    r2 = [summary["highest_r2"] for summary in summaries.values() if summary["winner"]]
+    (first, count), *others = wins.most_common()
+    alone = all(len(summary["r2"]) <= 1 for summary in summaries.values())
+    return (
+        f"The {first} model predicted the estimates of left-out items "
+        f"{'better than their mean' if alone else 'best'} in {count} of {len(summaries)} domains"
+        + "".join(f", and the {model} model in {count}" for model, count in others)
+        + f" (R² from {min(r2):.2f} to {max(r2):.2f})."
+        + (f" In {undecided}, no model reliably beat the mean." if undecided else "")
+    )
+
+
+def cautions(
+    domain: Domain,
+    models: Sequence[str],
+    aggregate: AggregateFit,
+    people: PeopleFit,
+    summary: Mapping[str, Any],
+) -> Iterator[str]:
+    """The reason for each null, and the fits that should not be taken at face value."""
+    skipped = defaultdict(list)
+    for model, reason in zip(models, aggregate.reasons, strict=True):
+        if reason:
+            skipped[reason].append(model)
+    for reason, names in skipped.items():
+        yield f"The aggregate has no result for {listing(names)}, because {reason}."
+    yield from _skipped_people(domain, models, people)
+    for model, parameters in aggregate.parameters.items():
+        delta = parameters.get("delta", math.nan)
+        if abs(delta) == 2 if model == "joint" else at_bound(delta):
+            yield (
+                f"The {model} model's δ is at its bound of {delta:g}, so it is not an estimate of "
+                "the exponent."
+            )
+    if math.isnan(summary["noise_ceiling"]):
+        yield "There is no noise ceiling: it needs two people who tell the same items apart."
+    if not domain.truth.size:
+        yield "Without true values there are no scaling models, and no statistics of error."
+    elif math.isnan(summary["rank_correlation"]):
+        yield "There is no correlation with the truth, because it or the aggregate is constant."
+    if not aggregate.weights.size:
+        yield "Without the belief model there are no statistics of weights or vectors."
+    elif math.isnan(summary["weight_correlation_mean"]):
+        yield "People's weights were not correlated: that needs two people's fits and 3 dimensions."
+    elif len(people.weights) > MOST_PEOPLE_PAIRED:
+        yield f"People's weights were correlated among {MOST_PEOPLE_PAIRED:,} evenly spaced people."
+
+
+def _skipped_people(domain: Domain, models: Sequence[str], people: PeopleFit) -> Iterator[str]:
+    skipped = defaultdict(list)
+    for person, reasons in zip(domain.participants, people.reasons, strict=False):
+        for reason in dict.fromkeys(filter(None, reasons)):
+            which = tuple(m for m, given in zip(models, reasons, strict=True) if given == reason)
+            skipped[reason, which].append(person)
+    for (reason, which), names in skipped.items():
+        if reason != "there are no true values":
+            what = "any model" if len(which) == len(models) else listing(which)
+            who = f"{counted(len(names), 'participant')} ({listing(names, most=5)})"
+            yield f"For {who} there is no result for {what}, because {reason}."
+
+
+def describe_vectors(spaces: Sequence[Mapping[str, Any]], dimensions: int) -> str:
+    if not spaces:
+        return f"Items were represented by {dimensions} supplied numeric cues, used as given."
+    names = " and ".join(f"{s['name']} ({s['dimensions']} dimensions)" for s in spaces)
+    source = f"space {names}" if len(spaces) == 1 else f"spaces {names}, joined"
+    return f"Items were represented by unit vectors from the semantic {source}."
+
+
+def describe_series(aggregate: str, scale: str) -> str:
+    logs = "Estimates and any true values were log-transformed. " if scale == "log" else ""
+    rule = "mean" if (aggregate, scale) == ("geometric", "log") else AGGREGATES[aggregate]
+    return (
+        f"{logs}A person's repeated estimates were averaged, and each item's aggregate estimate "
+        f"was the {rule} over people."
+    )
+
+
+def methods(
+    estimates: Estimates, models: Sequence[str], params: Mapping[str, Any], pooled: bool
+) -> str:
+    domains = estimates.domains
+    people = len({person for domain in domains for person in domain.participants})
+    items = sum(len(domain.items) for domain in domains)
+    left_out = sum(len(domain.given["item"]) for domain in domains) - items
+    apart = f" in {len(domains)} separately analysed domains" if len(domains) > 1 else ""
+    sentences = [
+        f"Following Zou and Bhatia (2021), we modelled the estimates that "
+        f"{counted(people, 'participant')} gave for {items:,} items{apart}.",
+        describe_series(params["aggregate"], params["scale"]),
+    ]
+    if left_out:
+        sentences.append(
+            f"We excluded from all models a further {counted(left_out, 'item')} without a vector, "
+            "a true value or an estimate."
+        )
+    if dimensions := domains[0].vectors.shape[1]:
+        sentences.append(describe_vectors(estimates.spaces, dimensions))
+    if models:
+        sentences.append(f"We fitted {'; '.join(_DEFINITIONS[model] for model in models)}.")
+    if any(model.startswith(("belief", "joint")) for model in models):
+        sentences.append(
+            "The ridge penalty was chosen by an inner leave-one-out loop within each fold."
+            if params["penalty"] == "auto"
+            else f"The ridge penalty was {params['penalty']:g}, and spared the intercept."
+        )
+    each = " and for each participant with at least 10 items" if params["individuals"] else ""
+    sentences.append(
+        f"Accuracy was assessed by leave-one-out cross-validation over items, for the aggregate"
+        f"{each}, as Pearson's r, R² (1 − SSE/SST) and the root mean squared error."
+    )
+    if len(models) > 1:
+        each = ", and on participants' R²" if params["individuals"] and people > 1 else ""
+        sentences.append(
+            f"Models were compared by two-sided paired t tests on items' squared errors{each}, "
+            "without correction for multiple tests."
+        )
+    if pooled:
+        sentences.append(
+            "We also predicted each domain from every other domain's weights, and from one belief "
+            "model pooled over domains, from all of which the predicted item was left out."
+        )
+    if people > 1:
+        sentences.append(
+            "The noise ceiling is the Spearman–Brown split-half reliability over 50 random splits."
+        )
+    return " ".join(sentences)

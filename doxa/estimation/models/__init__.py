@@ -1,0 +1,1 @@
+"""The models of estimates, and their leave-one-out predictions: arrays in, arrays out."""

@@ -1,0 +1,135 @@
+"""Ridge regression with a free intercept, and its leave-one-out predictions without refits.
+
+R = I − H turns estimates into residuals e, and item i's left-out residual is eᵢ/Rᵢᵢ. Leaving out a
+set M of items turns R into its Schur complement, so one factorisation serves people who each miss
+a few items, and folds within folds.
+"""
+
+import functools
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.linalg import blas, lapack
+
+from doxa.estimation.models.unfit import UnfitError
+
+_MOST_ITEMS_HELD = 2_500
+_ILL_SCALED = "the penalty is too small for vectors of this size (standardise them, or raise it)"
+
+
+@dataclass(frozen=True)
+class RidgeFit:
+    """`left_out` is (n, series), `weights` (dimensions, series) and `intercept` (series,)."""
+
+    left_out: NDArray
+    weights: NDArray
+    intercept: NDArray
+
+
+class Ridge:
+    """The regression on `vectors`, (n, dimensions), factorised in the smaller of those sizes."""
+
+    def __init__(self, vectors: NDArray, penalty: float) -> None:
+        self.penalty = penalty
+        self.mean = vectors.mean(axis=0, dtype=float)
+        self._x = vectors - self.mean
+        n, dimensions = vectors.shape
+        self._wide = n <= dimensions + 1
+        if self._wide:
+            self.matrix = kernel_residual_matrix(self._x @ self._x.T, penalty)
+            self.diagonal = self.matrix.diagonal()
+        else:
+            self._root = _inverse_root(self._x.T @ self._x, penalty)
+            self._q = np.column_stack([_times(self._root, self._x.T).T, np.full(n, n**-0.5)])
+            self.diagonal = 1 - np.einsum("ij,ij->i", self._q, self._q)
+        if self.diagonal.min() < 1e-11:
+            raise UnfitError(_ILL_SCALED)
+
+    @functools.cached_property
+    def matrix(self) -> NDArray:
+        """R, (n, n)."""
+        matrix = self._q @ self._q.T
+        np.negative(matrix, out=matrix)
+        np.fill_diagonal(matrix, self.diagonal)
+        return matrix
+
+    def block(self, items: NDArray) -> NDArray:
+        """The rows and columns of R for these items."""
+        if self._wide:
+            return self.matrix[np.ix_(items, items)]
+        return np.eye(len(items)) - self._q[items] @ self._q[items].T
+
+    def residuals(self, y: NDArray) -> NDArray:
+        y = y - y.mean(axis=0)
+        return self.matrix @ y if self._wide else y - self._q @ (self._q.T @ y)
+
+    def fit(self, y: NDArray) -> RidgeFit:
+        """`y` is (n, series)."""
+        return self._fit(y, slice(None), self.diagonal)
+
+    def fit_subset(self, items: NDArray, y: NDArray) -> RidgeFit:
+        """The fit to `items` alone, whose estimates are `y`.
+
+        Giving the other items their own predictions as estimates changes nothing in a fit.
+        """
+        missing = np.delete(np.arange(len(self._x)), items)
+        if len(self._x) <= _MOST_ITEMS_HELD:
+            across = self.matrix[missing]
+        else:
+            across = -self._q[missing] @ self._q.T
+        across[:, missing] = 0
+        root = _inverse_root(self.block(missing), 0)
+        across = _times(root, across)
+        mean = y.mean(axis=0)
+        filled = np.zeros((len(self._x), y.shape[1]))
+        filled[items] = y - mean
+        filled[missing] = -root.T @ (across @ filled)
+        diagonal = self.diagonal - np.einsum("ij,ij->j", across, across)
+        return self._fit(filled + mean, items, diagonal[items])
+
+    def spread(self, vectors: NDArray) -> NDArray:
+        """The SD of new items' errors, in units of the noise. It is Rᵢᵢ^−½ for a left-out item."""
+        x = vectors - self.mean
+        if self._wide:
+            similar = x @ self._x.T
+            known = np.einsum("ij,ij->i", similar @ self.matrix, similar) / self.penalty
+            leverage = np.maximum(np.einsum("ij,ij->i", x, x) - known, 0) / self.penalty
+        else:
+            leverage = ((x @ self._root.T) ** 2).sum(axis=1)
+        return np.sqrt(1 + 1 / len(self._x) + leverage)
+
+    def _fit(self, y: NDArray, items: NDArray | slice, diagonal: NDArray) -> RidgeFit:
+        residuals, mean = self.residuals(y), y.mean(axis=0)
+        if self._wide:
+            weights = self._x.T @ residuals / self.penalty
+        else:
+            weights = self._root.T @ (self._q.T @ (y - mean))[:-1]
+        left_out = y[items] - residuals[items] / diagonal[:, None]
+        return RidgeFit(left_out, weights, mean - self.mean @ weights)
+
+
+def kernel_residual_matrix(kernel: NDArray, penalty: float) -> NDArray:
+    """R for ridge with a free intercept on any (n, n) kernel, which is overwritten."""
+    # The intercept absorbs a constant, and adding one keeps a centred kernel well conditioned.
+    kernel += kernel.trace() / len(kernel) ** 2
+    root = _inverse_root(kernel, penalty)
+    inverse = root.T @ root
+    sums = inverse.sum(axis=0)
+    inverse -= np.outer(sums, sums / sums.sum())
+    inverse *= penalty
+    return inverse
+
+
+def _inverse_root(matrix: NDArray, ridge: float) -> NDArray:
+    """L⁻¹, where LLᵀ is the symmetric `matrix`, which is overwritten, plus `ridge` · I."""
+    np.fill_diagonal(matrix, matrix.diagonal() + ridge)
+    factor, failed = lapack.dpotrf(matrix.T, lower=True, overwrite_a=True)
+    if failed:
+        raise UnfitError(_ILL_SCALED)
+    return lapack.dtrtri(factor, lower=True, overwrite_c=True)[0]
+
+
+def _times(triangle: NDArray, matrix: NDArray) -> NDArray:
+    """A lower triangle times a matrix, at half the cost of a full product."""
+    return blas.dtrmm(1, triangle, matrix.T, side=1, lower=True, trans_a=True).T

@@ -1,0 +1,90 @@
+"""Series of estimates of the same items, with the belief fits that several models build on."""
+
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from doxa.estimation.models.ridge import Ridge, RidgeFit
+from doxa.estimation.models.tuning import best_penalty, candidate_penalties, left_out_tuned
+
+
+@dataclass(frozen=True)
+class Stimuli:
+    """A domain's n items. `truth` is (n,) and `vectors` (n, dimensions); either may be empty.
+
+    `blocks` holds the dimensions of each joined space. A `penalty` of None is tuned.
+    """
+
+    truth: NDArray
+    vectors: NDArray
+    blocks: list[int]
+    penalty: float | None
+
+    @functools.cached_property
+    def ridge(self) -> Ridge:
+        assert self.penalty is not None
+        return Ridge(self.vectors, self.penalty)
+
+    @functools.cached_property
+    def candidates(self) -> NDArray:
+        return candidate_penalties(self.vectors)
+
+
+@dataclass(frozen=True)
+class Series:
+    """`y` is (m, series), for the m stimuli in `items`. Long work calls `tick` now and then."""
+
+    stimuli: Stimuli
+    items: NDArray
+    y: NDArray
+    tick: Callable[[], None] = lambda: None
+
+    @property
+    def truth(self) -> NDArray:
+        return self.stimuli.truth[self.items] if self.stimuli.truth.size else self.stimuli.truth
+
+    @functools.cached_property
+    def vectors(self) -> NDArray:
+        return self.stimuli.vectors[self.items].astype(float)
+
+    @functools.cached_property
+    def penalties(self) -> NDArray:
+        """Each series' penalty for its fit to all items."""
+        if self.stimuli.penalty is None:
+            return best_penalty(self.vectors, self.y, self.stimuli.candidates)
+        return np.full(self.y.shape[1], self.stimuli.penalty)
+
+    @property
+    def fold_penalties(self) -> NDArray:
+        """The penalty of each fold of each series."""
+        if self.stimuli.penalty is None:
+            return self._tuned[1]
+        return np.full_like(self.y, self.stimuli.penalty)
+
+    @functools.cached_property
+    def belief(self) -> RidgeFit:
+        if self.stimuli.penalty is None:
+            return self._tuned_belief()
+        n, dimensions = self.stimuli.vectors.shape
+        missing = n - len(self.items)
+        if missing == 0:
+            return self.stimuli.ridge.fit(self.y)
+        if missing < min(len(self.items), dimensions):
+            return self.stimuli.ridge.fit_subset(self.items, self.y)
+        return Ridge(self.vectors, self.stimuli.penalty).fit(self.y)
+
+    @functools.cached_property
+    def _tuned(self) -> tuple[NDArray, NDArray]:
+        return left_out_tuned(self.vectors, self.y, self.stimuli.candidates, self.tick)
+
+    def _tuned_belief(self) -> RidgeFit:
+        weights = np.empty((self.vectors.shape[1], self.y.shape[1]))
+        intercept = np.empty(self.y.shape[1])
+        for penalty in np.unique(self.penalties):
+            chosen = self.penalties == penalty
+            fit = Ridge(self.vectors, penalty).fit(self.y[:, chosen])
+            weights[:, chosen], intercept[chosen] = fit.weights, fit.intercept
+        return RidgeFit(self._tuned[0], weights, intercept)

@@ -1,0 +1,80 @@
+"""The `scaling` family: the estimate from the true value."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from doxa.analysis import Request
+from doxa.errors import InputError
+from doxa.estimation.domains import Domain, phrase_notes, read_estimates
+from doxa.estimation.fitted import FORMAT, passed_through, rows_by_domain, state_of
+from doxa.estimation.models.polynomial import Polynomial
+from doxa.estimation.models.power import Power, at_bound
+from doxa.estimation.models.scaling import fit_scaling
+from doxa.estimation.models.unfit import UnfitError
+from doxa.estimation.statistics import accuracy
+from doxa.result import Model
+from doxa.tables.checks import refuse_rows
+
+
+def fit(request: Request) -> Model:
+    estimates = read_estimates(request, vectors=False, truth="yes")
+    model = build(estimates.domains, request.params["function"], request.params)
+    notes = list(estimates.notes)
+    for name, summary in model.summary["domains"].items():
+        if at_bound(delta := summary["parameters"].get("delta")):
+            notes.append((name, f"δ is at its bound of {delta:g}."))
+    warnings = phrase_notes(notes, len(estimates.domains))
+    return replace(model, summary={**model.summary, "warnings": warnings})
+
+
+def build(domains: Sequence[Domain], function: str, params: Mapping[str, Any]) -> Model:
+    settings = {key: params.get(key) for key in ("aggregate", "scale", "participant")}
+    settings["function"] = function
+    summaries, states = {}, {}
+    for domain in domains:
+        try:
+            fitted = fit_scaling(function, domain.truth, domain.observed[:, None])
+        except UnfitError as error:
+            raise InputError(
+                f"No {function} function can be fitted to {domain.name!r}, because {error}. "
+                "Choose another function.",
+                parameter="function",
+            ) from None
+        summaries[domain.name] = {
+            "n": len(domain.items),
+            "parameters": fitted.parameters(),
+            "fitted_r2": accuracy(domain.observed, fitted(domain.truth)[:, 0])[1],
+        }
+        limits = [float(domain.truth.min()), float(domain.truth.max())]
+        states[domain.name] = {"curve": asdict(fitted), "range": limits}
+    return Model(
+        "scaling",
+        {**settings, "domains": summaries},
+        {"format": FORMAT, **settings, "domains": states},
+    )
+
+
+def predict(model: Model, request: Request) -> pd.DataFrame:
+    state, rows = state_of(model), request.tables["rows"]
+    truth, logged = rows["truth"].to_numpy(), state["scale"] == "log"
+    if logged:
+        why = "has no logarithm, and the model was fitted on the log scale. Remove the row."
+        refuse_rows("rows", rows, "truth", truth <= 0, why)
+    z = np.log(truth) if logged else truth
+    estimate, outside = np.empty(len(z)), np.empty(len(z), dtype=bool)
+    with np.errstate(over="ignore", invalid="ignore"):
+        for name, positions in rows_by_domain(rows, list(state["domains"])):
+            domain = state["domains"][name]
+            curve = (Power if state["function"] == "power" else Polynomial)(**domain["curve"])
+            estimate[positions] = curve(z[positions])[:, 0]
+            outside[positions] = z[positions] != z[positions].clip(*domain["range"])
+        estimate = np.exp(estimate) if logged else estimate
+    why = f"is a value at which this {state['function']} function is not defined. Remove the row."
+    refuse_rows("rows", rows, "truth", ~np.isfinite(estimate), why)
+    return pd.DataFrame(
+        {**passed_through(rows), "truth": truth, "estimate": estimate, "extrapolated": outside}
+    )
