@@ -11,8 +11,10 @@ if TYPE_CHECKING:
     from doxa.errors import InputError as InputError
     from doxa.library import example as example
     from doxa.library import fit as fit
+    from doxa.library import load_model as load_model
     from doxa.library import predict as predict
     from doxa.library import run as run
+    from doxa.library import save_model as save_model
     from doxa.result import Model as Model
     from doxa.result import Result as Result
 
@@ -25,8 +27,10 @@ _HOMES = {
     "Result": "result",
     "example": "library",
     "fit": "library",
+    "load_model": "library",
     "predict": "library",
     "run": "library",
+    "save_model": "library",
 }
 
 

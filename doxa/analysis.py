@@ -12,15 +12,15 @@ import pkgutil
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol, cast
 
-from doxa.errors import NotFoundError, suggestion
+from doxa.errors import InputError, NotFoundError, suggestion
+from doxa.params import Params, Sweepable
 
 if TYPE_CHECKING:
     import numpy as np
     import pandas as pd
 
-    from doxa.params import Params
     from doxa.report.plots import Plot
     from doxa.result import Model, Result
     from doxa.spaces.interface import Spaces
@@ -105,6 +105,26 @@ class Inputs:
     tables: Sequence[Table]
     params: type[Params]
 
+    @functools.cached_property
+    def schema(self) -> Params:
+        return self.params()
+
+    @property
+    def table_names(self) -> list[str]:
+        return [table.name for table in self.tables]
+
+    def split(self, given: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+        """The tables and the parameters among what was given by name."""
+        tables, known = self.table_names, [*self.table_names, *self.schema.fields]
+        for name in given:
+            if name not in known:
+                message = f"Unknown parameter or table {name[:100]!r}. {suggestion(name, known)}"
+                raise InputError(message, parameter=name[:100])
+        return (
+            {name: value for name, value in given.items() if name in tables and value is not None},
+            {name: value for name, value in given.items() if name not in tables},
+        )
+
 
 @dataclass(frozen=True)
 class Example:
@@ -132,8 +152,13 @@ class Analysis:
     figures: str
     example: str
 
+    def __post_init__(self) -> None:
+        # Every kind of job can be swept, which a declaration need not say.
+        params = type(self.inputs.params.__name__, (self.inputs.params, Sweepable), {})
+        object.__setattr__(self, "inputs", Inputs(self.inputs.tables, params))
+
     def load(self) -> Steps:
-        return pkgutil.resolve_name(self.steps)
+        return cast(Steps, importlib.import_module(self.steps))
 
     def plots(self, result: Result) -> Iterator[Plot]:
         """The figures that this result has, not yet drawn."""
@@ -155,7 +180,7 @@ class Family:
     estimator: str
 
     def load(self) -> Estimator:
-        return pkgutil.resolve_name(self.estimator)
+        return cast(Estimator, importlib.import_module(self.estimator))
 
 
 @functools.cache
@@ -178,6 +203,14 @@ def find_family(name: str) -> Family:
     if name not in families():
         raise NotFoundError(f"There is no model family {name!r}. {suggestion(name, families())}")
     return families()[name]
+
+
+def load_science() -> None:
+    """Import all the analyses and families now, so that no request waits for it."""
+    for analysis in analyses().values():
+        analysis.load()
+    for family in families().values():
+        family.load()
 
 
 def _declared(name: str) -> Iterator[Any]:

@@ -11,6 +11,8 @@ from doxa.errors import DoxaError, InputError, UnavailableError, from_problem
 
 PROBLEM = "application/problem+json"
 BINARY = "application/vnd.doxa+msgpack"
+# How the gateway tells an inner service whose token a request came with.
+OWNER_HEADER = "Doxa-Owner"
 
 
 class Connection:

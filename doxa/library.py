@@ -5,55 +5,69 @@ import os
 import threading
 from collections.abc import Callable, Mapping
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
-from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from threadpoolctl import ThreadpoolController
 
-from doxa.analysis import Context, Example, Round, find_analysis, find_family
+from doxa.analysis import Context, Example, Round, find_analysis
 from doxa.errors import InputError
-from doxa.result import Model, Result, plain
+from doxa.progress import Progress, progress_reporter
+from doxa.result import Model, Result
 from doxa.spaces.interface import Spaces
 from doxa.spaces.local import local_spaces
-from doxa.submission import check_submission, read_request, stamp, steps_of
+from doxa.store.codec import pack, unpack
+from doxa.store.models import model_document
+from doxa.submission import Resources, stamp, steps_of
 
 
-def run(kind: str, /, *, progress: Callable[[float], None] | None = None, **given: Any) -> Result:
+def run(kind: str, /, *, progress: Progress = None, **given: Any) -> Result:
     """Run an analysis. Each keyword is a table (a path or a DataFrame) or a parameter.
 
-    `progress` is called now and then with the share of the job that is done.
+    `progress` is True or False for a bar, or a function that takes the share that is done.
     """
-    spaces = local_spaces()
-    given, find_model = _take_models(given)
-    job = check_submission(kind, given, spaces, find_model)
+    given, resources = _take_models(given)
+    job, spaces = resources.check(kind, given), resources.spaces
     steps = steps_of(kind, job.params)
     rounds: list[list[Any]] = []
     done = 0.0
     # One BLAS thread, as in a worker: the shards fill the cores, and both give the same digits.
-    with _native_threads(kind).limit(limits=1):
+    with _native_threads(kind).limit(limits=1), progress_reporter(progress, kind) as report:
         while planned := steps.plan(job.study, rounds):
             run_shard = functools.partial(steps.run, job.study)
             seed, number = job.params["seed"], len(rounds)
-            rounds.append(_run_round(run_shard, planned, seed, number, spaces, done, progress))
+            rounds.append(_run_round(run_shard, planned, seed, number, spaces, done, report))
             done = max(done, planned.until)
-        return stamp(steps.merge(job.study, rounds), kind, job.params, job.hashes)
+        return stamp(steps.merge(job.study, rounds), job)
 
 
 def fit(family: str, /, **given: Any) -> Model:
     """Fit a model. Each keyword is a table or a parameter."""
-    declared = find_family(family)
-    request, _ = read_request(declared.fit, given, local_spaces(), _take_models({})[1])
-    model = declared.load().fit(request)
-    return replace(model, summary=plain(model.summary))
+    given, resources = _take_models(given)
+    return resources.fit(family, given)
 
 
 def predict(model: Model, /, **given: Any) -> pd.DataFrame:
     """A fitted model's predictions for the table `rows`."""
-    declared = find_family(_held_here(model).family)
-    request, _ = read_request(declared.predict, given, local_spaces(), _take_models({})[1])
-    return declared.load().predict(model, request)
+    given, resources = _take_models(given)
+    return resources.predict(_held_here(model), given)
+
+
+def save_model(model: Model, path: str | os.PathLike[str]) -> None:
+    """Write a fitted model to a file, for `load_model` or `doxa predict`."""
+    Path(path).write_bytes(pack(model_document(_held_here(model))))
+
+
+def load_model(path: str | os.PathLike[str]) -> Model:
+    try:
+        return Model(**unpack(Path(path).read_bytes()))
+    except (OSError, ValueError, TypeError, KeyError, AttributeError):
+        raise InputError(
+            f"{os.fspath(path)!r} is not a file that holds a model. Give one that `doxa fit` "
+            "wrote or, for a model's id, use the server that holds it."
+        ) from None
 
 
 def example(kind: str, /, *, seed: int = 0, scale: float = 1) -> Example:
@@ -72,7 +86,7 @@ def _run_round(
     number: int,
     spaces: Spaces,
     start: float,
-    progress: Callable[[float], None] | None,
+    report: Callable[[float], None],
 ) -> list[Any]:
     shares = np.zeros(len(planned.shards))
     stop = threading.Event()
@@ -81,8 +95,7 @@ def _run_round(
         if stop.is_set():
             raise _StoppedError
         shares[index] = share
-        if progress:
-            progress(start + max(planned.until - start, 0) * shares.mean())
+        report(start + max(planned.until - start, 0) * shares.mean())
 
     def run_one(index: int) -> Any:
         context = Context(seed, (number, index), functools.partial(advance, index), spaces)
@@ -110,20 +123,15 @@ def _native_threads(kind: str) -> ThreadpoolController:
     return ThreadpoolController()
 
 
-def _take_models(given: Mapping[str, Any]) -> tuple[dict[str, Any], Callable[[str], Model]]:
+def _take_models(given: Mapping[str, Any]) -> tuple[dict[str, Any], Resources]:
     """A model given as a keyword stands in the parameters by name, as by id on a server."""
     names = {key: f"local-{key}" for key, value in given.items() if isinstance(value, Model)}
     models = {name: _held_here(given[key]) for key, name in names.items()}
 
     def find(name: str) -> Model:
-        if name not in models:
-            raise InputError(
-                f"The model {name!r} is not in this process. Pass the result of doxa.fit, "
-                "or run on the server that holds it."
-            )
-        return models[name]
+        return models[name] if name in models else load_model(name)
 
-    return {**given, **names}, find
+    return {**given, **names}, Resources(local_spaces(), find)
 
 
 def _held_here(model: Model) -> Model:

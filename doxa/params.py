@@ -5,10 +5,10 @@ import secrets
 from collections.abc import Mapping
 from typing import Any
 
-from marshmallow import ValidationError, fields, validate
+from marshmallow import Schema, ValidationError, fields, validate
 
 from doxa import limits
-from doxa.errors import InputError, suggestion
+from doxa.errors import InputError
 from doxa.tables.options import ReadingOptions
 
 
@@ -25,14 +25,21 @@ class Params(ReadingOptions):
     )
 
 
+class Sweepable(Schema):
+    sweep = fields.Dict(
+        keys=fields.String(),
+        load_default=None,
+        metadata={
+            "description": "Runs the analysis at every combination of these parameters' values, "
+            'such as {"seed": [1, 2, 3]}.'
+        },
+    )
+
+
 def load_params(schema: Params, given: Mapping[str, Any]) -> dict[str, Any]:
     """Typed parameters with every default, from Python values, JSON or a form's text."""
     values = {}
     for name, value in given.items():
-        if name not in schema.fields:
-            raise InputError(
-                f"Unknown parameter {name!r}. {suggestion(name, schema.fields)}", parameter=name
-            )
         values[name] = _as_declared(name, schema.fields[name], value)
         if _is_deeper(values[name], limits.PARAMETER_DEPTH):
             raise InputError(

@@ -49,6 +49,11 @@ class Result:
         warnings = "".join(f"\nWarning: {warning}" for warning in self.warnings)
         return f"{self.finding}{warnings}\nTables: {tables}"
 
+    def _repr_html_(self) -> str:
+        from doxa.report.page import notebook_html
+
+        return notebook_html(self)
+
 
 def plain(value: Any) -> Any:
     """The value as strict JSON holds it: no NumPy types, and None for NaN and infinity."""

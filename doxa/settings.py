@@ -20,10 +20,12 @@ def stack_file() -> Path:
     return home() / "stack.json"
 
 
-def find(name: str) -> str | None:
-    if value := os.environ.get(name):
-        return value
+def of_stack(name: str) -> str | None:
     return json.loads(stack_file().read_text()).get(name) if stack_file().exists() else None
+
+
+def find(name: str) -> str | None:
+    return os.environ.get(name) or of_stack(name)
 
 
 def require(name: str) -> str:

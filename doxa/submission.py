@@ -1,6 +1,5 @@
 """From what a user gave, through any interface, to a checked request."""
 
-import functools
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -8,69 +7,93 @@ from typing import Any
 import pandas as pd
 
 import doxa
-from doxa.analysis import Inputs, Request, Steps, find_analysis
-from doxa.errors import InputError, suggestion
-from doxa.params import Params, load_params
+from doxa import sweep
+from doxa.analysis import Inputs, Request, Steps, find_analysis, find_family
+from doxa.params import load_params
 from doxa.result import Model, Result, plain
 from doxa.spaces.interface import Spaces
+from doxa.tables.checks import reading_notes
+from doxa.tables.options import ReadingOptions
 from doxa.tables.read import read_tables
 
 
 @dataclass(frozen=True)
 class Submission:
-    """A job that passed its checks. `tables` are as they will be stored, for reruns."""
+    """A job that passed its checks.
+
+    `tables` are as they are stored for reruns, and `notes` say what was left out in reading them.
+    """
 
     kind: str
     params: dict[str, Any]
     tables: Mapping[str, pd.DataFrame]
     hashes: Mapping[str, str]
+    notes: list[str]
     study: Any
+    rerun_of: str | None = None
 
 
-def read_request(
-    inputs: Inputs, given: Mapping[str, Any], spaces: Spaces, model: Callable[[str], Model]
-) -> tuple[Request, Mapping[str, str]]:
-    """The request, and the SHA-256 of each of its tables."""
-    names, schema = [table.name for table in inputs.tables], _schema(inputs.params)
-    for name in given:
-        if name not in names and name not in schema.fields:
-            hint = suggestion(name, [*names, *schema.fields])
-            raise InputError(f"Unknown parameter or table {name!r}. {hint}", parameter=name)
-    params = load_params(schema, {k: v for k, v in given.items() if k not in names})
-    sources = {k: v for k, v in given.items() if k in names and v is not None}
-    tables, hashes = read_tables(inputs.tables, sources, params)
-    return Request(tables, params, spaces, model), hashes
+@dataclass(frozen=True)
+class Resources:
+    """The spaces and fitted models that a user may draw on, here or on a server."""
 
+    spaces: Spaces
+    model: Callable[[str], Model]
 
-def check_submission(
-    kind: str, given: Mapping[str, Any], spaces: Spaces, model: Callable[[str], Model]
-) -> Submission:
-    request, hashes = read_request(find_analysis(kind).inputs, given, spaces, model)
-    study = steps_of(kind, request.params).check(request)
-    return Submission(kind, plain(request.params), request.tables, hashes, study)
+    def check(self, kind: str, given: Mapping[str, Any]) -> Submission:
+        request, hashes = self._read(find_analysis(kind).inputs, given)
+        study = steps_of(kind, request.params).check(request)
+        notes = reading_notes(request.tables)
+        return Submission(kind, plain(request.params), request.tables, hashes, notes, study)
+
+    def fit(self, family: str, given: Mapping[str, Any]) -> Model:
+        declared = find_family(family)
+        request, _ = self._read(declared.fit, given)
+        model = declared.load().fit(request)
+        warnings = reading_notes(request.tables) + model.summary.get("warnings", [])
+        return replace(model, summary=plain({**model.summary, "warnings": warnings}))
+
+    def predict(self, model: Model, given: Mapping[str, Any]) -> pd.DataFrame:
+        declared = find_family(model.family)
+        request, _ = self._read(declared.predict, given)
+        return declared.load().predict(model, request)
+
+    def _read(self, inputs: Inputs, given: Mapping[str, Any]) -> tuple[Request, Mapping[str, str]]:
+        sources, values = inputs.split(given)
+        params, declared = load_params(inputs.schema, values), inputs.tables
+        if params.get("sweep"):
+            points = sweep.grid(inputs.schema, params)
+            declared = [sweep.for_all_points(table, points) for table in declared]
+        tables, hashes = read_tables(declared, sources, params)
+        return Request(tables, params, self.spaces, self.model), hashes
 
 
 def steps_of(kind: str, params: Mapping[str, Any]) -> Steps:
-    return find_analysis(kind).load()
+    analysis = find_analysis(kind)
+    steps = analysis.load()
+    return sweep.Sweep(steps, analysis.inputs.schema) if params.get("sweep") else steps
 
 
-def stamp(result: Result, kind: str, params: dict[str, Any], hashes: Mapping[str, str]) -> Result:
+def stamp(result: Result, job: Submission) -> Result:
     """The merged result with its provenance, and with summaries that are strict JSON."""
     provenance = {
-        "kind": kind,
+        "kind": job.kind,
         "version": doxa.__version__,
-        "seed": params["seed"],
-        "params": params,
-        "inputs": {name: {"sha256": sha256} for name, sha256 in hashes.items()},
-        **result.provenance,
+        "seed": job.params["seed"],
+        "params": job.params,
+        "inputs": {name: {"sha256": sha256} for name, sha256 in job.hashes.items()},
+        **({"rerun_of": job.rerun_of} if job.rerun_of else {}),
     }
-    models = {name: replace(m, summary=plain(m.summary)) for name, m in result.models.items()}
     return replace(
-        result, summary=plain(result.summary), models=models, provenance=plain(provenance)
+        result,
+        summary=plain(result.summary),
+        warnings=[*job.notes, *result.warnings],
+        models={name: replace(m, summary=plain(m.summary)) for name, m in result.models.items()},
+        provenance=provenance | plain(result.provenance),
     )
 
 
-@functools.cache
-def _schema(declared: type[Params]) -> Params:
-    """Building a marshmallow schema copies every field, which costs more than using it."""
-    return declared()
+def params_for_stored(params: Mapping[str, Any]) -> dict[str, Any]:
+    """A job's parameters as they apply to its stored tables, which have been read once already."""
+    spent = ReadingOptions().fields.keys() - {"keep_columns"}
+    return {name: value for name, value in params.items() if name not in spent}

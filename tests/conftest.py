@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from tests.running import Stack
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("seeded")
 
@@ -17,6 +19,13 @@ def data():
     return folder
 
 
+@pytest.fixture(scope="session")
+def stack(tmp_path_factory):
+    """A running `doxa serve`, shared by the tests that leave it unharmed."""
+    with Stack(tmp_path_factory.mktemp("stack")) as running:
+        yield running
+
+
 @pytest.fixture(scope="session", autouse=True)
 def home(tmp_path_factory):
     """A home of the tests' own, and none of the developer's settings."""
@@ -25,4 +34,5 @@ def home(tmp_path_factory):
             patch.delenv(name)
         folder = tmp_path_factory.mktemp("home")
         patch.setenv("DOXA_HOME", str(folder))
+        patch.setenv("DOXA_WORD2VEC_URL", (folder / "no-such-download").as_uri())
         yield folder

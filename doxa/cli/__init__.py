@@ -1,0 +1,40 @@
+"""The command line. A command imports what it needs when it runs, so that help is quick."""
+
+import pkgutil
+from typing import Any
+
+import click
+
+import doxa
+from doxa.cli.failure import reported
+
+_COMMANDS = {
+    "run": "analyses:run",
+    "rerun": "analyses:rerun",
+    "example": "analyses:example",
+    "fit": "models:fit",
+    "predict": "models:predict",
+    "serve": "servers:serve",
+    "worker": "servers:worker",
+    "jobs": "jobs:jobs",
+    "spaces": "spaces:spaces",
+    "tokens": "tokens:tokens",
+}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
+        return pkgutil.resolve_name(f"doxa.cli.{_COMMANDS[name]}") if name in _COMMANDS else None
+
+    def invoke(self, ctx: click.Context) -> Any:
+        with reported():
+            return super().invoke(ctx)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(doxa.__version__, prog_name="doxa")
+def main() -> None:
+    """Analyses of what people believe and how sure they are."""

@@ -39,7 +39,7 @@ class _Api(Api):
     DEFAULT_RESPONSE_CONTENT_TYPE = "application/json"
 
     def handle_http_exception(self, error: HTTPException) -> Response:
-        return _answer(error)
+        return answer_error(error)
 
 
 def create_api(name: str) -> tuple[Flask, Api]:
@@ -55,7 +55,7 @@ def create_api(name: str) -> tuple[Flask, Api]:
         MAX_FORM_PARTS=limits.FORM_PARTS,
     )
     api = _Api(app)
-    app.register_error_handler(Exception, _answer)
+    app.register_error_handler(Exception, answer_error)
     app.before_request(_begin)
     app.after_request(_log_request)
     app.add_url_rule("/healthz", "healthz", lambda: {"status": "ok"})
@@ -83,7 +83,7 @@ def is_bearer(secret: str) -> bool:
 
 def _begin() -> None:
     g.began = time.perf_counter()
-    if request.is_json:
+    if request.mimetype != "multipart/form-data":
         request.max_content_length = limits.JSON_BYTES
 
 
@@ -97,7 +97,7 @@ def _log_request(response: Response) -> Response:
     return response
 
 
-def _answer(error: Exception) -> Response:
+def answer_error(error: Exception) -> Response:
     problem = _problem(error)
     response = Response(json.dumps(plain(problem)), problem["status"], content_type=PROBLEM)
     if response.status_code in (429, 503):
@@ -126,8 +126,8 @@ def _http_problem(error: HTTPException) -> dict[str, Any]:
     if error.code == 413:
         return LimitError(
             f"A request may have {limits.UPLOAD_BYTES >> 20} MB of files in {limits.FORM_PARTS:,} "
-            f"parts, {limits.FIELD_BYTES >> 20} MB in a form field, or {limits.JSON_BYTES >> 20} MB "
-            "of JSON. Send tables as files, zipped or without the columns that are not used."
+            f"parts, {limits.FIELD_BYTES >> 20} MB in a field, or {limits.JSON_BYTES >> 20} MB of "
+            "JSON. Send tables as files, zipped or without the columns that are not used."
         ).problem()
     if messages := getattr(error, "data", {}).get("messages"):
         # webargs files its complaints under the part of the request that they are about.

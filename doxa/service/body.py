@@ -10,11 +10,19 @@ from doxa.params import parse_json
 from doxa.tables.sources import JsonTable, Upload
 
 
+def receive_body() -> None:
+    """Wait for the whole body, which a slow client may take long to send. Files go to disk."""
+    if request.mimetype == "multipart/form-data":
+        request.files.keys()
+    else:
+        request.get_data()
+
+
 def given_in_body(tables: Collection[str]) -> dict[str, Any]:
     """Everything in the body by name. A table is only ever its content, never a path to open."""
-    if request.mimetype == "multipart/form-data":
-        given = {name: _one_or_all(values) for name, values in request.form.lists()}
-    elif request.is_json or request.get_data().lstrip()[:1] == b"{":
+    receive_body()
+    # curl -d labels JSON as a form, unless it is told otherwise.
+    if request.is_json or request.get_data().lstrip()[:1] == b"{":
         given = parse_json("The body", request.get_data() or b"{}")
     else:
         given = {name: _one_or_all(values) for name, values in request.form.lists()}

@@ -5,6 +5,7 @@ import logging
 import sys
 import traceback
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any
 
 _logger = logging.getLogger("doxa")
@@ -19,8 +20,8 @@ def log_exception(event: str, **facts: Any) -> None:
     _logger.exception(event, extra={"facts": facts})
 
 
-def start_logging(service: str) -> None:
-    handler = logging.StreamHandler(sys.stderr)
+def start_logging(service: str, file: Path | None = None) -> None:
+    handler = logging.FileHandler(file) if file else logging.StreamHandler(sys.stderr)
     handler.setFormatter(_JsonFormatter(service))
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
     _logger.setLevel(logging.INFO)

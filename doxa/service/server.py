@@ -1,5 +1,6 @@
 """Running an HTTP service under gunicorn."""
 
+import logging
 import os
 from collections.abc import Callable
 
@@ -29,12 +30,10 @@ def serve(
         "timeout": 300,
         "graceful_timeout": 5,
         "control_socket_disable": True,
-        "logconfig_dict": {
-            "root": {"level": "WARNING"},
-            "loggers": {"gunicorn.error": {"level": "WARNING", "propagate": True}},
-            "incremental": True,
-        },
+        "loglevel": "warning",
+        # gunicorn's own messages join the JSON log.
         "errorlog": os.devnull,
+        "on_starting": lambda _: setattr(logging.getLogger("gunicorn.error"), "propagate", True),
     }
 
     class Server(BaseApplication):

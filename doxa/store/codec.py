@@ -11,6 +11,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from doxa.errors import ConflictError
+
+FORMAT = 1
 _ARRAY, _FRAME, _TUPLE, _DATACLASS = 1, 2, 3, 4
 
 
@@ -20,6 +23,22 @@ def encode(value: Any) -> bytes:
 
 def decode(data: bytes) -> Any:
     return msgpack.unpackb(data, ext_hook=_restore, strict_map_key=False)
+
+
+def pack(document: dict[str, Any]) -> bytes:
+    """A document that is to last, marked with the version of its format."""
+    return encode({"format": FORMAT, **document})
+
+
+def unpack(data: bytes) -> dict[str, Any]:
+    document = decode(data)
+    check_format(document.pop("format"))
+    return document
+
+
+def check_format(version: int) -> None:
+    if version > FORMAT:
+        raise ConflictError("This was stored by a later version of doxa. Upgrade to open it.")
 
 
 def _extend(value: Any) -> Any:

@@ -12,13 +12,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import fsspec
-from fsspec.implementations.local import LocalFileSystem
+from doxa.errors import InputError, StorageFullError, UnavailableError
+from doxa.store.codec import pack, unpack
 
-from doxa.errors import ConflictError, InputError, StorageFullError, UnavailableError
-from doxa.store.codec import decode, encode
-
-FORMAT = 1
 # Redis stops when it cannot write its log, so the last of a shared disk is left to it.
 RESERVE_BYTES = 32 * 2**20
 
@@ -33,25 +29,12 @@ def is_id(text: str) -> bool:
     return re.fullmatch(r"[0-9a-f]{29}(-[0-9]{1,6})?", text) is not None
 
 
-def pack(document: dict[str, Any]) -> bytes:
-    return encode({"format": FORMAT, **document})
-
-
-def unpack(data: bytes) -> dict[str, Any]:
-    document = decode(data)
-    check_format(document.pop("format"))
-    return document
-
-
-def check_format(version: int) -> None:
-    if version > FORMAT:
-        raise ConflictError("This was stored by a later version of doxa. Upgrade to open it.")
-
-
 class Store:
     """Keys are relative paths made of doxa's own ids. A missing key raises FileNotFoundError."""
 
     def __init__(self, url: str) -> None:
+        import fsspec
+
         try:
             self._fs, self._root = fsspec.url_to_fs(url, use_listings_cache=False)
         except (ImportError, ValueError) as error:
@@ -59,7 +42,7 @@ class Store:
                 f"DOXA_STORE_URL cannot be opened ({error}). Give a folder, or install doxa's "
                 "`s3` extra and give s3://bucket/prefix."
             ) from None
-        self._is_local = isinstance(self._fs, LocalFileSystem)
+        self._is_local = "file" in self._fs.protocol
         if self._is_local:
             Path(self._root).mkdir(mode=0o700, parents=True, exist_ok=True)
 

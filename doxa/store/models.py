@@ -12,8 +12,7 @@ class ModelStore:
         self._store, self._folder = store, f"models/{owner}"
 
     def save(self, model_id: str, model: Model) -> None:
-        document = {"family": model.family, "summary": model.summary, "state": model.state}
-        self._store.save(self._key(model_id), document)
+        self._store.save(self._key(model_id), model_document(model))
 
     def load(self, model_id: str) -> Model:
         try:
@@ -32,6 +31,10 @@ class ModelStore:
         if not is_id(model_id):
             raise _unknown(model_id)
         return f"{self._folder}/{model_id}"
+
+
+def model_document(model: Model) -> dict[str, Any]:
+    return {"family": model.family, "summary": model.summary, "state": model.state}
 
 
 def describe_model(model: Model) -> dict[str, Any]:

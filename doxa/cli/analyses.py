@@ -1,0 +1,114 @@
+"""`doxa run`, `doxa rerun` and `doxa example`."""
+
+import json
+import shlex
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import doxa
+from doxa.cli.folder import OutputFolder
+from doxa.cli.options import (
+    Choices,
+    DeclaredCommand,
+    connect,
+    out_option,
+    report_option,
+    server_option,
+)
+
+if TYPE_CHECKING:
+    from doxa.analysis import Analysis
+
+
+def _analyses() -> Mapping[str, "Analysis"]:
+    from doxa.analysis import analyses
+
+    return analyses()
+
+
+def _run_command(analysis: "Analysis") -> click.Command:
+    about = {"help": analysis.description, "short_help": analysis.title}
+
+    @click.command(analysis.kind, cls=DeclaredCommand, inputs=[analysis.inputs], **about)
+    @out_option
+    @server_option
+    @report_option
+    def command(given: dict[str, Any], out: Path, server: str | None, report: bool) -> None:
+        _run(analysis, given, out, server, report)
+
+    return command
+
+
+@click.group(cls=Choices, declared=_analyses, make=_run_command, subcommand_metavar="KIND ...")
+def run() -> None:
+    """Run an analysis, here or on a server."""
+
+
+@click.command(cls=DeclaredCommand)
+@click.argument("bundle", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@out_option
+@server_option
+@report_option
+def rerun(bundle: Path, given: dict[str, Any], out: Path, server: str | None, report: bool) -> None:
+    """Run a job's bundle.zip again.
+
+    Any --PARAMETER VALUE changes that parameter.
+    """
+    from doxa.analysis import find_analysis
+    from doxa.report.bundle import open_bundle
+
+    kind, bundled = open_bundle(bundle)
+    _run(find_analysis(kind), {**bundled, **given}, out, server, report)
+
+
+@click.command()
+@click.argument("kind")
+@out_option
+@click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
+@click.option(
+    "--scale",
+    type=click.FloatRange(0.1, 1000),
+    default=1.0,
+    help="Simulate this many times the paper's people.",
+)
+def example(kind: str, out: Path, seed: int, scale: float) -> None:
+    """Write simulated input files to start from."""
+    from doxa.tables.write import to_csv
+
+    simulated = doxa.example(kind, seed=seed, scale=scale)
+    options = {name: str(out / f"{name}.csv") for name in simulated.tables} | simulated.params
+    words = ["doxa", "run", kind]
+    for name, value in {**options, "out": f"{kind}-results"}.items():
+        words += [f"--{name}", value if isinstance(value, str) else json.dumps(value)]
+    note = f"These data are simulated. Analyse them with:\n{shlex.join(words)}\n"
+    files = {f"{name}.csv": to_csv(table) for name, table in simulated.tables.items()}
+    OutputFolder(out, "example").write(kind, {**files, "README.txt": note.encode()})
+    click.echo(note, nl=False)
+
+
+def write_result(folder: OutputFolder, out: Path, kind: str, files: Mapping[str, bytes]) -> None:
+    folder.write(kind, files)
+    summary = json.loads(files["summary.json"])
+    for warning in summary["warnings"]:
+        click.echo(f"Warning: {warning}", err=True)
+    click.echo(f"{summary['finding']}\nWrote {', '.join(files)} in {out}.")
+
+
+def _run(
+    analysis: "Analysis", given: dict[str, Any], out: Path, server: str | None, report: bool
+) -> None:
+    sources = analysis.inputs.split(given)[0].values()
+    paths = [path for source in sources for path in (source if type(source) is list else [source])]
+    folder = OutputFolder(out, "run", [Path(path) for path in paths if isinstance(path, str)])
+    # Before the work, so that none of it is wasted.
+    folder.check(["summary.json", "report.html", *(f"{name}.csv" for name in analysis.results)])
+    if server:
+        files = connect(server).submit(analysis.kind, **given).files(report=report)
+    else:
+        from doxa.report.folder import result_files
+
+        files = result_files(doxa.run(analysis.kind, **given), report=report)
+    write_result(folder, out, analysis.kind, files)

@@ -1,0 +1,98 @@
+"""A job on a server."""
+
+import io
+import time
+import zipfile
+from typing import Any, Self
+
+from doxa.analysis import find_analysis
+from doxa.client.session import Session
+from doxa.connection import BINARY
+from doxa.errors import ConflictError, from_problem
+from doxa.progress import Progress, progress_reporter
+from doxa.result import Result
+
+
+class Job:
+    """`record` is the server's description of the job when it was last asked."""
+
+    def __init__(self, session: Session, record: dict[str, Any]) -> None:
+        self._session, self.record = session, record
+        self.id: str = record["id"]
+        self.kind: str = record["kind"]
+        self._path = f"/v1/jobs/{self.id}"
+
+    def __repr__(self) -> str:
+        return f"<Job {self.id}: {self.kind}, {self.state}, {self.progress:.0%}>"
+
+    @property
+    def state(self) -> str:
+        return self.record["state"]
+
+    @property
+    def progress(self) -> float:
+        return self.record["progress"]
+
+    def refresh(self, wait: int = 0) -> Self:
+        """Ask again, letting the server hold its answer for up to `wait` seconds."""
+        self.record = self._session.get(self._path, Prefer=f"wait={wait}").json()
+        return self
+
+    def wait(self, *, progress: Progress = None, timeout: float | None = None) -> Self:
+        """Return once the job has succeeded; raise its error if it failed or was canceled."""
+        began = time.monotonic()
+        try:
+            with progress_reporter(progress, self.kind) as report:
+                while self.state in ("queued", "running"):
+                    asked = time.monotonic()
+                    if timeout is not None and asked - began >= timeout:
+                        raise TimeoutError(f"The job is still {self.state}.")
+                    report(self.refresh(wait=1).progress)
+                    if self.state in ("queued", "running"):
+                        # A crowded server answers at once, and should not be asked at once again.
+                        time.sleep(max(0, asked + 1 - time.monotonic()))
+        except BaseException as interruption:
+            interruption.add_note(
+                f"The job goes on. Get it with `doxa jobs download {self.id} --out DIR`, "
+                f"or in Python with client.job({self.id!r}).result()."
+            )
+            raise
+        if self.state == "failed":
+            raise from_problem(self.record["error"])
+        if self.state == "canceled":
+            raise ConflictError(f"The job {self.id} was canceled. Rerun it to get a result.")
+        return self
+
+    def result(self, *, progress: Progress = None, timeout: float | None = None) -> Result:
+        """Wait, and get the result."""
+        from doxa.store.codec import unpack
+        from doxa.store.results import open_result
+
+        self.wait(progress=progress, timeout=timeout)
+        return open_result(unpack(self._session.get(f"{self._path}/result", Accept=BINARY).data))
+
+    def files(self, *, report: bool = True) -> dict[str, bytes]:
+        """Wait, and get summary.json, a CSV file for each table, and report.html."""
+        data = self.wait()._session.get(f"{self._path}/result.zip?report={report}").data
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            return {name: archive.read(name) for name in archive.namelist()}
+
+    def report(self) -> str:
+        return self.wait()._session.get(f"{self._path}/report").data.decode()
+
+    def bundle(self) -> bytes:
+        """A zip file of the inputs, parameters and results."""
+        return self.wait()._session.get(f"{self._path}/bundle.zip").data
+
+    def rerun(self, **changes: Any) -> "Job":
+        """A new job on the same stored tables, with these parameters changed."""
+        tables = find_analysis(self.kind).inputs.table_names
+        return Job(self._session, self._session.post(f"{self._path}/rerun", changes, tables))
+
+    def cancel(self) -> Self:
+        self.record = self._session.send("POST", f"{self._path}/cancel").json()
+        return self
+
+    def delete(self) -> None:
+        """Remove the job with its inputs, results and models."""
+        self._session.send("DELETE", self._path)

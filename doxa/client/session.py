@@ -1,0 +1,112 @@
+"""Requests to the gateway: which token goes, how arguments travel, and when to try again."""
+
+import json
+import os
+import secrets
+import sys
+import time
+from collections.abc import Collection, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote, urlsplit
+
+import urllib3
+
+from doxa import settings
+from doxa.connection import Connection
+from doxa.errors import BusyError, InputError, UnavailableError
+from doxa.result import Model, plain
+from doxa.tables.sources import Upload
+
+
+class Session:
+    """`patience` is for how many seconds a server that has answered before may be down."""
+
+    def __init__(self, url: str | None, token: str | None, patience: float) -> None:
+        url = url or settings.require("DOXA_SERVER")
+        self.connection = Connection(url, token or _find_token(url), f"the server at {url}")
+        self._patience, self._has_answered = patience, False
+
+    def get(self, path: str, **headers: str) -> urllib3.BaseHTTPResponse:
+        return self.send("GET", path, headers=headers)
+
+    def post(
+        self, path: str, given: Mapping[str, Any], tables: Collection[str], **headers: str
+    ) -> Any:
+        """The key makes a repeated submission harmless."""
+        body, content_type = urllib3.encode_multipart_formdata(list(_fields(given, tables)))
+        headers |= {"Content-Type": content_type, "Idempotency-Key": secrets.token_hex(16)}
+        return self.send("POST", path, body=body, headers=headers).json()
+
+    def send(self, method: str, path: str, **request: Any) -> urllib3.BaseHTTPResponse:
+        deadline, pause, said = None, 0.1, ""
+        while True:
+            try:
+                response = self.connection.request(method, path, **request)
+            except (UnavailableError, BusyError) as error:
+                if "retry_after" in error.facts:
+                    # The server is well, and is busy or downloading a space: wait as it asks.
+                    if error.detail != said:
+                        print(said := error.detail, file=sys.stderr)
+                    time.sleep(error.facts["retry_after"])
+                    continue
+                patience = self._patience if self._has_answered else min(self._patience, 3)
+                deadline = deadline or time.monotonic() + patience
+                # A fit has no key, so sending it again could store a second model.
+                if time.monotonic() > deadline or path.endswith("/fit"):
+                    raise
+                time.sleep(pause := min(2 * pause, 2))
+            else:
+                self._has_answered = True
+                return response
+
+
+def segment(text: str) -> str:
+    """A user's text as one part of a path."""
+    return quote(text, safe="")
+
+
+def model_id(model: Model | str) -> str:
+    found = model.id if isinstance(model, Model) else model
+    if found is None:
+        raise InputError(
+            "This model was fitted in this process. Fit it on the server to use it there."
+        )
+    return found
+
+
+def _find_token(url: str) -> str:
+    if token := os.environ.get("DOXA_TOKEN"):
+        return token
+    # This machine's own token is never sent to another machine.
+    own = urlsplit(settings.of_stack("DOXA_SERVER") or "").hostname
+    path = settings.home() / "token"
+    if urlsplit(url).hostname in {"localhost", "127.0.0.1", "::1", own} and path.exists():
+        return path.read_text().strip()
+    raise InputError(f"There is no token for {url}. Set DOXA_TOKEN to one from its operator.")
+
+
+def _fields(given: Mapping[str, Any], tables: Collection[str]) -> Iterator[tuple[str, Any]]:
+    for name, value in given.items():
+        if value is None:
+            continue
+        if name in tables:
+            yield from ((name, (file.name, file.data)) for file in _uploads(name, value))
+        elif isinstance(value, Model):
+            yield name, model_id(value)
+        else:
+            yield name, value if isinstance(value, str) else json.dumps(plain(value), default=str)
+
+
+def _uploads(table: str, source: Any) -> list[Upload]:
+    if isinstance(source, Upload):
+        return [source]
+    if isinstance(source, str | os.PathLike):
+        return [Upload(Path(source).name, Path(source).read_bytes())]
+    if isinstance(source, list | tuple) and source and not isinstance(source[0], Mapping):
+        return [upload for part in source for upload in _uploads(table, part)]
+    if isinstance(source, list | tuple | Mapping):
+        return [Upload(f"{table}.json", json.dumps(plain(source), default=str).encode())]
+    from doxa.tables.write import to_upload
+
+    return [to_upload(table, source)]

@@ -1,0 +1,76 @@
+"""One job's files in the store.
+
+`inputs` and `result` last until the job is deleted. What is under `work` lasts while it runs.
+"""
+
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+
+from doxa.analysis import Round
+from doxa.result import Result
+from doxa.store.files import Store
+from doxa.store.models import ModelStore
+from doxa.store.results import result_document
+from doxa.submission import Submission
+
+
+class JobFiles:
+    def __init__(self, store: Store, owner: str, job_id: str) -> None:
+        self._store, self._id, self._folder = store, job_id, f"jobs/{job_id}"
+        self._models = ModelStore(store, owner)
+
+    def save_submission(self, submission: Submission, first: Round | None) -> None:
+        inputs = {"tables": submission.tables, "hashes": submission.hashes}
+        self._store.save(f"{self._folder}/inputs", inputs)
+        self._save_work("submission", replace(submission, tables={}))
+        self.save_round(0, first or Round([]))
+
+    def inputs(self) -> tuple[dict[str, pd.DataFrame], dict[str, str]]:
+        """The tables as they were read, and the SHA-256 of what they were read from."""
+        inputs = self._store.load(f"{self._folder}/inputs")
+        return inputs["tables"], inputs["hashes"]
+
+    def submission(self) -> Submission:
+        """Without its tables, which the study stands in for."""
+        return self._work("submission")
+
+    def save_round(self, number: int, planned: Round) -> None:
+        self._save_work(f"round-{number}", planned)
+
+    def round(self, number: int) -> Round:
+        return self._work(f"round-{number}")
+
+    def save_output(self, number: int, index: int, output: Any) -> None:
+        self._save_work(f"output-{number}-{index}", output)
+
+    def outputs(self, number: int, shards: int) -> list[Any]:
+        return [self._work(f"output-{number}-{index}") for index in range(shards)]
+
+    def save_result(self, result: Result) -> None:
+        models = {}
+        for number, (name, model) in enumerate(result.models.items(), 1):
+            models[name] = replace(model, id=f"{self._id}-{number}")
+            self._models.save(f"{self._id}-{number}", model)
+        self._store.save(f"{self._folder}/result", result_document(replace(result, models=models)))
+
+    def packed_result(self) -> bytes:
+        return self._store.read(f"{self._folder}/result")
+
+    def tidy(self, state: str | None) -> None:
+        """Remove what a job in this state should not have. None is a job with no record."""
+        if state in ("queued", "running"):
+            return
+        self._store.remove(self._folder if state is None else f"{self._folder}/work")
+        if state != "succeeded":
+            self._store.remove(f"{self._folder}/result")
+            for model_id in self._models.ids():
+                if model_id.startswith(f"{self._id}-"):
+                    self._models.remove(model_id)
+
+    def _save_work(self, name: str, value: Any) -> None:
+        self._store.save(f"{self._folder}/work/{name}", {"value": value})
+
+    def _work(self, name: str) -> Any:
+        return self._store.load(f"{self._folder}/work/{name}")["value"]

@@ -1,0 +1,254 @@
+-- Every change to a job's record, each one atomic. ARGV is an operation's name and its arguments.
+-- An operation may be sent again after a lost answer, so each is safe to repeat.
+--
+-- A unit of work is a shard's index in the job's current round, or "plan": planning the next
+-- round, or merging. A unit is in its job's `todo` list or under a lease, never both.
+--
+--   doxa:job:ID                 hash  the record
+--   doxa:job:ID:todo            list  units that nobody holds
+--   doxa:job:ID:shares          hash  token -> how much of its shard is done
+--   doxa:job:ID:ended           stream that wakes those who wait
+--   doxa:ready                  zset  jobs with units to do, by the seconds that they were served
+--   doxa:leases                 zset  tokens by when they expire
+--   doxa:lease:TOKEN            hash  job, unit, since
+--   doxa:jobs:OWNER:KIND:STATE  zset  ids in order; KIND and STATE may be *
+--   doxa:key:OWNER:KEY          the id of the job that has this idempotency key
+--   doxa:untidy                 zset  OWNER/ID by when to look for files that should not be there
+
+local CRASHES, EXPIRIES = 3, 20
+local time = redis.call('TIME')
+local now = time[1] + time[2] / 1e6
+
+local function record(id) return 'doxa:job:' .. id end
+local function field(id, name) return redis.call('HGET', record(id), name) end
+local function count(name, by) redis.call('HINCRBYFLOAT', 'doxa:counts', name, by) end
+
+local function is_active(id)
+  local state = field(id, 'state')
+  return state == 'queued' or state == 'running'
+end
+
+local function index(id, state, listed)
+  for _, kind in ipairs({ '*', field(id, 'kind') }) do
+    local key = 'doxa:jobs:' .. field(id, 'owner') .. ':' .. kind .. ':' .. state
+    if listed then redis.call('ZADD', key, 0, id) else redis.call('ZREM', key, id) end
+  end
+  if state ~= '*' then count('jobs ' .. field(id, 'kind') .. ' ' .. state, listed and 1 or -1) end
+end
+
+local function set_state(id, state)
+  if field(id, 'state') then index(id, field(id, 'state'), false) end
+  redis.call('HSET', record(id), 'state', state)
+  index(id, state, true)
+end
+
+-- The job that was served least goes first, so that a small job overtakes a big one.
+local function offer(id)
+  if redis.call('LLEN', record(id) .. ':todo') > 0 then
+    redis.call('ZADD', 'doxa:ready', field(id, 'served'), id)
+  else
+    redis.call('ZREM', 'doxa:ready', id)
+  end
+end
+
+local function start_round(id, round, shards, goal)
+  local from = tonumber(field(id, 'progress'))
+  redis.call('HSET', record(id), 'round', round, 'shards', shards, 'done', 0, 'from', from,
+    'span', math.max(goal - from, 0))
+  for shard = 0, shards - 1 do redis.call('RPUSH', record(id) .. ':todo', shard) end
+  if tonumber(shards) == 0 then redis.call('RPUSH', record(id) .. ':todo', 'plan') end
+  offer(id)
+end
+
+local function update_progress(id)
+  local done = tonumber(field(id, 'done'))
+  for _, share in ipairs(redis.call('HVALS', record(id) .. ':shares')) do done = done + share end
+  local progress = field(id, 'from') + field(id, 'span') * done / math.max(field(id, 'shards'), 1)
+  progress = math.max(math.min(progress, 0.99), field(id, 'progress'))
+  redis.call('HSET', record(id), 'progress', progress)
+end
+
+local function tidy_later(owner, id, seconds)
+  redis.call('ZADD', 'doxa:untidy', now + seconds, owner .. '/' .. id)
+end
+
+local function end_job(id, state, problem)
+  set_state(id, state)
+  redis.call('HSET', record(id), 'finished', now, 'error', problem or '')
+  if state == 'succeeded' then redis.call('HSET', record(id), 'progress', 1) end
+  redis.call('DEL', record(id) .. ':todo', record(id) .. ':shares')
+  offer(id)
+  redis.call('XADD', record(id) .. ':ended', '*', 'state', state)
+  redis.call('EXPIRE', record(id) .. ':ended', 60)
+  count('ended ' .. field(id, 'kind') .. ' ' .. state, 1)
+  count('seconds ' .. field(id, 'kind') .. ' ' .. state, now - field(id, 'created'))
+  tidy_later(field(id, 'owner'), id, 30)
+end
+
+-- The job and the unit that a token holds, while the job still wants them done.
+local function held(token)
+  local id, unit = unpack(redis.call('HMGET', 'doxa:lease:' .. token, 'job', 'unit'))
+  if id and is_active(id) then return id, unit end
+end
+
+local function release(token)
+  local id, since = unpack(redis.call('HMGET', 'doxa:lease:' .. token, 'job', 'since'))
+  if id and is_active(id) then
+    redis.call('HINCRBYFLOAT', record(id), 'served', now - since)
+    redis.call('HDEL', record(id) .. ':shares', token)
+    offer(id)
+  end
+  redis.call('DEL', 'doxa:lease:' .. token)
+  redis.call('ZREM', 'doxa:leases', token)
+end
+
+local function retry(token, cause, limit, detail)
+  local id, unit = held(token)
+  release(token)
+  if not id then return end
+  count('retries ' .. cause, 1)
+  local tally = cause .. ':' .. field(id, 'round') .. ':' .. unit
+  if redis.call('HINCRBY', record(id), tally, 1) >= limit then
+    end_job(id, 'failed', cjson.encode({ type = 'about:blank', title = 'Internal error',
+      status = 500, detail = string.format(detail, limit) }))
+  else
+    redis.call('LPUSH', record(id) .. ':todo', unit)
+    offer(id)
+  end
+  return id
+end
+
+local op = {}
+
+function op.tidy_later(owner, id, seconds) tidy_later(owner, id, seconds) end
+
+function op.create(id, owner, key, shards, goal, ...)
+  local first = key ~= '' and redis.call('GET', 'doxa:key:' .. owner .. ':' .. key)
+  if first or field(id, 'id') then return first or id end
+  if key ~= '' then redis.call('SET', 'doxa:key:' .. owner .. ':' .. key, id) end
+  -- Until a job has run, its number of shards is the only sign of its size.
+  redis.call('HSET', record(id), 'id', id, 'owner', owner, 'key', key, 'created', now,
+    'progress', 0, 'attempts', 0, 'served', math.max(shards - 1, 0) / 10, ...)
+  index(id, '*', true)
+  set_state(id, 'queued')
+  start_round(id, 0, shards, goal)
+  redis.call('ZREM', 'doxa:untidy', owner .. '/' .. id)
+  return id
+end
+
+function op.claim(token, version, seconds)
+  if redis.call('GET', 'doxa:version') ~= version then return end
+  local id, unit = held(token)
+  if not id then
+    id = redis.call('ZRANGE', 'doxa:ready', 0, 0)[1]
+    if not id then return end
+    unit = redis.call('LPOP', record(id) .. ':todo')
+    offer(id)
+    redis.call('HSET', 'doxa:lease:' .. token, 'job', id, 'unit', unit, 'since', now)
+    if field(id, 'state') == 'queued' then
+      set_state(id, 'running')
+      redis.call('HSET', record(id), 'started', now)
+    end
+    local place = ':' .. field(id, 'round') .. ':' .. unit
+    local attempt = 1 + (field(id, 'crash' .. place) or 0) + (field(id, 'expiry' .. place) or 0)
+    redis.call('HSET', record(id), 'attempts', math.max(attempt, field(id, 'attempts')))
+  end
+  redis.call('ZADD', 'doxa:leases', now + seconds, token)
+  return { unit, redis.call('HGETALL', record(id)) }
+end
+
+function op.renew(token, seconds, share)
+  local id, unit = held(token)
+  if not id then return release(token) end
+  redis.call('ZADD', 'doxa:leases', now + seconds, token)
+  if unit ~= 'plan' then
+    redis.call('HSET', record(id) .. ':shares', token, share)
+    update_progress(id)
+  end
+  return 1
+end
+
+-- Whoever records a round's last shard keeps the lease, to plan.
+function op.finish_shard(token)
+  local id, unit = held(token)
+  if not id then release(token) return 'lost' end
+  if unit == 'plan' then return 'last' end
+  redis.call('HDEL', record(id) .. ':shares', token)
+  local done = redis.call('HINCRBY', record(id), 'done', 1)
+  update_progress(id)
+  count('shards', 1)
+  if done < tonumber(field(id, 'shards')) then release(token) return 'recorded' end
+  redis.call('HSET', 'doxa:lease:' .. token, 'unit', 'plan')
+  return 'last'
+end
+
+function op.next_round(token, shards, goal)
+  local id = held(token)
+  release(token)
+  if id then start_round(id, field(id, 'round') + 1, shards, goal) end
+  return id
+end
+
+function op.finish_job(token, state, problem)
+  local id = held(token)
+  release(token)
+  if id then end_job(id, state, problem) end
+  return id
+end
+
+-- A token starts with the id of the Celery task that took it.
+function op.crashed(task)
+  for _, token in ipairs(redis.call('ZRANGE', 'doxa:leases', 0, -1)) do
+    if string.sub(token, 1, #task) == task then
+      return retry(token, 'crash', CRASHES, 'A part of this job killed its worker process %d ' ..
+        'times, most likely by running out of memory. Give the workers more, or send less data.')
+    end
+  end
+end
+
+function op.requeue_expired()
+  local ids = {}
+  for _, token in ipairs(redis.call('ZRANGEBYSCORE', 'doxa:leases', 0, now)) do
+    ids[#ids + 1] = retry(token, 'expiry', EXPIRIES, 'A part of this job was lost %d times, ' ..
+      'with its worker or a service that it needs. Check their logs, then rerun the job.')
+  end
+  return ids
+end
+
+function op.cancel(id)
+  if is_active(id) then end_job(id, 'canceled') end
+end
+
+function op.delete(id)
+  if not field(id, 'id') then return end
+  op.cancel(id)
+  index(id, field(id, 'state'), false)
+  index(id, '*', false)
+  tidy_later(field(id, 'owner'), id, 30)
+  redis.call('DEL', 'doxa:key:' .. field(id, 'owner') .. ':' .. field(id, 'key'), record(id))
+end
+
+-- Those that are due are put off, not removed, in case whoever tidies them is killed.
+function op.take_untidy()
+  local due = redis.call('ZRANGEBYSCORE', 'doxa:untidy', 0, now, 'LIMIT', 0, 200)
+  for _, member in ipairs(due) do redis.call('ZADD', 'doxa:untidy', now + 60, member) end
+  return due
+end
+
+function op.worker_present(name, seconds)
+  redis.call('ZREMRANGEBYSCORE', 'doxa:workers', 0, now)
+  redis.call('ZADD', 'doxa:workers', now + seconds, name)
+end
+
+function op.unfinished(owner)
+  local jobs = 'doxa:jobs:' .. owner .. ':*:'
+  return redis.call('ZCARD', jobs .. 'queued') + redis.call('ZCARD', jobs .. 'running')
+end
+
+function op.count_workers() return redis.call('ZCOUNT', 'doxa:workers', now, '+inf') end
+
+function op.needs_waking(messages)
+  return redis.call('EXISTS', 'doxa:ready') == 1 and redis.call('LLEN', messages) == 0
+end
+
+return op[ARGV[1]](unpack(ARGV, 2))

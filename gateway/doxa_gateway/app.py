@@ -1,0 +1,47 @@
+"""The gateway's application, assembled from its routes."""
+
+from flask import Flask, Response
+from redis import RedisError
+
+from doxa.jobs.deployment import every_second, redis_down, redis_explained
+from doxa.service.app import answer_error, create_api
+from doxa_gateway import forwarding, jobs, operations, results, submissions
+from doxa_gateway.auth import authenticate, open_to_all
+from doxa_gateway.backend import backend
+
+
+def create_app() -> Flask:
+    app, api = create_api("doxa_gateway")
+    api.spec.components.security_scheme("token", {"type": "http", "scheme": "bearer"})
+    api.spec.options["security"] = [{"token": []}]
+    for blueprint in (
+        submissions.make_blueprint(api),
+        jobs.blueprint,
+        results.blueprint,
+        forwarding.models_blueprint(api),
+        forwarding.spaces_blueprint,
+        operations.blueprint,
+    ):
+        api.register_blueprint(blueprint)
+    app.add_url_rule("/openapi.json", "openapi", open_to_all(lambda: api.spec.to_dict()))
+    open_to_all(app.view_functions["healthz"])
+    app.before_request(authenticate)
+    app.after_request(operations.count_answer)
+    app.after_request(_keep_private)
+    app.register_error_handler(RedisError, lambda error: answer_error(redis_down(error)))
+    with redis_explained():
+        backend().deployment.announce()
+    every_second(_upkeep)
+    return app
+
+
+def _upkeep() -> None:
+    backend().deployment.requeue()
+    operations.publish_answers()
+    backend().deployment.tidy_overdue()
+
+
+def _keep_private(response: Response) -> Response:
+    response.headers.setdefault("Cache-Control", "no-store")
+    response.headers["X-Content-Type-Options"] = "nosniff"
+    return response

@@ -1,0 +1,91 @@
+"""Routes to watch, list, cancel and delete jobs."""
+
+import contextlib
+import re
+import threading
+from datetime import UTC, datetime
+from typing import Any
+
+from flask import g, request
+from flask_smorest import Blueprint
+from redis import RedisError
+
+from doxa import limits
+from doxa.errors import ConflictError
+from doxa.jobs.records import JobRecord
+from doxa.service.paging import Page
+from doxa_gateway import schemas
+from doxa_gateway.backend import backend, own_job
+from doxa_gateway.openapi import WAIT
+
+THREADS = 256
+# Past this many, a client that would wait is answered at once, so that threads are left for others.
+_waiting_room = threading.Semaphore(THREADS - 64)
+
+blueprint = Blueprint("jobs", __name__, url_prefix="/v1/jobs", description="Jobs and their states")
+
+
+@blueprint.get("")
+@blueprint.arguments(schemas.JobQuery, location="query")
+@blueprint.response(200, schemas.JobList)
+def list_jobs(query: dict[str, Any]) -> dict[str, Any]:
+    """List your jobs, newest first"""
+    records, page = backend().deployment.records, Page(query["limit"], query["before"])
+    chosen = g.owner, query["kind"], query["state"]
+    found = records.page(*chosen, page.before, page.limit + 1)
+    return page.answer("jobs", [describe_job(job) for job in found], records.count(*chosen))
+
+
+@blueprint.get("/<job_id>")
+@blueprint.doc(parameters=[WAIT])
+@blueprint.response(200, schemas.Job)
+def show_job(job_id: str) -> dict[str, Any]:
+    """Get a job's state and progress"""
+    return describe_job(waited_for(own_job(job_id)))
+
+
+@blueprint.post("/<job_id>/cancel")
+@blueprint.response(200, schemas.Job)
+def cancel_job(job_id: str) -> dict[str, Any]:
+    """Cancel a job that has not ended"""
+    backend().deployment.records.call("cancel", own_job(job_id).id)
+    job = own_job(job_id)
+    if job.state != "canceled":
+        raise ConflictError(f"The job has already {job.state}. Delete it if it is not wanted.")
+    return describe_job(job)
+
+
+@blueprint.delete("/<job_id>")
+@blueprint.response(204)
+def delete_job(job_id: str) -> None:
+    """Delete a job with its inputs, results and models, even while it runs"""
+    job, deployment = own_job(job_id), backend().deployment
+    deployment.records.call("delete", job.id)
+    deployment.tidy(job.owner, job.id)
+
+
+def waited_for(job: JobRecord) -> JobRecord:
+    """The job after the wait that the request prefers, if it prefers one."""
+    preference = re.search(r'\bwait\s*=\s*"?(\d+\.?\d*)', request.headers.get("Prefer", ""), re.I)
+    if job.has_ended or not preference or not _waiting_room.acquire(blocking=False):
+        return job
+    try:
+        # The job is accepted whatever happens to Redis now, and the answer must say so.
+        with contextlib.suppress(RedisError):
+            seconds = min(float(preference[1]), limits.WAIT_SECONDS)
+            backend().deployment.records.wait(job.id, seconds)
+            return own_job(job.id)
+        return job
+    finally:
+        _waiting_room.release()
+
+
+def describe_job(job: JobRecord) -> dict[str, Any]:
+    times = {"created": job.created, "started": job.started, "finished": job.finished}
+    path = f"/v1/jobs/{job.id}"
+    links = {name: f"{path}/{name}" for name in ("result", "report", "cancel", "rerun")}
+    return {
+        **vars(job),
+        **{name: time and datetime.fromtimestamp(time, UTC) for name, time in times.items()},
+        "links": {"self": path, **links, "bundle": f"{path}/bundle.zip"},
+    }

@@ -1,0 +1,90 @@
+"""What the gateway's routes take and give, for validation and for the OpenAPI document."""
+
+from typing import Any
+
+from marshmallow import Schema, fields, validate
+
+from doxa.analysis import analyses
+from doxa.jobs.records import STATES
+from doxa.service.app import Problem
+from doxa.service.paging import PageQuery
+
+
+def _links(**options: Any) -> fields.Field:
+    return fields.Dict(keys=fields.String(), values=fields.String(allow_none=True), **options)
+
+
+class Job(Schema):
+    id = fields.String()
+    kind = fields.String()
+    state = fields.String(validate=validate.OneOf(STATES))
+    progress = fields.Float(validate=validate.Range(0, 1))
+    attempts = fields.Integer(metadata={"description": "The most that any one shard has needed."})
+    created = fields.DateTime()
+    started = fields.DateTime(allow_none=True)
+    finished = fields.DateTime(allow_none=True)
+    params = fields.Dict(metadata={"description": "Every parameter, with the defaults filled in."})
+    error = fields.Nested(Problem, allow_none=True)
+    links = _links()
+
+
+class JobQuery(PageQuery):
+    kind = fields.String(load_default=None, validate=validate.OneOf(list(analyses())))
+    state = fields.String(load_default=None, validate=validate.OneOf(STATES))
+
+
+class JobList(Schema):
+    jobs = fields.List(fields.Nested(Job))
+    total = fields.Integer()
+    links = _links()
+
+
+class Model(Schema):
+    id = fields.String()
+    family = fields.String()
+    summary = fields.Dict()
+
+
+class JobModel(Model):
+    name = fields.String()
+
+
+class ModelList(Schema):
+    models = fields.List(fields.Nested(Model))
+    total = fields.Integer()
+    links = _links()
+
+
+class Predictions(Schema):
+    predictions = fields.List(fields.Dict())
+
+
+class ResultTable(Schema):
+    name = fields.String()
+    rows = fields.Integer()
+    columns = fields.List(fields.String())
+    link = fields.String(metadata={"description": "The CSV file; .json and .parquet work too."})
+
+
+class Result(Schema):
+    finding = fields.String()
+    methods = fields.String()
+    summary = fields.Dict()
+    warnings = fields.List(fields.String())
+    tables = fields.List(fields.Nested(ResultTable))
+    models = fields.List(fields.Nested(JobModel))
+    provenance = fields.Dict()
+
+
+class FilesQuery(Schema):
+    report = fields.Boolean(load_default=True, metadata={"description": "Include report.html."})
+
+
+class Catalogue(Schema):
+    analyses = fields.List(fields.Dict())
+    families = fields.List(fields.Dict())
+
+
+class Readiness(Schema):
+    status = fields.String()
+    workers = fields.Integer()

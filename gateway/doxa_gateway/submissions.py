@@ -1,0 +1,142 @@
+"""Routes that make jobs: check, store the inputs, write the record, wake a worker."""
+
+import hashlib
+import threading
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any
+
+from flask import g, request
+from flask_smorest import Api, Blueprint
+
+from doxa.analysis import Analysis, analyses, families, find_analysis
+from doxa.describe import describe_analysis, describe_family
+from doxa.errors import BusyError, InputError
+from doxa.jobs.files import JobFiles
+from doxa.jobs.records import JobRecord
+from doxa.service.body import given_in_body, receive_body
+from doxa.service.logs import log
+from doxa.store.files import new_id
+from doxa.submission import Submission, params_for_stored, steps_of
+from doxa.tables.sources import Upload
+from doxa_gateway import schemas
+from doxa_gateway.backend import backend, own_job, own_resources
+from doxa_gateway.jobs import describe_job, waited_for
+from doxa_gateway.openapi import IDEMPOTENCY, WAIT, request_body
+
+# Reading tables takes memory and the processor, so each process reads only a few at a time.
+_readers = threading.Semaphore(4)
+# The files of a submission that never got its record are removed after this many seconds.
+_ABANDONED_SECONDS = 3600
+
+Answer = tuple[dict[str, Any], dict[str, str]]
+
+
+def make_blueprint(api: Api) -> Blueprint:
+    blueprint = Blueprint("analyses", __name__, url_prefix="/v1", description="Submitting jobs")
+
+    @blueprint.get("/analyses")
+    @blueprint.response(200, schemas.Catalogue)
+    def list_analyses() -> dict[str, Any]:
+        """Describe every analysis and model family: tables, parameters and results"""
+        return {
+            "analyses": [describe_analysis(analysis) for analysis in analyses().values()],
+            "families": [describe_family(family) for family in families().values()],
+        }
+
+    def add_route(analysis: Analysis) -> None:
+        @blueprint.post(f"/analyses/{analysis.kind}/jobs", endpoint=f"submit_{analysis.kind}")
+        @blueprint.doc(
+            summary=analysis.title,
+            description=analysis.description,
+            parameters=[WAIT, IDEMPOTENCY],
+            requestBody=request_body(api, analysis.inputs),
+        )
+        @blueprint.response(202, schemas.Job)
+        def submit() -> Answer:
+            return _submit(analysis, lambda given: own_resources().check(analysis.kind, given))
+
+    for analysis in analyses().values():
+        add_route(analysis)
+
+    @blueprint.post("/jobs/<job_id>/rerun")
+    @blueprint.doc(
+        parameters=[WAIT, IDEMPOTENCY],
+        requestBody={"content": {"application/json": {"schema": {"type": "object"}}}},
+    )
+    @blueprint.response(202, schemas.Job)
+    def rerun(job_id: str) -> Answer:
+        """Run a job's stored tables again, with the parameters that the body changes"""
+        job = own_job(job_id)
+        return _submit(find_analysis(job.kind), lambda changes: _check_rerun(job, changes))
+
+    return blueprint
+
+
+def _submit(analysis: Analysis, check: Callable[[dict[str, Any]], Submission]) -> Answer:
+    records, key = backend().deployment.records, request.headers.get("Idempotency-Key", "")
+    job = records.with_key(g.owner, key)
+    if job is None:
+        _check_room()
+    receive_body()
+    with _readers:
+        given = given_in_body(analysis.inputs.table_names)
+        fingerprint = _fingerprint(given) if key else ""
+        job = job or _enqueue(check(given), key, fingerprint)
+        del given
+    if job.fingerprint != fingerprint:
+        raise InputError("This Idempotency-Key was used for a different request. Use a new key.")
+    g.job_id = job.id
+    return describe_job(waited_for(job)), {"Location": f"/v1/jobs/{job.id}"}
+
+
+def _check_room() -> None:
+    deployment, most = backend().deployment, backend().most_unfinished_jobs
+    deployment.store.check_room(request.content_length or 0)
+    if deployment.records.unfinished(g.owner) >= most:
+        raise BusyError(
+            f"This token has {most:,} unfinished jobs, which is the limit. "
+            "Wait for some to end, or cancel them.",
+            retry_after=10,
+        )
+
+
+def _enqueue(submission: Submission, key: str, fingerprint: str) -> JobRecord:
+    deployment, job_id = backend().deployment, new_id()
+    first = steps_of(submission.kind, submission.params).plan(submission.study, [])
+    _check_room()
+    deployment.records.call("tidy_later", g.owner, job_id, _ABANDONED_SECONDS)
+    files = JobFiles(deployment.store, g.owner, job_id)
+    try:
+        files.save_submission(submission, first)
+    except Exception:
+        files.tidy(None)
+        raise
+    job = deployment.records.create(
+        job_id, g.owner, submission.kind, submission.params, first, key, fingerprint
+    )
+    if job.id != job_id:
+        files.tidy(None)
+    deployment.wake()
+    log("job accepted", job=job.id, kind=job.kind, owner=job.owner)
+    return job
+
+
+def _check_rerun(job: JobRecord, changes: dict[str, Any]) -> Submission:
+    tables, hashes = backend().deployment.files(job).inputs()
+    params = params_for_stored(job.params)
+    # A parameter that is given one value is no longer swept.
+    params["sweep"] = {k: v for k, v in (params["sweep"] or {}).items() if k not in changes} or None
+    submission = own_resources().check(job.kind, {**params, **tables, **changes})
+    kept = {name: sha256 for name, sha256 in hashes.items() if name not in changes}
+    return replace(submission, hashes={**submission.hashes, **kept}, rerun_of=job.id)
+
+
+def _fingerprint(given: Mapping[str, Any]) -> str:
+    digest = hashlib.sha256(request.path.encode())
+    for name, value in sorted(given.items()):
+        digest.update(repr(name).encode())
+        for part in value if isinstance(value, list) else [value]:
+            is_file = isinstance(part, Upload)
+            digest.update(part.data if is_file else repr(getattr(part, "value", part)).encode())
+    return digest.hexdigest()

@@ -1,0 +1,62 @@
+"""Fit and predict, for the owner that the gateway names. All state is in the store."""
+
+from dataclasses import replace
+from typing import Any
+
+from flask import Flask, Response, request
+
+from doxa import settings
+from doxa.analysis import find_family
+from doxa.connection import OWNER_HEADER, Connection
+from doxa.service.app import create_api, require_secret
+from doxa.service.body import given_in_body
+from doxa.service.paging import read_page
+from doxa.spaces.remote import RemoteSpaces
+from doxa.store.files import Store, new_id
+from doxa.store.models import ModelStore, describe_model
+from doxa.submission import Resources
+from doxa.tables.write import to_json
+
+
+def create_app() -> Flask:
+    app, _ = create_api("doxa_models")
+    require_secret(app)
+    store = Store(settings.store_url())
+    spaces = RemoteSpaces(Connection.inner("DOXA_EMBEDDING_URL", "the embedding service"))
+
+    def models() -> ModelStore:
+        return ModelStore(store, request.headers[OWNER_HEADER])
+
+    @app.post("/v1/models/<family>/fit")
+    def fit(family: str) -> tuple[dict[str, Any], int, dict[str, str]]:
+        given = given_in_body(find_family(family).fit.table_names)
+        model, model_id = Resources(spaces, models().load).fit(family, given), new_id()
+        models().save(model_id, model)
+        location = {"Location": f"/v1/models/{model_id}"}
+        return describe_model(replace(model, id=model_id)), 201, location
+
+    @app.post("/v1/models/<model_id>/predict")
+    def predict(model_id: str) -> Response:
+        model = models().load(model_id)
+        given = given_in_body(find_family(model.family).predict.table_names)
+        rows = to_json(Resources(spaces, models().load).predict(model, given))
+        return Response(b'{"predictions":%b}' % rows, mimetype="application/json")
+
+    @app.get("/v1/models/<model_id>")
+    def show(model_id: str) -> dict[str, Any]:
+        return describe_model(models().load(model_id))
+
+    @app.delete("/v1/models/<model_id>")
+    def delete(model_id: str) -> tuple[str, int]:
+        models().load(model_id)
+        models().remove(model_id)
+        return "", 204
+
+    @app.get("/v1/models")
+    def list_models() -> dict[str, Any]:
+        page, ids = read_page(), models().ids()
+        older = [model_id for model_id in ids if not page.before or model_id < page.before]
+        found = [describe_model(models().load(model_id)) for model_id in older[: page.limit + 1]]
+        return page.answer("models", found, len(ids))
+
+    return app

@@ -1,0 +1,84 @@
+"""The stack as real processes, for tests and benchmarks."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import psutil
+import urllib3
+
+import doxa
+
+DOXA = [sys.executable, "-m", "doxa"]
+
+
+def until(condition, seconds=90):
+    """The condition's first true value. The limit only keeps a broken test from hanging."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.05)
+    return value
+
+
+class Stack:
+    """`doxa serve` on a home. Keywords in capitals are settings for its environment."""
+
+    def __init__(self, home, *options, workers=2, prefix=(), **settings):
+        self.home, self.port = Path(home), 0
+        self.environment = {**os.environ, "DOXA_HOME": str(home), **settings}
+        self._command = [*prefix, *DOXA, "serve", "--workers", str(workers), *options]
+        self._http = urllib3.PoolManager(retries=False, maxsize=128)
+
+    def __enter__(self):
+        """Start it, on the same port as before if it ran before."""
+        self.process = subprocess.Popen(
+            [*self._command, "--port", str(self.port)],
+            env=self.environment,
+            stdout=subprocess.PIPE,
+            text=True,
+        )
+        ready = self.process.stdout.readline()
+        assert ready.startswith("doxa is ready"), (self.home / "serve.log").read_text()
+        self.url = ready.split()[-1]
+        self.port = int(self.url.rpartition(":")[2])
+        self.token = self.environment.get("DOXA_TOKEN") or (self.home / "token").read_text()
+        self.client = doxa.Client(self.url, self.token)
+        return self
+
+    def __exit__(self, *_):
+        self.process.terminate()
+        self.process.communicate(timeout=60)
+
+    def request(self, method, path, token=None, headers=None, **options):
+        """A plain request: `json=` for a JSON body, or `fields=` for a multipart one."""
+        token = self.token if token is None else token
+        headers = {**({"Authorization": f"Bearer {token}"} if token else {}), **(headers or {})}
+        return self._http.request(method, self.url + path, headers=headers, **options)
+
+    def command(self, *words, **options):
+        """Run `doxa` with this stack's settings."""
+        command = [*DOXA, *map(str, words)]
+        return subprocess.run(
+            command, env=self.environment, capture_output=True, text=True, **options
+        )
+
+    def setting(self, name):
+        return json.loads((self.home / "stack.json").read_text())[name]
+
+    def events(self, event, **facts):
+        """The log's lines for this event that have these facts."""
+        lines = (self.home / "serve.log").read_text().split("\n")[:-1]
+        entries = [json.loads(line) for line in lines if line.startswith("{")]
+        return [entry for entry in entries if {"event": event, **facts}.items() <= entry.items()]
+
+    def part(self, name):
+        """The processes of one part: redis, gateway, embedding, models or worker."""
+        leader = psutil.Process(self.events("part started", part=name)[-1]["part_pid"])
+        return [leader, *leader.children(recursive=True)]
+
+    def processes(self):
+        return psutil.Process(self.process.pid).children(recursive=True)
