@@ -1,0 +1,112 @@
+"""The sampler against plain Gibbs sampling, the paper's whole study, and 5,000 people."""
+
+import time
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+import doxa
+from benchmarks.harness import Row, best_time, in_fresh_process
+from benchmarks.peers.plain_gibbs import plain_gibbs
+from doxa.clustering.chains import SAMPLING_MOVES
+from doxa.clustering.diagnostics import rhat_and_ess
+from doxa.clustering.moves import iterate, state_of
+from doxa.clustering.posterior import Priors, tabulate
+
+ALPHA, CHAINS, SWEEPS = 0.16, 4, 20_000
+PEER = "plain collapsed Gibbs in Numba"
+
+
+def planted(people: int, questions: int, noise: float = 0) -> tuple[np.ndarray, np.ndarray]:
+    """Answers from 9 clusters, a share `noise` of them flipped, and each person's cluster."""
+    rng, labels = np.random.default_rng(0), np.arange(people) % 9
+    answers = rng.random((people, questions)) < rng.beta(ALPHA, ALPHA, (9, questions))[labels]
+    return (answers ^ (rng.random(answers.shape) < noise)).astype(np.int8), labels
+
+
+def against_plain_gibbs(data: str, noise: float) -> Iterator[Row]:
+    """Both start at the planted clusters, since from one cluster the peer never finds them."""
+    answers, labels = planted(90, 36, noise)
+    streams = [np.random.SFC64(chain) for chain in range(CHAINS)]
+
+    def ours(rng: np.random.Generator, sweeps: int) -> np.ndarray:
+        posterior = tabulate(answers, Priors("crp", 1, ALPHA))
+        state, none = state_of(posterior, labels), np.arange(0)
+        start, best = state.totals["log_weight"][0], state.labels.copy()
+        trace, _ = iterate(
+            posterior, state, rng, np.ones(sweeps), True, *SAMPLING_MOVES, best, start, none
+        )
+        return trace[:, :2] - [start, 0]
+
+    def peer(rng: np.random.Generator, sweeps: int) -> np.ndarray:
+        return plain_gibbs(answers, labels, ALPHA, sweeps, rng)
+
+    seconds, sizes, means, errors = [], [], [], []
+    for sampler in (ours, peer):
+        sampler(np.random.default_rng(0), 1)
+        start = time.process_time()
+        traces = np.stack([sampler(np.random.Generator(bits), SWEEPS) for bits in streams])
+        seconds.append(time.process_time() - start)
+        # Rounding, so that the peer's accumulated error is not ranked as if it were movement.
+        ess = np.array([rhat_and_ess(traces[..., column].round(5))[1] for column in (0, 1)])
+        sizes.append(np.nanmin(ess))
+        means.append(traces.mean(axis=(0, 1)))
+        errors.append(traces.std(axis=(0, 1)) / np.sqrt(sizes[-1]))
+    assert (np.abs(means[0] - means[1]) <= 5 * np.hypot(*errors)).all(), means
+
+    each = [1e6 * total / (CHAINS * SWEEPS) for total in seconds]
+    yield Row(
+        f"{CHAINS * SWEEPS:,} sweeps, 90 people × 36 questions, {data}",
+        seconds[0],
+        peer=PEER,
+        peer_seconds=seconds[1],
+        goal=3,
+        note=f"{each[0]:.2g} µs a sweep, split-merge moves included, against {each[1]:.2g} µs",
+    )
+    yield Row(
+        f"1,000 effective samples, {data}",
+        1000 * seconds[0] / sizes[0],
+        peer=PEER,
+        peer_seconds=1000 * seconds[1] / sizes[1],
+        goal=3,
+        note="the lesser of the log posterior's and the number of clusters'",
+    )
+
+
+def find_planted(people: int, noise: float) -> float:
+    answers, labels = planted(people, 105, noise)
+    person, question = np.indices(answers.shape).reshape(2, -1)
+    responses = pd.DataFrame({"participant": person, "question": question})
+    responses["response"] = answers.ravel()
+    doxa.run("clustering", responses=responses.head(1050), seed=1)
+    start = time.perf_counter()
+    result = doxa.run("clustering", responses=responses, seed=1)
+    seconds = time.perf_counter() - start
+    found = result.tables["assignments"]["cluster"]
+    assert result.summary["converged"]
+    assert pd.crosstab(labels, found).max().sum() >= 0.99 * people and found.nunique() >= 9
+    return seconds
+
+
+def rows() -> Iterator[Row]:
+    yield from against_plain_gibbs("9 distinct clusters", noise=0)
+    yield from against_plain_gibbs("9 clusters with 15% of answers flipped", noise=0.15)
+
+    study = doxa.example("clustering").tables
+    work = "The paper's study, simulated (20 concepts × 90 people × 36 questions, 4 chains)"
+    for rule, lengths in (
+        ("default stopping rule", {}),
+        ("300,000 iterations", {"burn_in": 100_000, "iterations": 200_000}),
+    ):
+        seconds, result = best_time(
+            lambda fixed=lengths: doxa.run("clustering", **study, **fixed, seed=1)
+        )
+        converged = result.tables["concepts"]["converged"].sum()
+        yield Row(f"{work}, {rule}", seconds, note=f"{converged} of 20 converged")
+
+    for people in (1000, 5000):
+        seconds, peak = in_fresh_process(find_planted, people, 0)
+        yield Row(
+            f"Clustering {people:,} people × 105 questions, 9 planted clusters", seconds, peak
+        )

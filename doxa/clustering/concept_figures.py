@@ -1,0 +1,125 @@
+"""The figures that have a row for each concept or each question."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from doxa.report.plots import COLOURS, Plot, panels
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+_MOST_CLUSTERS, _MOST_QUESTIONS = 12, 16
+
+
+def shortened(text: str, width: int) -> str:
+    """One line, cut in the middle, since long names often share their start."""
+    text = " ".join(text.split())
+    return text if len(text) <= width else f"{text[: width // 2]}…{text[1 - (width + 1) // 2 :]}"
+
+
+def versions(concepts: pd.DataFrame, counts: pd.DataFrame, figure: Figure) -> None:
+    axes = figure.subplots()
+    rows = _name_rows(axes, concepts["title"])
+    below = counts.groupby("concept")["probability"].cumsum()
+    low, high = (
+        counts[below >= share].groupby("concept")["clusters"].min()[concepts["concept"]]
+        for share in (0.025, 0.975)
+    )
+    axes.hlines(rows, low, high, color=COLOURS[0], linewidth=2)
+    axes.plot(concepts["clusters_mean"], rows, "o", color=COLOURS[0], ms=4, label="Posterior mean")
+    axes.plot(
+        concepts["clusters_map"], rows, "s", mec="k", mfc="none", ms=8, label="Best partition"
+    )
+    axes.plot(concepts["ichao1"], rows + 0.3, "^", color=COLOURS[1], ms=5, label="iChao1")
+    axes.set(xlim=(0, 1.05 * axes.get_xlim()[1] + 0.3), xlabel="Versions (clusters)")
+    axes.locator_params(axis="x", integer=True)
+    figure.legend(loc="outside upper center", ncols=3, frameon=False)
+
+
+def sharing(concepts: pd.DataFrame, figure: Figure) -> None:
+    single, same = panels(figure, 2, sharey=True)
+    rows, bound = _name_rows(single, concepts["title"]), concepts["p_single_is_bound"].to_numpy()
+    logs = concepts["log10_p_single"]
+    for which, marker in ((~bound, "o"), (bound, "<")):
+        if which.any():
+            single.plot(logs[which], rows[which], marker, color=COLOURS[0], clip_on=False)
+    single.set(xlim=(min(1.1 * logs.min(), -2), 0), xlabel="log10 P(one version)")
+    single.locator_params(axis="x", nbins=4)
+    same.barh(rows, concepts["p_same"], height=0.6, color=COLOURS[0])
+    same.set(xlim=(0, 1), xlabel="P(two people share a version)")
+
+
+def reliability(concepts: pd.DataFrame, people: pd.DataFrame, figure: Figure) -> None:
+    axes, repeated = figure.subplots(), people.dropna(subset="reliability")
+    shares = [100 * repeated["reliability"][repeated["concept"] == c] for c in concepts["concept"]]
+    axes.boxplot(
+        shares,
+        positions=range(len(shares)),
+        orientation="horizontal",
+        widths=0.6,
+        medianprops={"color": COLOURS[0], "linewidth": 2},
+        flierprops={"markersize": 3},
+    )
+    _name_rows(axes, concepts["title"])
+    axes.set(xlim=(min(50, axes.get_xlim()[0]), 101), xlabel="Reliability (%)")
+
+
+def questions(table: pd.DataFrame, titles: dict[str, str], figure: Figure) -> None:
+    most = 7 if len(titles) > 2 else 15
+    grid = panels(figure, len(titles), 1, sharex=True)
+    for axes, (name, title) in zip(grid, titles.items(), strict=True):
+        ranked = table[table["concept"] == name].sort_values("share", kind="stable")
+        shown = ranked.iloc[np.unique(np.linspace(0, len(ranked) - 1, most).round().astype(int))]
+        rows = _name_rows(axes, _asked(shown), width=64)
+        axes.axvline(50, color=COLOURS[-1], linestyle="--", linewidth=1)
+        axes.plot(100 * shown["share"], rows, "o", color=COLOURS[0], markersize=5)
+        axes.set_title(shortened(title, 36), fontsize="medium")
+    grid[-1].set(xlim=(-3, 103), xlabel="People who gave this answer (%)")
+
+
+def profiles(name: str, title: str, table: pd.DataFrame) -> Plot:
+    """The largest clusters, on each one's most distinctive questions in turn."""
+    shown = table[table["cluster"] <= _MOST_CLUSTERS]
+    asked = shown.sort_values(["rank", "cluster"]).drop_duplicates("question").head(_MOST_QUESTIONS)
+    asked = asked.sort_values(["cluster", "rank"])
+    caption = (
+        f"What each version of “{shortened(title, 80)}” believes: the percentage of its people who "
+        "gave the answer in brackets, on the questions that best tell versions apart."
+    )
+    if len(shown) < len(table):
+        caption += f" The {_MOST_CLUSTERS} largest of {table['cluster'].max():,} clusters."
+    if title.startswith("†"):
+        caption += " † Its chains did not converge."
+    return Plot(name, caption, partial(_profiles, shown, asked), (6.5, 1 + 0.22 * len(asked)))
+
+
+def _profiles(table: pd.DataFrame, asked: pd.DataFrame, figure: Figure) -> None:
+    axes, sizes = figure.subplots(), table.groupby("cluster")["size"].first()
+    grid = table.pivot(index="question", columns="cluster", values="share").loc[asked["question"]]
+    shares = 100 * grid.to_numpy()
+    axes.pcolormesh(range(len(sizes)), range(len(asked)), shares, cmap="Blues", vmin=0, vmax=100)
+    for (row, column), share in np.ndenumerate(shares):
+        text, colour = "–" if np.isnan(share) else f"{share:.0f}", "w" if share > 60 else "k"
+        axes.text(column, row, text, color=colour, ha="center", va="center", fontsize="small")
+    _name_rows(axes, _asked(asked), width=64)
+    axes.set_xticks(range(len(sizes)), [f"{k}\n({n})" for k, n in sizes.items()], fontsize="small")
+    axes.set(xlabel="Cluster (people)")
+    axes.grid(False)
+
+
+def _asked(table: pd.DataFrame) -> list[str]:
+    pairs = zip(table["question"], table["answer"], strict=True)
+    return [f"{shortened(question, 34)} [{shortened(answer, 17)}]" for question, answer in pairs]
+
+
+def _name_rows(axes: Axes, names: pd.Series | list[str], width: int = 28) -> np.ndarray:
+    rows = np.arange(len(names))
+    axes.set_yticks(rows, [shortened(name, width) for name in names])
+    axes.set_ylim(len(rows) - 0.5, -0.5)
+    return rows

@@ -1,0 +1,183 @@
+"""From the table of responses to each concept's matrix of answers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from doxa.clustering.posterior import MISSING
+from doxa.errors import InputError, LimitError, listing
+from doxa.tables.checks import refuse_rows
+
+MOST_PEOPLE, MOST_CELLS, MOST_CELLS_IN_ALL = 20_000, 10_000_000, 50_000_000
+ONE_CONCEPT = "all"
+_AFFIRMATIVE = ("yes", "y", "true", "1", "agree")
+
+
+@dataclass(frozen=True)
+class Concept:
+    """People × questions `answers`: 0 for a question's first option, 1 for its second, or MISSING.
+
+    A second option that nobody chose is None if it is not known. `repeats` and `consistent` count
+    each person's later answers, and those that matched the first. `predicted` is like `answers`.
+    """
+
+    name: str
+    participants: list[str]
+    questions: list[str]
+    options: list[list[str | None]]
+    answers: np.ndarray
+    repeats: np.ndarray
+    consistent: np.ndarray
+    predicted: np.ndarray | None
+
+
+@dataclass(frozen=True)
+class Responses:
+    """`blank` counts the rows without a response, and `notes` tell what else was left or joined."""
+
+    concepts: list[Concept]
+    blank: int
+    notes: list[str]
+
+
+def read_responses(frame: pd.DataFrame, rating_range: Sequence[float] | None) -> Responses:
+    answer, labels, notes = _without_case(frame["response"])
+    predicted = _percentages(frame, rating_range, notes)
+    if "concept" in frame:
+        concept, names = _coded(frame["concept"])
+    else:
+        concept, names = np.zeros(len(frame), np.int8), np.array([ONE_CONCEPT], object)
+    person, people = _coded(frame["participant"])
+    question, questions = _coded(frame["question"])
+    concepts, silent, cells = [], [], 0
+    groups = np.split(np.argsort(concept, kind="stable"), np.bincount(concept).cumsum()[:-1])
+    for name, listed in zip(names, groups, strict=True):
+        rows = listed[answer[listed] != MISSING]
+        i, who = pd.factorize(person[rows])
+        q, asked = pd.factorize(question[rows])
+        cells += len(who) * len(asked)
+        _check_size(name, len(who), len(asked), cells)
+        if len(rows) < len(listed):
+            silent += [f"{p} ({name})" for p in people[np.setdiff1d(person[listed], who)]]
+        chosen, options = _two_options(frame, name, rows, q, answer[rows], labels)
+        first = np.unique(i * len(asked) + q, return_index=True)[1]
+        answers = np.full((len(who), len(asked)), MISSING, np.int8)
+        answers[i[first], q[first]] = chosen[first]
+        expected = None
+        if predicted is not None:
+            expected = np.full(answers.shape, np.nan)
+            expected[i[first], q[first]] = predicted[rows[first]]
+        given = np.bincount(i[first])
+        repeats = np.bincount(i) - given
+        consistent = np.bincount(i[chosen == answers[i, q]]) - given
+        named = people[who].tolist(), questions[asked].tolist()
+        concepts.append(Concept(name, *named, options, answers, repeats, consistent, expected))
+    blank = int((answer == MISSING).sum())
+    if blank:
+        notes.append(f"Rows with no response count as unanswered questions: {blank:,} of them.")
+    if silent:
+        notes.append(f"People who gave no answer about a concept are not in it: {listing(silent)}.")
+    return Responses(concepts, blank, notes)
+
+
+def _coded(column: pd.Series) -> tuple[np.ndarray, np.ndarray]:
+    return column.array.codes, column.array.categories.to_numpy(object)
+
+
+def _without_case(column: pd.Series) -> tuple[np.ndarray, np.ndarray, list[str]]:
+    """Codes for answers whatever their case, with yes and its like first; and their spellings."""
+    codes, typed = _coded(column)
+    spellings: dict[str, list[str]] = {}
+    for text in typed:
+        spellings.setdefault(text.casefold(), []).append(text)
+    order = sorted(spellings, key=lambda key: (key not in _AFFIRMATIVE, key))
+    rank = {key: index for index, key in enumerate(order)}
+    recoded = np.array([*(rank[text.casefold()] for text in typed), MISSING])[codes]
+    joined = [" = ".join(forms) for forms in spellings.values() if len(forms) > 1]
+    note = f"Answers that differ only in letter case were taken as one: {listing(joined)}."
+    return recoded, np.array([spellings[key][0] for key in order], object), [note] if joined else []
+
+
+def _two_options(
+    frame: pd.DataFrame,
+    concept: str,
+    rows: np.ndarray,
+    question: np.ndarray,
+    answer: np.ndarray,
+    labels: np.ndarray,
+) -> tuple[np.ndarray, list[list[str | None]]]:
+    """Each row's answer as 0 or 1, and the two options of each question."""
+    pairs, uses = np.unique(question * len(labels) + answer, return_counts=True)
+    asked, given = np.divmod(pairs, len(labels))
+    variety = np.bincount(asked)
+    if variety.max() > 2:
+        faulty = np.argmax(variety > 2)
+        seen = given[asked == faulty][np.argsort(-uses[asked == faulty], kind="stable")]
+        bad = np.zeros(len(frame), bool)
+        bad[rows] = (question == faulty) & np.isin(answer, seen[2:])
+        text = frame["question"].iloc[np.argmax(bad)]
+        more = (variety > 2).sum() - 1
+        why = (
+            f"is one of {len(seen)} answers to the question {text!r:.200} about {concept!r:.200} "
+            f"({listing(labels[seen])}), but a question may have only two. Recode it, or leave the "
+            "cell empty to count it as unanswered."
+        )
+        others = f" Other questions about this concept with too many answers: {more:,}."
+        refuse_rows("responses", frame, "response", bad, why + (others if more else ""))
+    ends = variety.cumsum()
+    first, second = given[ends - variety], given[ends - 1]
+    if len(used := np.unique(given)) == 2:  # so a question that all answer alike has both too
+        first[:], second[:] = used
+    options = [
+        [labels[a], labels[b] if a != b else None] for a, b in zip(first, second, strict=True)
+    ]
+    return (answer != first[question]).astype(np.int8), options
+
+
+def _percentages(
+    frame: pd.DataFrame, rating_range: Sequence[float] | None, notes: list[str]
+) -> np.ndarray | None:
+    if "predicted_agreement" not in frame:
+        return None
+    values = frame["predicted_agreement"].to_numpy()
+    if np.isnan(values).all():
+        notes.append("The column 'predicted_agreement' is empty, so it was not analysed.")
+        return None
+    low, high = rating_range or (0, 100)
+    why = f"is outside {low:g} to {high:g}. Correct it, or give the scale's ends as `rating_range`."
+    refuse_rows("responses", frame, "predicted_agreement", (values < low) | (values > high), why)
+    if rating_range is None and np.nanmax(values) <= 10:
+        raise InputError(
+            "Table 'responses', column 'predicted_agreement': no value is above 10, so these may "
+            "not be percentages. Give the scale's ends as `rating_range`, such as 0,10 or 0,1, or "
+            "0,100 if they are.",
+            table="responses",
+            column="predicted_agreement",
+            parameter="rating_range",
+        )
+    return (values - low) * (100 / (high - low))
+
+
+def _check_size(concept: str, people: int, questions: int, cells_so_far: int) -> None:
+    if people < 2:
+        raise InputError(
+            f"Table 'responses': the concept {concept!r:.200} has answers from "
+            f"{'one person' if people else 'nobody'}, and clustering needs at least two. Check its "
+            "spelling, or leave it out with `where`.",
+            table="responses",
+            column="concept",
+            value=concept,
+        )
+    if people > MOST_PEOPLE or people * questions > MOST_CELLS:
+        raise LimitError(
+            f"The concept {concept!r:.200} has {people:,} people and {questions:,} questions. The "
+            f"limits are {MOST_PEOPLE:,} people, and {MOST_CELLS:,} for people × questions. Use a "
+            "random sample of the people."
+        )
+    if cells_so_far > MOST_CELLS_IN_ALL:
+        raise LimitError(
+            f"People × questions comes to more than {MOST_CELLS_IN_ALL:,} over all concepts. "
+            "Divide the concepts among several jobs with `where`."
+        )

@@ -1,0 +1,96 @@
+"""A t-SNE map of people (van der Maaten & Hinton, 2008).
+
+The exact gradient is compiled here because scikit-learn's import alone outlasts a whole study's
+sampling. Past `LANDMARKS` people, a random set is mapped and the rest join their nearest ones.
+"""
+
+import numpy as np
+from numba import njit
+
+from doxa.clustering.posterior import MISSING
+
+LANDMARKS, PERPLEXITY = 800, 30
+_STEPS, _EXAGGERATED_STEPS, _EXAGGERATION = 400, 100, 12
+_NEIGHBOURS = 5
+
+
+def embed(answers: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """People × 2 positions, for people × questions answers."""
+    order = rng.permutation(len(answers))
+    landmarks, rest = order[:LANDMARKS], order[LANDMARKS:]
+    joint = affinities(disagreement(answers[landmarks], answers[landmarks]))
+    x, y = rng.normal(0, 1e-4, (2, len(landmarks))).astype(np.float32)
+    _descend(joint, x, y)
+    positions = np.empty((len(answers), 2))
+    positions[landmarks] = np.column_stack([x, y])
+    for start in range(0, len(rest), 2000):
+        people = rest[start : start + 2000]
+        distances = disagreement(answers[people], answers[landmarks])
+        distances += rng.random(distances.shape, np.float32) * 1e-5  # or ties pile on one spot
+        nearest = np.argpartition(distances, _NEIGHBOURS, axis=1)[:, :_NEIGHBOURS]
+        around = positions[landmarks[nearest]]
+        # Weights fall with distance from the median, so that nobody lands between two groups.
+        apart = ((around - np.median(around, axis=1, keepdims=True)) ** 2).sum(axis=2)
+        weights = (rng.exponential(size=apart.shape) / (1 + apart))[..., None]
+        positions[people] = (weights * around).sum(axis=1) / weights.sum(axis=1)
+    return positions - positions.mean(axis=0)
+
+
+def disagreement(some: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """The share of their common questions on which two people differ.
+
+    Each pair counts one more question at the overall rate, which stands in where they share none.
+    """
+    given = [(answers != MISSING).astype(np.float32) for answers in (some, others)]
+    common = given[0] @ given[1].T
+    differing = (common - (given[0] * (2 * some - 1)) @ (given[1] * (2 * others - 1)).T) / 2
+    return (differing + differing.sum() / max(common.sum(), 1)) / (common + 1)
+
+
+def affinities(distances: np.ndarray) -> np.ndarray:
+    """Joint neighbour probabilities, with each person's width found by bisection."""
+    people = len(distances)
+    entropy = np.log(min(PERPLEXITY, max((people - 1) / 3, 1)))
+    gaps = distances + np.diag(np.full(people, np.inf, np.float32))
+    gaps -= gaps.min(axis=1, keepdims=True)
+    np.fill_diagonal(gaps, 0)
+    log_precision = np.full((people, 1), 4, np.float32)
+    for step in 4 * 0.5 ** np.arange(13, dtype=np.float32):
+        energy = np.minimum(gaps * np.exp(log_precision), 40)  # denormal numbers are slow
+        weights = np.exp(-energy)
+        np.fill_diagonal(weights, 0)
+        total = weights.sum(axis=1, keepdims=True)
+        found = np.log(total) + (weights * energy).sum(axis=1, keepdims=True) / total
+        log_precision += np.where(found > entropy, step, -step)
+    weights /= total
+    return (weights + weights.T) / np.float32(2 * people)
+
+
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+def _descend(joint: np.ndarray, x: np.ndarray, y: np.ndarray) -> None:
+    """Gradient descent with momentum and gains, in place. Single precision doubles the SIMD."""
+    people, zero, one = len(x), np.float32(0), np.float32(1)
+    forces, velocity, gains = np.zeros((people, 4)), np.zeros((people, 2)), np.ones((people, 2))
+    for step in range(_STEPS):
+        total = 0.0
+        for i in range(people):
+            pull_x = pull_y = push_x = push_y = closeness = zero
+            for j in range(people):
+                dx, dy = x[i] - x[j], y[i] - y[j]
+                near = one / (one + dx * dx + dy * dy)
+                pull, push = joint[i, j] * near, near * near
+                pull_x, pull_y = pull_x + pull * dx, pull_y + pull * dy
+                push_x, push_y = push_x + push * dx, push_y + push * dy
+                closeness += near
+            forces[i, 0], forces[i, 1], forces[i, 2], forces[i, 3] = pull_x, pull_y, push_x, push_y
+            total += max(closeness - 1, 1e-12)
+        exaggeration, momentum = (_EXAGGERATION, 0.5) if step < _EXAGGERATED_STEPS else (1, 0.8)
+        for i in range(people):
+            for axis in range(2):
+                gradient = exaggeration * forces[i, axis] - forces[i, axis + 2] / total
+                onward = gradient * velocity[i, axis] < 0
+                gains[i, axis] = gains[i, axis] + 0.2 if onward else max(gains[i, axis] * 0.8, 0.01)
+                change = people / exaggeration * gains[i, axis] * gradient
+                velocity[i, axis] = momentum * velocity[i, axis] - change / 2
+            x[i] += velocity[i, 0]
+            y[i] += velocity[i, 1]
