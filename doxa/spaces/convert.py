@@ -29,7 +29,7 @@ def convert_file(name: str, source: Path, writer: Writer, bar: Bar) -> tuple[Spa
     """The space that was written, and a sentence for each thing that was left out or mended."""
     try:
         layout = find_layout(source)
-        with bar(desc=f"Converting {name}", total=layout.words, unit=" words", delay=1) as progress:
+        with bar(desc=f"Converting {name}", total=layout.words, unit=" words", delay=2) as progress:
             rows = _Rows(writer, layout.dimensions, progress)
             read_vectors(source, layout, rows.add)
             rows.flush()

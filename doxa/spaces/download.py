@@ -56,3 +56,4 @@ def _continue(url: str, path: Path, held: int, size: int, bar: Bar) -> None:
             file.seek(start)
             while file.tell() < size and (chunk := response.read1(2**20)):
                 shown.update(file.write(chunk))
+                file.flush()

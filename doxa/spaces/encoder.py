@@ -6,9 +6,13 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from doxa.errors import LimitError
+
 # The length at which the model's authors cut their texts.
 _MOST_TOKENS = 256
 _BATCH_TOKENS = 1024
+# About two minutes of one core.
+MOST_TOKENS_IN_ALL = 500_000
 
 
 class Encoder:
@@ -41,6 +45,11 @@ class Encoder:
             if methods[index] != "missing":
                 tokens[index] = ids[:-1][: _MOST_TOKENS - 1] + ids[-1:]
                 by_length[len(tokens[index])].append(index)
+        if sum(length * len(of) for length, of in by_length.items()) > MOST_TOKENS_IN_ALL:
+            raise LimitError(
+                f"This space encodes at most {MOST_TOKENS_IN_ALL:,} word pieces at once. "
+                "Give fewer or shorter texts, or use a space of word vectors."
+            )
         for length, indexes in by_length.items():
             size = _BATCH_TOKENS // length
             for batch in (indexes[at : at + size] for at in range(0, len(indexes), size)):

@@ -2,12 +2,13 @@
 
 import errno
 import os
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 from tqdm import tqdm
 
 from doxa import settings
@@ -47,7 +48,7 @@ def add_space(
             f"Give a vector file for {name!r}: `doxa spaces add {name} FILE`. "
             f"Only {listing(KNOWN)} can be fetched without one."
         )
-    with installation_lock(catalogue, name):
+    with _turn(catalogue, name):
         if file or (name in KNOWN and not _is_sound(path)):
             added = install(catalogue, name, file, tqdm)
         else:
@@ -63,7 +64,7 @@ def remove_space(name: str) -> None:
     files = [catalogue.path(name, suffix) for suffix in ("space", "draft", _DOWNLOAD)]
     if not any(file.exists() for file in files):
         raise InputError(f"The space {name!r} is not installed. See `doxa spaces list`.")
-    with installation_lock(catalogue, name):
+    with _turn(catalogue, name):
         if catalogue.default() == name:
             (catalogue.folder / DEFAULT).unlink(missing_ok=True)
         for file in files:
@@ -72,7 +73,7 @@ def remove_space(name: str) -> None:
 
 def fetch_missing(catalogue: Catalogue, name: str) -> None:
     """Install a known space, unless another thread or process does so first."""
-    with installation_lock(catalogue, name):
+    with _turn(catalogue, name):
         if not catalogue.path(name).exists():
             install(catalogue, name, None, tqdm)
 
@@ -86,6 +87,8 @@ def installation_lock(catalogue: Catalogue, name: str) -> FileLock:
 
 def install(catalogue: Catalogue, name: str, source: Path | None, bar: Bar) -> Added:
     """The caller holds the installation lock."""
+    catalogue.path(name, "draft").unlink(missing_ok=True)
+    _clear_abandoned(catalogue)
     partial = catalogue.path(name, _DOWNLOAD)
     with _explained(name), writing(catalogue.path(name), catalogue.path(name, "draft")) as writer:
         if source:
@@ -98,6 +101,28 @@ def install(catalogue: Catalogue, name: str, source: Path | None, bar: Bar) -> A
     partial.unlink(missing_ok=True)
     catalogue.path(name, "failure").unlink(missing_ok=True)
     return Added(info, notes)
+
+
+@contextmanager
+def _turn(catalogue: Catalogue, name: str) -> Iterator[None]:
+    lock = installation_lock(catalogue, name)
+    with _explained(name):
+        try:
+            lock.acquire(timeout=1)
+        except Timeout:
+            print(f"Waiting for another installation of {name} to end.", file=sys.stderr)
+            lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def _clear_abandoned(catalogue: Catalogue) -> None:
+    """A killed installation leaves its draft, which can be gigabytes."""
+    for draft in catalogue.folder.glob("*.draft"):
+        with suppress(Timeout), FileLock(draft.with_suffix(".lock"), blocking=False):
+            draft.unlink(missing_ok=True)
 
 
 def _is_sound(path: Path) -> bool:

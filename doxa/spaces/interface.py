@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 
 Case = Literal["auto", "lower", "title"]
 CASES = get_args(Case)
+MOST_TEXTS = 500_000
 # The most words that one scan returns, over all its vectors.
 MOST_NEIGHBOURS = 1_000_000
 

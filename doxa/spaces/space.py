@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from doxa.errors import InputError, LimitError
 from doxa.spaces.encoder import Encoder
-from doxa.spaces.interface import CASES, MOST_NEIGHBOURS, Case, Lookup, Neighbours
+from doxa.spaces.interface import CASES, MOST_NEIGHBOURS, MOST_TEXTS, Case, Lookup, Neighbours
 from doxa.spaces.matching import match_texts
 from doxa.spaces.scan import largest_products
 from doxa.spaces.stored import read_stored
@@ -27,6 +27,8 @@ class Space:
     def lookup(self, texts: Sequence[str], case: Case) -> Lookup:
         if case not in CASES:
             raise InputError(f"The case cannot be {case!r}. Choose auto, lower or title.")
+        if len(texts) > MOST_TEXTS:
+            raise LimitError(f"At most {MOST_TEXTS:,} texts are looked up at once. Give fewer.")
         if self.info.words is None:
             return self._encode(texts)
         return match_texts(self.info, self._vocabulary, self._matrix, texts, case)
