@@ -6,8 +6,9 @@ TABLE_ROWS = 20_000_000
 TABLE_COLUMNS = 20_000
 TABLE_CELLS = 200_000_000
 TABLE_FILES = 20_000
-# Workbooks, SPSS and Stata files are read through Python objects, at up to 100 bytes a cell.
-WORKBOOK_CELLS = 20_000_000
+UNPACKED_RATIO = 200  # Times the packed size, for what unpacks to more than 64 MB.
+OPENING_BYTES = 4 * 2**30  # The memory for opening a workbook, or an SPSS or Stata file.
+OPENING_SECONDS = 120
 
 JSON_BYTES = 64 * 2**20  # Parsed JSON takes many times its size in memory.
 FIELD_BYTES = 8 * 2**20

@@ -9,9 +9,11 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from doxa import limits
+from doxa.errors import LimitError
+
 # A column of numbers and text. A labelled code from SPSS or Stata has both in one cell.
 MIXED = pa.struct([("number", pa.float64()), ("text", pa.large_string())])
-NO_TEXT = pa.scalar(None, pa.large_string())
 _UNCONVERTIBLE = (pa.ArrowException, OverflowError, TypeError, ValueError)
 
 
@@ -31,6 +33,37 @@ def is_text(array: pa.Array) -> bool:
 
 def is_number(array: pa.Array) -> bool:
     return pa.types.is_floating(array.type) or pa.types.is_integer(array.type)
+
+
+def text_bytes(texts: pa.Array) -> tuple[np.ndarray, np.ndarray]:
+    """Where each cell of a large_string array starts and the last ends, and the bytes."""
+    _, offsets, data = texts.buffers()
+    starts = np.frombuffer(offsets, np.int64, len(texts) + 1, 8 * texts.offset)
+    first, last = int(starts[0]), int(starts[-1])
+    return starts - first if first else starts, np.frombuffer(data, np.uint8, last - first, first)
+
+
+def check_expansion(array: pa.DictionaryArray) -> None:
+    """Refuse a long text that is stored once and stands in millions of rows."""
+    values = array.dictionary
+    if len(array) * values.get_total_buffer_size() <= limits.UNPACKED_BYTES:
+        return
+    lengths = pc.binary_length(as_text(values))
+    if len(array) * (pc.max(lengths).as_py() or 0) <= limits.UNPACKED_BYTES:
+        return
+    if (pc.sum(lengths.take(array.indices)).as_py() or 0) > limits.UNPACKED_BYTES:
+        raise LimitError(
+            f"One column holds more than {limits.UNPACKED_BYTES // 2**20:,} MB of text. "
+            "Use shorter names, or split the table."
+        )
+
+
+def decoded(array: pa.Array) -> pa.Array:
+    if not pa.types.is_dictionary(array.type):
+        return array
+    check_expansion(array)
+    values = array.dictionary
+    return (as_text(values) if is_text(values) else values).take(array.indices)
 
 
 def from_pandas(column: pd.Series | pd.Index) -> pa.Array:
@@ -56,6 +89,8 @@ def from_values(values: Sequence[Any]) -> pa.Array:
             return pa.array(values, pa.large_string())
         if kinds <= {int, float} or kinds == {bool}:
             return pa.array(values, from_pandas=True)
+        if kinds == {str, float}:  # Text, with NaN for its gaps, is the usual case.
+            return pa.array(values, pa.large_string(), from_pandas=True)
     except _UNCONVERTIBLE:
         pass
     numbers, texts = zip(*map(_number_or_text, values), strict=True)
@@ -63,10 +98,12 @@ def from_values(values: Sequence[Any]) -> pa.Array:
 
 
 def _number_or_text(value: Any) -> tuple[float | None, str | None]:
+    if isinstance(value, list) and len(value) == 1:
+        value = value[0]  # R sends a scalar as a list of one.
     if isinstance(value, np.generic):
         value = value.item()
     if isinstance(value, list | tuple | dict | np.ndarray):
-        return None, json.dumps(value, default=str, skipkeys=True)
+        return None, json.dumps(value, default=str, skipkeys=True) if len(value) else None
     if value is None or (not isinstance(value, str) and pd.isna(value) is True):
         return None, None
     if isinstance(value, float) or (type(value) is int and abs(value) <= 2**53):
@@ -80,7 +117,7 @@ def as_text(array: pa.Array) -> pa.Array:
     if pa.types.is_large_string(kind):
         return array
     if pa.types.is_dictionary(kind):
-        return as_text(array.dictionary).take(array.indices)
+        return as_text(decoded(array))
     if kind == MIXED:
         return pc.coalesce(array.field("text"), as_text(array.field("number")))
     if pa.types.is_boolean(kind):
@@ -91,30 +128,28 @@ def as_text(array: pa.Array) -> pa.Array:
         integers = pc.if_else(exact, wide, None).cast(pa.int64(), safe=False)
         others = pc.if_else(pc.or_(exact, pc.is_nan(wide)), None, array)
         return pc.coalesce(as_text(integers), others.cast(pa.large_string()))
-    if pa.types.is_nested(kind) or pa.types.is_temporal(kind):
-        return as_text(from_values(array.to_pylist()))
     try:
         return array.cast(pa.large_string())
     except pa.ArrowException:
         return as_text(from_values(array.to_pylist()))
 
 
-def as_mixed(array: pa.Array) -> pa.Array:
+def _as_mixed(array: pa.Array) -> pa.Array:
     if array.type == MIXED:
         return array
-    if pa.types.is_dictionary(array.type):
-        return as_mixed(array.dictionary_decode())
-    if pa.types.is_floating(array.type):
-        return mixed(array.cast(pa.float64()), pa.nulls(len(array), pa.large_string()))
+    if pa.types.is_float64(array.type):
+        return mixed(array, pa.nulls(len(array), pa.large_string()))
     return mixed(pa.nulls(len(array), pa.float64()), as_text(array))
 
 
 def joined(arrays: Sequence[pa.Array]) -> pa.Array:
     """Columns end to end, whatever their types."""
+    arrays = [decoded(array) for array in arrays]
     kinds = {array.type for array in arrays if array.null_count < len(array)}
-    if len(kinds) == 1 and not pa.types.is_dictionary(kind := kinds.pop()):
+    if len(kinds) == 1:
+        (kind,) = kinds
         return pa.concat_arrays([a if a.type == kind else pa.nulls(len(a), kind) for a in arrays])
-    return pa.concat_arrays([as_mixed(array) for array in arrays])
+    return pa.concat_arrays([_as_mixed(array) for array in arrays])
 
 
 def flags(array: pa.Array) -> np.ndarray:

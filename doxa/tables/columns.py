@@ -2,12 +2,34 @@
 
 from __future__ import annotations
 
+import functools
+import re
+import unicodedata
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
 if TYPE_CHECKING:
     import pandas as pd
+
+# What R, Python, JavaScript and spreadsheets write for no value. In `text` these are names.
+NO_ANSWER = frozenset(
+    {"", "NA", "N/A", "n/a", "NaN", "nan", "null", "NULL", "None", "undefined", "<NA>"}
+    | {"#N/A", "#NULL!"}
+)
+_GAPS = re.compile(r"[\s_.\-\ufeff\u200b]+")
+
+
+@functools.lru_cache(maxsize=4096)
+def _key(name: str) -> str:
+    words = _GAPS.sub("_", unicodedata.normalize("NFKC", name).casefold())
+    # Q1_1 is not Q11, so a gap between two digits counts.
+    return re.sub(r"(?<!\d)_|_(?!\d)", "", words) or name.strip()
+
+
+def header_key(name: str) -> str:
+    """What a column's name is matched by: its letters and digits, whatever their case and gaps."""
+    return _key(name) if len(name) < 200 else _key.__wrapped__(name)
 
 
 @dataclass(frozen=True)
@@ -16,6 +38,7 @@ class Column:
 
     | kind    | dtype    | holds |
     | text    | category | names and ids as typed, trimmed; `NA` and `None` are names too |
+    | id      | str      | like text, but different in every row |
     | choice  | category | answers: like text, but `NA`, `null` and the like are empty |
     | number  | float64  | finite numbers |
     | boolean | boolean  | 0/1, true/false, yes/no, or another pair with `true_values` |
@@ -26,7 +49,7 @@ class Column:
     """
 
     name: str
-    kind: Literal["text", "choice", "number", "boolean", "rating"]
+    kind: Literal["text", "id", "choice", "number", "boolean", "rating"]
     description: str
     required: bool = True
     blank: bool = False

@@ -1,20 +1,140 @@
 """DataFrames and JSON as grids."""
 
+import itertools
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
-from doxa.tables.arrays import from_pandas
-from doxa.tables.grid import Grid
+from doxa.errors import InputError
+from doxa.tables.arrays import from_pandas, from_values
+from doxa.tables.columns import header_key
+from doxa.tables.grid import Grid, Hints, check_size, numbered
+
+_SEQUENCES = (list, tuple, range, np.ndarray, pd.Series, pd.Index, pd.api.extensions.ExtensionArray)
 
 
 def frame_grid(frame: pd.DataFrame) -> Grid:
-    if any(name is not None for name in frame.index.names):
-        frame = frame.reset_index()
-    header = [str(name) for name in frame.columns]
-    return Grid(header, lambda i: from_pandas(frame.iloc[:, i]), np.arange(2, len(frame) + 2))
+    """An index is a column too if it has a name, or holds text."""
+    check_size(*frame.shape)
+    names = frame.columns
+    while names.nlevels > 1 and len(names.unique(0)) == 1:
+        names = names.droplevel(0)
+    header = [label(name) for name in names.tolist()]
+    columns: list[pd.Series | pd.Index] = [column for _, column in frame.items()]
+    for level, name in reversed(list(enumerate(frame.index.names))):
+        index = frame.index.get_level_values(level)
+        if label(name) not in header and (name is not None or index.dtype.kind == "O"):
+            header.insert(0, label(name))
+            columns.insert(0, index)
+    return Grid(header, lambda i: from_pandas(columns[i]), numbered(len(frame)))
 
 
-def json_grid(value: Any) -> Grid:
-    return frame_grid(pd.DataFrame(value))
+def label(name: Any) -> str:
+    """A header cell as text."""
+    if isinstance(name, tuple):
+        return " ".join(filter(None, map(label, name)))
+    if isinstance(name, float) and name.is_integer():
+        return str(int(name))
+    return "" if name is None else str(name).encode(errors="replace").decode().strip()
+
+
+def json_grid(value: Any, hints: Hints) -> Grid:
+    """Rows, or columns, in the forms that JavaScript, R and pandas write."""
+    if isinstance(value, Mapping):
+        return _from_object(value, hints)
+    if isinstance(value, list | tuple):
+        if all(isinstance(row, Mapping) for row in value):
+            return _from_rows(value)
+        if all(isinstance(row, list | tuple) for row in value):
+            return _from_lists(value, hints)
+        if len(hints.required) == 1 and not any(isinstance(v, Mapping | list) for v in value):
+            return _from_columns(dict.fromkeys(hints.required, value))
+    raise InputError(
+        'Give an array of rows, as in [{"item": "apple"}], or an object of columns, as in '
+        '{"item": ["apple"]}, or send a file.'
+    )
+
+
+def _from_object(value: Mapping[Any, Any], hints: Hints) -> Grid:
+    if isinstance(value.get("columns"), list) and isinstance(value.get("data"), list):
+        return json_grid([value["columns"], *value["data"]], hints)
+    tables = [name for name, member in value.items() if _is_rows(member)]
+    if tables and hints.names.isdisjoint(header_key(label(name)) for name in value):
+        tables = [hints.table] if hints.table in tables else tables
+        if len(tables) == 1:
+            return json_grid(value[tables[0]], hints)
+    if value and all(isinstance(column, Mapping) for column in value.values()):
+        rows = dict.fromkeys(itertools.chain.from_iterable(value.values()))
+        check_size(len(rows), len(value))
+        value = {name: [column.get(row) for row in rows] for name, column in value.items()}
+    return _from_columns(value)
+
+
+def _is_rows(value: Any) -> bool:
+    return isinstance(value, list) and len(value) > 0 and isinstance(value[0], Mapping)
+
+
+def _from_lists(rows: Sequence[Sequence[Any]], hints: Hints) -> Grid:
+    if any(map(_is_rows, rows)):
+        flat = list(itertools.chain.from_iterable(rows))
+        return (
+            _from_rows(flat) if all(isinstance(r, Mapping) for r in flat) else json_grid(0, hints)
+        )
+    for number, row in enumerate(rows, 1):
+        if len(row) != len(rows[0]):
+            raise InputError(
+                f"Row {number} has {len(row)} cells, and the header has {len(rows[0])}. "
+                "Give null for an empty cell.",
+                row=number,
+            )
+    check_size(len(rows) - 1, len(rows[0]))
+    header = [label(name) for name in rows[0]]
+    return Grid(header, lambda i: from_values([r[i] for r in rows[1:]]), numbered(len(rows) - 1))
+
+
+def _from_rows(rows: Sequence[Mapping[Any, Any]]) -> Grid:
+    names = list(dict.fromkeys(itertools.chain.from_iterable(rows)))
+    check_size(len(rows), len(names))
+    # Rows may spell one name differently. Two spellings in one row are two columns.
+    alike: dict[str, list[Any]] = {}
+    for name in names:
+        alike.setdefault(header_key(label(name)), []).append(name)
+    groups: list[list[Any]] = []
+    for group in alike.values():
+        apart = len(group) > 1 and any(sum(name in row for name in group) > 1 for row in rows)
+        groups += [[name] for name in group] if apart else [group]
+
+    def column(place: int) -> pa.Array:
+        first, *others = groups[place]
+        cells = [row.get(first) for row in rows]
+        for name in others:
+            cells = [row.get(name, cell) for row, cell in zip(rows, cells, strict=True)]
+        return from_values(cells)
+
+    return Grid([label(group[0]) for group in groups], column, numbered(len(rows)))
+
+
+def _from_columns(columns: Mapping[Any, Any]) -> Grid:
+    """A scalar stands for every row, as R sends a column of one."""
+    lengths = {name: len(cells) for name, cells in columns.items() if isinstance(cells, _SEQUENCES)}
+    count = max(lengths.values(), default=1 if columns else 0)
+    check_size(count, len(columns))
+    for name, length in lengths.items():
+        if length != count:
+            raise InputError(
+                f"The column {label(name)!r:.100} has {length:,} values, and another has "
+                f"{count:,}. Give null for an empty cell.",
+                column=label(name),
+            )
+    cells = list(columns.values())
+
+    def column(place: int) -> pa.Array:
+        values = cells[place]
+        if not isinstance(values, _SEQUENCES):
+            return pa.DictionaryArray.from_arrays(np.zeros(count, np.int8), from_values([values]))
+        return from_values(values.tolist() if hasattr(values, "tolist") else list(values))
+
+    return Grid([label(name) for name in columns], column, numbered(count))

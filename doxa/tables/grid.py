@@ -1,19 +1,32 @@
 """A table as its source holds it, before any column has a meaning."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 import pyarrow as pa
+
+from doxa import limits
+from doxa.errors import LimitError
+
+
+@dataclass(frozen=True)
+class Part:
+    """One of a table's several files. Its row r is row `offset` + r of the whole."""
+
+    name: str
+    offset: int
+    header: Sequence[str]
+    point: bool
 
 
 @dataclass(frozen=True)
 class Grid:
     """`column` gives a column by position, so that those we do not use are never converted.
 
-    `rows` are the rows' numbers as a spreadsheet shows them. `point` says that the source is of a
-    kind whose decimal mark is a point. `notes` are sentences on what was left out.
+    `rows` are the rows' numbers as a spreadsheet shows them, in rising order. `point` says that the
+    source is of a kind whose decimal mark is a point. `notes` say what was left out or assumed.
     """
 
     header: Sequence[str]
@@ -21,10 +34,52 @@ class Grid:
     rows: np.ndarray
     point: bool = True
     notes: tuple[str, ...] = ()
-    files: Sequence[tuple[str, int]] = field(default=(), repr=False)
+    parts: Sequence[Part] = ()
 
     def keep(self, mask: np.ndarray) -> Self:
         if mask.all():
             return self
         chosen = pa.array(mask)
         return replace(self, column=lambda i: self.column(i).filter(chosen), rows=self.rows[mask])
+
+    def skip(self, count: int) -> Self:
+        return replace(self, column=lambda i: self.column(i).slice(count), rows=self.rows[count:])
+
+    def noting(self, note: str) -> Self:
+        return replace(self, notes=(*self.notes, note))
+
+
+@dataclass(frozen=True)
+class Hints:
+    """What helps to find a table in a file.
+
+    `names` are the keys of the columns that it may have, and `required` of those that it must.
+    """
+
+    table: str = ""
+    names: frozenset[str] = frozenset()
+    required: frozenset[str] = frozenset()
+    sheet: str | None = None
+    encoding: str | None = None
+
+
+def numbered(count: int, first: int = 2) -> np.ndarray:
+    return np.arange(first, first + count)
+
+
+def check_size(rows: int, columns: int) -> None:
+    for count, most, what in (
+        (rows, limits.TABLE_ROWS, "rows"),
+        (columns, limits.TABLE_COLUMNS, "columns"),
+        (rows * columns, limits.TABLE_CELLS, "cells"),
+    ):
+        if count > most:
+            raise LimitError(
+                f"It has {count:,} {what}, and the limit is {most:,}. "
+                "Split it, or leave out what the analysis does not use.",
+                limit=most,
+            )
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,82 +1,208 @@
-"""The one reader of users' tables."""
+"""The one reader of users' tables.
 
-import hashlib
-import io
-import os
-from collections.abc import Mapping, Sequence
-from pathlib import Path
+A source becomes a grid (files.py), the user's options make a view of it (view.py, layout.py), and
+the columns that the analysis declares are then read as their kinds (typed.py).
+"""
+
+import contextlib
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from doxa.errors import InputError
-from doxa.tables.arrays import as_text
-from doxa.tables.checks import refuse_rows
-from doxa.tables.columns import Column, Reading, Table
-from doxa.tables.frames import frame_grid, json_grid
-from doxa.tables.grid import Grid
-from doxa.tables.sources import JsonTable, Upload
+from doxa.errors import DoxaError, InputError, listing, suggestion
+from doxa.tables.choices import Choices, sort_choices
+from doxa.tables.columns import Column, Reading, Table, header_key
+from doxa.tables.files import load
+from doxa.tables.grid import Grid, Hints
+from doxa.tables.layout import lengthen
+from doxa.tables.typed import Typist
+from doxa.tables.view import View, map_columns, select_rows, shown_header
 
-_MISSING = ["na", "n/a", "nan", "null", "none"]
-_TRUE, _FALSE = ["1", "1.0", "true", "yes"], ["0", "0.0", "false", "no"]
+_MARKS = {"point": ".", "comma": ","}
 
 
 def read_tables(
     declared: Sequence[Table], sources: Mapping[str, Any], params: Mapping[str, Any]
 ) -> tuple[dict[str, pd.DataFrame], dict[str, str]]:
     """Each given table as `columns.py` describes it, and its SHA-256."""
-    grids = {name: _grid(source) for name, source in sources.items()}
-    headers = {name: list(grid.header) for name, grid in grids.items()}
-    tables: dict[str, pd.DataFrame] = {}
     for table in declared:
-        if table.name not in grids:
-            if table.required:
-                raise InputError(f"The table {table.name!r} is missing.", table=table.name)
+        if table.required and table.name not in sources:
+            required = listing(column.name for column in table.columns if column.required)
+            raise InputError(
+                f"The table {table.name!r} is missing. Give it, with the columns {required}.",
+                table=table.name,
+            )
+    choices = sort_choices(params, [table.name for table in declared])
+    views, file_hashes = _open_views(declared, sources, choices)
+    headers = {}
+    for name, view in views.items():
+        with naming(name):
+            headers[name] = view.header()
+    tables: dict[str, pd.DataFrame] = {}
+    hashes: dict[str, str] = {}
+    for name, view in views.items():
+        more = view.table.more
+        extra = list(more(Reading(headers[name], headers, tables, params))) if more else []
+        with naming(name):
+            decimal = choices.one("decimal", name)
+            typist = Typist(
+                view,
+                _find_columns(view, extra, choices),
+                _MARKS.get(decimal or "", decimal),
+                params.get("true_values") or (),
+                list(choices.of("missing_values", name)),
+            )
+            tables[name], content_hash = typist.frame(hashed=file_hashes[name] is None)
+        hashes[name] = file_hashes[name] or content_hash
+    if "columns" in choices.entries:
+        choices.refuse_unused("columns", {name: list(frame) for name, frame in tables.items()})
+    choices.refuse_unused("keep_columns", headers)
+    return tables, hashes
+
+
+def open_grid(table: Table, source: Any, choices: Choices) -> tuple[Grid, str | None]:
+    """The source's grid, found with the help of the names that the table should have."""
+    theirs = {header_key(ours): name for ours, (name,) in choices.of("columns", table.name).items()}
+    names = {c.name: theirs.get(header_key(c.name), c.name) for c in table.columns}
+    hints = Hints(
+        table.name,
+        frozenset(map(header_key, [*names, *theirs.values(), *choices.of("where", table.name)])),
+        frozenset(header_key(names[c.name]) for c in table.columns if c.required),
+        choices.one("sheet", table.name),
+        choices.one("encoding", table.name),
+    )
+    by_column = choices.one("layout", table.name) == "participant_columns" and table.wide
+    return load(source, hints, None if by_column else names.get("participant"))
+
+
+@contextlib.contextmanager
+def naming(table: str) -> Iterator[None]:
+    """Starts an error's message with the table and file, unless it has them."""
+    try:
+        yield
+    except DoxaError as error:
+        if "table" in error.facts:
+            raise
+        file = f", file {error.facts['file']!r:.200}" if "file" in error.facts else ""
+        detail = f"Table {table!r}{file}: {error.detail}"
+        raise type(error)(detail, table=table, **error.facts) from None
+
+
+def _open_views(
+    declared: Sequence[Table], sources: Mapping[str, Any], choices: Choices
+) -> tuple[dict[str, View], dict[str, str | None]]:
+    views, hashes = {}, {}
+    for table in declared:
+        if table.name in sources:
+            with naming(table.name):
+                grid, hashes[table.name] = open_grid(table, sources[table.name], choices)
+                if not grid.header:
+                    raise InputError("It is empty. Give a header and a row for each observation.")
+                views[table.name] = map_columns(View.of(table, grid), choices, declared)
+    if not choices.entries:
+        return views, hashes
+    _check_mapping(views, choices)
+    known = {name: shown_header(view.grid) for name, view in views.items()}
+    for name, view in views.items():
+        with naming(name):
+            views[name] = lengthen(select_rows(view, choices), choices)
+            if views[name].wide:
+                views[name] = select_rows(views[name], choices, only=views[name].wide)
+    choices.refuse_unused("where", known)
+    _check_layout(views, choices)
+    choices.refuse_unused("value_columns", known)
+    return views, hashes
+
+
+def _check_mapping(views: Mapping[str, View], choices: Choices) -> None:
+    """Refuse an entry of `columns` that no table took, and say which half of it is wrong."""
+    for table, pairs in choices.entries.get("columns", {}).items():
+        fitting = [view for name, view in views.items() if table in (name, None)]
+        for ours, (theirs,) in pairs.items():
+            if not fitting or any(
+                header_key(ours) in map(header_key, view.mapped) for view in fitting
+            ):
+                continue
+            own = dict.fromkeys(column.name for view in fitting for column in view.table.columns)
+            header = dict.fromkeys(name for view in fitting for name in shown_header(view.grid))
+            if theirs in own and ours not in own:
+                why = f"has the names reversed. Put ours first: {{{theirs!r}: {ours!r:.200}}}."
+                why = why.replace("'", '"')
+            elif header_key(theirs) in map(header_key, header):
+                why = f"names {ours!r:.200}, which is not one of ours. {suggestion(ours, own)}"
+            else:
+                lacking = f"the table {table!r} lacks" if table else "no table has"
+                why = (
+                    f"names {theirs!r:.200}, a column that {lacking}. {suggestion(theirs, header)}"
+                )
+            facts = {"table": fitting[0].table.name} if len(fitting) == 1 else {}
+            raise InputError(
+                f"The parameter 'columns' {why}", parameter="columns", column=theirs, **facts
+            )
+
+
+def _check_layout(views: Mapping[str, View], choices: Choices) -> None:
+    for table, layouts in choices.entries.get("layout", {}).items():
+        for layout in layouts.keys() - {"long"}:
+            if ("layout", table, layout) not in choices.used and table in (None, *views):
+                raise InputError(
+                    f"The layout {layout!r} fits no table: each already has a row for each "
+                    "observation, or can have no other layout. Leave layout out.",
+                    parameter="layout",
+                )
+    if choices.entries.get("value_columns") and not any(view.wide for view in views.values()):
+        raise InputError(
+            "The parameter 'value_columns' is for wide layouts. Set layout to participant_rows or "
+            "participant_columns.",
+            parameter="value_columns",
+        )
+
+
+def _find_columns(view: View, more: Sequence[Column], choices: Choices) -> dict[Column, int]:
+    table = view.table
+    found: dict[str, tuple[Column, int]] = {}
+    # A column that `more` names again is read as it says there.
+    for column in {column.name: column for column in (*table.columns, *more)}.values():
+        place = view.ours(column.name)
+        if place is not None:
+            found[column.name] = column, place
+        if column.required:
+            _check_present(view, column.name, place)
+    for name in choices.of("columns", table.name):
+        if header_key(name) in map(header_key, view.mapped) and header_key(name) in map(
+            header_key, found
+        ):
+            choices.use("columns", table.name, name)
+    for name in choices.of("keep_columns", table.name):
+        if (place := view.either(name)) is None:
             continue
-        grid, header = grids[table.name], headers[table.name]
-        more = table.more(Reading(header, headers, tables, params)) if table.more else ()
-        frame = pd.DataFrame(index=grid.rows)
-        for column in [*table.columns, *more]:
-            if column.name in header:
-                cells = as_text(grid.column(header.index(column.name))).to_pandas()
-                frame[column.name] = cells.str.strip().replace("", None).array
-                frame[column.name] = _typed(table.name, frame, column, params)
-            elif column.required:
-                message = f"Table {table.name!r} has no column {column.name!r}."
-                raise InputError(message, table=table.name, column=column.name)
-        tables[table.name] = frame
-    return tables, {n: hashlib.sha256(t.to_csv().encode()).hexdigest() for n, t in tables.items()}
+        choices.use("keep_columns", table.name, name)
+        theirs = shown_header(view.grid)[place]
+        if all(place != at for _, at in found.values()):
+            theirs += " (as given)" if header_key(theirs) in map(header_key, found) else ""
+            found[theirs] = Column(theirs, "text", "Kept for reruns.", blank=True), place
+    if not found:
+        raise _missing(view, table.columns[0].name, view.header())
+    return dict(found.values())
 
 
-def _grid(source: Any) -> Grid:
-    if isinstance(source, str | os.PathLike):
-        source = Upload(Path(source).name, Path(source).read_bytes())
-    if isinstance(source, Upload):
-        file = io.BytesIO(source.data)
-        if source.data.startswith(b"PAR1"):
-            return frame_grid(pd.read_parquet(file))
-        return frame_grid(pd.read_csv(file, dtype=str, keep_default_na=False))
-    if isinstance(source, pd.DataFrame):
-        return frame_grid(source)
-    return json_grid(source.value if isinstance(source, JsonTable) else source)
+def _check_present(view: View, name: str, place: int | None) -> None:
+    if place is None:
+        raise _missing(view, name, shown_header(view.grid))
+    for part in () if view.wide else view.grid.parts:
+        if header_key(view.grid.header[place]) not in map(header_key, part.header):
+            raise _missing(view, view.grid.header[place], part.header, file=part.name)
 
 
-def _typed(table: str, frame: pd.DataFrame, column: Column, params: Mapping[str, Any]) -> Any:
-    cells = frame[column.name]
-    if column.kind != "text":
-        cells = cells.mask(cells.str.lower().isin(_MISSING))
-    if not column.blank:
-        refuse_rows(table, frame, column.name, cells.isna(), "is not allowed. Fill it in.")
-    if column.kind in ("text", "choice"):
-        return pd.Categorical.from_codes(*pd.factorize(cells))
-    lower = cells.str.lower()
-    true = lower.isin(_TRUE + [str(value).lower() for value in params.get("true_values") or ()])
-    known = true | lower.isin(_FALSE) | cells.isna() | bool(params.get("true_values"))
-    if column.kind == "boolean" or (column.kind == "rating" and cells.nunique() <= 2):
-        refuse_rows(table, frame, column.name, ~known, "is not true or false. Set true_values.")
-        truth = true.astype("boolean").mask(cells.isna())
-        return truth if column.kind == "boolean" else truth.astype(float)
-    bad = ~np.isfinite(pd.to_numeric(cells, errors="coerce").astype(float)) & cells.notna()
-    refuse_rows(table, frame, column.name, bad, "is not a number.")
-    return cells.astype(float)
+def _missing(view: View, name: str, header: Sequence[str], **facts: str) -> InputError:
+    table = view.table
+    wide = table.wide and name in table.wide and not view.wide
+    shown = listing((column[:60] for column in header), most=20)
+    return InputError(
+        f"It has no column {name!r:.200}. Its columns are {shown}. Rename one, or say which it is "
+        f'with the parameter columns: {{"{name:.200}": "your name for it"}}.'
+        + (" If the table is wide, set layout." if wide else ""),
+        column=name,
+        **facts,
+    )

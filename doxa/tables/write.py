@@ -6,20 +6,18 @@ from collections.abc import Callable
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from pyarrow import csv
 
-from doxa.tables.arrays import as_text, from_pandas, is_number, is_text
+from doxa.tables.arrays import as_text, decoded, from_pandas, is_number, is_text
+from doxa.tables.delimited import FORMULA
+from doxa.tables.frames import frame_grid
 from doxa.tables.sources import Upload
 
-# A spreadsheet runs text that starts like a formula, unless an apostrophe comes first. Text that
-# already has that apostrophe gets another, so that reading can always take one off.
-FORMULA = r"'*[=+\-@\t\r]"
 _SIGNED_NUMBER = r"^[+-]\d+(\.\d+)?$"
 
 
 def to_csv(frame: pd.DataFrame) -> bytes:
     """UTF-8 that a spreadsheet opens without running anything, and that doxa reads back exactly."""
-    from pyarrow import csv
-
     header = _defused(pa.array([str(name) for name in frame.columns], pa.large_string()))
     columns = [_defused(array) for array in _arrays(frame)]
     sink = pa.BufferOutputStream()
@@ -41,10 +39,8 @@ def to_parquet(frame: pd.DataFrame) -> bytes:
 
 def to_upload(name: str, frame: pd.DataFrame) -> Upload:
     """A user's DataFrame as a file that reads just as the frame does."""
-    from doxa.tables.frames import frame_grid
-
     grid = frame_grid(frame)
-    columns = [_decoded(grid.column(index)) for index in range(len(grid.header))]
+    columns = [decoded(grid.column(index)) for index in range(len(grid.header))]
     return Upload(f"{name}.parquet", _parquet(pa.table(columns, names=list(grid.header))))
 
 
@@ -56,12 +52,8 @@ FORMATS: dict[str, tuple[str, Callable[[pd.DataFrame], bytes]]] = {
 
 
 def _arrays(frame: pd.DataFrame) -> list[pa.Array]:
-    arrays = [_decoded(from_pandas(column)) for _, column in frame.items()]
+    arrays = [decoded(from_pandas(column)) for _, column in frame.items()]
     return [a if is_number(a) or pa.types.is_boolean(a.type) else as_text(a) for a in arrays]
-
-
-def _decoded(array: pa.Array) -> pa.Array:
-    return array.dictionary_decode() if pa.types.is_dictionary(array.type) else array
 
 
 def _defused(array: pa.Array) -> pa.Array:

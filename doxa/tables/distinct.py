@@ -1,0 +1,136 @@
+"""A column as its distinct values and a code for each row, so that each value is read once."""
+
+import unicodedata
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from doxa.tables.arrays import MIXED, as_text, check_expansion, is_text, text_bytes
+
+# From here on, Numba's speed repays the time that it takes to load.
+_COMPILED_FROM = 400_000
+_HEAD = 4096
+
+
+def distinct(array: pa.Array) -> tuple[np.ndarray, pa.Array]:
+    """Codes, with -1 for null, and the values in use in order of first appearance."""
+    if isinstance(array, pa.DictionaryArray):
+        check_expansion(array)
+        return _in_use(_codes(array), array.dictionary)
+    if array.type == MIXED:
+        texts, _ = distinct(array.field("text"))
+        numbers, values = distinct(array.field("number"))
+        codes, _ = distinct(pa.array(texts.astype(np.int64) * (len(values) + 1) + numbers))
+        return codes, array.take(np.unique(codes, return_index=True)[1])
+    if len(array) >= _COMPILED_FROM and is_text(array):
+        from doxa.tables.factorize import factorize
+
+        if found := factorize(array.cast(pa.large_string())):
+            return found
+    try:
+        encoded = array.dictionary_encode()
+    except pa.ArrowNotImplementedError:
+        encoded = as_text(array).dictionary_encode()
+    return _codes(encoded), encoded.dictionary
+
+
+def spread(values: Any, codes: np.ndarray, empty: Any) -> np.ndarray:
+    """What is known of each distinct value, for each row."""
+    return np.append(values, np.array([empty], np.asarray(values).dtype)).take(codes)
+
+
+def tidy(text: str | None) -> str:
+    """Without the spaces around it, and with each accent written one way."""
+    return unicodedata.normalize("NFC", (text or "").strip().strip("\ufeff\u200b").strip())
+
+
+def tidy_texts(values: pa.Array) -> list[str]:
+    return [tidy(text) for text in as_text(values).to_pylist()]
+
+
+def regroup(
+    codes: np.ndarray, texts: Sequence[str], same: Callable[[str], str] = str
+) -> tuple[np.ndarray, list[str]]:
+    """Codes and texts in which empty text is null, and texts that are the `same` are the first."""
+    groups: dict[str, tuple[int, str]] = {}
+    places = [groups.setdefault(same(t), (len(groups), t))[0] if t else -1 for t in texts]
+    return spread(np.array(places, np.int32), codes, -1), [text for _, text in groups.values()]
+
+
+def is_tidy(texts: pa.Array) -> bool:
+    """A quick proof that no text is empty or would be changed by `tidy`."""
+    if texts.null_count or not len(texts):
+        return False
+    if len(texts) <= 32:
+        return all(t.isascii() and t and t == t.strip() for t in texts.to_pylist())
+    starts, data = text_bytes(texts)
+    if (starts[1:] == starts[:-1]).any() or data.max() > 127:
+        return False
+    return bool(data.min() > 32) or pc.utf8_trim_whitespace(texts).equals(texts)
+
+
+def value_key(value: Any) -> str:
+    """What the spellings of one value share: 1, 1.0 and `1,0`, or True and `TRUE`."""
+    text = tidy("" if value is None else str(value)).casefold()
+    whole, mark, fraction = text.replace(",", ".").partition(".")
+    if mark and whole.lstrip("-").isdigit() and fraction.isdigit() and len(fraction) != 3:
+        return f"{whole}.{fraction}".rstrip("0").rstrip(".")
+    return text
+
+
+def spellings(values: pa.Array) -> list[list[str]]:
+    """Each value's key, and then the key of its code if values can be labelled codes."""
+    views = [values, values.field("number")] if values.type == MIXED else [values]
+    keys = [[value_key(text) for text in as_text(view).to_pylist()] for view in views]
+    keys[-1] = [code or label for label, code in zip(keys[0], keys[-1], strict=True)]
+    return keys
+
+
+def among(array: pa.Array, wanted: Iterable[Any]) -> tuple[np.ndarray, list[Any]]:
+    """Which rows hold one of the wanted values, and the wanted values that none holds."""
+    codes, values = distinct(array)
+    views = spellings(values)
+    present = {text for view in views for text in view} | {""}
+    keys, absent = set(), []
+    for value in wanted:
+        text = value_key(value)
+        # Qualtrics writes Finished as 1 or as True, by a setting of the export.
+        found = text if text in present else _TWINS.get(text, text)
+        keys.add(found)
+        if found not in present:
+            absent.append(value)
+    hits = np.array([[text in keys for text in view] for view in views], bool).any(axis=0)
+    return spread(hits, codes, "" in keys), absent
+
+
+_TWINS = {"true": "1", "1": "true", "false": "0", "0": "false"}
+
+
+def _codes(encoded: pa.DictionaryArray) -> np.ndarray:
+    indices = encoded.indices
+    if indices.null_count:
+        indices = indices.cast(pa.int32()).fill_null(-1)
+    return indices.to_numpy()
+
+
+def _in_use(codes: np.ndarray, values: pa.Array) -> tuple[np.ndarray, pa.Array]:
+    # Most columns show all their values in their first rows.
+    order = _first_seen(codes[:_HEAD], len(values))
+    if len(order) < len(values) and len(codes) > _HEAD:
+        order = _first_seen(codes, len(values))
+    if len(order) == len(values) and (order[1:] > order[:-1]).all():
+        return codes, values
+    places = np.full(len(values) + 1, -1, np.min_scalar_type(-len(values) - 1))
+    places[order] = np.arange(len(order))
+    return places.take(codes), values.take(pa.array(order))
+
+
+def _first_seen(codes: np.ndarray, count: int) -> np.ndarray:
+    first = np.full(count + 1, len(codes), np.int32)
+    np.minimum.at(first, codes, np.arange(len(codes), dtype=np.int32))
+    seen = np.zeros(len(codes) + 1, bool)
+    seen[first[:-1]] = True
+    return codes[seen[:-1]]

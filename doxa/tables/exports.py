@@ -1,0 +1,74 @@
+"""What Qualtrics, jsPsych and PsychoPy put in their files besides the data."""
+
+import json
+import re
+from collections.abc import Iterable
+from dataclasses import replace
+
+import pyarrow as pa
+
+from doxa.tables.arrays import as_text, from_values
+from doxa.tables.columns import header_key
+from doxa.tables.distinct import distinct
+from doxa.tables.grid import Grid
+
+# Qualtrics' own columns. A wide layout never takes them for answers unless told to.
+QUALTRICS = frozenset(
+    header_key(name)
+    for name in (
+        *("StartDate", "EndDate", "Status", "IPAddress", "Progress", "Duration (in seconds)"),
+        *("Finished", "RecordedDate", "ResponseId", "RecipientLastName", "RecipientFirstName"),
+        *("RecipientEmail", "ExternalReference", "LocationLatitude", "LocationLongitude"),
+        *("DistributionChannel", "UserLanguage"),
+    )
+)
+_SCREEN_LOGS = ({"trialtype", "trialindex"}, {"psychopyversion"}, {"expname", "framerate"})
+_IMPORT_ID = re.compile(r"""\{["']ImportId["']""")
+
+
+def is_qualtrics(header: Iterable[str]) -> bool:
+    return len(QUALTRICS.intersection(map(header_key, header))) > 2
+
+
+def logs_every_screen(header: Iterable[str]) -> bool:
+    """jsPsych and PsychoPy write a row for instructions and fixation crosses as well as trials."""
+    keys = set(map(header_key, header))
+    return any(signature <= keys for signature in _SCREEN_LOGS)
+
+
+def without_export_quirks(grid: Grid) -> Grid:
+    if not grid.header or not len(grid.rows):
+        return grid
+    keys = [header_key(name) for name in grid.header]
+    if _SCREEN_LOGS[0] <= set(keys):
+        answers = {place for place, name in enumerate(keys) if name in ("response", "responses")}
+        return replace(
+            grid, column=lambda i: _unwrapped(grid.column(i)) if i in answers else grid.column(i)
+        )
+    place = next((i for i, name in enumerate(keys) if name in QUALTRICS), 0)
+    cells = [cell or "" for cell in as_text(grid.column(place)[:2]).to_pylist()]
+    # Under its header Qualtrics has the questions' wording and, in CSV, a row of import ids.
+    for count, cell in enumerate(cells, 1):
+        if _IMPORT_ID.match(cell):
+            return grid.skip(count)
+    if keys[place] in QUALTRICS and header_key(cells[0]) == keys[place]:
+        return grid.skip(1)
+    return grid
+
+
+def _unwrapped(array: pa.Array) -> pa.Array:
+    """jsPsych's survey screens give one answer as {"Q0": "375"}."""
+    codes, values = distinct(array)
+    texts = as_text(values).to_pylist()
+    if not any(text and text.startswith('{"') for text in texts):
+        return array
+    answers = from_values([_only_answer(text) for text in texts])
+    return pa.DictionaryArray.from_arrays(pa.array(codes, mask=codes < 0), answers)
+
+
+def _only_answer(text: str | None) -> object:
+    try:
+        (answer,) = json.loads(text or "").values()
+    except (ValueError, AttributeError, RecursionError):
+        return text
+    return answer

@@ -1,0 +1,312 @@
+"""From any source to one grid: telling formats apart, unpacking, and joining several files."""
+
+import gzip
+import hashlib
+import io
+import json
+import os
+import re
+import zipfile
+import zlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from doxa import limits
+from doxa.errors import DoxaError, InputError, LimitError, listing
+from doxa.params import parse_json
+from doxa.tables.arrays import joined
+from doxa.tables.binary import labelled_grid, parquet_grid, workbook_grid
+from doxa.tables.columns import header_key
+from doxa.tables.delimited import as_utf8, delimited_grid
+from doxa.tables.exports import without_export_quirks
+from doxa.tables.frames import frame_grid, json_grid
+from doxa.tables.grid import Grid, Hints, Part, check_size
+from doxa.tables.sources import JsonTable, Upload
+
+_SUFFIX = re.compile(
+    r"\.(csv|tsv|tab|txt|dat|json|jsonl|ndjson|parquet|xls[xmb]?|ods|z?sav|dta)(\.gz)?$", re.I
+)
+_JSON = re.compile(rb'\s*(\[\s*[\[{"\]]|\{\s*["}])')
+_WORKBOOK_MEMBERS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
+_STATA = re.compile(rb"<stata_dta>|[\x68-\x73][\x01\x02]\x01")
+_SMALL = 2**26
+_BROKEN = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError)
+
+
+def load(source: Any, hints: Hints, participant: str | None) -> tuple[Grid, str | None]:
+    """The grid, and the SHA-256 of its files if it is all from files.
+
+    Where there are several, one that lacks the column `participant` gets its own name there.
+    """
+    if isinstance(source, pd.DataFrame | pd.Series):
+        frame = source if isinstance(source, pd.DataFrame) else source.to_frame()
+        return without_export_quirks(frame_grid(frame)), None
+    if isinstance(source, str | os.PathLike) and (folder := _folder(source)):
+        return _load_folder(folder, hints, participant)
+    if isinstance(source, str | os.PathLike | Upload):
+        return _load_files([source], hints, participant, several=False)
+    kinds = str | os.PathLike | Upload | pd.DataFrame
+    if isinstance(source, list | tuple) and source and all(isinstance(s, kinds) for s in source):
+        return _load_files(source, hints, participant, several=True)
+    value = source.value if isinstance(source, JsonTable) else source
+    return without_export_quirks(json_grid(value, hints)), None
+
+
+@dataclass
+class _Unpacker:
+    """Opens one table's files, which share a limit on their size unpacked."""
+
+    hints: Hints
+    left: int
+    archived: bool = False
+    skipped: tuple[str, ...] = ()
+
+    def grids(self, file: Upload, nested: bool = False) -> Iterator[tuple[str, Grid]]:
+        data = self._gunzip(file.data) if file.data.startswith(b"\x1f\x8b") else file.data
+        if not data.startswith((b"PK\x03\x04", b"PK\x05\x06")):
+            yield file.name, self._grid(data)
+            return
+        try:
+            archive = zipfile.ZipFile(io.BytesIO(data))
+        except _BROKEN:
+            raise InputError("It is damaged or cut short. Save it again.") from None
+        self._spend(sum(member.file_size for member in archive.infolist()), len(data))
+        if not _WORKBOOK_MEMBERS.isdisjoint(archive.namelist()):
+            yield file.name, without_export_quirks(workbook_grid(data, self.hints))
+        elif nested:
+            raise InputError("It is a zip within a zip. Put all the files in one.")
+        else:
+            yield from self._members(archive)
+
+    def tables_among(self, names: Sequence[str]) -> list[str]:
+        """The names of data files. What an operating system adds is passed over unremarked."""
+        shown = [name for name in names if not re.search(r"(^|/)(\.|__MACOSX|~\$)|/$", name)]
+        tables = {n for n in shown if _SUFFIX.search(n) and not re.search(r"(?i)(^|/)readme", n)}
+        self.skipped += tuple(name for name in shown if name not in tables)
+        if not tables:
+            raise InputError("It holds no data file, such as a CSV file.")
+        _check_count(len(tables))
+        return sorted(tables)
+
+    def _members(self, archive: zipfile.ZipFile) -> Iterator[tuple[str, Grid]]:
+        self.archived = True
+        for name in self.tables_among(archive.namelist()):
+            member = archive.getinfo(name)
+            try:
+                # Only these two methods stop at the size that the zip declares.
+                if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+                    raise zipfile.BadZipFile
+                with archive.open(member) as file:
+                    data = file.read(member.file_size + 1)
+            except _BROKEN:
+                raise InputError(
+                    f"Its file {name!r:.200} is damaged, has a password or is compressed in an "
+                    "unusual way. Make the zip again."
+                ) from None
+            yield from self.named(Upload(name, data), nested=True)
+
+    def named(self, file: Upload, nested: bool = False) -> Iterator[tuple[str, Grid]]:
+        try:
+            yield from self.grids(file, nested)
+        except DoxaError as error:
+            error.facts.setdefault("file", file.name)
+            raise
+
+    def _grid(self, data: bytes) -> Grid:
+        if data.startswith(b"PAR1"):
+            grid, size = parquet_grid(data)
+            self._spend(size, len(data))
+        elif data.startswith((b"$FL2", b"$FL3")):
+            grid = labelled_grid(data, "spss")
+        elif _STATA.match(data):
+            grid = labelled_grid(data, "stata")
+        elif data.startswith(b"\xd0\xcf\x11\xe0"):
+            grid = workbook_grid(data, self.hints)
+        else:
+            text, notes = as_utf8(data, self.hints.encoding)
+            if not text or text.isspace():
+                raise InputError("It is empty. Give a header and a row for each observation.")
+            is_json = _JSON.match(text)
+            grid = (
+                json_grid(_json(text), self.hints) if is_json else delimited_grid(text, self.hints)
+            )
+            grid = replace(grid, notes=notes + grid.notes) if notes else grid
+        return without_export_quirks(grid)
+
+    def _gunzip(self, data: bytes) -> bytes:
+        try:
+            with gzip.GzipFile(fileobj=io.BytesIO(data)) as file:
+                start = file.read(_SMALL)
+                # Seeking keeps nothing, so the size is known before memory is spent on it.
+                self._spend(file.seek(self._allowed(len(data)) + 1), len(data))
+                if file.tell() == len(start):
+                    return start
+                file.seek(len(start))
+                return start + file.read()
+        except _BROKEN:
+            raise InputError("It is damaged or cut short. Save it again.") from None
+
+    def _allowed(self, packed: int) -> int:
+        return min(self.left, max(_SMALL, limits.UNPACKED_RATIO * packed))
+
+    def _spend(self, size: int, packed: int) -> None:
+        if size > (most := self._allowed(packed)):
+            raise LimitError(
+                f"It unpacks to more than {most // 2**20:,} MB, the limit for a file of its size. "
+                "Send it unpacked, or leave out what the analysis does not use.",
+                limit=most,
+            )
+        self.left -= size
+
+
+def _json(text: bytes) -> Any:
+    """One document, or one on each line."""
+    if len(text) > limits.JSON_BYTES:
+        raise LimitError(
+            f"JSON files may have {limits.JSON_BYTES // 2**20} MB. Save it as CSV or Parquet."
+        )
+    first, _, rest = text.strip().partition(b"\n")
+    if rest and first.rstrip().endswith((b"}", b"]")) and rest.lstrip().startswith((b"{", b"[")):
+        lines = enumerate(text.splitlines(), 1)
+        return [parse_json(f"Line {number}", line) for number, line in lines if line.strip()]
+    return parse_json("It", text)
+
+
+def _folder(path: str | os.PathLike[str]) -> Path | None:
+    # os.path, unlike pathlib, raises for no text, however long or odd.
+    return Path(path).expanduser() if os.path.isdir(os.path.expanduser(path)) else None  # noqa: PTH111, PTH112
+
+
+def _load_folder(folder: Path, hints: Hints, participant: str | None) -> tuple[Grid, str | None]:
+    unpacker = _Unpacker(hints, limits.UNPACKED_BYTES)
+    names = unpacker.tables_among([path.name for path in folder.iterdir() if path.is_file()])
+    grid, sha256 = _load_files([folder / name for name in names], hints, participant, several=True)
+    return _noting_skipped(grid, unpacker.skipped), sha256
+
+
+def _load_files(
+    sources: Sequence[Any], hints: Hints, participant: str | None, several: bool
+) -> tuple[Grid, str | None]:
+    _check_count(len(sources))
+    unpacker = _Unpacker(hints, limits.UNPACKED_BYTES)
+    grids: list[tuple[str, Grid]] = []
+    hashes, rows, cells = [], 0, 0
+    for number, source in enumerate(sources, 1):
+        if isinstance(source, pd.DataFrame):
+            found = iter([(str(number), without_export_quirks(frame_grid(source)))])
+        else:
+            file = source if isinstance(source, Upload) else _open(source)
+            hashes.append(hashlib.sha256(file.data).hexdigest())
+            found = unpacker.named(file)
+        for name, grid in found:
+            grids.append((name, grid))
+            rows, cells = rows + len(grid.rows), cells + len(grid.rows) * len(grid.header)
+            check_size(rows, cells // max(rows, 1))
+    if not several and not unpacker.archived:
+        return grids[0][1], hashes[0]
+    grid = _noting_skipped(_stacked(grids, participant), unpacker.skipped)
+    if len(hashes) < len(sources):
+        return grid, None
+    listed = json.dumps([hashes, [name for name, _ in grids]]).encode()
+    return grid, hashes[0] if len(hashes) == 1 else hashlib.sha256(listed).hexdigest()
+
+
+def _open(source: str | os.PathLike[str]) -> Upload:
+    try:
+        path = Path(source).expanduser()
+        if path.stat().st_size > limits.UNPACKED_BYTES:
+            raise LimitError(f"A file may have {limits.UNPACKED_BYTES // 2**20:,} MB. Split it.")
+        return Upload(path.name, path.read_bytes())
+    except (OSError, ValueError, RuntimeError) as error:
+        reason = getattr(error, "strerror", None) or "that is not a path"
+        raise InputError(
+            f"Cannot open {os.fspath(source)!r:.200}: {reason}. Give the path of a data file."
+        ) from None
+
+
+def _check_count(files: int) -> None:
+    if files > limits.TABLE_FILES:
+        raise LimitError(
+            f"It has {files:,} files, and the limit is {limits.TABLE_FILES:,}. Join some."
+        )
+
+
+def _noting_skipped(grid: Grid, names: Sequence[str]) -> Grid:
+    return grid.noting(f"Not read as data files: {listing(names, most=5)}.") if names else grid
+
+
+def _stacked(files: Sequence[tuple[str, Grid]], participant: str | None) -> Grid:
+    grids = [grid for _, grid in files]
+    if participant:
+        grids = _with_participants(files, participant)
+    header: dict[tuple[str, int], str] = {}
+    places: list[dict[tuple[str, int], int]] = []
+    for grid in grids:
+        seen: dict[str, int] = {}
+        places.append({})
+        for place, name in enumerate(grid.header):
+            seen[header_key(name)] = repeat = seen.get(header_key(name), 0) + 1
+            header.setdefault((header_key(name), repeat), name)
+            places[-1][header_key(name), repeat] = place
+    names = list(header)
+    check_size(0, len(names))
+
+    def column(index: int) -> pa.Array:
+        return joined(
+            [
+                grid.column(at[names[index]]) if names[index] in at else pa.nulls(len(grid.rows))
+                for grid, at in zip(grids, places, strict=True)
+            ]
+        )
+
+    offsets = np.cumsum([0, *(grid.rows.max(initial=0) for grid in grids)]).tolist()
+    parts = [
+        Part(name, offset, grid.header, grid.point)
+        for (name, _), grid, offset in zip(files, grids, offsets, strict=False)
+    ]
+    rows = np.concatenate(
+        [grid.rows + part.offset for grid, part in zip(grids, parts, strict=True)]
+    )
+    noted: dict[str, list[str]] = {}
+    for name, grid in files:
+        for note in grid.notes:
+            noted.setdefault(note, []).append(name)
+    notes = tuple(f"{note} ({listing(where, most=3)})" for note, where in noted.items())
+    return Grid(list(header.values()), column, rows, all(g.point for g in grids), notes, parts)
+
+
+def _with_participants(files: Sequence[tuple[str, Grid]], column: str) -> list[Grid]:
+    """Each file that has no such column gets its stem there, or its path if stems repeat."""
+    lacking = {
+        i: n
+        for i, (n, grid) in enumerate(files)
+        if header_key(column) not in map(header_key, grid.header)
+    }
+    paths = {i: _SUFFIX.sub("", name.replace("\\", "/")) for i, name in lacking.items()}
+    people = {i: PurePosixPath(path).name for i, path in paths.items()}
+    if len(set(people.values())) < len(people):
+        people = paths
+    if len(set(people.values())) < len(people):
+        raise InputError(
+            f"Its files have no column {column!r}, and their names repeat, so they do not tell "
+            "people apart. Add the column, or give each file a name of its own."
+        )
+    return [
+        _with_constant(grid, column, people[i]) if i in people else grid
+        for i, (_, grid) in enumerate(files)
+    ]
+
+
+def _with_constant(grid: Grid, name: str, text: str) -> Grid:
+    value = pa.array([text.encode(errors="replace")], pa.large_string())
+    cells = pa.DictionaryArray.from_arrays(np.zeros(len(grid.rows), np.int8), value)
+    width = len(grid.header)
+    return replace(
+        grid, header=[*grid.header, name], column=lambda i: cells if i == width else grid.column(i)
+    )

@@ -1,0 +1,59 @@
+"""Matching column names, and finding the row that holds them."""
+
+import re
+import statistics
+from collections.abc import Iterable, Sequence
+
+from doxa.tables.columns import header_key
+from doxa.tables.grid import Grid, Hints, counted
+
+HEAD_ROWS = 50
+_UNNAMED = re.compile(r"Unnamed: \d+|__index_level_\d+__|\.\.\.\d+|")
+
+
+def is_unnamed(name: str) -> bool:
+    """Whether a header is empty, or what pandas or R puts in an empty one."""
+    return _UNNAMED.fullmatch(name) is not None
+
+
+def matches(row: Iterable[str], hints: Hints) -> frozenset[str]:
+    return hints.names.intersection(map(header_key, row))
+
+
+def find_header(rows: Iterable[Sequence[str]], hints: Hints) -> int:
+    """Which of a file's first rows is the header, below any titles.
+
+    It is the one with most of the names that we expect, or else the first of the table's width.
+    """
+    extents, filled, found = [], [], []
+    for row in rows:
+        names = matches(row, hints)
+        if len(names) > 1 and names >= hints.required:
+            return len(found)
+        places = [place for place, cell in enumerate(row, 1) if cell.strip()]
+        extents.append(max(places, default=0))
+        filled.append(len(places))
+        found.append(len(names))
+    if not any(extents):
+        return 0
+    usual = statistics.median_high(extent for extent in extents if extent)
+    widest = next(i for i, extent in enumerate(extents) if extent >= usual)
+    best = found.index(max(found))
+    # One name alone may be a word in a title, or among the data.
+    fits = 2 * filled[best] >= usual and (
+        usual == 1 or max(filled[:best], default=0) < filled[best]
+    )
+    return best if found[best] > 1 or (found[best] and fits) else widest
+
+
+def below_header(grid: Grid, head: Sequence[Sequence[str]], place: int) -> Grid:
+    """A file's cells, of which `head` has the first rows, from the row after its header."""
+    header = [cell.strip() for cell in head[place]]
+    header += [""] * (len(grid.header) - len(header))
+    grid = Grid(header, grid.column, grid.rows, grid.point, grid.notes).skip(place + 1)
+    width = sum(map(bool, header))
+    if full := sum(sum(bool(cell.strip()) for cell in row) >= width for row in head[:place]):
+        return grid.noting(
+            f"The header is in row {place + 1}, so {counted(full, 'row')} above it went unread."
+        )
+    return grid

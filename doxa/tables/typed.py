@@ -1,0 +1,169 @@
+"""From a view to the DataFrame that an analysis gets."""
+
+import functools
+import hashlib
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pandas.api.internals import create_dataframe_from_blocks
+
+from doxa.errors import InputError
+from doxa.tables.arrays import MIXED, as_text, decoded, is_number
+from doxa.tables.cells import Cells, digest, empty_cells, empty_in, read_cells
+from doxa.tables.checks import Origin
+from doxa.tables.columns import Column
+from doxa.tables.distinct import among, distinct, tidy, tidy_texts
+from doxa.tables.exports import logs_every_screen
+from doxa.tables.grid import counted
+from doxa.tables.numbers import CellError, Marks, marks_shown, read_numbers
+from doxa.tables.view import View, shown_header, without_empty_rows
+
+_THREADS_FROM = 100_000
+_Item, _Done = TypeVar("_Item"), TypeVar("_Done")
+
+
+@dataclass(frozen=True)
+class Typist:
+    """Reads a view's `columns`, each of which is at a position of its grid."""
+
+    view: View
+    columns: Mapping[Column, int]
+    decimal: str | None = None
+    true_values: Sequence[Any] = ()
+    missing_values: Sequence[str] = ()
+
+    def frame(self, hashed: bool) -> tuple[pd.DataFrame, str]:
+        """The table and, if it is to be `hashed`, the SHA-256 of its content."""
+        if not logs_every_screen(self.view.grid.header):
+            try:
+                return self._frame(hashed)
+            except InputError:
+                pass  # Rows that hold no data are looked for only now, as most tables have none.
+        typist = replace(self, view=without_empty_rows(self.view))
+        return replace(typist, view=typist._without_other_rows())._frame(hashed)
+
+    def _frame(self, hashed: bool) -> tuple[pd.DataFrame, str]:
+        rows = self.view.grid.rows
+        if not len(rows):
+            raise InputError("It has a header and no rows. Add the data below the header.")
+
+        def read(column: Column) -> tuple[Cells, bytes]:
+            cells = self._read(column)
+            return cells, column.name.encode() + digest(cells) if hashed else b""
+
+        columns, digests = zip(*_each(read, self.columns, len(rows) >= _THREADS_FROM), strict=True)
+        frame = _assemble(tuple(column.name for column in self.columns), columns, rows)
+        self._origin().attach(frame)
+        return frame, hashlib.sha256(b"".join(digests)).hexdigest()
+
+    def _array(self, column: Column) -> pa.Array:
+        array = self.view.grid.column(self.columns[column])
+        if self.missing_values and (column.blank or column.kind not in ("text", "id")):
+            missing = among(array, self.missing_values)[0]
+            return array.take(pa.array(np.arange(len(array)), mask=missing))
+        return array
+
+    def _read(self, column: Column) -> Cells:
+        array, grid = self._array(column), self.view.grid
+        marks = Marks(self.decimal, grid.point, self._marks_shown)
+        try:
+            if column.kind == "number" and len({part.point for part in grid.parts}) > 1:
+                cells = self._read_file_by_file(array, marks)
+            else:
+                cells = read_cells(array, column.kind, marks, self.true_values)
+            if not column.blank and (empty := empty_in(cells)).any():
+                why = "gives no value, and this column needs one in every row. Fill it in, or "
+                raise CellError(empty, why + "leave the row out with the parameter 'where'.")
+        except CellError as error:
+            raise self._refusal(column, error) from None
+        return cells
+
+    def _read_file_by_file(self, array: pa.Array, marks: Marks) -> Cells:
+        """Files that were saved in different countries each have their own decimal mark."""
+        grid, pieces = self.view.grid, []
+        starts = np.searchsorted(grid.rows, [part.offset + 1 for part in grid.parts]).tolist()
+        for part, start, end in zip(grid.parts, starts, [*starts[1:], len(array)], strict=True):
+            own = Marks(None if part.point else marks.stated, part.point)
+            try:
+                pieces.append(read_numbers(array[start:end], own))
+            except CellError as error:
+                raise CellError(np.pad(error.bad, (start, 0)), error.why) from None
+        return np.concatenate(pieces)
+
+    def _marks_shown(self) -> set[str]:
+        arrays = [self._array(c) for c in self.columns if c.kind in ("number", "rating")]
+        values = [distinct(array)[1][:10_000] for array in arrays[:20]]
+        texts = [v.field("text") if v.type == MIXED else v for v in values if not is_number(v)]
+        return marks_shown(text for array in texts for text in tidy_texts(array))
+
+    def _without_other_rows(self) -> View:
+        """Without rows that are not observations, such as instruction screens and footnotes."""
+        view = self.view
+        own = [c for c in self.columns if c.name != "participant" and c in view.table.columns]
+        empty = {c: empty_cells(view.grid.column(self.columns[c]), c.kind) for c in own}
+        needed = [empty[c] for c in own if not c.blank]
+        if logs_every_screen(view.grid.header):
+            answers = [empty[c] for c in own if c.blank and c.kind != "text"]
+            other = np.any([*needed, *([np.all(answers, axis=0)] if answers else [])], axis=0)
+        elif needed and len(own) > 1:
+            other = np.all(list(empty.values()), axis=0)
+        else:
+            other = np.all(
+                [empty_cells(view.grid.column(p)) for p in self.columns.values()], axis=0
+            )
+        if not np.any(other) or np.all(other):
+            return view
+        first = self._origin().locate(int(view.grid.rows[other.argmax()]))
+        place = f"row {first['row']}" + (f" of {first['file']!r}" if "file" in first else "")
+        return view.keep(~other).noting(
+            f"{counted(int(other.sum()), 'row')} of {len(other):,} held no observation in the "
+            f"columns used, and {'was' if other.sum() == 1 else 'were'} left out (first {place})."
+        )
+
+    def _origin(self) -> Origin:
+        grid = self.view.grid
+        header = shown_header(grid)
+        names = {c.name: header[at] for c, at in self.columns.items() if header[at] != c.name}
+        files = [(part.name, part.offset) for part in grid.parts]
+        return Origin(names, files, self.view.wide, grid.notes)
+
+    def _refusal(self, column: Column, error: CellError) -> InputError:
+        view, at, origin = self.view, int(error.bad.argmax()), self._origin()
+
+        def text(place: int | None) -> str:
+            assert place is not None
+            return tidy(as_text(decoded(view.grid.column(place)[at : at + 1]))[0].as_py())
+
+        name = origin.names.get(column.name, column.name)
+        if view.wide and column.name in view.wide:
+            name = text(view.ours(view.wide[0]))
+        row, value = int(view.grid.rows[at]), text(self.columns[column]) or None
+        return origin.refusal(view.table.name, name, row, value, error.why, int(error.bad.sum()))
+
+
+def _each(work: Callable[[_Item], _Done], items: Iterable[_Item], threads: bool) -> list[_Done]:
+    if not threads:
+        return [work(item) for item in items]
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        return list(pool.map(work, items))
+
+
+def _assemble(names: tuple[str, ...], columns: Sequence[Cells], rows: np.ndarray) -> pd.DataFrame:
+    """What `pd.DataFrame` would make, without its checks, which cost more than a small table."""
+    floats = [place for place, cells in enumerate(columns) if isinstance(cells, np.ndarray)]
+    blocks = [(c, np.array([i])) for i, c in enumerate(columns) if not isinstance(c, np.ndarray)]
+    if floats:
+        blocks.append((np.array([columns[place] for place in floats]), np.array(floats)))
+    index = pd.Index(rows, copy=False)
+    return create_dataframe_from_blocks(blocks, index=index, columns=_labels(names).copy())
+
+
+@functools.lru_cache(maxsize=32)
+def _labels(names: tuple[str, ...]) -> pd.Index:
+    return pd.Index(names)
