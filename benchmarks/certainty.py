@@ -1,0 +1,90 @@
+"""The ranking of 38 mixed regressions against glmm and lme4, and the whole job."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+import doxa
+from benchmarks.harness import Row, best_time, in_fresh_process, race
+from benchmarks.peers.mixed_models import glmm_ranking, has_lme4, lme4_ranking
+from doxa.certainty.example import PEOPLE, simulate
+from doxa.certainty.mixed.groups import group_rows
+from doxa.certainty.mixed.regression import Regression
+from doxa.certainty.names import BASELINE, MODELS
+
+_FACTORS = ["participant", "condition"]
+# All 38 logistic fits would keep lme4 busy for over a minute.
+_EVERY_NTH_FOR_LME4 = 6
+
+
+def rows() -> Iterator[Row]:
+    for binary in (True, False):
+        kind, table = "logistic" if binary else "linear", _predictors(PEOPLE, binary)
+        with threadpool_limits(1):
+            yield _race(f"Ranking 38 {kind} mixed models, {len(table):,} rows", table, binary)
+            yield _growth(f"The same, {10 * len(table):,} rows", table, binary)
+    for people in (PEOPLE, 10 * PEOPLE):
+        seconds, peak = in_fresh_process(whole_job, people)
+        yield Row(f"Whole certainty job, α and β fitted, {24 * people:,} trials", seconds, peak)
+
+
+def whole_job(people: int) -> float:
+    trials = simulate(np.random.default_rng(1), people)
+    doxa.run("certainty", trials=trials.head(2400))
+    start = time.perf_counter()
+    doxa.run("certainty", trials=trials)
+    return time.perf_counter() - start
+
+
+def _predictors(people: int, binary: bool) -> pd.DataFrame:
+    trials = simulate(np.random.default_rng(1), people, binary=binary)
+    table = doxa.run("certainty", trials=trials, alpha=0.64, beta=0).tables["predictors"]
+    table = table[[*_FACTORS, "certainty", *(name for name in MODELS if name != BASELINE)]]
+    return table.astype(dict.fromkeys(_FACTORS, "category"))
+
+
+def _ranking(table: pd.DataFrame, binary: bool) -> pd.DataFrame:
+    groups = group_rows({name: table[name].array.codes for name in _FACTORS})
+    regression, found = Regression(table["certainty"].to_numpy(), groups, binary), {}
+    for name in MODELS:
+        fit = regression.fit([table[name].to_numpy()] if name in table else [])
+        slope = (fit.coefficients[1], fit.errors[1]) if name in table else (np.nan, np.nan)
+        found[name] = (fit.aic, *slope)
+    return pd.DataFrame.from_dict(found, orient="index", columns=["aic", "beta", "se"])
+
+
+def _agree(ours: pd.DataFrame, theirs: pd.DataFrame, aic: float = 0.01) -> None:
+    ours = ours.loc[theirs.index]
+    np.testing.assert_allclose(ours["aic"], theirs["aic"], rtol=0, atol=aic)
+    np.testing.assert_allclose(ours["beta"], theirs["beta"], rtol=0, atol=1e-3)
+    np.testing.assert_allclose(ours["se"], theirs["se"], rtol=0.01)
+
+
+def _race(work: str, table: pd.DataFrame, binary: bool) -> Row:
+    peers = {"glmm": partial(glmm_ranking, table, binary)}
+    row = race(work, partial(_ranking, table, binary), peers, _agree, goal=2)
+    if not has_lme4():
+        return replace(row, note="lme4 is not installed")
+    some = table.columns[3 :: _EVERY_NTH_FOR_LME4 if binary else 1]
+    theirs = lme4_ranking(table[[*table.columns[:3], *some]], binary)
+    # By default glmer stops its inner iterations early, which shows in the AIC.
+    _agree(_ranking(table, binary), theirs, aic=0.2 if binary else 0.01)
+    seconds = theirs["seconds"].mean() * len(MODELS)
+    if seconds < row.peer_seconds:
+        return replace(
+            row, peer="lme4", peer_seconds=seconds, note=f"glmm {row.peer_seconds:.3g} s"
+        )
+    scaled = f", scaled from {len(theirs)} fits" if len(theirs) < len(MODELS) else ""
+    return replace(row, note=f"lme4 {seconds:.3g} s{scaled}")
+
+
+def _growth(work: str, table: pd.DataFrame, binary: bool) -> Row:
+    small, _ = best_time(partial(_ranking, table, binary))
+    large, _ = best_time(partial(_ranking, _predictors(10 * PEOPLE, binary), binary), budget=4)
+    verdict = "met" if large <= 12 * small else "**missed**"
+    return Row(work, large, note=f"{large / small:.3g}× the time; at most 12×, {verdict}")

@@ -1,0 +1,128 @@
+"""The warnings: what was left out, and the reason for every empty value."""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+import pandas as pd
+
+from doxa.certainty.learner.fitting import ALPHA_RANGE, BETA_RANGE
+from doxa.certainty.learner.learner import Learner
+from doxa.certainty.mixed.regression import Fit
+from doxa.certainty.names import BASELINE
+from doxa.certainty.ranking import LEAST_RATINGS
+from doxa.certainty.stages import Findings
+from doxa.certainty.study import Study
+from doxa.certainty.wording import counted
+from doxa.errors import listing
+
+_FEW_LEVELS = 5
+_FLAGS = {
+    "singular": "the variance of a random intercept is estimated as zero, which is a valid fit",
+    "constant": "the predictor never varies, so nothing is estimated",
+    "too_few_rows": "there are too few rows, so nothing is estimated",
+    "separation": "a threshold on the predictor separates the two answers, so the slope is "
+    "infinite and is left empty, and the AIC is its limit",
+    "group_separation": "nearly every participant or condition gives one answer throughout, or "
+    "switches at one threshold, so the Laplace approximation is unreliable",
+    "perfect_fit": "no variance is left over, so the AIC and the standard errors mean little",
+    "not_converged": "the search found no maximum of the likelihood, so nothing is reported",
+    "failed": "the likelihood could not be computed, so nothing is reported",
+}
+
+
+def job_warnings(study: Study, found: Findings, tables: Mapping[str, pd.DataFrame]) -> list[str]:
+    others = {"the joint regression": found.joint, "the test of accuracy": found.accuracy}
+    fits = {**found.fits, **{name: fit for name, fit in others.items() if fit}}
+    return [
+        *fit_warnings(study, found.learner, found.converged, fits),
+        *_about_tables(study, found, tables),
+    ]
+
+
+def fit_warnings(
+    study: Study, learner: Learner | None, converged: bool, fits: Mapping[str, Fit]
+) -> Iterator[str]:
+    if learner:
+        yield from _about_learner(study, learner, converged)
+    else:
+        only = " Only the behavioural predictors are used." if study.rated.size else ""
+        yield f"There is no ideal learner: {study.no_learner}.{only}"
+    for flag, meaning in _FLAGS.items():
+        if names := [name for name, fit in fits.items() if fit.flag == flag]:
+            yield f"Flagged {flag} ({listing(names, 4)}): {meaning}."
+    yield from _about_trials(study)
+
+
+def _about_trials(study: Study) -> Iterator[str]:
+    trials, sequences = study.trials, study.trials.sequences
+    if unanswered := int((~trials.answered).sum()):
+        yield f"Trials with no response count as not correct: {unanswered:,} of {len(sequences):,}."
+    if not study.simultaneous:
+        shortest, longest = sequences.lengths.min(), sequences.lengths.max()
+        if shortest < longest:
+            yield (
+                f"Sequences have unequal lengths, from {shortest:,} to {longest:,} trials. All "
+                "their trials are used, so the later points of the curves rest on fewer people."
+            )
+        if gaps := int((np.diff(trials.numbers)[sequences.position[1:] > 0] > 1).sum()):
+            yield (
+                f"Trial numbers skip in {counted(gaps, 'place')}. The trials on either side are "
+                "taken as consecutive, and 'trial' in the results is the position in the sequence."
+            )
+    if not study.rated.size:
+        yield "There is no 'certainty' column, so no predictor of certainty is tested."
+        return
+    unit, count = (
+        ("Sequences", len(sequences.lengths)) if study.simultaneous else ("Trials", len(sequences))
+    )
+    if unrated := count - len(study.rated):
+        yield (
+            f"{unit} with no certainty are left out of its regressions, though their feedback "
+            f"still counts: {unrated:,} of {count:,}."
+        )
+    for name, reason in study.groups.dropped.items():
+        yield f"The factor {name} {reason}, so its random intercept is dropped, with its SD."
+    for name, levels in study.groups.levels.items():
+        if len(levels) < _FEW_LEVELS:
+            yield f"With only {len(levels)} levels of {name}, sd_{name} is a rough estimate."
+
+
+def _about_learner(study: Study, learner: Learner, converged: bool) -> Iterator[str]:
+    if not converged:
+        yield "The fit of alpha and beta did not converge. Give both to be sure of the learner."
+    for name, limits in (("alpha", ALPHA_RANGE), ("beta", BETA_RANGE)):
+        value = getattr(learner, name)
+        # No decay is an ordinary answer, and the paper's.
+        if getattr(study, name) is None and value in limits and value != 0:
+            yield f"The fitted {name} is at its bound of {value:g}: the best may lie beyond it."
+    if study.alpha is None and learner.alpha == ALPHA_RANGE[0]:
+        yield "People did no better than chance. Check that label and response are coded alike."
+    objects = study.trials.sequences.objects
+    for bit, name in enumerate(study.trials.features):
+        if not (objects >> bit & 1).any():
+            yield f"The feature {name!r} has one value. The learner still allows for a second."
+
+
+def _about_tables(
+    study: Study, found: Findings, tables: Mapping[str, pd.DataFrame]
+) -> Iterator[str]:
+    if found.learner and not found.accuracy:
+        yield "Accuracy never varies, so it is not tested against the learner's."
+    if found.accuracy and (not study.rated.size or study.simultaneous):
+        for name, reason in study.all_groups.dropped.items():
+            yield f"The factor {name} {reason}, so the test of accuracy has no sd_{name}."
+    if found.fits and not study.simultaneous:
+        everyone = len(study.trials.names["participant"])
+        if left_out := everyone - len(found.person_aics[BASELINE]):
+            yield (
+                "The ranking by individuals leaves out those whose certainty never varies or who "
+                f"gave under {LEAST_RATINGS} ratings: {left_out:,} of {everyone:,} participants."
+            )
+    # The intercept alone has no r2.
+    missing = sum(
+        tables[name]["r2"].isna().sum() for name in ("ranking", "accuracy") if name in tables
+    )
+    if missing > bool(found.fits):
+        yield "r2 is empty where the trial × condition means are under three, or never vary."
+    if tables["curves"].isna().any(axis=None):
+        yield "In the curves, a mean of no values and the standard error of one value are empty."

@@ -1,0 +1,233 @@
+"""The counterparts of the chapter's figures, and pictures of its two main tables."""
+
+from __future__ import annotations
+
+import textwrap
+from collections.abc import Iterator
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from doxa.certainty.names import BASELINE, family, label, stem
+from doxa.report.plots import COLOURS, Plot, panels, panels_size
+from doxa.result import Result
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+_MOST_PANELS = 12
+_MOST_BARS = 30
+_MOST_STEPS = 48
+_MOST_DOTS = 3000
+_BLUE, _RED, _GREY = COLOURS[0], COLOURS[4], "#999999"
+Style = dict[str, Any]
+_CERTAINTY: Style = {
+    "color": _BLUE,
+    "marker": "o",
+    "markerfacecolor": "white",
+    "label": "Certainty",
+}
+_ACCURACY: Style = {"color": _RED, "marker": "o", "label": "Accuracy"}
+_SMALL: Style = {"markersize": 3, "linewidth": 0.8}
+_FAMILIES: dict[str, Style] = {
+    "behavioural": {"color": _RED, "marker": "o", "label": "Behavioural"},
+    "learner": {
+        "color": _BLUE,
+        "marker": "s",
+        "markerfacecolor": "white",
+        "label": "Ideal learner",
+    },
+    "baseline": {"color": "black", "marker": "x", "label": "No predictor"},
+}
+
+
+def figures(result: Result) -> Iterator[Plot]:
+    tables = result.tables
+    rescale = result.summary.get("regression") == "linear"
+    unit = "concept" if result.summary["feedback"] == "simultaneous" else "trial of each condition"
+    if "ranking" in tables and len(ranked := tables["ranking"].dropna(subset="aic")):
+        caption = "Each predictor's AIC above the best model's. Further left is better."
+        yield Plot("ranking", caption, partial(_ranking, ranked), (6.5, 1.1 + 0.17 * len(ranked)))
+        yield from _fit_plots(tables["predictors"], ranked, unit)
+    if "joint" in tables and len(terms := tables["joint"].iloc[1:].dropna(subset="beta")) > 1:
+        caption = "Standardised coefficients of the joint regression, with 95% intervals."
+        yield Plot("joint", caption, partial(_joint, terms), (6.5, 1.3 + 0.28 * len(terms)))
+    yield _curve_plot(tables["curves"], rescale)
+    if "model_accuracy" in tables["curves"]:
+        caption = f"People's accuracy against the ideal learner's, at each {unit}."
+        caption += " On the dashed line they are equal."
+        r2 = result.summary.get("accuracy_r2")
+        yield Plot("accuracy", caption, partial(_accuracy, tables["curves"], r2), (4.5, 4.2))
+
+
+def _fit_plots(predictors: pd.DataFrame, ranked: pd.DataFrame, unit: str) -> Iterator[Plot]:
+    distinct = ranked[ranked["predictor"] != BASELINE]
+    distinct = distinct[~distinct["predictor"].map(stem).duplicated()]
+    key = distinct.groupby("family").cumcount() < 3
+    for name, which, chosen in (
+        (
+            "key-fits",
+            "the best predictors of each family",
+            distinct[key].sort_values("family", kind="stable"),
+        ),
+        ("other-fits", "the other predictors", distinct[~key]),
+    ):
+        if len(chosen):
+            caption = (
+                f"Certainty against {which}. Grey dots are means for each {unit}; blue squares "
+                "are their means in five quantiles of the predictor."
+            )
+            yield Plot(
+                name, caption, partial(_fits, predictors, chosen), panels_size(len(chosen), 3, 2)
+            )
+
+
+def _curve_plot(curves: pd.DataFrame, rescale: bool) -> Plot:
+    conditions, by_trial = curves["condition"].unique(), curves["trial"].max() > 1
+    shown = conditions[: _MOST_PANELS if by_trial else _MOST_BARS]
+    curves = curves[curves["condition"].isin(shown)]
+    caption = (
+        "Mean certainty (hollow) and accuracy (filled)"
+        if "certainty" in curves
+        else "Mean accuracy"
+    )
+    caption += " over trials, by condition." if by_trial else " by condition, with standard errors."
+    width = -(-curves["trial"].max() // _MOST_STEPS)
+    if width > 1:
+        caption += f" Each point pools {width} trials."
+    if len(shown) < len(conditions):
+        caption += f" The first {len(shown)} of {len(conditions):,} conditions are shown."
+    if not by_trial:
+        size = (6.5, 1.2 + 0.3 * len(shown))
+        return Plot("conditions", caption, partial(_conditions, curves), size)
+    columns = 2 if len(shown) in (2, 4) else 3 if len(shown) < 10 else 4
+    size = panels_size(len(shown), columns, 3 if len(shown) < 3 else 1.9)
+    return Plot("curves", caption, partial(_curves, curves, width, columns, rescale), size)
+
+
+def _curves(curves: pd.DataFrame, width: int, columns: int, rescale: bool, figure: Figure) -> None:
+    groups = curves.groupby("condition", sort=False)
+    axes, twins = panels(figure, len(groups), columns, sharey=True), []
+    for index, (axis, (condition, points)) in enumerate(zip(axes, groups, strict=True)):
+        pool = partial(_pooled, points, (points["trial"] - 1) // width)
+        trial = pool("trial", "n")
+        lines = axis.plot(trial, pool("accuracy", "n"), **_SMALL, **_ACCURACY)
+        if "model_accuracy" in points:
+            learner = pool("model_accuracy", "n")
+            lines += axis.plot(trial, learner, "k--", linewidth=1, label="Ideal learner's accuracy")
+        if "certainty" in points:
+            other = axis.twinx() if rescale else axis
+            lines += other.plot(trial, pool("certainty", "ratings"), **_SMALL, **_CERTAINTY)
+            if rescale:
+                twins.append(other)
+                other.sharey(twins[0])
+                last = index % columns == columns - 1 or index == len(axes) - 1
+                other.tick_params(labelright=last)
+                other.spines["right"].set_visible(True)
+                other.set_ylabel("Certainty" if last else "")
+                other.grid(False)
+        axis.axhline(0.5, color=_GREY, linewidth=0.6, linestyle=":", zorder=0)
+        axis.set_title(_shortened(str(condition), 80 // columns))
+        axis.set(ylim=(-0.03, 1.03), xlim=(0, curves["trial"].max() + 1))
+        axis.locator_params(axis="x", integer=True, nbins=5)
+        if index % columns == 0:
+            axis.set_ylabel("Proportion" if "certainty" in points and not rescale else "Accuracy")
+        if index >= len(axes) - columns:
+            axis.set_xlabel("Trial")
+    figure.legend(handles=lines, loc="outside upper center", ncols=3, frameon=False)
+
+
+def _pooled(points: pd.DataFrame, step: pd.Series, column: str, count: str) -> pd.Series:
+    return (points[column] * points[count]).groupby(step).sum() / points[count].groupby(step).sum()
+
+
+def _conditions(curves: pd.DataFrame, figure: Figure) -> None:
+    measures = {"certainty": _CERTAINTY, "accuracy": _ACCURACY}
+    shown = [name for name in measures if name in curves]
+    places = np.arange(len(curves))
+    for axis, name in zip(panels(figure, len(shown), sharey=True), shown, strict=True):
+        errors = curves[f"{name}_se"]
+        axis.errorbar(curves[name], places, xerr=errors, linestyle="", **measures[name])
+        axis.set_xlabel(f"Mean {name}")
+        axis.set_yticks(places, [_shortened(name, 24) for name in curves["condition"]])
+        axis.set_ylim(len(curves) - 0.5, -0.5)
+
+
+def _accuracy(curves: pd.DataFrame, r2: float | None, figure: Figure) -> None:
+    axis = figure.subplots()
+    _scatter(axis, curves["model_accuracy"], curves["accuracy"])
+    axis.axline((0.5, 0.5), slope=1, color="black", linestyle="--", linewidth=0.8)
+    axis.set(xlabel="Ideal learner's accuracy", ylabel="People's accuracy")
+    axis.set_title("" if r2 is None else f"R² = {r2:.2f}")
+    axis.legend(frameon=False, loc="lower right")
+
+
+def _fits(predictors: pd.DataFrame, chosen: pd.DataFrame, figure: Figure) -> None:
+    rated = predictors.dropna(subset="certainty")
+    means = rated.groupby(["condition", "trial"])[["certainty", *chosen["predictor"]]].mean()
+    axes = panels(figure, len(chosen), 3, sharey=True)
+    for axis, name, r2 in zip(axes, chosen["predictor"], chosen["r2"], strict=True):
+        _scatter(axis, means[name], means["certainty"])
+        axis.set_xlabel(textwrap.fill(_title(name), 28))
+        kind = _FAMILIES[family(name)]["label"]
+        axis.set_title(kind if np.isnan(r2) else f"{kind}, R² = {r2:.2f}", fontsize="medium")
+        axis.locator_params(axis="x", nbins=4)
+    for axis in axes[::3]:
+        axis.set_ylabel("Mean certainty")
+
+
+def _scatter(axis: Axes, x: pd.Series, y: pd.Series) -> None:
+    few = len(x) < 40
+    dots: Style = {
+        "markersize": 4 if few else 2.5,
+        "alpha": 1 if few else 0.6,
+        "markeredgewidth": 0,
+    }
+    axis.plot(x, y, "o", color=_GREY, rasterized=len(x) > _MOST_DOTS, label="Means", **dots)
+    # Equal values stay in one bin.
+    quantile = ((x.rank() - 0.5) * 5 // len(x)).to_numpy()
+    binned = x.groupby(quantile).mean(), y.groupby(quantile).mean()
+    axis.plot(*binned, "s-", color=_BLUE, markersize=4.5, label="In five quantiles")
+
+
+def _ranking(ranked: pd.DataFrame, figure: Figure) -> None:
+    axis = figure.subplots()
+    axis.hlines(range(len(ranked)), 0, ranked["delta_aic"], color=_GREY, linewidth=0.5)
+    _dots(axis, ranked, "delta_aic")
+    axis.set_xlabel("AIC above the best model")
+
+
+def _joint(terms: pd.DataFrame, figure: Figure) -> None:
+    axis = figure.subplots()
+    reach = 1.96 * terms["se"]
+    axis.hlines(
+        range(len(terms)), terms["beta"] - reach, terms["beta"] + reach, color="black", linewidth=1
+    )
+    axis.axvline(0, color=_GREY, linewidth=0.8)
+    _dots(axis, terms, "beta")
+    axis.set_xlabel("Coefficient, per standard deviation of the predictor")
+
+
+def _dots(axis: Axes, table: pd.DataFrame, column: str) -> None:
+    for kind, style in _FAMILIES.items():
+        if (places := np.flatnonzero(table["family"] == kind)).size:
+            axis.plot(table[column].iloc[places], places, linestyle="", markersize=5, **style)
+    axis.set_yticks(range(len(table)), [_title(name) for name in table["predictor"]])
+    axis.set_ylim(len(table) - 0.3, -0.7)
+    axis.figure.legend(loc="outside upper right", ncols=3, frameon=False)
+
+
+def _title(name: str) -> str:
+    words = label(name)
+    return words[0].upper() + words[1:]
+
+
+def _shortened(text: str, width: int) -> str:
+    """On two lines at most. The end is kept, since long names tend to differ there."""
+    if len(text) > 2 * width:
+        text = f"{text[: width - 1]}…{text[-width:]}"
+        return f"{text[:width]}\n{text[width:]}"
+    return textwrap.fill(text, width)

@@ -1,0 +1,124 @@
+"""The exact posterior over formulas, given the evidence about each object.
+
+A table's likelihood is a product over objects, so it splits into a factor for the low half of its
+bits and one for the high half. With the prior as a matrix [high half, low half], every sum over
+tables is a matrix product: 256 × 256 for the 65,536 tables of four features.
+"""
+
+import functools
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numba import njit
+
+from doxa.certainty.learner.grammar import Prior
+
+
+@dataclass(frozen=True)
+class Beliefs:
+    """The posterior in each of several states, with L(table) = exp(Σ evidence of its members).
+
+    `membership` is [objects, states]: the chance that each belongs to the concept. `log_total` is
+    ln Σ prior·L, and `log_map` is of the best formula's posterior. The surprises are the posterior
+    means of −ln prior, for formulas and for tables.
+    """
+
+    membership: np.ndarray
+    log_total: np.ndarray
+    log_map: np.ndarray
+    surprise: np.ndarray
+    table_surprise: np.ndarray
+
+    @classmethod
+    def empty(cls, objects: int, states: int) -> "Beliefs":
+        return cls(np.empty((objects, states)), *np.empty((4, states)))
+
+
+@functools.cache
+def bits(count: int) -> np.ndarray:
+    """[bit, number]: the bits of every number that has this many."""
+    return ((np.arange(2**count) >> np.c_[:count]) & 1).astype(float)
+
+
+def blocks(states: int, width: int) -> Iterator[slice]:
+    """Slices small enough that `width` numbers for each state stay in the processor's cache."""
+    size = max(1, 2**15 // width)
+    return (slice(start, start + size) for start in range(0, states, size))
+
+
+def half_count(evidence: np.ndarray) -> int:
+    """The number of half tables."""
+    return 2 ** (len(evidence) // 2)
+
+
+def likelihoods(evidence: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The high and the low factors, each [half tables, states], with the largest scaled to 1."""
+    # Nothing is lost below e⁻⁹⁰, even against the smallest prior, and denormal numbers are slow.
+    return _factors(np.exp(np.clip(evidence, -90, 90)))
+
+
+def exact_beliefs(prior: Prior, evidence: np.ndarray, progress: Callable[[float], None]) -> Beliefs:
+    """`evidence` is [objects, states]."""
+    (objects, states), side = evidence.shape, half_count(evidence)
+    half = objects // 2
+    mass, top = prior.mass.reshape(side, side), prior.top.reshape(side, side)
+    surprise, table_surprise = prior.surprise.reshape(side, side), -mass * np.log(mass)
+    beliefs = Beliefs.empty(objects, states)
+    for block in blocks(states, side):
+        progress(block.start / states)
+        high, low = likelihoods(evidence[:, block])
+        by_high = high * (mass @ low)
+        total = by_high.sum(axis=0)
+        beliefs.membership[half:, block] = bits(half) @ by_high / total
+        beliefs.membership[:half, block] = bits(half) @ (low * (mass.T @ high)) / total
+        beliefs.log_total[block] = np.log(total) + np.maximum(evidence[:, block], 0).sum(axis=0)
+        beliefs.log_map[block] = np.log(_largest(top, high, low) / total)
+        beliefs.surprise[block] = (high * (surprise @ low)).sum(axis=0) / total
+        beliefs.table_surprise[block] = (high * (table_surprise @ low)).sum(axis=0) / total
+    return beliefs
+
+
+def mean_posterior(prior: Prior, evidence: np.ndarray) -> np.ndarray:
+    """Each table's posterior, averaged over the states."""
+    side = half_count(evidence)
+    mass, summed = prior.mass.reshape(side, side), np.zeros((side, side))
+    for block in blocks(evidence.shape[1], side):
+        high, low = likelihoods(evidence[:, block])
+        summed += (high / (high * (mass @ low)).sum(axis=0)) @ low.T
+    return (mass * summed).ravel() / evidence.shape[1]
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _factors(odds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    half, states = len(odds) // 2, odds.shape[1]
+    factors, out, within = np.empty((2, 1 << half, states)), np.empty(states), np.empty(states)
+    for side in range(2):
+        for s in range(states):
+            factors[side, 0, s] = 1
+        for bit in range(half):
+            for s in range(states):
+                ratio = odds[side * half + bit, s]
+                out[s], within[s] = min(1 / ratio, 1.0), min(ratio, 1.0)
+            for table in range(1 << bit):
+                absent, present = factors[side, table], factors[side, table + (1 << bit)]
+                for s in range(states):
+                    value = absent[s] if absent[s] > 1e-80 else 0.0
+                    absent[s], present[s] = value * out[s], value * within[s]
+    return factors[1], factors[0]
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _largest(top: np.ndarray, high: np.ndarray, low: np.ndarray) -> np.ndarray:
+    """The largest prior × likelihood of any formula, in each state."""
+    states = high.shape[1]
+    largest, in_row = np.zeros(states), np.zeros(states)
+    for i in range(len(high)):
+        for j in range(len(low)):
+            prior, factor = top[i, j], low[j]
+            for s in range(states):
+                in_row[s] = max(in_row[s], prior * factor[s])
+        for s in range(states):
+            largest[s] = max(largest[s], in_row[s] * high[i, s])
+            in_row[s] = 0
+    return largest

@@ -1,0 +1,1 @@
+"""Linear and logistic regressions with random intercepts for up to two factors."""

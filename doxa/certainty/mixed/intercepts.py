@@ -1,0 +1,137 @@
+"""The linear algebra of two random intercepts, on cells in place of rows.
+
+Z maps rows to levels, W holds the rows' weights (`weights` sums them by cell), and G is diagonal
+with each level's variance. Everything rests on I + Z'WZG. Its block for the major factor is
+diagonal, d, and eliminating it leaves a block S for the minor factor alone. Intercepts are written
+Gs, with s called scores, so that nothing is divided by a variance and zero is an ordinary value.
+
+S is diagonal in a nested design, and is then stored as one column: its entry (i, j) is at
+`[i, j * cells.crossed]` in both designs.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+
+from doxa.certainty.mixed.groups import Cells
+
+kernel = njit(cache=True, nogil=True, error_model="numpy")
+
+
+class System(NamedTuple):
+    """I + Z'WZG, factorised. `root` is the Cholesky factor of S, which is `block`."""
+
+    weights: np.ndarray
+    variances: np.ndarray
+    d: np.ndarray
+    block: np.ndarray
+    root: np.ndarray
+
+
+@kernel
+def sum_by_level(cells: Cells, values: np.ndarray) -> np.ndarray:
+    """Z' applied to values that are already summed by cell."""
+    sums = np.zeros(cells.majors + cells.minors)
+    for c in range(len(values)):
+        sums[cells.major[c]] += values[c]
+        sums[cells.majors + cells.minor[c]] += values[c]
+    return sums
+
+
+@kernel
+def cell_intercepts(cells: Cells, variances: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """ZGs: the sum of each cell's two intercepts."""
+    intercepts = np.zeros(len(cells.major))
+    for c in range(len(intercepts)):
+        major, minor = scores[cells.major[c]], scores[cells.majors + cells.minor[c]]
+        intercepts[c] = variances[0] * major + variances[1] * minor
+    return intercepts
+
+
+@kernel
+def dot_by_factor(cells: Cells, left: np.ndarray, right: np.ndarray) -> tuple[float, float]:
+    major = minor = 0.0
+    for level in range(cells.majors):
+        major += left[level] * right[level]
+    for level in range(cells.majors, len(left)):
+        minor += left[level] * right[level]
+    return major, minor
+
+
+@kernel
+def factorise(cells: Cells, weights: np.ndarray, variances: np.ndarray) -> System:
+    starts, minor, crossed = cells.starts, cells.minor, cells.crossed
+    d = sum_by_level(cells, weights)
+    block = np.zeros((cells.minors, cells.minors if crossed else 1))
+    for b in range(cells.minors):
+        block[b, b * crossed] = 1 + variances[1] * d[cells.majors + b]
+    for a in range(cells.majors):
+        d[a] = 1 + variances[0] * d[a]
+        shrink = variances[0] * variances[1] / d[a]
+        for c in range(starts[a], starts[a + 1]):
+            row, scaled = minor[c], shrink * weights[c]
+            for other in range(starts[a], starts[a + 1]):
+                block[row, minor[other] * crossed] -= scaled * weights[other]
+    if crossed:
+        return System(weights, variances, d, block, np.linalg.cholesky(block))
+    root = np.zeros((cells.minors, 1))
+    for b in range(cells.minors):
+        root[b, 0] = math.sqrt(block[b, 0])
+    return System(weights, variances, d, block, root)
+
+
+@kernel
+def solve(cells: Cells, system: System, sums: np.ndarray) -> np.ndarray:
+    """The s for which (I + Z'WZG)s = `sums`. It is written over them."""
+    weights, variances, d, _, root = system
+    majors, crossed = cells.majors, cells.crossed
+    for c in range(len(weights)):
+        a = cells.major[c]
+        sums[majors + cells.minor[c]] -= weights[c] * variances[0] * sums[a] / d[a]
+    for b in range(cells.minors):
+        value = sums[majors + b]
+        for j in range(b * crossed):
+            value -= root[b, j] * sums[majors + j]
+        sums[majors + b] = value / root[b, b * crossed]
+    for b in range(cells.minors - 1, -1, -1):
+        value = sums[majors + b] = sums[majors + b] / root[b, b * crossed]
+        for j in range(b * crossed):
+            sums[majors + j] -= root[b, j] * value
+    for c in range(len(weights)):
+        sums[cells.major[c]] -= weights[c] * variances[1] * sums[majors + cells.minor[c]]
+    for a in range(majors):
+        sums[a] /= d[a]
+    return sums
+
+
+@kernel
+def log_determinant(cells: Cells, system: System) -> tuple[float, np.ndarray, np.ndarray]:
+    """ln|I + Z'WZG|, and its derivatives by the two variances and by each cell's weight."""
+    weights, variances, d, block, root = system
+    starts, minor, crossed = cells.starts, cells.minor, cells.crossed
+    inverse = np.linalg.inv(block) if crossed else block
+    value, by_variance, by_weight = 0.0, np.zeros(2), np.zeros(len(weights))
+    for b in range(cells.minors):
+        value += 2 * math.log(root[b, b * crossed])
+    for a in range(cells.majors):
+        value += math.log(d[a])
+        total = coupled = 0.0
+        for c in range(starts[a], starts[a + 1]):
+            if crossed:
+                own, coupling = inverse[minor[c], minor[c]], 0.0
+                for other in range(starts[a], starts[a + 1]):
+                    coupling += inverse[minor[c], minor[other]] * weights[other]
+            else:
+                own = 1 / block[minor[c], 0]
+                coupling = own * weights[c]
+            coupling /= d[a]
+            total += weights[c]
+            coupled += weights[c] * coupling
+            by_variance[1] += weights[c] * (own - variances[0] * coupling)
+            by_weight[c] = variances[1] * (own - 2 * variances[0] * coupling)
+        by_variance[0] += (total - variances[1] * coupled) / d[a]
+        for c in range(starts[a], starts[a + 1]):
+            by_weight[c] += variances[0] * (1 + variances[0] * variances[1] * coupled) / d[a]
+    return value, by_variance, by_weight

@@ -1,0 +1,137 @@
+"""One outcome regressed on standardised predictors, with every doubtful answer flagged."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from scipy.special import ndtr
+
+from doxa.certainty.mixed.groups import Groups
+from doxa.certainty.mixed.linear import LARGEST_RATIO, Start, fit_linear
+from doxa.certainty.mixed.logistic import fit_logistic
+from doxa.certainty.mixed.search import Optimum
+
+# Groups this far apart, in logits, nearly all give one answer throughout.
+_SEPARATED_SD = 10
+# With fewer groups the likelihood can have a peak for each factor, so both are tried.
+_FEW_GROUPS = 20
+# Fits with these flags have no coefficients to report.
+UNUSABLE = ("constant", "too_few_rows", "failed", "not_converged", "separation")
+
+
+@dataclass(frozen=True)
+class Fit:
+    """The intercept comes first in `coefficients` and `errors`; what a flag rules out is NaN.
+
+    `centres` and `scales` standardised the predictors. `sd` and `intercepts` go by factor.
+    """
+
+    flag: str
+    coefficients: np.ndarray
+    errors: np.ndarray
+    centres: np.ndarray
+    scales: np.ndarray
+    log_likelihood: float = math.nan
+    aic: float = math.nan
+    residual_sd: float = math.nan
+    sd: dict[str, float] = field(default_factory=dict)
+    intercepts: dict[str, np.ndarray] = field(default_factory=dict)
+
+    @property
+    def p(self) -> np.ndarray:
+        """Two-sided Wald tests."""
+        return 2 * ndtr(-np.abs(self.coefficients / self.errors))
+
+
+class Regression:
+    """What all the regressions of one outcome share. A `binary` outcome holds 0s and 1s."""
+
+    def __init__(self, outcome: np.ndarray, groups: Groups, binary: bool) -> None:
+        self.groups, self.binary = groups, binary
+        self.centre = 0.0 if binary else float(outcome.mean())
+        self.scale = 1.0 if binary else float(outcome.std())
+        self.y = (outcome[groups.order] - self.centre) / self.scale
+        constant = np.ones((1, len(outcome)))
+        empty = fit_linear(groups.cells, constant, self.y, Start.at(groups, np.full(2, 0.3)))
+        ratios = [np.minimum(empty.variances / empty.residual_variance, 100)]
+        if groups.cells.majors < _FEW_GROUPS and len(groups.factors) == 2:
+            ratios += list(np.eye(2))
+        self.starts = [Start.at(groups, start) for start in ratios]
+
+    def fit(self, predictors: Sequence[np.ndarray]) -> Fit:
+        x = np.ones((len(predictors) + 1, len(self.y)))
+        centres, scales = np.zeros((2, len(predictors)))
+        for j, predictor in enumerate(predictors):
+            centres[j] = predictor.mean()
+            row = np.subtract(predictor[self.groups.order], centres[j], out=x[j + 1])
+            scales[j] = math.sqrt(row @ row / (len(row) - 1))
+            row *= 1 / (scales[j] or 1)
+        unknown = np.full(len(x), np.nan)
+        if is_constant(centres, scales).any():
+            return Fit("constant", unknown, unknown, centres, scales)
+        if len(self.y) <= len(x):
+            return Fit("too_few_rows", unknown, unknown, centres, scales)
+        try:
+            peaks = [fit_linear(self.groups.cells, x, self.y, start) for start in self.starts]
+            best = max(peaks, key=lambda peak: (peak.converged, round(peak.log_likelihood, 6)))
+            if self.binary:
+                best = fit_logistic(self.groups, x, self.y, best)
+        except np.linalg.LinAlgError:
+            return Fit("failed", unknown, unknown, centres, scales)
+        return self._report(best, self._flag(best, x), centres, scales)
+
+    def _flag(self, best: Optimum, x: np.ndarray) -> str:
+        variances = best.variances[: len(self.groups.factors)]
+        if not math.isfinite(best.log_likelihood):
+            return "failed"
+        if self.binary:
+            if any(separates(row, self.y) for row in (*x[1:], best.coefficients @ x)):
+                return "separation"
+            if best.converged and (variances > _SEPARATED_SD**2).any():
+                return "group_separation"
+        elif best.residual_variance * LARGEST_RATIO < 1.01 * max(1, *best.variances):
+            return "perfect_fit"
+        if not best.converged:
+            return "not_converged"
+        return "singular" if (variances == 0).any() else ""
+
+    def _report(self, best: Optimum, flag: str, centres: np.ndarray, scales: np.ndarray) -> Fit:
+        coefficients = self.scale * best.coefficients
+        coefficients[0] += self.centre
+        errors = self.scale * np.sqrt(np.diag(best.covariance))
+        if flag in UNUSABLE:
+            coefficients = errors = np.full(len(errors), np.nan)
+        # Under separation the likelihood still has a limit, which ranks the predictor rightly.
+        if flag in ("failed", "not_converged"):
+            return Fit(flag, coefficients, errors, centres, scales)
+        factors = self.groups.factors
+        log_likelihood = best.log_likelihood - len(self.y) * math.log(self.scale)
+        parameters = len(coefficients) + len(factors) + (not self.binary)
+        aic = 2 * (parameters - log_likelihood)
+        if flag == "separation":
+            return Fit(flag, coefficients, errors, centres, scales, log_likelihood, aic)
+        intercepts = np.split(self.scale * best.intercepts, [self.groups.cells.majors])
+        return Fit(
+            flag,
+            coefficients,
+            errors,
+            centres,
+            scales,
+            log_likelihood,
+            aic,
+            residual_sd=self.scale * math.sqrt(best.residual_variance),
+            sd=dict(zip(factors, (self.scale * np.sqrt(best.variances)).tolist(), strict=False)),
+            intercepts=dict(zip(factors, intercepts, strict=False)),
+        )
+
+
+def is_constant(mean: np.ndarray, sd: np.ndarray) -> np.ndarray:
+    """Whether values vary by no more than rounding."""
+    return sd <= 1e-10 * np.abs(mean)
+
+
+def separates(x: np.ndarray, y: np.ndarray) -> bool:
+    """Whether some threshold on a varying x has only 0s on one side and only 1s on the other."""
+    ones, zeros = x[y == 1], x[y == 0]
+    return np.ptp(x) > 0 and (ones.min() >= zeros.max() - 1e-9 or zeros.min() >= ones.max() - 1e-9)

@@ -1,0 +1,83 @@
+"""What the two likelihoods share: coordinates in which they are round, and the search itself."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import Bounds, minimize
+
+from doxa.certainty.mixed.groups import Groups
+
+# Coordinates are roughly in standard errors, so these are shares of one.
+_TOLERANCE = 1e-4
+_CONVERGED = 1e-2
+
+
+@dataclass(frozen=True)
+class Optimum:
+    """A maximum of the likelihood. `variances` are the major factor's and the minor's."""
+
+    log_likelihood: float
+    coefficients: np.ndarray
+    covariance: np.ndarray
+    variances: np.ndarray
+    intercepts: np.ndarray
+    converged: bool
+    residual_variance: float = np.nan
+
+
+@dataclass(frozen=True)
+class VarianceAxes:
+    """Coordinates `scale`·ln(1 + v·`information`) for the variances v that are fitted.
+
+    With balanced groups the likelihood has unit curvature along these. Unlike along a standard
+    deviation, its slope does not vanish at zero, so a search neither stalls there nor stops short.
+    """
+
+    information: np.ndarray
+    scale: np.ndarray
+
+    @classmethod
+    def around(cls, groups: Groups, variances: np.ndarray, weight: float = 1) -> "VarianceAxes":
+        """Axes that suit these variances, when each row has this weight."""
+        cells, fitted = groups.cells, len(groups.factors)
+        weights = weight * np.diff(cells.rows)
+        d = 1 + variances[0] * np.bincount(cells.major, weights)
+        left_for_minor = weights * (1 - variances[0] * weights / d[cells.major])
+        levels = np.array([cells.majors, cells.minors])
+        information = np.array([weights.sum(), left_for_minor.sum()]) / levels
+        return cls(information[:fitted], np.sqrt(levels / 2)[:fitted])
+
+    def point(self, variances: np.ndarray | float) -> np.ndarray:
+        fitted = np.broadcast_to(variances, 2)[: len(self.scale)]
+        return self.scale * np.log1p(fitted * self.information)
+
+    def variances(self, point: np.ndarray) -> np.ndarray:
+        variances = np.zeros(2)
+        variances[: len(point)] = np.expm1(point / self.scale) / self.information
+        return variances
+
+    def slope(self, variances: np.ndarray, by_variance: np.ndarray) -> np.ndarray:
+        fitted = len(self.scale)
+        return by_variance[:fitted] * (variances[:fitted] + 1 / self.information) / self.scale
+
+
+def descend(
+    objective: Callable[[np.ndarray], tuple[float, np.ndarray]],
+    start: np.ndarray,
+    low: np.ndarray,
+    high: np.ndarray,
+) -> tuple[np.ndarray, float, bool]:
+    """A minimum in the box, its value, and whether the slope there is nil."""
+    if not len(start):
+        return start, objective(start)[0], True
+    options = {"gtol": _TOLERANCE, "ftol": 0, "maxiter": 200}
+    # A search that stalls on a poor memory of the curvature gets one fresh start.
+    for _ in range(2):
+        found = minimize(
+            objective, start, jac=True, method="L-BFGS-B", bounds=Bounds(low, high), options=options
+        )
+        start = found.x
+        if np.abs(np.clip(start - found.jac, low, high) - start).max() < _CONVERGED:
+            return start, found.fun, True
+    return start, found.fun, False

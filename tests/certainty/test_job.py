@@ -1,0 +1,273 @@
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib.figure import Figure
+
+import doxa
+from doxa.analysis import find_analysis
+from doxa.certainty import certainty, stages
+from doxa.certainty.example import simulate
+from doxa.certainty.learner.learner import Learner
+from doxa.certainty.mixed import regression
+from doxa.certainty.names import BEHAVIOURAL, MODELS, stem
+from doxa.store.codec import decode, encode
+
+GIVEN = {"alpha": 0.64, "beta": 0}
+
+
+def run(trials, **params):
+    return doxa.run("certainty", trials=trials, seed=1, **params)
+
+
+def warned(result, words):
+    return any(words in warning for warning in result.warnings)
+
+
+def test_predictors_agree_with_the_expected_ones(data):
+    shj = pd.read_csv(data / "learning/shj.csv")
+    expected = pd.read_csv(data / "learning/expected/shj-predictors.csv")
+    for (grammar, alpha, beta), rows in expected.groupby(["grammar", "alpha", "beta"]):
+        trials = shj[shj["participant"].isin(rows["participant"])]
+        found = run(trials, grammar=grammar, alpha=alpha, beta=beta).tables["predictors"]
+        found = rows[["participant", "condition", "trial"]].merge(found)
+        names = list(expected.columns[6:])
+        np.testing.assert_allclose(found[names], rows[names], rtol=0, atol=1e-6)
+
+
+@pytest.mark.parametrize("name", ["confidence", "confidence-binary"])
+def test_real_rankings_agree_with_lme4(data, name):
+    result = run(data / f"learning/{name}.csv")
+    expected = pd.read_csv(data / f"learning/expected/{name}-ranking.csv", index_col="predictor")
+    found = result.tables["ranking"].set_index("predictor")
+    assert sorted(found.index) == sorted(expected.index)
+    assert found["aic"].round(4).is_monotonic_increasing
+    found = found.loc[expected.index]
+    for column, tolerance in {"aic": 0.01, "beta": 1e-3, "sd_participant": 1e-3}.items():
+        np.testing.assert_allclose(found[column], expected[column], rtol=0, atol=tolerance)
+    np.testing.assert_allclose(found["se"], expected["se"], rtol=0.01)
+    assert result.summary["unanswered"] == 123
+    assert result.summary["design"] == "crossed"
+
+
+def test_real_trials_without_certainty_give_the_learner_and_its_accuracy(data):
+    result = run(data / "learning/shj.csv")
+    assert list(result.tables) == ["accuracy", "hypotheses", "curves", "predictors"]
+    assert len(result.tables["predictors"]) == 33_440
+    assert result.summary["accuracy_beta"] > 0
+    assert warned(result, "unequal lengths")
+
+
+@pytest.mark.parametrize(
+    ("predictor", "slope", "binary", "learner"),
+    [
+        ("local_accuracy_5", 1.3, True, Learner("dnf", 0.64, 0)),
+        ("domain_entropy", -1.3, True, Learner("dnf", 0.85, 0.5)),
+        ("log_total_correct", 1.3, False, Learner("simple", 0.75, 0.25)),
+        ("map", 1.3, False, Learner("dnf", 0.9, 1.0)),
+    ],
+)
+def test_recovers_what_generated_the_data(predictor, slope, binary, learner):
+    trials = simulate(np.random.default_rng(4), 552, learner, predictor, slope, binary)
+    result = run(trials, grammar=learner.grammar)
+    assert result.summary["alpha"] == pytest.approx(learner.alpha, abs=0.05)
+    assert result.summary["beta"] == pytest.approx(learner.beta, abs=0.12)
+    best = result.tables["ranking"].iloc[0]
+    assert best["predictor"] == result.summary["best_predictor"] == predictor
+    assert ("rose" if slope > 0 else "fell") in result.finding
+    assert predictor in set(result.tables["individual_ranking"]["predictor"][:3])
+    if binary:
+        assert best["beta"] == pytest.approx(slope, abs=4 * best["se"])
+
+
+def test_the_example_is_the_papers_design():
+    trials = doxa.example("certainty").tables["trials"]
+    assert trials[["participant", "condition", "trial"]].nunique().tolist() == [552, 10, 24]
+    result = run(trials)
+    assert sorted(result.tables["ranking"]["predictor"]) == sorted(MODELS)
+    assert len(MODELS) == 38
+    rules = result.tables["hypotheses"].query("rank == 1").set_index("condition")["rule"]
+    assert rules["SHJ-I"] == "feature_colour = red"
+    assert rules["AND"] == "feature_colour = red and feature_size = small"
+    assert rules["OR"] == "feature_colour = red or feature_size = small"
+    joint = result.tables["joint"].iloc[1:]
+    assert joint["family"].tolist() == ["behavioural"] * 3 + ["learner"] * 3
+    assert joint["predictor"].map(stem).is_unique
+
+
+def test_behavioural_predictors_by_hand():
+    trials = pd.DataFrame(
+        {"participant": "a", "condition": "c", "run": [1] * 5 + [2], "trial": [2, 4, 6, 8, 10, 1]}
+    ).assign(correct=[1, None, 1, 1, 0, 1])
+    last = run(trials[::-1]).tables["predictors"].sort_values(["run", "trial"])
+    assert last["trial"].tolist() == [1, 2, 3, 4, 5, 1]
+    assert last["source_trial"].tolist() == trials["trial"].tolist()
+    assert last["total_correct"].tolist() == [0, 1, 1, 2, 3, 0]
+    assert last["local_accuracy_2"].tolist() == [0, 1, 1, 1, 2, 0]
+    assert last["local_accuracy_2_current"].tolist() == [1, 1, 2, 2, 2, 1]
+    np.testing.assert_allclose(last["log_local_accuracy_2"], np.log([1, 2, 2, 2, 3, 1]))
+    first = run(trials, feedback="first").tables["predictors"]
+    assert first["total_correct"].tolist() == [1, 1, 2, 3, 3, 1]
+    assert first["local_accuracy_2"].tolist() == last["local_accuracy_2"].tolist()
+
+
+def test_feedback_first_never_shows_the_label_to_the_response(trials):
+    last, first = run(trials), run(trials, feedback="first")
+    assert first.summary["alpha"] == last.summary["alpha"]
+    last, first = last.tables["predictors"], first.tables["predictors"]
+    np.testing.assert_allclose(first["response_probability"], last["response_probability"])
+    np.testing.assert_allclose(first["entropy"][:23], last["entropy"][1:24])
+
+
+def test_simultaneous_feedback_counts_each_person_once():
+    learner = Learner("dnf", 0.65, 0)
+    trials = simulate(
+        np.random.default_rng(0), 300, learner, "total_correct", feedback="simultaneous"
+    )
+    result = run(trials, feedback="simultaneous")
+    assert result.summary["ratings"] == len(result.tables["predictors"]) == 300
+    assert result.summary["random_intercepts"] == ["condition"]
+    assert result.summary["alpha"] == pytest.approx(0.65, abs=0.05)
+    assert "local_accuracy_1" not in set(result.tables["ranking"]["predictor"])
+    totals = (trials["label"] == trials["response"]).groupby(trials["participant"]).sum()
+    assert result.tables["predictors"]["total_correct"].tolist() == totals.tolist()
+    once = trials.assign(certainty=trials["certainty"].where(trials["trial"] == 24))
+    pd.testing.assert_frame_equal(
+        run(once, feedback="simultaneous").tables["ranking"], result.tables["ranking"]
+    )
+
+
+def test_r2_and_curves_are_of_trial_by_condition_means(trials):
+    result = run(trials, **GIVEN)
+    cells = result.tables["predictors"].groupby(["condition", "trial"], sort=False)
+    means = cells[["entropy", "certainty"]].mean()
+    r2 = result.tables["ranking"].set_index("predictor")["r2"]["entropy"]
+    assert r2 == pytest.approx(means.corr().iloc[0, 1] ** 2)
+    curves = result.tables["curves"].set_index(["condition", "trial"]).loc[means.index]
+    np.testing.assert_allclose(curves["certainty"], means["certainty"])
+    np.testing.assert_allclose(curves["accuracy_se"], cells["current_accuracy"].sem())
+
+
+def test_row_order_and_the_features_names_do_not_matter(trials):
+    expected = run(trials, top=50, **GIVEN).tables["ranking"]
+    renamed = trials.sample(frac=1, random_state=0).rename(
+        columns=lambda c: c.removeprefix("feature_")
+    )
+    found = run(renamed, top=50, features=["shape", "colour", "size"], **GIVEN).tables["ranking"]
+    pd.testing.assert_frame_equal(found, expected, rtol=1e-3, atol=1e-4)
+
+
+def test_correct_stands_in_for_the_response(trials):
+    scored = trials.assign(correct=trials["label"] == trials["response"]).drop(columns="response")
+    pd.testing.assert_frame_equal(
+        run(scored).tables["predictors"], run(trials).tables["predictors"]
+    )
+
+
+@pytest.mark.parametrize("given", [{"alpha": 0.5}, {"beta": 0.5}])
+def test_one_parameter_is_fitted_with_the_other_held(trials, given):
+    summary = run(trials.drop(columns="certainty"), **given).summary
+    assert summary.items() >= given.items()
+    (free,) = summary["fitted"]
+    for step in (-0.02, 0.02):
+        nearby = run(trials.drop(columns="certainty"), **given, **{free: abs(summary[free] + step)})
+        assert nearby.summary["learner_log_likelihood"] < summary["learner_log_likelihood"]
+
+
+def test_missing_responses_and_ratings_are_counted(trials):
+    trials = trials.astype({"response": float, "certainty": float})
+    trials.loc[[3, 4], "response"] = trials.loc[[5, 6, 7], "certainty"] = np.nan
+    result = run(trials)
+    assert (result.summary["unanswered"], result.summary["ratings"]) == (2, 957)
+    assert result.tables["predictors"]["response_probability"][[3, 4]].tolist() == [0.5, 0.5]
+    assert warned(result, "no response") and warned(result, "no certainty")
+
+
+def test_sequences_of_unequal_length_keep_their_own_predictors(trials):
+    short = trials[trials["trial"] <= trials.index // 24 + 1]
+    result = run(short, **GIVEN)
+    expected = run(trials, **GIVEN).tables["predictors"].loc[short.index].reset_index(drop=True)
+    pd.testing.assert_frame_equal(result.tables["predictors"], expected)
+    assert warned(result, "from 1 to 24 trials")
+
+
+def test_one_condition_is_dropped_from_the_regressions(trials):
+    result = run(trials.assign(condition="only"), **GIVEN)
+    best = result.tables["ranking"].iloc[0]
+    assert best["aic"] == pytest.approx(6 - 2 * best["log_likelihood"])
+    assert np.isnan(best["sd_condition"])
+    assert warned(result, "condition has one level")
+
+
+def test_separation_is_flagged_and_ranked_first(trials):
+    result = run(trials.assign(certainty=trials["label"] == trials["response"]), **GIVEN)
+    ranking = result.tables["ranking"].set_index("predictor")
+    assert ranking.index[0] == "current_accuracy"
+    assert ranking["flag"]["current_accuracy"] == "separation"
+    assert np.isfinite(ranking["beta"]["entropy"])
+    assert "separates" in result.finding
+
+
+def test_one_bad_regression_does_not_lose_the_others(trials, monkeypatch):
+    real, calls = regression.fit_logistic, iter(range(100))
+
+    def third_fails(*arguments):
+        if next(calls) == 2:
+            raise np.linalg.LinAlgError
+        return real(*arguments)
+
+    monkeypatch.setattr(regression, "fit_logistic", third_fails)
+    result = run(trials, **GIVEN)
+    assert result.tables["ranking"]["aic"].notna().sum() == 37
+    assert result.tables["ranking"]["flag"].iloc[-1] == "failed"
+    assert warned(result, "Flagged failed") and "provisional" in result.finding
+
+
+@pytest.mark.parametrize(
+    ("extra", "grammar", "models"), [(1, "dnf", 38), (1, "simple", 26), (2, "dnf", 26)]
+)
+def test_the_learner_goes_as_far_as_it_is_exact(trials, extra, grammar, models):
+    more = {f"feature_{i}": np.random.default_rng(i).integers(2, size=960) for i in range(extra)}
+    result = run(trials.assign(**more), grammar=grammar)
+    assert len(result.tables["ranking"]) == models
+    assert warned(result, f"these objects have {3 + extra}") == (models == len(BEHAVIOURAL) + 1)
+
+
+@pytest.mark.parametrize("binary", [True, False])
+def test_shards_that_travel_give_the_result_of_one(binary, monkeypatch):
+    trials = simulate(np.random.default_rng(0), 20, binary=binary)
+    whole, real, tasks = run(trials), certainty.run, []
+
+    def through_the_codec(study, shard, context):
+        tasks.append((context.place[0], shard[0]))
+        return decode(encode(real(decode(encode(study)), decode(encode(shard)), context)))
+
+    monkeypatch.setattr(certainty, "run", through_the_codec)
+    run(trials)
+    assert tasks == [(0, "whole")]
+    monkeypatch.setattr(stages, "SHARD_SECONDS", 2e-4)
+    sharded = run(trials)
+    for task in [(0, "grid"), (2, "predictors"), (3, "regressions")]:
+        assert tasks.count(task) > 1
+    for name, table in whole.tables.items():
+        pd.testing.assert_frame_equal(sharded.tables[name], table, rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("binary", "feedback", "names"),
+    [
+        (False, "last", "ranking key-fits other-fits joint curves accuracy"),
+        (True, "simultaneous", "ranking key-fits other-fits joint conditions accuracy"),
+    ],
+)
+def test_figures_draw(binary, feedback, names):
+    trials = simulate(
+        np.random.default_rng(0), 60, predictor="total_correct", binary=binary, feedback=feedback
+    )
+    plots = list(find_analysis("certainty").plots(run(trials, feedback=feedback)))
+    assert [plot.name for plot in plots] == names.split()
+    for plot in plots:
+        plot.draw(figure := Figure(plot.size))
+        figure.savefig(io.BytesIO(), format="png", dpi=30)
+        assert any(axis.get_xlabel() and axis.lines for axis in figure.axes)
