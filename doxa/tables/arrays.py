@@ -66,19 +66,22 @@ def decoded(array: pa.Array) -> pa.Array:
     return (as_text(values) if is_text(values) else values).take(array.indices)
 
 
-def from_pandas(column: pd.Series | pd.Index) -> pa.Array:
-    values = column.array
+def from_pandas(values: np.ndarray | pd.api.extensions.ExtensionArray) -> pa.Array:
     if isinstance(values, pd.arrays.ArrowExtensionArray):
         return whole(values.__arrow_array__())
     if isinstance(values, pd.Categorical):
-        codes = values.codes
-        indices = pa.array(codes, mask=codes < 0 if codes.min(initial=0) < 0 else None)
-        return pa.DictionaryArray.from_arrays(indices, from_pandas(values.categories), safe=False)
-    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
-        return pa.array(np.asarray(values), from_pandas=True)
-    if pd.api.types.is_numeric_dtype(column.dtype) and hasattr(values, "__arrow_array__"):
-        return pa.array(values)
-    return from_values(column.tolist())
+        return encoded(values.codes, from_pandas(values.categories.array))
+    if isinstance(values, pd.arrays.NumpyExtensionArray):
+        values = np.asarray(values)
+    if values.dtype.kind in "biuf" and not isinstance(values, pd.arrays.SparseArray):
+        return pa.array(values, from_pandas=True)
+    return from_values(values.tolist())
+
+
+def encoded(codes: np.ndarray, values: pa.Array) -> pa.DictionaryArray:
+    """`values` are distinct, and the code -1 is null."""
+    indices = pa.array(codes, mask=codes < 0 if codes.min(initial=0) < 0 else None)
+    return pa.DictionaryArray.from_arrays(indices, values, safe=False)
 
 
 def from_values(values: Sequence[Any]) -> pa.Array:

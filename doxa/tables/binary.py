@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import threading
+from dataclasses import replace
 from typing import Any
 
 import msgpack
@@ -79,6 +80,7 @@ def workbook_grid(data: bytes, hints: Hints) -> Grid:
         return from_values([None] * (place + 1) + head[place + 1 :] + rest)
 
     cells = Grid([""] * len(sheet["columns"]), column, numbered(sheet["rows"], first=1))
+    cells = replace(cells, sheets=[sheet["name"] for sheet in sheets if sheet["rows"]])
     return below_header(cells, sheet["head"], place)
 
 
@@ -130,7 +132,8 @@ def labelled_grid(data: bytes, kind: str) -> Grid:
             return mixed(cells.cast(pa.float64(), safe=False), texts)
         return pc.coalesce(texts, as_text(cells))
 
-    return Grid(content["header"], column, numbered(content["rows"]))
+    rows, wording = numbered(content["rows"]), content["wording"]
+    return Grid(content["header"], column, rows, labels=lambda place: wording[place] or "")
 
 
 def _isolated(kind: str, data: bytes) -> Any:

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from doxa.errors import listing
 from doxa.tables.arrays import as_text, is_number, is_text, text_bytes, whole
+from doxa.tables.assembly import categorical, strings
 from doxa.tables.columns import NO_ANSWER
 from doxa.tables.distinct import (
     distinct,
@@ -23,9 +24,8 @@ from doxa.tables.distinct import (
 )
 from doxa.tables.numbers import CellError, Marks, read_numbers
 
-Cells = np.ndarray | pd.Categorical | pd.arrays.BooleanArray | pd.arrays.ArrowStringArray
+Cells: TypeAlias = np.ndarray | pd.Categorical | pd.arrays.BooleanArray | pd.arrays.ArrowStringArray
 
-_TEXT = pd.StringDtype("pyarrow", np.nan)
 _WORDS = {"1": True, "0": False, "true": True, "false": False, "yes": True, "no": False}
 # A letter counts only beside its partner: f may be one of the keys f and j.
 _VOCABULARIES = (_WORDS, {"t": True, "f": False}, {"y": True, "n": False})
@@ -92,7 +92,7 @@ def _ids(array: pa.Array) -> pd.arrays.ArrowStringArray:
                 "is in an earlier row too, and each row needs its own. Remove the repeated row, "
                 "or give it another id.",
             )
-    return pd.arrays.ArrowStringArray(texts, dtype=_TEXT)
+    return strings(texts)
 
 
 def _names(array: pa.Array) -> pd.Categorical:
@@ -101,9 +101,9 @@ def _names(array: pa.Array) -> pd.Categorical:
     # Values of other types can differ and yet have one text, as 7 and "7" do.
     single = is_text(values) or pa.types.is_integer(values.type)
     if single and (len(texts) == 0 or is_tidy(texts)):
-        return _categorical(codes, texts)
+        return categorical(codes, texts)
     codes, names = regroup(codes, tidy_texts(texts))
-    return _categorical(codes, pa.array(names, pa.large_string()))
+    return categorical(codes, pa.array(names, pa.large_string()))
 
 
 def _choices(array: pa.Array) -> pd.Categorical:
@@ -112,16 +112,7 @@ def _choices(array: pa.Array) -> pd.Categorical:
     # Yes and yes are one answer, unless capitals are all that tells the answers apart.
     several = len({value_key(text) for text in texts if text}) > 1
     codes, answers = regroup(codes, texts, value_key if several else str)
-    return _categorical(codes, pa.array(answers, pa.large_string()))
-
-
-def _categorical(codes: np.ndarray, texts: pa.Array) -> pd.Categorical:
-    categories = pd.Index(pd.arrays.ArrowStringArray(texts, dtype=_TEXT), dtype=_TEXT, copy=False)
-    # The public constructor would prove again that they are distinct, which doubles our time.
-    dtype = pd.CategoricalDtype._from_fastpath(categories, ordered=False)
-    cells = pd.Categorical.from_codes(codes, dtype=dtype, validate=False)
-    # Codes that are Arrow's memory cannot be changed, and may be those of the user's own frame.
-    return cells.copy() if not codes.flags.writeable and codes.dtype == cells.codes.dtype else cells
+    return categorical(codes, pa.array(answers, pa.large_string()))
 
 
 def _ratings(array: pa.Array, marks: Marks, true_values: Sequence[Any]) -> np.ndarray:

@@ -5,10 +5,11 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from doxa.tables.arrays import MIXED, as_text, check_expansion, is_text, text_bytes
+from doxa.tables.arrays import MIXED, as_text, check_expansion, encoded, is_text, text_bytes
 
 # From here on, Numba's speed repays the time that it takes to load.
 _COMPILED_FROM = 400_000
@@ -19,7 +20,10 @@ def distinct(array: pa.Array) -> tuple[np.ndarray, pa.Array]:
     """Codes, with -1 for null, and the values in use in order of first appearance."""
     if isinstance(array, pa.DictionaryArray):
         check_expansion(array)
-        return _in_use(_codes(array), array.dictionary)
+        if len(array) > _HEAD:
+            return _in_use(_codes(array), array.dictionary)
+        coded = array.indices.dictionary_encode()
+        return _codes(coded), array.dictionary.take(coded.dictionary)
     if array.type == MIXED:
         texts, _ = distinct(array.field("text"))
         numbers, values = distinct(array.field("number"))
@@ -31,10 +35,16 @@ def distinct(array: pa.Array) -> tuple[np.ndarray, pa.Array]:
         if found := factorize(array.cast(pa.large_string())):
             return found
     try:
-        encoded = array.dictionary_encode()
+        coded = array.dictionary_encode()
     except pa.ArrowNotImplementedError:
-        encoded = as_text(array).dictionary_encode()
-    return _codes(encoded), encoded.dictionary
+        coded = as_text(array).dictionary_encode()
+    return _codes(coded), coded.dictionary
+
+
+def repeated(values: pa.Array, indices: np.ndarray) -> pa.Array:
+    """The values at `indices`, or null at -1, with each distinct one stored once."""
+    codes, values = distinct(values)
+    return encoded(spread(codes, indices, -1), values)
 
 
 def spread(values: Any, codes: np.ndarray, empty: Any) -> np.ndarray:
@@ -109,28 +119,27 @@ def among(array: pa.Array, wanted: Iterable[Any]) -> tuple[np.ndarray, list[Any]
 _TWINS = {"true": "1", "1": "true", "false": "0", "0": "false"}
 
 
-def _codes(encoded: pa.DictionaryArray) -> np.ndarray:
-    indices = encoded.indices
-    if indices.null_count:
+def _codes(coded: pa.DictionaryArray) -> np.ndarray:
+    indices = coded.indices
+    if indices.null_count or not pa.types.is_signed_integer(indices.type):
         indices = indices.cast(pa.int32()).fill_null(-1)
     return indices.to_numpy()
 
 
 def _in_use(codes: np.ndarray, values: pa.Array) -> tuple[np.ndarray, pa.Array]:
     # Most columns show all their values in their first rows.
-    order = _first_seen(codes[:_HEAD], len(values))
-    if len(order) < len(values) and len(codes) > _HEAD:
-        order = _first_seen(codes, len(values))
-    if len(order) == len(values) and (order[1:] > order[:-1]).all():
-        return codes, values
+    order = pd.unique(codes[:_HEAD])
+    if (order >= 0).sum() < len(values):
+        if len(codes) == len(values) and _is_permutation(codes):
+            return np.arange(len(codes), dtype=np.int32), values.take(pa.array(codes))
+        order = pd.unique(codes)
+    order = order[order >= 0]
     places = np.full(len(values) + 1, -1, np.min_scalar_type(-len(values) - 1))
     places[order] = np.arange(len(order))
     return places.take(codes), values.take(pa.array(order))
 
 
-def _first_seen(codes: np.ndarray, count: int) -> np.ndarray:
-    first = np.full(count + 1, len(codes), np.int32)
-    np.minimum.at(first, codes, np.arange(len(codes), dtype=np.int32))
+def _is_permutation(codes: np.ndarray) -> bool:
     seen = np.zeros(len(codes) + 1, bool)
-    seen[first[:-1]] = True
-    return codes[seen[:-1]]
+    seen[codes] = True
+    return bool(seen[:-1].all())

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from doxa.tables.arrays import as_text, from_values
 from doxa.tables.columns import header_key
-from doxa.tables.distinct import distinct
+from doxa.tables.distinct import distinct, repeated
 from doxa.tables.grid import Grid
 
 # Qualtrics' own columns. A wide layout never takes them for answers unless told to.
@@ -48,12 +48,12 @@ def without_export_quirks(grid: Grid) -> Grid:
     place = next((i for i, name in enumerate(keys) if name in QUALTRICS), 0)
     cells = [cell or "" for cell in as_text(grid.column(place)[:2]).to_pylist()]
     # Under its header Qualtrics has the questions' wording and, in CSV, a row of import ids.
-    for count, cell in enumerate(cells, 1):
-        if _IMPORT_ID.match(cell):
-            return grid.skip(count)
-    if keys[place] in QUALTRICS and header_key(cells[0]) == keys[place]:
-        return grid.skip(1)
-    return grid
+    count = next((count for count, cell in enumerate(cells, 1) if _IMPORT_ID.match(cell)), 0)
+    if not count and keys[place] in QUALTRICS and header_key(cells[0]) == keys[place]:
+        count = 1
+    if not count:
+        return grid
+    return replace(grid.skip(count), labels=lambda i: as_text(grid.column(i)[:1])[0].as_py() or "")
 
 
 def _unwrapped(array: pa.Array) -> pa.Array:
@@ -62,8 +62,7 @@ def _unwrapped(array: pa.Array) -> pa.Array:
     texts = as_text(values).to_pylist()
     if not any(text and text.startswith('{"') for text in texts):
         return array
-    answers = from_values([_only_answer(text) for text in texts])
-    return pa.DictionaryArray.from_arrays(pa.array(codes, mask=codes < 0), answers)
+    return repeated(from_values([_only_answer(text) for text in texts]), codes)
 
 
 def _only_answer(text: str | None) -> object:

@@ -1,5 +1,6 @@
 """From any source to one grid: telling formats apart, unpacking, and joining several files."""
 
+import functools
 import gzip
 import hashlib
 import io
@@ -20,7 +21,7 @@ import pyarrow as pa
 from doxa import limits
 from doxa.errors import DoxaError, InputError, LimitError, listing
 from doxa.params import parse_json
-from doxa.tables.arrays import joined
+from doxa.tables.arrays import encoded, joined
 from doxa.tables.binary import labelled_grid, parquet_grid, workbook_grid
 from doxa.tables.columns import header_key
 from doxa.tables.delimited import as_utf8, delimited_grid
@@ -257,6 +258,7 @@ def _stacked(files: Sequence[tuple[str, Grid]], participant: str | None) -> Grid
     names = list(header)
     check_size(0, len(names))
 
+    @functools.cache
     def column(index: int) -> pa.Array:
         return joined(
             [
@@ -305,7 +307,7 @@ def _with_participants(files: Sequence[tuple[str, Grid]], column: str) -> list[G
 
 def _with_constant(grid: Grid, name: str, text: str) -> Grid:
     value = pa.array([text.encode(errors="replace")], pa.large_string())
-    cells = pa.DictionaryArray.from_arrays(np.zeros(len(grid.rows), np.int8), value)
+    cells = encoded(np.zeros(len(grid.rows), np.int8), value)
     width = len(grid.header)
     return replace(
         grid, header=[*grid.header, name], column=lambda i: cells if i == width else grid.column(i)

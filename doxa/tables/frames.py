@@ -1,5 +1,6 @@
 """DataFrames and JSON as grids."""
 
+import functools
 import itertools
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -9,7 +10,8 @@ import pandas as pd
 import pyarrow as pa
 
 from doxa.errors import InputError
-from doxa.tables.arrays import from_pandas, from_values
+from doxa.tables.arrays import encoded, from_pandas, from_values
+from doxa.tables.assembly import column_values
 from doxa.tables.columns import header_key
 from doxa.tables.grid import Grid, Hints, check_size, numbered
 
@@ -23,13 +25,13 @@ def frame_grid(frame: pd.DataFrame) -> Grid:
     while names.nlevels > 1 and len(names.unique(0)) == 1:
         names = names.droplevel(0)
     header = [label(name) for name in names.tolist()]
-    columns: list[pd.Series | pd.Index] = [column for _, column in frame.items()]
+    columns = [column_values(frame, place) for place in range(len(header))]
     for level, name in reversed(list(enumerate(frame.index.names))):
         index = frame.index.get_level_values(level)
         if label(name) not in header and (name is not None or index.dtype.kind == "O"):
             header.insert(0, label(name))
-            columns.insert(0, index)
-    return Grid(header, lambda i: from_pandas(columns[i]), numbered(len(frame)))
+            columns.insert(0, index.array)
+    return Grid(header, functools.cache(lambda i: from_pandas(columns[i])), numbered(len(frame)))
 
 
 def label(name: Any) -> str:
@@ -107,6 +109,7 @@ def _from_rows(rows: Sequence[Mapping[Any, Any]]) -> Grid:
         apart = len(group) > 1 and any(sum(name in row for name in group) > 1 for row in rows)
         groups += [[name] for name in group] if apart else [group]
 
+    @functools.cache
     def column(place: int) -> pa.Array:
         first, *others = groups[place]
         cells = [row.get(first) for row in rows]
@@ -131,10 +134,11 @@ def _from_columns(columns: Mapping[Any, Any]) -> Grid:
             )
     cells = list(columns.values())
 
+    @functools.cache
     def column(place: int) -> pa.Array:
         values = cells[place]
         if not isinstance(values, _SEQUENCES):
-            return pa.DictionaryArray.from_arrays(np.zeros(count, np.int8), from_values([values]))
+            return encoded(np.zeros(count, np.int8), from_values([values]))
         return from_values(values.tolist() if hasattr(values, "tolist") else list(values))
 
     return Grid([label(name) for name in columns], column, numbered(count))

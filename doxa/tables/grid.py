@@ -27,6 +27,7 @@ class Grid:
 
     `rows` are the rows' numbers as a spreadsheet shows them, in rising order. `point` says that the
     source is of a kind whose decimal mark is a point. `notes` say what was left out or assumed.
+    For a preview, `labels` gives a column's wording, and `sheets` names those of a workbook.
     """
 
     header: Sequence[str]
@@ -35,6 +36,8 @@ class Grid:
     point: bool = True
     notes: tuple[str, ...] = ()
     parts: Sequence[Part] = ()
+    labels: Callable[[int], str] | None = None
+    sheets: Sequence[str] = ()
 
     def keep(self, mask: np.ndarray) -> Self:
         if mask.all():

@@ -3,6 +3,7 @@
 import re
 import statistics
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from doxa.tables.columns import header_key
 from doxa.tables.grid import Grid, Hints, counted
@@ -25,7 +26,8 @@ def find_header(rows: Iterable[Sequence[str]], hints: Hints) -> int:
 
     It is the one with most of the names that we expect, or else the first of the table's width.
     """
-    extents, filled, found = [], [], []
+    extents, filled = [], []
+    found: list[int] = []
     for row in rows:
         names = matches(row, hints)
         if len(names) > 1 and names >= hints.required:
@@ -50,7 +52,7 @@ def below_header(grid: Grid, head: Sequence[Sequence[str]], place: int) -> Grid:
     """A file's cells, of which `head` has the first rows, from the row after its header."""
     header = [cell.strip() for cell in head[place]]
     header += [""] * (len(grid.header) - len(header))
-    grid = Grid(header, grid.column, grid.rows, grid.point, grid.notes).skip(place + 1)
+    grid = replace(grid, header=header).skip(place + 1)
     width = sum(map(bool, header))
     if full := sum(sum(bool(cell.strip()) for cell in row) >= width for row in head[:place]):
         return grid.noting(

@@ -25,7 +25,7 @@ def _workbook(file: io.BytesIO) -> list[dict[str, Any]]:
 
     book, sheets = CalamineWorkbook.from_filelike(file), []
     for place, about in enumerate(book.sheets_metadata):
-        sheet = book.get_sheet_by_index(place)
+        sheet = book.get_sheet_by_index(place, load_merged_cells=True)
         rows = sheet.to_python(skip_empty_area=False, preserve_errors=True, empty_as_none=True)
         with contextlib.suppress(MergedCellsNotSupported):
             # A cell that is merged downward stands for each of its rows.
@@ -54,6 +54,7 @@ def _labelled(file: io.BytesIO, kind: str) -> dict[str, Any]:
         "header": list(columns),
         "rows": len(next(iter(columns.values()), ())),
         "columns": [_pack(column) for column in columns.values()],
+        "wording": about.column_labels,
         "labels": [list(about.variable_value_labels.get(name, {}).items()) for name in columns],
     }
 

@@ -12,7 +12,7 @@ from doxa.tables.arrays import joined
 from doxa.tables.cells import empty_cells
 from doxa.tables.choices import Choices
 from doxa.tables.columns import header_key
-from doxa.tables.distinct import among
+from doxa.tables.distinct import among, repeated
 from doxa.tables.exports import QUALTRICS, is_qualtrics
 from doxa.tables.grid import Grid, check_size, counted
 from doxa.tables.headers import is_unnamed
@@ -114,16 +114,10 @@ def _melt(
     row = np.repeat(np.flatnonzero(body).astype(np.int32), len(places))
     column = np.tile(np.arange(len(places), dtype=np.int32), body.sum())
     arrays = [
-        *(_repeated(grid.column(place), row) for place in carried.values()),
-        _repeated(pa.array([shown[place] for place in places], pa.large_string()), column),
+        *(repeated(grid.column(place), row) for place in carried.values()),
+        repeated(pa.array([shown[place] for place in places], pa.large_string()), column),
         cells.take(column * height + row),
-        *(_repeated(values, column) for values in found.values()),
+        *(repeated(values, column) for values in found.values()),
     ]
     header = [*(shown[place] for place in carried.values()), across, answer, *found]
     return replace(grid, header=header, column=arrays.__getitem__, rows=grid.rows[row])
-
-
-def _repeated(values: pa.Array, indices: np.ndarray) -> pa.Array:
-    if isinstance(values, pa.DictionaryArray):
-        return values.take(indices)
-    return pa.DictionaryArray.from_arrays(indices, values)

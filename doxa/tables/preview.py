@@ -20,6 +20,8 @@ def preview(
     `header` has its names, `rows` its first rows as text, `row_count` counts them all, and
     `values` has the distinct values of each column that has few. Given the declared `table`, the
     header is found as in a job, and `matches` has their column for each of ours that is there.
+    `labels` has the wording that Qualtrics, SPSS or Stata gives a column, and `sheets` the names in
+    a workbook.
     """
     table = table or Table("", "", ())
     options = {
@@ -28,7 +30,7 @@ def preview(
         if name in ("sheet", "encoding")
     }
     grid, _ = open_grid(table, source, sort_choices(options, [table.name]))
-    header, first, values = [], [], {}
+    header, first, values, labels = [], [], {}, {}
     for place, name in enumerate(shown_header(grid)):
         cells = grid.column(place)
         codes, found = distinct(cells)
@@ -39,6 +41,8 @@ def preview(
             if len(texts) <= _VALUES and all(len(text) <= _CHARACTERS for text in texts):
                 values[name] = texts
         header.append(name)
+        if grid.labels:
+            labels[name] = grid.labels(place)[:_CHARACTERS]
         first.append([text[:_CHARACTERS] for text in tidy_texts(cells[:_ROWS])])
     spelled = {header_key(name): name for name in reversed(header)}
     return {
@@ -51,5 +55,7 @@ def preview(
             for c in table.columns
             if header_key(c.name) in spelled
         },
+        "labels": labels,
+        "sheets": list(grid.sheets),
         "notes": list(grid.notes),
     }

@@ -1,6 +1,5 @@
 """From a view to the DataFrame that an analysis gets."""
 
-import functools
 import hashlib
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -11,10 +10,10 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from pandas.api.internals import create_dataframe_from_blocks
 
 from doxa.errors import InputError
 from doxa.tables.arrays import MIXED, as_text, decoded, is_number
+from doxa.tables.assembly import assemble
 from doxa.tables.cells import Cells, digest, empty_cells, empty_in, read_cells
 from doxa.tables.checks import Origin
 from doxa.tables.columns import Column
@@ -25,7 +24,8 @@ from doxa.tables.numbers import CellError, Marks, marks_shown, read_numbers
 from doxa.tables.view import View, shown_header, without_empty_rows
 
 _THREADS_FROM = 100_000
-_Item, _Done = TypeVar("_Item"), TypeVar("_Done")
+_Item = TypeVar("_Item")
+_Done = TypeVar("_Done")
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ class Typist:
             return cells, column.name.encode() + digest(cells) if hashed else b""
 
         columns, digests = zip(*_each(read, self.columns, len(rows) >= _THREADS_FROM), strict=True)
-        frame = _assemble(tuple(column.name for column in self.columns), columns, rows)
+        frame = assemble(tuple(column.name for column in self.columns), columns, rows)
         self._origin().attach(frame)
         return frame, hashlib.sha256(b"".join(digests)).hexdigest()
 
@@ -152,18 +152,3 @@ def _each(work: Callable[[_Item], _Done], items: Iterable[_Item], threads: bool)
         return [work(item) for item in items]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         return list(pool.map(work, items))
-
-
-def _assemble(names: tuple[str, ...], columns: Sequence[Cells], rows: np.ndarray) -> pd.DataFrame:
-    """What `pd.DataFrame` would make, without its checks, which cost more than a small table."""
-    floats = [place for place, cells in enumerate(columns) if isinstance(cells, np.ndarray)]
-    blocks = [(c, np.array([i])) for i, c in enumerate(columns) if not isinstance(c, np.ndarray)]
-    if floats:
-        blocks.append((np.array([columns[place] for place in floats]), np.array(floats)))
-    index = pd.Index(rows, copy=False)
-    return create_dataframe_from_blocks(blocks, index=index, columns=_labels(names).copy())
-
-
-@functools.lru_cache(maxsize=32)
-def _labels(names: tuple[str, ...]) -> pd.Index:
-    return pd.Index(names)

@@ -52,9 +52,9 @@ class View:
 
     def ours(self, name: str) -> int | None:
         """The position of the column that we know by this name."""
-        for mapped, place in self.mapped.items():
+        for mapped, position in self.mapped.items():
             if header_key(mapped) == header_key(name):
-                return place
+                return position
         place = self.theirs(name)
         if place in self.mapped.values():
             return place if any(c.name == name and c.required for c in self.table.columns) else None

@@ -52,7 +52,7 @@ FORMATS: dict[str, tuple[str, Callable[[pd.DataFrame], bytes]]] = {
 
 
 def _arrays(frame: pd.DataFrame) -> list[pa.Array]:
-    arrays = [decoded(from_pandas(column)) for _, column in frame.items()]
+    arrays = [decoded(from_pandas(column.array)) for _, column in frame.items()]
     return [a if is_number(a) or pa.types.is_boolean(a.type) else as_text(a) for a in arrays]
 
 
