@@ -58,29 +58,32 @@ def _ranking(table: pd.DataFrame, binary: bool) -> pd.DataFrame:
     return pd.DataFrame.from_dict(found, orient="index", columns=["aic", "beta", "se"])
 
 
-def _agree(ours: pd.DataFrame, theirs: pd.DataFrame, aic: float = 0.01) -> None:
+def _agree(ours: pd.DataFrame, theirs: pd.DataFrame) -> None:
     ours = ours.loc[theirs.index]
-    np.testing.assert_allclose(ours["aic"], theirs["aic"], rtol=0, atol=aic)
+    np.testing.assert_allclose(ours["aic"], theirs["aic"], rtol=0, atol=0.01)
     np.testing.assert_allclose(ours["beta"], theirs["beta"], rtol=0, atol=1e-3)
     np.testing.assert_allclose(ours["se"], theirs["se"], rtol=0.01)
 
 
 def _race(work: str, table: pd.DataFrame, binary: bool) -> Row:
-    peers = {"glmm": partial(glmm_ranking, table, binary)}
+    peers = {
+        "glmm": partial(glmm_ranking, table, binary, warm=False),
+        "glmm, warm starts": partial(glmm_ranking, table, binary, warm=True),
+    }
     row = race(work, partial(_ranking, table, binary), peers, _agree, goal=2)
     if not has_lme4():
-        return replace(row, note="lme4 is not installed")
+        return replace(row, note=f"{row.note}; lme4 is not installed")
     some = table.columns[3 :: _EVERY_NTH_FOR_LME4 if binary else 1]
     theirs = lme4_ranking(table[[*table.columns[:3], *some]], binary)
-    # By default glmer stops its inner iterations early, which shows in the AIC.
-    _agree(_ranking(table, binary), theirs, aic=0.2 if binary else 0.01)
+    # lme4 is timed at its default tolerance, at which glmer's standard errors are 1% off.
+    _agree(_ranking(table, binary), lme4_ranking(table.iloc[:, :5], binary, precise=True))
     seconds = theirs["seconds"].mean() * len(MODELS)
     if seconds < row.peer_seconds:
         return replace(
             row, peer="lme4", peer_seconds=seconds, note=f"glmm {row.peer_seconds:.3g} s"
         )
     scaled = f", scaled from {len(theirs)} fits" if len(theirs) < len(MODELS) else ""
-    return replace(row, note=f"lme4 {seconds:.3g} s{scaled}")
+    return replace(row, note=f"{row.note}, lme4 {seconds:.3g} s{scaled}")
 
 
 def _growth(work: str, table: pd.DataFrame, binary: bool) -> Row:

@@ -16,8 +16,8 @@ import pandas as pd
 _SCRIPT = Path(__file__).with_name("lme4_ranking.R")
 
 
-def glmm_ranking(table: pd.DataFrame, binary: bool) -> pd.DataFrame:
-    """Without the degrees of freedom and tests that we do not compute, and with warm starts."""
+def glmm_ranking(table: pd.DataFrame, binary: bool, warm: bool) -> pd.DataFrame:
+    """Without the degrees of freedom and tests that we do not compute."""
     import glmm
 
     data = {name: table[name].array for name in ("participant", "condition")}
@@ -33,7 +33,8 @@ def glmm_ranking(table: pd.DataFrame, binary: bool) -> pd.DataFrame:
             formula = f"certainty ~ {term} + (1 | participant) + (1 | condition)"
             family = "binomial" if binary else "gaussian"
             fit = glmm.fit(data, formula, family, warm_start=start, **options)
-            start = start or {"theta": np.sqrt(fit.tau2 / fit.dispersion)}
+            if warm and start is None:
+                start = {"theta": np.sqrt(fit.tau2 / fit.dispersion)}
             slope = (fit.beta[1], fit.se[1]) if name in table else (np.nan, np.nan)
             rows[name] = (2 * (fit.df - fit.loglik), *slope)
     return pd.DataFrame.from_dict(rows, orient="index", columns=["aic", "beta", "se"])

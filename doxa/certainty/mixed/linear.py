@@ -50,7 +50,7 @@ def fit_linear(cells: Cells, x: np.ndarray, y: np.ndarray, start: Start) -> Opti
         value, by_ratio, _, _, _ = _profile(cells, means, within, ratios)
         return value, axes.slope(ratios, by_ratio)
 
-    high = axes.point(LARGEST_RATIO)
+    high = axes.point(np.full(2, LARGEST_RATIO))
     point, value, converged = descend(objective, axes.point(start.ratios), 0 * high, high)
     ratios = axes.variances(point)
     _, _, products, coefficients, scores = _profile(cells, means, within, ratios)

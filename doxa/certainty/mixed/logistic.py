@@ -23,7 +23,7 @@ from doxa.certainty.mixed.intercepts import (
 )
 from doxa.certainty.mixed.search import Optimum, VarianceAxes, descend
 
-LARGEST_VARIANCE = 1e4
+_LARGEST_VARIANCE = 1e4
 _LARGEST_LOGIT = 200.0
 _LEAST_WEIGHT = 0.02
 _STEP = 1e-3
@@ -55,7 +55,7 @@ def fit_logistic(groups: Groups, x: np.ndarray, y: np.ndarray, linear: Optimum) 
         return value - fixed @ y, gradient
 
     start = np.concatenate([axes.point(guess), np.zeros(len(x))])
-    high = np.concatenate([axes.point(LARGEST_VARIANCE), np.full(len(x), 1e6)])
+    high = np.concatenate([axes.point(np.full(2, _LARGEST_VARIANCE)), np.full(len(x), 1e6)])
     low = np.concatenate([np.zeros(fitted), -high[fitted:]])
     point, _, converged = descend(objective, start, low, high)
 

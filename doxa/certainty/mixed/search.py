@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import Bounds, minimize
+from scipy.optimize import fmin_l_bfgs_b
 
 from doxa.certainty.mixed.groups import Groups
 
@@ -48,9 +48,8 @@ class VarianceAxes:
         information = np.array([weights.sum(), left_for_minor.sum()]) / levels
         return cls(information[:fitted], np.sqrt(levels / 2)[:fitted])
 
-    def point(self, variances: np.ndarray | float) -> np.ndarray:
-        fitted = np.broadcast_to(variances, 2)[: len(self.scale)]
-        return self.scale * np.log1p(fitted * self.information)
+    def point(self, variances: np.ndarray) -> np.ndarray:
+        return self.scale * np.log1p(variances[: len(self.scale)] * self.information)
 
     def variances(self, point: np.ndarray) -> np.ndarray:
         variances = np.zeros(2)
@@ -71,13 +70,13 @@ def descend(
     """A minimum in the box, its value, and whether the slope there is nil."""
     if not len(start):
         return start, objective(start)[0], True
-    options = {"gtol": _TOLERANCE, "ftol": 0, "maxiter": 200}
+    bounds = list(zip(low.tolist(), high.tolist(), strict=True))
     # A search that stalls on a poor memory of the curvature gets one fresh start.
     for _ in range(2):
-        found = minimize(
-            objective, start, jac=True, method="L-BFGS-B", bounds=Bounds(low, high), options=options
+        point, value, found = fmin_l_bfgs_b(
+            objective, start, bounds=bounds, factr=0, pgtol=_TOLERANCE, maxiter=200
         )
-        start = found.x
-        if np.abs(np.clip(start - found.jac, low, high) - start).max() < _CONVERGED:
-            return start, found.fun, True
-    return start, found.fun, False
+        if np.abs((point - found["grad"]).clip(low, high) - point).max() < _CONVERGED:
+            return point, value, True
+        start = point
+    return point, value, False
