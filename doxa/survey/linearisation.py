@@ -1,0 +1,143 @@
+"""Weighted means, with standard errors that allow for the raking.
+
+An estimate's error is about Σ wᵢzᵢ, where zᵢ is person i's influence on it, and 0 for anyone who
+has no part in it. Raking removes whatever of z the margins explain, so z is replaced by its
+residual e on the raking indicators, fitted with the base weights, and the variance is n/(n−1) times
+the sum of squares of wᵢeᵢ about its mean. This is what R's survey package does after `calibrate`.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse, special
+from scipy.sparse.linalg import splu
+
+from doxa.survey.problem import Problem
+
+_MOST_CELLS = 2_000_000
+
+
+class Design:
+    """People's weights, and the raking that they came from, if any."""
+
+    def __init__(self, weights: np.ndarray, raking: Problem | None = None) -> None:
+        self.weights = weights
+        self._regression = _Regression(raking, weights) if raking else None
+        self.constraints = sum(len(s) - 1 for s in raking.shares) if raking else 0
+
+    def variances(self, influence: sparse.csr_array) -> np.ndarray:
+        """`influence` is (estimates, people), and each row's weighted sum is 0."""
+        people = len(self.weights)
+        squares = influence.power(2) @ self.weights**2
+        if self._regression:
+            squares = squares + self._regression.change_in_squares(influence)
+        return squares.clip(min=0) * people / max(people - 1, 1)
+
+
+class _Regression:
+    """The residuals' sums of squares, from cross-products alone, so that z stays sparse."""
+
+    def __init__(self, raking: Problem, weights: np.ndarray) -> None:
+        count, people = raking.codes.shape
+        # Each variable has a column for no answer, and then one for each category.
+        starts = np.cumsum([0, *(len(shares) + 1 for shares in raking.shares)])
+        columns = (raking.codes.T + (starts[:-1] + 1).astype(np.int32)).ravel()
+        rows = np.arange(0, len(columns) + 1, count)
+
+        def weighted(by: np.ndarray) -> sparse.csr_array:
+            return sparse.csr_array((by.repeat(count), columns, rows), (people, starts[-1]))
+
+        transposed = weighted(np.ones(people)).T.tocsr()
+        self.by_base, self.by_square = weighted(raking.base), weighted(weights**2)
+        self.square_gram, self.totals = transposed @ self.by_square, transposed @ weights
+        gram = transposed @ self.by_base
+        # Raking did not fix how many gave no answer, so their coefficient is the others' mean.
+        ties = sparse.block_diag([np.r_[-1, shares][None] for shares in raking.shares])
+        # The indicators are collinear. A vanishing ridge picks one of the equivalent fits.
+        ridge = sparse.diags_array(1e-11 * np.maximum(gram.diagonal(), raking.base.min()))
+        system = sparse.block_array([[gram + ridge, ties.T], [ties, None]], format="csc")
+        self.factors = splu(system, permc_spec="MMD_AT_PLUS_A", diag_pivot_thresh=0.001)
+
+    def change_in_squares(self, influence: sparse.csr_array) -> np.ndarray:
+        (estimates, people), size = influence.shape, len(self.totals)
+        changes, step = np.empty(estimates), max(_MOST_CELLS // size, 1)
+        for start in range(0, estimates, step):
+            z = influence[start : start + step]
+            right = np.zeros((self.factors.shape[0], z.shape[0]))
+            right[:size] = (z @ self.by_base).toarray().T
+            beta = self.factors.solve(right)[:size]
+            terms = beta * (self.square_gram @ beta - 2 * (z @ self.by_square).toarray().T)
+            changes[start : start + step] = terms.sum(axis=0) - (self.totals @ beta) ** 2 / people
+        return changes
+
+
+@dataclass(frozen=True)
+class Means:
+    """An entry for each domain, NaN where it is empty, but `influence` has one for each value."""
+
+    n: np.ndarray
+    effective_n: np.ndarray
+    mean: np.ndarray
+    unweighted: np.ndarray
+    influence: np.ndarray
+
+
+@dataclass(frozen=True)
+class Shares:
+    """An entry for each domain. `low` and `high` are a 95% interval."""
+
+    n: np.ndarray
+    share: np.ndarray
+    se: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+    unweighted: np.ndarray
+
+
+def ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
+    """NaN where `bottom` is not positive."""
+    return top / np.where(bottom > 0, bottom, np.nan)
+
+
+def means(values: np.ndarray, weights: np.ndarray, domain: np.ndarray, domains: int) -> Means:
+    n, total = np.bincount(domain, minlength=domains), np.bincount(domain, weights, domains)
+    mean = ratio(np.bincount(domain, weights * values, domains), total)
+    return Means(
+        n,
+        ratio(total**2, np.bincount(domain, weights**2, domains)),
+        mean,
+        ratio(np.bincount(domain, values, domains), n),
+        (values - mean[domain]) / total[domain],
+    )
+
+
+def shares(
+    design: Design, held: np.ndarray, person: np.ndarray, domain: np.ndarray, domains: int
+) -> Shares:
+    """The weighted share of `held` in each domain, with Wilson's interval at its effective size."""
+    found, people = means(held, design.weights[person], domain, domains), len(design.weights)
+    influence = sparse.csr_array((found.influence, (domain, person)), (domains, people))
+    p, several = found.mean, found.n > 1
+    variance = np.where(several, design.variances(influence), np.nan)
+    # Residuals understate the errors by the degrees of freedom that the margins took.
+    freedom = max(people - 1 - design.constraints, 1) / max(people - 1, 1)
+    # Where all agree the variance says nothing, and Kish's effective size stands in.
+    unanimous = (found.unweighted == 0) | (found.unweighted == 1)
+    inverse_size = np.where(
+        unanimous, 1 / found.effective_n, ratio(variance / freedom, p * (1 - p))
+    )
+    k = special.stdtrit(np.where(several, found.n - 1, np.nan), 0.975) ** 2 * inverse_size
+    centre, half = (p + k / 2) / (1 + k), np.sqrt(k * p * (1 - p) + k**2 / 4) / (1 + k)
+    low, high = np.clip(centre - half, 0, p), np.clip(centre + half, p, 1)
+    return Shares(found.n, p, np.sqrt(variance), low, high, found.unweighted)
+
+
+def quantiles(
+    values: np.ndarray, weights: np.ndarray, domain: np.ndarray, domains: int, levels: list[float]
+) -> np.ndarray:
+    """(levels, domains): the lowest value at or below which lies that share of the weight."""
+    order = np.lexsort((values, domain))
+    totals = np.bincount(domain, weights, domains)
+    goals = totals.cumsum() - totals + np.outer(levels, totals) * (1 - 1e-9)
+    places = np.searchsorted(weights[order].cumsum(), goals).clip(max=len(values) - 1)
+    return np.where(totals > 0, values[order][places], np.nan)

@@ -1,0 +1,76 @@
+"""Which columns are raking variables, and when two spellings are one category."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterable, Iterator
+
+from doxa.errors import InputError, suggestion
+from doxa.tables.columns import Column, Reading, header_key
+
+_WHOLE_NUMBER = re.compile(r"-?\d+\.0+")
+_RESERVED = ("participant", "baseweight", "weight")
+_COUNT_HEADERS = ("n", "count", "freq", "frequency", "proportion", "wt", "pwgtp", "perwt")
+
+
+def key(name: str) -> str:
+    """Equal for spellings that differ in case or spaces, or as the code 1 does from 1.0."""
+    folded = " ".join(unicodedata.normalize("NFC", name).casefold().split())
+    return folded.partition(".")[0] if "." in folded and _WHOLE_NUMBER.fullmatch(folded) else folded
+
+
+def distinct(names: Iterable[str], by: Callable[[str], str] = key) -> dict[str, str]:
+    """The first spelling of each name, by its key."""
+    found: dict[str, str] = {}
+    for name in names:
+        found.setdefault(by(name), name)
+    return found
+
+
+def population_columns(reading: Reading) -> Iterator[Column]:
+    """The chosen variables, or else every column that `respondents` has too."""
+    header = distinct(reading.header, header_key)
+    counts = [header[name] for name in _COUNT_HEADERS if name in header]
+    if counts and "weight" not in header:
+        raise InputError(
+            f"Table 'population' has no column 'weight', so each row would count once, but its "
+            f"column {counts[0]!r} looks like one. Rename it to 'weight', or else remove it.",
+            table="population",
+            column=counts[0],
+        )
+    theirs = distinct(reading.headers.get("respondents", ()), header_key)
+    shared = [name for k, name in header.items() if k in theirs and k not in _RESERVED]
+    return _categorical(reading.params["variables"] or shared)
+
+
+def respondent_columns(reading: Reading) -> Iterator[Column]:
+    """The raking variables, and the columns that prevalence is wanted by."""
+    names: list[str] = []
+    if "targets" in reading.tables:
+        typed = reading.tables["targets"]["variable"].array.categories.tolist()
+        names = list(chosen_variables(typed, reading.params["variables"]).values())
+    elif "population" in reading.tables:
+        names = [name for name in reading.tables["population"] if name != "weight"]
+    return _categorical([*names, *(reading.params.get("by") or ())])
+
+
+def chosen_variables(in_targets: Iterable[str], chosen: Iterable[str] | None) -> dict[str, str]:
+    variables = distinct(in_targets, header_key)
+    if not chosen:
+        return variables
+    wanted = distinct(chosen, header_key)
+    for k, name in wanted.items():
+        if k not in variables:
+            hint = suggestion(name, variables.values())
+            message = f"The parameter 'variables' names {name!r}, which has no targets. {hint}"
+            raise InputError(message, parameter="variables")
+    return {k: name for k, name in variables.items() if k in wanted}
+
+
+def _categorical(names: Iterable[str]) -> Iterator[Column]:
+    for k, name in distinct(names, header_key).items():
+        if k in _RESERVED:
+            raise InputError(
+                f"{name!r} cannot be a variable, since that column has its own meaning. Rename it.",
+                column=name,
+            )
+        yield Column(name, "text", "A demographic variable.", blank=True)

@@ -1,0 +1,51 @@
+"""The steps of a `raking` job."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import pandas as pd
+
+from doxa.analysis import Context, Request, Round
+from doxa.result import Result
+from doxa.survey.sample import SKIPPED, Sample, read_sample
+from doxa.survey.weighting import Weighting, rake
+from doxa.survey.wording import counted, in_prose
+
+
+@dataclass(frozen=True)
+class Study:
+    respondents: pd.DataFrame
+    sample: Sample
+    warnings: list[str]
+
+
+def check(request: Request) -> Study:
+    respondents, warnings = request.tables["respondents"], list[str]()
+    sample = read_sample(respondents, request.tables, request.params, warnings)
+    return Study(respondents["participant"].to_frame(), sample, warnings)
+
+
+def plan(study: Study, rounds: Sequence[Sequence[Weighting]]) -> Round | None:
+    return None if rounds else Round([None])
+
+
+def run(study: Study, shard: None, context: Context) -> Weighting:
+    return rake(study.sample, context.progress)
+
+
+def merge(study: Study, rounds: Sequence[Sequence[Weighting]]) -> Result:
+    raked, kept = rounds[0][0], study.sample.kept
+    people, left_out = study.respondents["participant"].array, {}
+    if kept is not None:
+        left_out["exclusions"] = pd.DataFrame({"participant": people[~kept], "reason": SKIPPED})
+        people = people[kept]
+    weights = pd.DataFrame({"participant": people, "weight": raked.weights}, copy=False)
+    summary = {**raked.summary, "excluded": len(study.respondents) - len(people)}
+    finding = (
+        f"Weights from {summary['weight_min']:.3g} to {summary['weight_max']:.3g} make the "
+        f"{counted(len(people), 'respondent')} match the population on "
+        f"{in_prose(summary['variables'])}. The design effect is {summary['design_effect']:.2f}, "
+        f"so they are as informative as {summary['effective_n']:,.0f} equally weighted people."
+    )
+    tables = {**raked.tables, "weights": weights, **left_out}
+    return Result(finding, raked.methods, summary, study.warnings + raked.warnings, tables)

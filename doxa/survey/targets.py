@@ -1,0 +1,200 @@
+"""The margins to rake to, from a table of targets or from census-style rows."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from doxa.errors import InputError, LimitError, suggestion
+from doxa.survey.names import chosen_variables, distinct, key
+from doxa.tables.checks import refuse_rows
+from doxa.tables.columns import header_key
+
+MOST_VARIABLES, MOST_CATEGORIES = 100, 30_000
+_SLACK = 0.02 + 1e-12
+
+# A variable's amounts, by the category's key: its first spelling, and its share or count.
+Amounts = dict[str, tuple[str, float]]
+
+
+@dataclass(frozen=True)
+class Margin:
+    """A variable's targets, all positive.
+
+    `places` gives the category that each spelling's key belongs to, or None for a target of zero.
+    `merged` lists the members of each category that the user combined.
+    """
+
+    variable: str
+    categories: list[str]
+    shares: np.ndarray
+    places: dict[str, int | None]
+    merged: dict[str, list[str]]
+
+
+def read_margins(
+    tables: Mapping[str, pd.DataFrame], params: Mapping[str, Any], warnings: list[str]
+) -> list[Margin]:
+    if ("targets" in tables) == ("population" in tables):
+        raise InputError(
+            "Raking needs exactly one of the tables 'targets' (each category's share) and "
+            "'population' (census-style rows).",
+            table="targets",
+        )
+    if "targets" in tables:
+        variables = _from_targets(tables["targets"], params["variables"], warnings)
+    else:
+        variables = _from_population(tables["population"], warnings)
+    if len(variables) > MOST_VARIABLES or max(map(len, variables.values())) > MOST_CATEGORIES:
+        raise LimitError(
+            f"Raking takes at most {MOST_VARIABLES} variables of {MOST_CATEGORIES:,} categories "
+            "each. Name fewer in the parameter 'variables'."
+        )
+    merges = _merges(params["merge"] or {}, variables, tables["respondents"])
+    return [_margin(name, amounts, merges.get(name, {})) for name, amounts in variables.items()]
+
+
+def _from_targets(
+    frame: pd.DataFrame, chosen: list[str] | None, warnings: list[str]
+) -> dict[str, Amounts]:
+    variable, category = frame["variable"].array, frame["category"].array
+    proportions = frame["proportion"].to_numpy()
+    why = "is not a category. If it was 'None' or 'NA', read the file with keep_default_na=False."
+    refuse_rows("targets", frame, "category", category.codes < 0, why)
+    refuse_rows("targets", frame, "proportion", proportions < 0, "is negative. Give 0 or more.")
+    typed, labels = variable.categories.tolist(), category.categories.tolist()
+    names = chosen_variables(typed, chosen)
+    variables: dict[str, Amounts] = {name: {} for name in names.values()}
+    owners = [variables.get(names.get(header_key(name), "")) for name in typed]
+    rows = zip(variable.codes.tolist(), category.codes.tolist(), proportions.tolist(), strict=True)
+    for row, (v, c, amount) in enumerate(rows):
+        if (amounts := owners[v]) is None:
+            continue
+        if (k := key(labels[c])) in amounts:
+            why = f"is given twice for {typed[v]!r} (letter case does not count). Keep one row."
+            refuse_rows("targets", frame, "category", np.arange(len(frame)) == row, why)
+        amounts[k] = labels[c], amount
+    if not variables:
+        raise InputError(
+            "Table 'targets' has no rows. Give each category's share.", table="targets"
+        )
+    sums = {name: sum(a for _, a in amounts.values()) for name, amounts in variables.items()}
+    _check_totals(sums, warnings)
+    return variables
+
+
+def _check_totals(totals: dict[str, float], warnings: list[str]) -> None:
+    """A total that is not 1, 100 or the population's size means a lost row or a typing slip."""
+    counts = {
+        name: total
+        for name, total in totals.items()
+        if abs(total - 1) > _SLACK and abs(total / 100 - 1) > _SLACK
+    }
+    size = sorted(counts.values())[len(counts) // 2] if counts else 0
+    # With no second count to agree with, a total must be too large for mistyped percentages.
+    least = 2 if len(counts) > 1 else 200 if len(totals) == 1 else 1000
+    for name, total in counts.items():
+        if total < least or abs(total / size - 1) > _SLACK:
+            other = next(name for name in counts if counts[name] == size)
+            beside = f", and those of {other!r} to {size:,.10g}" if other != name else ""
+            raise InputError(
+                f"The targets of {name!r} add up to {total:,.10g}{beside}. A variable's total must "
+                "be within 2% of 1, of 100, or of the other variables' counts. Look for a lost or "
+                "mistyped category, or give its targets as shares.",
+                table="targets",
+                variable=name,
+            )
+    if len(counts) == 1 < len(totals):
+        warnings.append(
+            f"The targets of {next(iter(counts))!r} add up to {size:,.10g} and were read as "
+            "counts. No other variable has counts to check that total against."
+        )
+
+
+def _from_population(frame: pd.DataFrame, warnings: list[str]) -> dict[str, Amounts]:
+    weights = frame["weight"].to_numpy() if "weight" in frame else None
+    if weights is not None:
+        refuse_rows("population", frame, "weight", weights < 0, "is negative. Give 0 or more.")
+    variables: dict[str, Amounts] = {}
+    for name in frame.columns.drop("weight", errors="ignore"):
+        labels, codes = frame[name].array.categories.tolist(), frame[name].array.codes
+        sums = np.bincount(codes + np.intp(1), weights, len(labels) + 1).tolist()
+        amounts = variables[name] = {k: (label, 0.0) for k, label in distinct(labels).items()}
+        for label, amount in zip(labels, sums[1:], strict=True):
+            first, so_far = amounts[key(label)]
+            amounts[key(label)] = first, so_far + amount
+        if not sum(sums[1:]):
+            message = (
+                f"Nobody in table 'population' has both a weight and a {name!r}. Fill them in."
+            )
+            raise InputError(message, table="population", column=name)
+        if sums[0]:
+            warnings.append(
+                f"{sums[0] / sum(sums):.1%} of the population has no {name!r}, so its targets are "
+                "the shares among the rest."
+            )
+    if not variables:
+        raise InputError(
+            "The tables 'population' and 'respondents' have no variable in common. Give a "
+            "variable's column the same name in both.",
+            table="population",
+        )
+    return variables
+
+
+def _merges(
+    merge: Mapping[str, Any], variables: Mapping[str, Amounts], respondents: pd.DataFrame
+) -> dict[str, dict[str, list[str]]]:
+    """The parameter `merge`, checked, as each variable's new categories and their members."""
+    names, merges = distinct(variables, header_key), {}
+    for typed, groups in merge.items():
+        if (name := names.get(header_key(typed))) is None:
+            hint = suggestion(typed, variables)
+            raise _bad_merge(f"names {typed!r}, which is not a raking variable. {hint}")
+        labels = [label for label, _ in variables[name].values()]
+        known, taken = distinct([*labels, *respondents[name].array.categories]), set()
+        merges[name] = _groups(groups)
+        for new, members in merges[name].items():
+            for member in members:
+                if key(member) not in known:
+                    hint = suggestion(member, known.values())
+                    raise _bad_merge(f"names {member!r}, which {name!r} does not have. {hint}")
+            for k, member in distinct([new, *members]).items():
+                if k in taken:
+                    raise _bad_merge(f"puts {member!r} in two categories of {name!r}. Keep one.")
+                taken.add(k)
+            # A category that already has the new name is a member too.
+            if key(new) in known and key(new) not in distinct(members):
+                members.append(new)
+    return merges
+
+
+def _groups(groups: Any) -> dict[str, list[str]]:
+    """Groups may be named or not, and a single one needs no list around it."""
+    if isinstance(groups, list | tuple):
+        nested = groups if all(isinstance(group, list | tuple) for group in groups) else [groups]
+        groups = {" + ".join(map(str, group)): group for group in nested}
+    if not isinstance(groups, Mapping):
+        raise _bad_merge('must have the form {"variable": {"new category": ["old", "older"]}}.')
+    return {
+        str(new): [str(m) for m in members] if isinstance(members, list | tuple) else [str(members)]
+        for new, members in groups.items()
+    }
+
+
+def _bad_merge(fault: str) -> InputError:
+    return InputError(f"The parameter 'merge' {fault}", parameter="merge")
+
+
+def _margin(variable: str, amounts: Amounts, merged: dict[str, list[str]]) -> Margin:
+    renamed = {key(old): new for new, members in merged.items() for old in members}
+    homes = {**{k: label for k, (label, _) in amounts.items()}, **renamed}
+    sums: dict[str, float] = {}
+    for k, (_, amount) in amounts.items():
+        sums[homes[k]] = sums.get(homes[k], 0) + amount
+    place = {label: i for i, label in enumerate(label for label in sums if sums[label] > 0)}
+    shares = np.array([sums[label] for label in place], dtype=float)
+    places = {k: place.get(label) for k, label in homes.items() if label in sums}
+    return Margin(variable, list(place), shares / shares.sum(), places, merged)

@@ -1,0 +1,16 @@
+"""Small pieces of the sentences in results."""
+
+from collections.abc import Sequence
+
+
+def counted(count: int, noun: str) -> str:
+    plural = "people" if noun == "person" else f"{noun}s"
+    return f"{count:,} {noun if count == 1 else plural}"
+
+
+def in_prose(words: Sequence[str]) -> str:
+    return f"{', '.join(words[:-1])} and {words[-1]}" if len(words) > 1 else "".join(words)
+
+
+def percent(share: float, digits: int = 3) -> str:
+    return f"{100 * share:.{digits}g}%"
