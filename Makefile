@@ -16,13 +16,17 @@ $(BIN)/uv:
 	$(BIN)/uv pip install --quiet --python .venv --compile-bytecode -r requirements.lock -e .
 	touch $@
 
+.venv/tools-installed: tests/install-tools.sh | $(BIN)/uv
+	bash tests/install-tools.sh
+	touch $@
+
 lint: install ## Check style, types and the import rules
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-test: lint ## Lint, then run every test
+test: lint .venv/tools-installed ## Lint, then run every test
 	$(BIN)/pytest --numprocesses=2 --dist=loadfile
 
 serve: install ## Run the whole stack

@@ -1,13 +1,17 @@
 """The stack as real processes, for tests and benchmarks."""
 
+import contextlib
 import json
 import os
+import shutil
+import signal
 import subprocess
 import sys
 import time
 from pathlib import Path
 
 import psutil
+import pytest
 import urllib3
 
 import doxa
@@ -24,13 +28,42 @@ def until(condition, seconds=90):
     return value
 
 
+def logged(log, event, **facts):
+    """A log file's lines for this event that have these facts."""
+    lines = log.read_text().split("\n")[:-1]
+    entries = [json.loads(line) for line in lines if line.startswith("{")]
+    return [entry for entry in entries if {"event": event, **facts}.items() <= entry.items()]
+
+
+@contextlib.contextmanager
+def started(command, log, **options):
+    """A process that writes to a log file, and is killed with its children afterwards."""
+    with log.open("ab") as output:
+        process = subprocess.Popen(
+            command, stdout=output, stderr=output, start_new_session=True, **options
+        )
+    try:
+        yield process
+    finally:
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
+
+
+def program(name):
+    """A program that tests/install-tools.sh installs, or that the machine has."""
+    path = os.pathsep.join([str(Path(sys.prefix, "tools/bin")), os.environ["PATH"], "/usr/sbin"])
+    return shutil.which(name, path=path) or pytest.skip(f"{name} is not installed")
+
+
 class Stack:
     """`doxa serve` on a home. Keywords in capitals are settings for its environment."""
 
     def __init__(self, home, *options, workers=2, prefix=(), **settings):
         self.home, self.port = Path(home), 0
         self.environment = {**os.environ, "DOXA_HOME": str(home), **settings}
-        self._command = [*prefix, *DOXA, "serve", "--workers", str(workers), *options]
+        self._doxa = [*prefix, *DOXA]
+        self._command = [*self._doxa, "serve", "--workers", str(workers), *options]
         self._http = urllib3.PoolManager(retries=False, maxsize=128)
 
     def __enter__(self):
@@ -61,7 +94,7 @@ class Stack:
 
     def command(self, *words, **options):
         """Run `doxa` with this stack's settings."""
-        command = [*DOXA, *map(str, words)]
+        command = [*self._doxa, *map(str, words)]
         return subprocess.run(
             command, env=self.environment, capture_output=True, text=True, **options
         )
@@ -70,10 +103,7 @@ class Stack:
         return json.loads((self.home / "stack.json").read_text())[name]
 
     def events(self, event, **facts):
-        """The log's lines for this event that have these facts."""
-        lines = (self.home / "serve.log").read_text().split("\n")[:-1]
-        entries = [json.loads(line) for line in lines if line.startswith("{")]
-        return [entry for entry in entries if {"event": event, **facts}.items() <= entry.items()]
+        return logged(self.home / "serve.log", event, **facts)
 
     def part(self, name):
         """The processes of one part: redis, gateway, embedding, models or worker."""

@@ -9,7 +9,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import IO
+from typing import IO, cast
 from urllib.parse import quote
 
 import filelock
@@ -100,16 +100,23 @@ class Stack:
 
     def _start_redis(self) -> None:
         host, secret = self._options.inner_host, self._settings["DOXA_SECRET"]
-        folder = settings.home().absolute() / "redis"
-        command, port = embedded_redis(folder, host, self._options.inner_port, secret)
+        command, port = embedded_redis(host, self._options.inner_port, secret)
         url = f"redis://:{quote(secret, safe='')}@{_address(host, port)}/0"
         self._settings["DOXA_REDIS_URL"] = url
         self._add("redis", command)
         self._wait_until(lambda: _redis_fault(url) is None)
 
     def _check_redis(self) -> None:
-        if fault := _redis_fault(self._settings["DOXA_REDIS_URL"]):
+        url = self._settings["DOXA_REDIS_URL"]
+        if fault := _redis_fault(url):
             raise InputError(f"Cannot use the Redis at DOXA_REDIS_URL: {fault}")
+        with contextlib.suppress(redis.ResponseError), redis.Redis.from_url(url) as connection:
+            if not cast(dict, connection.info("persistence"))["aof_enabled"]:
+                print(
+                    "Warning: this Redis has no append-only file, so it can forget jobs when it "
+                    "restarts. Set `appendonly yes` and `appendfsync always` in it.",
+                    file=sys.stderr,
+                )
 
     def _add(self, name: str, command: list[str], listener: socket.socket | None = None) -> None:
         environment = {**os.environ, **self._settings, "DOXA_TOKEN": self.token}

@@ -1,0 +1,21 @@
+#!/usr/bin/env bash
+# Installs the programs that some tests drive. Where it cannot, those tests skip and say so.
+set -euo pipefail
+
+if command -v micromamba >/dev/null; then
+    micromamba create --quiet --yes --prefix "$PWD/.venv/tools" --override-channels \
+        --channel conda-forge seaweedfs docker-compose
+else
+    echo "micromamba is missing, so the S3 and Compose tests need weed and docker-compose on PATH."
+fi
+
+missing=()
+command -v chromium >/dev/null || missing+=(chromium)
+command -v ip >/dev/null || missing+=(iproute2)
+command -v curl >/dev/null || missing+=(curl)
+if ((${#missing[@]})) && ((EUID == 0)) && command -v apt-get >/dev/null; then
+    apt-get update -qq
+    DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${missing[@]}" >/dev/null
+elif ((${#missing[@]})); then
+    echo "Install ${missing[*]} to run the tests that need them."
+fi
