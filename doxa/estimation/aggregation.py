@@ -85,8 +85,9 @@ def swayed_items(answers: Answers, means: NDArray) -> NDArray:
     np.maximum.at(furthest, answers.items, deviations)
     lower, upper = np.quantile(means, [0.25, 0.75])
     moves = furthest / np.maximum(counts - 1, 1) > (upper - lower) / 1.35 / 2
-    # In a small sample any value moves the mean, so it must also outweigh all the rest together.
-    return np.flatnonzero(moves & (furthest**2 > 0.7 * np.bincount(answers.items, deviations**2)))
+    # In a small sample any value moves the mean, so it must also be far from what is usual.
+    usual = np.quantile(deviations, 0.75)
+    return np.flatnonzero(moves & (furthest > 6 * usual) & (furthest > 1e-9 * np.abs(means)))
 
 
 def _medians(answers: Answers, groups: NDArray) -> NDArray:

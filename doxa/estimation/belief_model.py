@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from doxa.analysis import Request
 from doxa.errors import InputError, LimitError, listing
-from doxa.estimation.domains import Domain, Estimates, phrase_notes, read_estimates
+from doxa.estimation.domains import LEAST_COVERAGE, Domain, Estimates, phrase_notes, read_estimates
 from doxa.estimation.fitted import FORMAT, passed_through, rows_by_domain, state_of
 from doxa.estimation.models.catalogue import ridge_seconds
 from doxa.estimation.models.ridge import Ridge
@@ -43,7 +43,8 @@ class Belief:
 
 
 def fit(request: Request) -> Model:
-    return fit_estimates(read_estimates(request, vectors=True, truth="no"), request.params)
+    estimates = read_estimates(request, vectors=LEAST_COVERAGE, truth="no")
+    return fit_estimates(estimates, request.params)
 
 
 def fit_estimates(estimates: Estimates, params: Mapping[str, Any]) -> Model:

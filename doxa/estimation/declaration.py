@@ -1,5 +1,7 @@
 """Numerical estimates: errors of belief and of scaling (Zou & Bhatia, 2021)."""
 
+from dataclasses import replace
+
 from doxa.analysis import Analysis, Family, Inputs
 from doxa.estimation import inputs
 from doxa.params import Params
@@ -33,7 +35,30 @@ LOOCV = Analysis(
     example="doxa.estimation.example:simulate_estimates",
 )
 
-ANALYSES = [LOOCV]
+ASSOCIATIONS = Analysis(
+    kind="associations",
+    title="The words behind a judgment",
+    description="Which words and ideas go with high and with low estimates? Reads them from a "
+    "belief model, and tests them against relatedness ratings, free association and verbal "
+    "protocols.",
+    inputs=Inputs(
+        [replace(inputs.ESTIMATES, required=False), inputs.VECTORS, *inputs.RESPONSES],
+        inputs.AssociationsParams,
+    ),
+    results={
+        "tests": "Whether the ratings, lists and protocols bear out the associations.",
+        "associations": "Each word's association with high estimates, from highest to lowest.",
+        "relatedness": "Each rated word's association and mean rating.",
+        "word_frequencies": "How often each word was given for each end, and its association.",
+        "serial_positions": "The mean association of the words at each place in the lists.",
+    },
+    references=[_ZOU_BHATIA],
+    steps="doxa.estimation.associations.job",
+    figures="doxa.estimation.associations.figures:plots",
+    example="doxa.estimation.associations.example:simulate_associations",
+)
+
+ANALYSES = [LOOCV, ASSOCIATIONS]
 
 FAMILIES = [
     Family(

@@ -23,6 +23,7 @@ from doxa.estimation.vectors import (
 from doxa.tables.checks import refuse_rows
 
 LEAST_ITEMS = 10
+LEAST_COVERAGE = 1 / 2
 MOST_DOMAINS = 500
 MOST_ITEMS = 100_000
 
@@ -67,8 +68,11 @@ class _TooFewError(InputError):
     """One domain is too small, which need not stop the others."""
 
 
-def read_estimates(request: Request, *, vectors: bool, truth: Need) -> Estimates:
-    """Every model gets the same items: those that have all that any of the models needs."""
+def read_estimates(request: Request, *, vectors: float, truth: Need) -> Estimates:
+    """Every model gets the same items: those that have all that any of the models needs.
+
+    `vectors` is the least share of a domain's items that must have one. With 0, none is looked up.
+    """
     own = _own_vectors(request) if vectors else None
     table = _usable_rows(request.tables["estimates"], request.params, truth)
     domains, small = [], []
@@ -160,7 +164,7 @@ def _read_domain(
     rows: pd.DataFrame,
     request: Request,
     own: OwnVectors | None,
-    vectors: bool,
+    vectors: float,
     need: Need,
     notes: list[str],
 ) -> Domain:
@@ -182,7 +186,9 @@ def _read_domain(
         notes.append(f"Left out items that nobody estimated: {_those(items, ~rated)}.")
     has_truth = _require_truth(items, reasons, need, notes)
     _require_enough(name, reasons)
-    found = _require_vectors(name, items, reasons, request, own, notes) if vectors else None
+    found = (
+        _require_vectors(name, items, reasons, request, own, vectors, notes) if vectors else None
+    )
     _require_enough(name, reasons)
 
     used = reasons == ""
@@ -261,6 +267,7 @@ def _require_vectors(
     reasons: NDArray,
     request: Request,
     own: OwnVectors | None,
+    least: float,
     notes: list[str],
 ) -> Found:
     if own:
@@ -270,7 +277,7 @@ def _require_vectors(
         found = look_up(request.spaces, names, items.texts, [request.params["case"]] * len(names))
         source = f"the space {space_name(found.spaces)!r}"
     missing = ~found.present
-    if 2 * missing.sum() > len(missing):
+    if found.present.mean() < least:
         place = "" if name == "all" else f" of {name!r}"
         remedy = (
             "Name them alike in both tables."

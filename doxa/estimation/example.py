@@ -5,31 +5,31 @@ import pandas as pd
 
 from doxa.analysis import Example
 
-# For each group: a typical simulated truth, the factor by which people misjudge it, and its foods.
+# For each group: a typical simulated truth, what people take it to be, and its foods.
 _GROUPS = [
-    (30, 0.8, "lettuce, spinach, cabbage, broccoli, celery, cucumber, kale, zucchini, radish, "
+    (30, 50, "lettuce, spinach, cabbage, broccoli, celery, cucumber, kale, zucchini, radish, "
      "asparagus, cauliflower, carrot, onion, tomato, eggplant, turnip, leek, beet, pumpkin, "
      "mushroom"),
-    (55, 0.9, "apple, banana, pear, peach, plum, cherry, grape, orange, lemon, mango, pineapple, "
+    (55, 70, "apple, banana, pear, peach, plum, cherry, grape, orange, lemon, mango, pineapple, "
      "strawberry, raspberry, blueberry, watermelon, apricot, kiwi, papaya, grapefruit, melon"),
-    (590, 0.4, "almond, walnut, cashew, pecan, hazelnut, peanut, pistachio, macadamia, chestnut, "
+    (590, 130, "almond, walnut, cashew, pecan, hazelnut, peanut, pistachio, macadamia, chestnut, "
      "sesame, flaxseed, sunflower seeds, pumpkin seeds, pine nuts, brazil nuts, chia seeds, "
      "peanut butter, almond butter, hemp seeds, poppy seeds"),
-    (230, 1.6, "beef, pork, lamb, bacon, sausage, ham, steak, salami, veal, chicken, turkey, duck, "
+    (230, 400, "beef, pork, lamb, bacon, sausage, ham, steak, salami, veal, chicken, turkey, duck, "
      "venison, meatball, pepperoni, ribs, brisket, hamburger, hot dog, meatloaf"),
-    (130, 1.1, "salmon, tuna, cod, trout, shrimp, crab, lobster, oyster, sardine, mackerel, "
+    (130, 230, "salmon, tuna, cod, trout, shrimp, crab, lobster, oyster, sardine, mackerel, "
      "herring, haddock, halibut, squid, scallop, mussel, clam, anchovy, tilapia, octopus"),
-    (380, 1.6, "cake, brownie, cookie, doughnut, cheesecake, chocolate, fudge, cupcake, muffin, "
+    (380, 380, "cake, brownie, cookie, doughnut, cheesecake, chocolate, fudge, cupcake, muffin, "
      "pie, pudding, ice cream, caramel, toffee, waffle, pancake, tiramisu, eclair, candy, custard"),
-    (340, 0.5, "rice, oats, barley, quinoa, millet, rye, wheat, couscous, bulgur, buckwheat, "
+    (340, 120, "rice, oats, barley, quinoa, millet, rye, wheat, couscous, bulgur, buckwheat, "
      "cornmeal, bran, granola, muesli, bread, pasta, noodles, semolina, flour, cereal"),
-    (260, 1.3, "cheddar, mozzarella, parmesan, brie, feta, gouda, ricotta, butter, cream, yogurt, "
+    (260, 400, "cheddar, mozzarella, parmesan, brie, feta, gouda, ricotta, butter, cream, yogurt, "
      "milk, buttermilk, sour cream, cream cheese, cottage cheese, camembert, mascarpone, "
      "provolone, blue cheese, goat cheese"),
-    (170, 0.6, "lentils, chickpeas, black beans, kidney beans, soybeans, peas, tofu, hummus, "
+    (170, 80, "lentils, chickpeas, black beans, kidney beans, soybeans, peas, tofu, hummus, "
      "edamame, lima beans, pinto beans, split peas, tempeh, fava beans, navy beans, mung beans, "
      "baked beans, green beans, bean sprouts, white beans"),
-    (45, 3.0, "cola, lemonade, milkshake, smoothie, beer, wine, cider, latte, cappuccino, cocoa, "
+    (45, 280, "cola, lemonade, milkshake, smoothie, beer, wine, cider, latte, cappuccino, cocoa, "
      "soda, orange juice, apple juice, iced tea, ginger ale, root beer, punch, champagne, "
      "cocktail, energy drink"),
 ]  # fmt: skip
@@ -38,15 +38,15 @@ _GROUPS = [
 def simulate_estimates(rng: np.random.Generator, scale: float = 1) -> Example:
     """50 people judge 200 foods. They misjudge whole groups, and compress what they believe."""
     foods = [(food, *group[:2]) for group in _GROUPS for food in group[2].split(", ")]
-    items, typical, bias = (np.array(column) for column in zip(*foods, strict=True))
+    items, typical, supposed = (np.array(column) for column in zip(*foods, strict=True))
     truth = np.round(typical * rng.lognormal(0, 0.25, len(items)))
-    believed = bias * typical**0.7 * truth**0.3 * rng.lognormal(0, 0.12, len(items))
+    believed = supposed * (truth / typical) ** 0.2 * rng.lognormal(0, 0.08, len(items))
     people = max(round(50 * scale), 3)
     exponent, level = rng.normal(0.75, 0.1, (people, 1)), rng.lognormal(0, 0.25, (people, 1))
     noise = rng.lognormal(0, 0.4, (people, len(items)))
     estimates = pd.DataFrame(
         {
-            "participant": np.repeat(_ids(people), len(items)),
+            "participant": np.repeat(simulated_ids(people), len(items)),
             "item": np.tile(items, people),
             "estimate": np.ceil(170 * level * (believed / 170) ** exponent * noise).ravel(),
             "truth": np.tile(truth, people),
@@ -55,5 +55,5 @@ def simulate_estimates(rng: np.random.Generator, scale: float = 1) -> Example:
     return Example({"estimates": estimates}, {"space": "minilm"})
 
 
-def _ids(people: int) -> list[str]:
+def simulated_ids(people: int) -> list[str]:
     return [f"sim{person + 1:03}" for person in range(people)]

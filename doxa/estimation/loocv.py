@@ -9,7 +9,14 @@ from typing import Any
 from doxa.analysis import Context, Request, Round
 from doxa.errors import LimitError
 from doxa.estimation.aggregation import noise_ceiling
-from doxa.estimation.domains import Domain, Estimates, Need, aggregate_rule, read_estimates
+from doxa.estimation.domains import (
+    LEAST_COVERAGE,
+    Domain,
+    Estimates,
+    Need,
+    aggregate_rule,
+    read_estimates,
+)
 from doxa.estimation.inputs import DEFAULT_MODELS, MODELS, SCALING_MODELS
 from doxa.estimation.loocv_result import Outputs, build_result
 from doxa.estimation.models.catalogue import METHODS, ridge_seconds, tuning_seconds
@@ -50,7 +57,7 @@ def check(request: Request) -> Study:
     scaling = [model for model in models if model in SCALING_MODELS]
     vectors = len(scaling) < len(models)
     truth: Need = "yes" if not vectors else "if most" if scaling else "if all"
-    estimates = read_estimates(request, vectors=vectors, truth=truth)
+    estimates = read_estimates(request, vectors=LEAST_COVERAGE if vectors else 0, truth=truth)
     if not params["models"] and not any(domain.truth.size for domain in estimates.domains):
         models = ["belief"]
     if not vectors and ("vectors" in request.tables or params["space"]):
@@ -125,11 +132,12 @@ def _tasks(domains: list[Domain], models: list[str], tuned: bool, individuals: b
     tasks = []
     for index, domain in enumerate(domains):
         n, d = domain.vectors.shape
-        tasks.append(Task("aggregate", _seconds(models, tuned, n, d, shared=False), index))
+        cost = functools.partial(_seconds, models, tuned, domain.answers.values.min() < 0, d)
+        tasks.append(Task("aggregate", cost(n, shared=False), index))
         first, seconds, seen = 0, 0.0, set()
         for person in range(len(domain.participants) if individuals else 0):
             items = domain.answers.of(person)[0]
-            seconds += _seconds(models, tuned, len(items), d, shared=items.tobytes() in seen)
+            seconds += cost(len(items), shared=items.tobytes() in seen)
             seen.add(items.tobytes())
             if seconds > _SHARD_SECONDS or person == len(domain.participants) - 1:
                 tasks.append(Task("people", seconds, index, first, person + 1))
@@ -140,11 +148,15 @@ def _tasks(domains: list[Domain], models: list[str], tuned: bool, individuals: b
     return tasks
 
 
-def _seconds(models: list[str], tuned: bool, n: int, d: int, shared: bool) -> float:
+def _seconds(models: list[str], tuned: bool, signed: bool, d: int, n: int, shared: bool) -> float:
     """A series costs far less where an earlier one has the same items."""
     seconds = tuning_seconds(n, d) * (0.02 if shared else 1) if tuned else 0
     for method in (METHODS[model] for model in models):
-        seconds += method.seconds(n, d) * (method.shared if shared else 1)
+        seconds += (
+            method.seconds(n, d)
+            * (method.shared if shared else 1)
+            * (method.signed if signed else 1)
+        )
     return seconds
 
 

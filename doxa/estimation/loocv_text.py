@@ -5,6 +5,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from doxa.errors import listing
 from doxa.estimation.domains import Domain, Estimates, counted
 from doxa.estimation.inputs import SCALING_MODELS
@@ -23,8 +25,8 @@ _DEFINITIONS = {
     "joint": "a belief model with a power-law (Box–Cox) response, fitted simultaneously",
     "exemplar": "an exemplar model, which is a similarity-weighted mean of the other items' "
     "estimates with its width tuned within each fold",
-    "mapping": "a mapping model (von Helversen & Rieskamp, 2008), which is the median estimate of "
-    "items with a like number of favourable cues",
+    "mapping": "a mapping model (von Helversen and Rieskamp's, as cited there), which is the "
+    "median estimate of items with a like number of favourable cues",
     "best": "an average of kernel ridge regressions on the vectors and on any true values, "
     "weighted within each fold",
 }
@@ -107,6 +109,7 @@ def cautions(
                 f"The {model} model's δ is at its bound of {delta:g}, so it is not an estimate of "
                 "the exponent."
             )
+    yield from _wild_predictions(domain, models, aggregate)
     if math.isnan(summary["noise_ceiling"]):
         yield "There is no noise ceiling: it needs two people who tell the same items apart."
     if not domain.truth.size:
@@ -119,6 +122,18 @@ def cautions(
         yield "People's weights were not correlated: that needs two people's fits and 3 dimensions."
     elif len(people.weights) > MOST_PEOPLE_PAIRED:
         yield f"People's weights were correlated among {MOST_PEOPLE_PAIRED:,} evenly spaced people."
+
+
+def _wild_predictions(domain: Domain, models: Sequence[str], fit: AggregateFit) -> Iterator[str]:
+    lowest, highest = domain.observed.min(), domain.observed.max()
+    wild = np.abs(fit.predictions - (lowest + highest) / 2) > highest - lowest
+    for model, column in zip(models, wild.T, strict=True):
+        if column.any():
+            yield (
+                f"The {model} model predicts far outside the range of the estimates for "
+                f"{listing(domain.items[i] for i in np.flatnonzero(column))}, which weighs "
+                "heavily on its accuracy."
+            )
 
 
 def _skipped_people(domain: Domain, models: Sequence[str], people: PeopleFit) -> Iterator[str]:

@@ -21,7 +21,7 @@ from doxa.tables.checks import refuse_rows
 
 
 def fit(request: Request) -> Model:
-    estimates = read_estimates(request, vectors=False, truth="yes")
+    estimates = read_estimates(request, vectors=0, truth="yes")
     model = build(estimates.domains, request.params["function"], request.params)
     notes = list(estimates.notes)
     for name, summary in model.summary["domains"].items():

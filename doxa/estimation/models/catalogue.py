@@ -19,14 +19,15 @@ class Method:
     """`left_out` predicts every item of every series, and `parameters` fits the first series.
 
     `seconds` is the rough cost of one series of n items in d dimensions, for sizing shards, and
-    `shared` the part of it that each further series of the same items adds. A method that is
-    `alone` takes one series at a time.
+    `shared` the part of it that each further series of the same items adds. Negative estimates
+    multiply it by `signed`. A method that is `alone` takes one series at a time.
     """
 
     left_out: Callable[[Series], NDArray]
     parameters: Callable[[Series], dict[str, float]]
     seconds: Callable[[int, int], float]
     shared: float = 1
+    signed: float = 1
     alone: bool = False
 
 
@@ -67,7 +68,7 @@ def _left_out_joint(series: Series) -> NDArray:
 
 def _joint_parameters(series: Series) -> dict[str, float]:
     design, penalty = joint.design_of(series.vectors), series.penalties[0]
-    fit = joint.converged(joint.fit_joint(design, series.y[:, 0], penalty))
+    fit = joint.fit_joint(design, series.y[:, 0], penalty)
     return {"delta": fit.delta, "mean": fit.mean, "penalty": penalty}
 
 
@@ -88,7 +89,8 @@ METHODS = {
     "joint": Method(
         _left_out_joint,
         _joint_parameters,
-        lambda n, d: n * (1e-3 + 4e-10 * n * min(n, d) ** 2),
+        lambda n, d: n * (2e-3 + 4e-10 * n * min(n, d) ** 2),
+        signed=10,
         alone=True,
     ),
     "exemplar": Method(

@@ -54,7 +54,8 @@ def candidate_kernels(vectors: NDArray, blocks: Sequence[int], truth: NDArray) -
     for joined in [[space] for space in spaces] + [spaces] * (len(spaces) > 1):
         plain = np.mean([squared_distances(space) for space in joined], axis=0)
         emphasised = np.mean([squared_distances(_emphasised(space)) for space in joined], axis=0)
-        for kernel in map(_normalised, (-plain, np.exp(-plain), np.exp(-emphasised))):
+        radial = [np.exp(-sharpness * emphasised) for sharpness in (0.5, 1.5)]
+        for kernel in map(_normalised, [-plain, *radial]):
             yield kernel
             if on_truth is not None:
                 yield kernel + on_truth

@@ -23,6 +23,7 @@ _TO_COEFFICIENTS = np.linalg.inv(np.vander(np.arange(_POINTS) - _MIDDLE, increas
 _DERIVATIVE = np.diag(np.arange(1.0, _POINTS), -1)
 # An item that leaves less than this share of Sxx cannot be subtracted accurately.
 _LEAST_SHARE = 1e-5
+_TOO_FEW = "a fit would rest on fewer than 3 different values"
 
 
 @dataclass(frozen=True)
@@ -98,6 +99,8 @@ def fit_power(z: NDArray, y: NDArray, lowest: float | None = None) -> Power:
 def left_out_power(z: NDArray, y: NDArray) -> NDArray:
     """Each item's prediction from the others' own optimum, as (n, series)."""
     n, grid = len(z), _grid(z, lowest_exponent(z))
+    if len(counts := np.unique_counts(z).counts) == 3 and counts.min() == 1:
+        raise UnfitError(_TOO_FEW)
     x = _centred_basis(z, grid)
     sxx = np.einsum("ij,ij->j", x, x)
     distance = x * (n / (n - 1))  # From the mean of the other items.
@@ -120,7 +123,7 @@ def left_out_power(z: NDArray, y: NDArray) -> NDArray:
 
 def _grid(z: NDArray, lowest: float) -> _Grid:
     if len(np.unique(z)) < 3:
-        raise UnfitError("a fit would rest on fewer than 3 different values")
+        raise UnfitError(_TOO_FEW)
     span = math.log(z.max()) - math.log(z[z > 0].min())
     unit = min(2 / span, 2 * lowest if lowest > 0 else 2)
     first, last = math.asinh(lowest / unit), math.asinh(BOUND / unit)

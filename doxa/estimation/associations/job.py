@@ -1,0 +1,178 @@
+"""The `associations` job: the words at each end of a judgment, and the evidence for them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from doxa.analysis import Context, Request, Round
+from doxa.errors import InputError, LimitError, listing, suggestion
+from doxa.estimation import belief_model
+from doxa.estimation.associations import text
+from doxa.estimation.associations.evidence import TEST_COLUMNS, Evidence, weigh
+from doxa.estimation.associations.responses import read_responses
+from doxa.estimation.associations.scoring import Beliefs, Scorer, rank_words, scan_words
+from doxa.estimation.domains import read_estimates
+from doxa.estimation.fitted import state_of
+from doxa.estimation.frames import from_blocks, from_rows
+from doxa.estimation.vectors import space_name, space_provenance
+from doxa.result import Model, Result
+
+MOST_SCORES = 5_000_000
+# Less than loocv asks for: missing items would bias a contest of models, but only blur the weights.
+LEAST_COVERAGE = 1 / 3
+
+
+@dataclass(frozen=True)
+class Study:
+    """`associations` is None where the whole vocabulary is still to be scanned.
+
+    `candidates` says which words are scored, and `fitted` is the belief model's summary.
+    """
+
+    beliefs: Beliefs
+    fitted: dict[str, Any]
+    candidates: str
+    associations: pd.DataFrame | None
+    responses: dict[str, pd.DataFrame]
+    params: dict[str, Any]
+    notes: list[str]
+
+
+def check(request: Request) -> Study:
+    tables, params = request.tables, dict(request.params)
+    model = _model(request)
+    state = state_of(model)
+    beliefs = _beliefs(state, params["domain"])
+    if len(beliefs.domains) > 1 and {"ratings", "lists", "protocols"} & set(tables):
+        raise InputError(
+            "Ratings, lists and protocols are about one quantity, and there are several. Set "
+            f"'domain' to one of {listing(beliefs.domains)}.",
+            parameter="domain",
+        )
+    notes = list(model.summary.get("warnings", []))
+    scorer = Scorer(beliefs, belief_model.own_vectors(state, request), request.spaces, notes)
+    responses = read_responses(tables, params, scorer)
+    candidates, associations = _candidates(request, scorer), None
+    if candidates == "given":
+        words = tables["words"]["word"].array.categories.tolist()
+        if len(words) * len(beliefs.domains) > MOST_SCORES:
+            raise LimitError(
+                f"Words times domains may come to {MOST_SCORES:,}. Name a domain, or fewer words."
+            )
+        associations = from_blocks(rank_words(beliefs, words, scorer.score("words", words), True))
+    elif candidates != "all":
+        associations = from_blocks(rank_words(beliefs, *scorer.score_frequent(), False))
+    if associations is not None and associations.empty:
+        raise InputError(
+            "There are no words to score but the judged items. Give a table of 'words'.",
+            table="words",
+        )
+    return Study(beliefs, model.summary, candidates, associations, responses, params, notes)
+
+
+def plan(study: Study, rounds: Sequence[Sequence[Any]]) -> Round | None:
+    return None if rounds else Round([0])
+
+
+def run(study: Study, shard: int, context: Context) -> tuple[pd.DataFrame | None, Evidence]:
+    blocks = []
+    if study.associations is None:
+        for block in scan_words(study.beliefs, context.spaces, study.params["count"]):
+            blocks.append(block)
+            context.progress(0.9 * len(blocks) / len(study.beliefs.domains))
+    return from_blocks(blocks) if blocks else None, weigh(study.responses, study.params)
+
+
+def merge(study: Study, rounds: Sequence[Sequence[Any]]) -> Result:
+    scanned, evidence = rounds[0][0]
+    associations: pd.DataFrame = study.associations if scanned is None else scanned
+    tests = from_rows(evidence.tests, TEST_COLUMNS)
+    tables = {"associations": associations}
+    for name, table in {"tests": tests, **evidence.tables}.items() if len(tests) else ():
+        tables[name] = table.copy()
+        tables[name].insert(0, "domain", study.beliefs.domains[0])
+    domains = {}
+    for name, words in associations.groupby("domain", sort=False)["word"]:
+        each = min(10, (len(words) + 1) // 2)
+        domains[name] = {
+            "belief_r2": study.fitted["domains"][name]["r2"],
+            "words": len(words),
+            "highest": words.head(each).tolist(),
+            "lowest": words.tail(each).tolist()[::-1],
+        }
+    return Result(
+        finding=text.finding(domains, tests),
+        methods=text.methods(study.beliefs, study.fitted, study.candidates, tests, study.params),
+        summary={"space": space_name(study.beliefs.spaces), "domains": domains},
+        warnings=[*study.notes, *evidence.notes, *text.cautions(domains, tables)],
+        tables=tables,
+        provenance=space_provenance(study.beliefs.spaces),
+    )
+
+
+def _model(request: Request) -> Model:
+    params = request.params
+    if ("estimates" in request.tables) == (params["model"] is not None):
+        raise InputError(
+            "Give either the table 'estimates' or a fitted belief 'model', and not both.",
+            table="estimates",
+            parameter="model",
+        )
+    if params["model"] is None:
+        estimates = read_estimates(request, vectors=LEAST_COVERAGE, truth="no")
+        return belief_model.fit_estimates(estimates, params)
+    model = request.model(params["model"])
+    if model.family != "belief":
+        raise InputError(
+            f"The model is of the family {model.family!r}. Give a belief model.", parameter="model"
+        )
+    # What says how to fit may be left at its default, or repeat what the model was fitted with.
+    first = next(iter(model.state["domains"].values()))
+    for name, default, fitted in (
+        ("space", None, [space["name"] for space in first["spaces"]]),
+        ("penalty", 1, first["penalty"]),
+        ("aggregate", "mean", model.state["aggregate"]),
+        ("scale", "raw", model.state["scale"]),
+    ):
+        if params[name] not in (default, fitted):
+            raise InputError(
+                f"The model was fitted with {name}={fitted!r}, which cannot change. Leave out "
+                f"{name!r}, or give the 'estimates' in place of the model.",
+                parameter=name,
+            )
+    return model
+
+
+def _beliefs(state: Mapping[str, Any], only: str | None) -> Beliefs:
+    if only is not None and only not in state["domains"]:
+        hint = suggestion(only, state["domains"])
+        raise InputError(f"The model has no domain {only!r}. {hint}", parameter="domain")
+    names = [name for name in state["domains"] if only in (None, name)]
+    domains = [state["domains"][name] for name in names]
+    return Beliefs(
+        names,
+        np.column_stack([domain["weights"] for domain in domains]),
+        [list(dict.fromkeys([*domain["items"], *domain["texts"]])) for domain in domains],
+        domains[0]["spaces"],
+    )
+
+
+def _candidates(request: Request, scorer: Scorer) -> str:
+    """One of given, own, frequent and all."""
+    spaces, whole = scorer.beliefs.spaces, request.params["vocabulary"] == "all"
+    if "words" in request.tables:
+        if whole:
+            raise InputError("Give 'words' or vocabulary=all, not both.", parameter="vocabulary")
+        return "given"
+    if scorer.own:
+        return "own"
+    if whole and (len(spaces) > 1 or spaces[0]["words"] is None):
+        raise InputError(
+            f"The space {space_name(spaces)!r} has no one vocabulary to search. Use a single "
+            "space of word vectors, give a table of 'words', or leave out 'vocabulary'.",
+            parameter="vocabulary",
+        )
+    return "all" if whole else "frequent"

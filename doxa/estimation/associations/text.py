@@ -1,0 +1,107 @@
+"""What an `associations` job says in words."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import pandas as pd
+
+from doxa.errors import listing
+from doxa.estimation.associations.scoring import FREQUENT_WORDS, Beliefs
+from doxa.estimation.loocv_text import describe_series, describe_vectors, p_text
+
+_MEASURES = {
+    "ratings": "mean relatedness ratings",
+    "lists": "relative frequency in the lists",
+    "protocols": "relative frequency in the protocols",
+}
+_CANDIDATES = {
+    "given": "the supplied words",
+    "own": "the supplied vectors, less the judged items",
+    "frequent": f"the {FREQUENT_WORDS:,} most frequent English words (from the wordfreq package) "
+    "that had a vector, less the judged items",
+    "all": "the space's whole vocabulary, less the judged items and tokens without letters",
+}
+
+
+def finding(domains: Mapping[str, Mapping[str, Any]], tests: pd.DataFrame) -> str:
+    name, first = next(iter(domains.items()))
+    where = f"In {name!r}, the first of {len(domains)} domains, the" if len(domains) > 1 else "The"
+    sentences = [
+        f"{where} words most associated with high estimates are {listing(first['highest'][:3])}, "
+        f"and with low ones {listing(first['lowest'][:3])}."
+    ]
+    if not (first["belief_r2"] or 0) > 0:
+        sentences.append("The belief model does not predict these estimates, so they may be noise.")
+    for row in tests[(tests["test"] == "pearson") & tests["p"].notna()].itertuples():
+        if row.source in _MEASURES:
+            sign = "positively" if row.estimate > 0 else "negatively"
+            verb = f"correlate {sign}" if row.p < 0.05 else "do not reliably correlate"
+            sentences.append(
+                f"Associations {verb} with {_MEASURES[row.source]} (r = {row.estimate:.2f} "
+                f"over {row.n:,} words, "
+                f"{p_text(row.p)})."
+            )
+    return " ".join(sentences)
+
+
+def cautions(
+    domains: Mapping[str, Mapping[str, Any]], tables: Mapping[str, pd.DataFrame]
+) -> Iterator[str]:
+    if weak := [name for name, domain in domains.items() if not (domain["belief_r2"] or 0) > 0]:
+        yield (
+            f"In {listing(weak)} the belief model predicts left-out items no better than their "
+            "mean, so its associations may be noise."
+        )
+    if (tests := tables.get("tests")) is not None:
+        lacking = tests[tests["low"].isna() & (tests["test"] != "sign_agreement")]
+        if len(lacking):
+            names = dict.fromkeys(lacking["source"] + ": " + lacking["test"])
+            yield (
+                "These tests lack an estimate or an interval, because they have too few words, "
+                f"positions or people, or no variation: {listing(names, most=20)}."
+            )
+    for name, what in (("relatedness", "words"), ("serial_positions", "positions")):
+        if name in tables and (alone := tables[name]["se"].isna().sum()):
+            yield f"In {name!r}, {what} with only one person have no standard error ({alone:,})."
+
+
+def methods(
+    beliefs: Beliefs,
+    fitted: Mapping[str, Any],
+    candidates: str,
+    tests: pd.DataFrame,
+    params: Mapping[str, Any],
+) -> str:
+    penalties = sorted({fitted["domains"][name]["penalty"] for name in beliefs.domains})
+    whose = "one participant's" if fitted["participant"] else "the aggregate"
+    sentences = [
+        f"Following Zou and Bhatia (2021), we fitted a belief model to {whose} estimates, by ridge "
+        f"regression with λ = {', '.join(f'{penalty:.3g}' for penalty in penalties)}.",
+        describe_series(fitted["aggregate"], fitted["scale"]),
+        describe_vectors(beliefs.spaces, len(beliefs.weights)),
+        "A word's association was the dot product of its vector and the model's weights. We "
+        f"ranked {_CANDIDATES[candidates]}.",
+    ]
+    sources = set(tests["source"])
+    if "ratings" in sources:
+        sentences.append(
+            "Associations were correlated with words' mean relatedness ratings, and words with "
+            "positive and negative associations were compared by Welch's t test."
+        )
+    if sources - {"ratings"}:
+        sentences.append(
+            "A word's relative frequency was its count in the high condition over that "
+            "condition's number of different words, less the same in the low condition. It was "
+            f"correlated with association for words given at least {params['min_count']} times."
+        )
+    if "lists" in sources:
+        sentences.append(
+            "In each condition, the mean association of listed words was regressed on serial "
+            "position, and participants' own slopes were tested against zero."
+        )
+    if "protocols" in sources:
+        sentences.append(
+            "Protocols were stripped of stop words (from scikit-learn's list), lemmatised with "
+            "simplemma, and analysed with and without the names of the judged items."
+        )
+    return " ".join(sentences)
