@@ -77,7 +77,7 @@ def _rerun_params(result: Result, tables: Mapping[str, pd.DataFrame]) -> dict[st
     params = params_for_stored(result.provenance["params"])
     # Another machine may have another default space, and must not use it unnoticed.
     if "space" in params and "vectors" not in tables and result.provenance.get("space"):
-        params["space"] = result.provenance["space"]["name"]
+        params["space"] = params["space"] or [result.provenance["space"]["name"]]
     return params
 
 

@@ -2,13 +2,17 @@
 
 import base64
 import functools
+import hashlib
 import json
 import logging
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import jinja2
+from markupsafe import Markup, escape
 
 from doxa.analysis import find_analysis
 from doxa.report import typeset
@@ -16,10 +20,6 @@ from doxa.report.figures import DRAWN_POINTS, plots_of, render
 from doxa.report.plots import Plot
 from doxa.result import Result
 
-POLICY = (
-    "default-src 'none'; img-src data:; style-src 'unsafe-inline'; base-uri 'none'; "
-    "form-action 'none'"
-)
 _WHOLE_ROWS, _HEAD_ROWS, _NOTEBOOK_ROWS = 48, 8, 5
 _SWEEP_TABLE = "The settings that the analysis was run at, and the finding at each."
 _log = logging.getLogger(__name__)
@@ -50,7 +50,8 @@ def report_html(result: Result, drawings: Sequence[Drawing] | None = None) -> st
     return _template("report.html").render(
         result=result,
         analysis=analysis,
-        policy=POLICY,
+        policy=report_policy(),
+        style=Markup(_style()),
         drawings=draw_all(result, "svg") if drawings is None else drawings,
         undrawn_points=max(0, len(result.summary["points"]) - DRAWN_POINTS) if swept else 0,
         tables=list(_tables(result, _WHOLE_ROWS, _HEAD_ROWS, "{}.csv")),
@@ -66,6 +67,19 @@ def notebook_html(result: Result) -> str:
     """The finding, the warnings and the head of each table. Nothing is drawn."""
     tables = _tables(result, _NOTEBOOK_ROWS, _NOTEBOOK_ROWS, '.tables["{}"]')
     return _template("notebook.html").render(result=result, tables=list(tables))
+
+
+def report_policy() -> str:
+    """The report's Content-Security-Policy: its own style and pictures, and nothing else."""
+    return (
+        f"default-src 'none'; img-src data:; style-src {style_source()}; base-uri 'none'; "
+        "form-action 'none'"
+    )
+
+
+def style_source() -> str:
+    """The report's stylesheet, as a Content-Security-Policy names it."""
+    return f"'sha256-{base64.b64encode(hashlib.sha256(_style().encode()).digest()).decode()}'"
 
 
 def draw_all(result: Result, suffix: str) -> list[Drawing]:
@@ -104,6 +118,16 @@ def _tables(result: Result, whole: int, head: int, place: str) -> Iterator[_Tabl
         yield _Table(name, captions.get(name, ""), blocks, note if blocks else "No rows.")
 
 
+def _prose(text: str) -> Markup:
+    """Text with its `parameter_names` set as code."""
+    return Markup(re.sub(r"`(\w+)`", r"<code>\1</code>", escape(text)))
+
+
+@functools.cache
+def _style() -> str:
+    return (Path(__file__).parent / "templates" / "report.css").read_text(encoding="utf-8")
+
+
 @functools.cache
 def _template(name: str) -> jinja2.Template:
     environment = jinja2.Environment(
@@ -116,6 +140,7 @@ def _template(name: str) -> jinja2.Template:
     filters: dict[str, Callable[..., Any]] = {
         "base64": lambda data: base64.b64encode(data).decode(),
         "heading": typeset.heading,
+        "prose": _prose,
         "setting": lambda v: v if isinstance(v, str) else json.dumps(v, ensure_ascii=False),
     }
     environment.filters.update(filters)

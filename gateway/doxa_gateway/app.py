@@ -5,7 +5,7 @@ from redis import RedisError
 
 from doxa.jobs.deployment import every_second, redis_down, redis_explained
 from doxa.service.app import answer_error, create_api
-from doxa_gateway import forwarding, jobs, operations, results, submissions
+from doxa_gateway import cors, forwarding, jobs, operations, reports, results, submissions, web
 from doxa_gateway.auth import authenticate, open_to_all
 from doxa_gateway.backend import backend
 
@@ -16,13 +16,17 @@ def create_app() -> Flask:
     api.spec.options["security"] = [{"token": []}]
     for blueprint in (
         submissions.make_blueprint(api),
+        web.blueprint,
         jobs.blueprint,
         results.blueprint,
+        reports.blueprint,
         forwarding.models_blueprint(api),
         forwarding.spaces_blueprint,
         operations.blueprint,
     ):
         api.register_blueprint(blueprint)
+    app.register_blueprint(web.pages)
+    cors.allow_listed_origins(app)
     app.add_url_rule("/openapi.json", "openapi", open_to_all(lambda: api.spec.to_dict()))
     open_to_all(app.view_functions["healthz"])
     app.before_request(authenticate)

@@ -1,0 +1,97 @@
+"""Routes to a finished job's report, bundle and figures, which are drawn on demand."""
+
+import threading
+from typing import Any
+
+from flask import Response
+from flask_smorest import Blueprint
+from marshmallow import Schema, fields
+
+from doxa.errors import NotFoundError, suggestion
+from doxa.report.bundle import make_bundle
+from doxa.report.figures import MEDIA_TYPES, plots_of, render
+from doxa.report.page import report_html, report_policy
+from doxa.result import Result
+from doxa.store.files import unpack
+from doxa.store.results import open_result
+from doxa_gateway.backend import backend, own_job
+from doxa_gateway.results import packed_result
+
+blueprint = Blueprint(
+    "reports", __name__, url_prefix="/v1/jobs", description="Reports, bundles and figures"
+)
+# Each holds a whole result in memory, and figures are drawn one at a time in any case.
+_writers = threading.Semaphore(3)
+
+
+class Figure(Schema):
+    name = fields.String()
+    caption = fields.String()
+    links = fields.Dict(keys=fields.String(), values=fields.String())
+
+
+class FigureList(Schema):
+    figures = fields.List(fields.Nested(Figure))
+
+
+@blueprint.get("/<job_id>/report")
+@blueprint.doc(responses={200: {"description": "One self-contained HTML page."}})
+def show_report(job_id: str) -> Response:
+    """Get a job's report"""
+    with _writers:
+        page = report_html(_result(job_id))
+    return Response(page, headers={"Content-Security-Policy": report_policy()})
+
+
+@blueprint.get("/<job_id>/bundle.zip")
+@blueprint.doc(responses={200: {"description": "A zip file that `doxa rerun` runs again."}})
+def download_bundle(job_id: str) -> Response:
+    """Download a job's inputs, parameters and results"""
+    with _writers:
+        result = _result(job_id)
+        try:
+            tables, _ = backend().deployment.files(own_job(job_id)).inputs()
+        except FileNotFoundError:
+            raise NotFoundError(
+                "The job's inputs are gone from the store. Submit them again."
+            ) from None
+        bundle = make_bundle(result, tables)
+    headers = {"Content-Disposition": 'attachment; filename="bundle.zip"'}
+    return Response(bundle, mimetype="application/zip", headers=headers)
+
+
+@blueprint.get("/<job_id>/figures")
+@blueprint.response(200, FigureList)
+def list_figures(job_id: str) -> dict[str, Any]:
+    """List a job's figures, in the order of its report"""
+    with _writers:
+        plots = plots_of(_result(job_id))
+    folder = f"/v1/jobs/{job_id}/figures"
+    figures = [
+        {
+            "name": plot.name,
+            "caption": plot.caption,
+            "links": {suffix: f"{folder}/{plot.name}.{suffix}" for suffix in MEDIA_TYPES},
+        }
+        for plot in plots
+    ]
+    return {"figures": figures}
+
+
+@blueprint.get("/<job_id>/figures/<name>.<suffix>")
+@blueprint.doc(responses={200: {"description": "The figure, as svg, png or pdf."}})
+def download_figure(job_id: str, name: str, suffix: str) -> Response:
+    """Download one figure"""
+    if suffix not in MEDIA_TYPES:
+        raise NotFoundError(
+            f"There is no format {suffix[:60]!r}. {suggestion(suffix, MEDIA_TYPES)}"
+        )
+    with _writers:
+        plots = {plot.name: plot for plot in plots_of(_result(job_id))}
+        if name not in plots:
+            raise NotFoundError(f"The job has no figure {name[:60]!r}. {suggestion(name, plots)}")
+        return Response(render(plots[name], suffix), mimetype=MEDIA_TYPES[suffix])
+
+
+def _result(job_id: str) -> Result:
+    return open_result(unpack(packed_result(job_id)))

@@ -1,0 +1,125 @@
+// The list of past jobs, and what it shares with one job's page.
+
+import { json, pause, request } from "./api.js";
+import { button, confirmed, counted, fill, h, select, statusLine, table, words } from "./dom.js";
+
+const STATES = ["queued", "running", "succeeded", "failed", "canceled"];
+const REFRESH_SECONDS = 3;
+
+export const hasEnded = ({ state }) => !["queued", "running"].includes(state);
+export const stateBadge = ({ state }) => h("span", { class: `badge ${state}` }, words(state));
+export const titleOf = (job, analyses) =>
+  analyses.find(({ kind }) => kind === job.kind)?.title ?? job.kind;
+
+export const timeOf = ({ created }) =>
+  h(
+    "time",
+    { datetime: created },
+    new Date(created).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "medium" }),
+  );
+
+/** Resolves to whether the job was deleted. */
+export async function deleteJob(job) {
+  const detail = "Its data, results and fitted models are removed from the server for good.";
+  if (!(await confirmed("Delete this job?", detail, "Delete"))) return false;
+  await request(job.links.self, { method: "DELETE" });
+  return true;
+}
+
+export async function jobsView({ analyses, signal }) {
+  const [list, status] = [h("div", { tabindex: -1 }), statusLine()];
+  const filter = (label, any, options) =>
+    select([["", any], ...options], "", { "aria-label": label, onchange: () => load() });
+  const kind = filter(
+    "Analysis",
+    "Every analysis",
+    analyses.map(({ kind, title }) => [kind, title]),
+  );
+  const state = filter(
+    "State",
+    "Any state",
+    STATES.map((state) => [state, words(state)]),
+  );
+  const older = button("Show older jobs", () => load(next), { hidden: true });
+  let [jobs, total, next, loading] = [[], 0, null, null];
+
+  async function load(following) {
+    loading?.abort();
+    loading = new AbortController();
+    const options = { signal: AbortSignal.any([signal, loading.signal]), onWait: status.busy };
+    const query = new URLSearchParams(
+      Object.entries({ kind: kind.value, state: state.value }).filter(([, value]) => value),
+    );
+    try {
+      const page = await json(following ?? `/v1/jobs?${query}`, options);
+      [jobs, total, next] = [
+        [...(following ? jobs : []), ...page.jobs],
+        page.total,
+        page.links.next,
+      ];
+      draw();
+      refresh(options.signal).catch((error) => options.signal.aborted || status.fail(error));
+    } catch (error) {
+      status.fail(error);
+    }
+  }
+
+  /** Keeps unfinished jobs' states current, in place, so that the keyboard's focus stays. */
+  async function refresh(signal) {
+    while (!jobs.every(hasEnded)) {
+      await pause(REFRESH_SECONDS, signal);
+      for (const job of jobs.filter((job) => !hasEnded(job))) {
+        job.state = (await json(job.links.self, { signal })).state;
+        fill(job.cell, stateBadge(job));
+      }
+    }
+  }
+
+  async function remove(job) {
+    if (!(await deleteJob(job))) return;
+    [jobs, total] = [jobs.filter((other) => other !== job), total - 1];
+    draw();
+    list.focus();
+  }
+
+  function draw() {
+    const row = (job) => [
+      h("a", { href: `#/jobs/${job.id}` }, titleOf(job, analyses)),
+      (job.cell = h("span", null, stateBadge(job))),
+      timeOf(job),
+      h("code", null, job.id),
+      button("Delete", () => remove(job).catch(status.fail), {
+        class: "link",
+        "aria-label": `Delete job ${job.id}`,
+      }),
+    ];
+    const headings = [
+      "Analysis",
+      "State",
+      "Submitted",
+      "Id",
+      h("span", { class: "unseen" }, "Actions"),
+    ];
+    const empty = h(
+      "p",
+      { class: "card" },
+      "Nothing here yet. ",
+      h("a", { href: "#/" }, "Choose an analysis"),
+      " to start.",
+    );
+    fill(
+      list,
+      jobs.length ? table("Jobs", headings, jobs.map(row), { class: "scroll card" }) : empty,
+    );
+    older.hidden = !next;
+    status.say(counted(total, "job"));
+  }
+
+  await load();
+  return [
+    h("h1", null, "Jobs"),
+    h("div", { class: "actions" }, kind, state, status.element),
+    list,
+    older,
+  ];
+}

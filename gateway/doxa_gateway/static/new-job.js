@@ -1,0 +1,77 @@
+// The form of one analysis, derived from its declaration.
+
+import { formOf, json, request } from "./api.js";
+import { button, fill, h, prose, statusLine } from "./dom.js";
+import { jobForm, settings } from "./settings.js";
+import { tableInput } from "./table-input.js";
+
+export function newJobView({ analyses, signal }, kind) {
+  const analysis = analyses.find((analysis) => analysis.kind === kind);
+  if (!analysis) throw new Error(`There is no analysis called ${kind}.`);
+  const declared = analysis.tables.toSorted((a, b) => b.required - a.required);
+  const inputs = declared.map((table) => tableInput(analysis, table, signal));
+  // The other reading options belong to one table each.
+  const parameters = analysis.parameters.filter(
+    ({ name, group }) => group !== "reading" || name === "true_values",
+  );
+  const panel = h("details", { class: "card" });
+  const status = statusLine();
+  let chosen, example;
+
+  function showSettings(values) {
+    chosen = settings(parameters, values);
+    panel.open = Object.keys(values).length > 0;
+    fill(
+      panel,
+      h("summary", null, h("h2", null, "Settings"), h("span", { class: "tag" }, "optional")),
+      chosen.fields,
+    );
+  }
+
+  async function loadExample() {
+    status.busy("Simulating an example…");
+    try {
+      const { tables, params } = await json(`/v1/analyses/${kind}/example`, { signal });
+      for (const input of inputs) {
+        const { name, link } = tables.find(({ name }) => name === input.name) ?? {};
+        const blob = link && (await (await request(link, { signal })).blob());
+        await input.setFiles(blob ? [new File([blob], `simulated-${name}.csv`)] : [], {
+          isExample: true,
+        });
+      }
+      showSettings(params);
+      status.say("These data are simulated, and the settings below are the example's.");
+    } catch (error) {
+      status.fail(error);
+    }
+  }
+
+  async function body() {
+    await example;
+    await Promise.all(inputs.map((input) => input.settled()));
+    const params = chosen.values();
+    const given = inputs.filter((input) => input.files().length);
+    for (const input of given) {
+      for (const [option, value] of Object.entries(input.options()))
+        (params[option] ??= {})[input.name] = value;
+    }
+    return formOf(params, Object.fromEntries(given.map((input) => [input.name, input.files()])));
+  }
+
+  showSettings({});
+  return [
+    h("h1", null, analysis.title),
+    h("p", { class: "lead" }, prose(analysis.description)),
+    h(
+      "div",
+      { class: "actions" },
+      button("Try the example", () => (example = loadExample())),
+      status.element,
+    ),
+    jobForm(
+      { path: `/v1/analyses/${kind}/jobs`, body, action: "Run the analysis", signal },
+      inputs.map((input) => input.element),
+      panel,
+    ),
+  ];
+}

@@ -1,0 +1,173 @@
+// One input table: its files, a look at its first rows, and how to read it.
+
+import { formOf, json } from "./api.js";
+import {
+  button,
+  counted,
+  fill,
+  h,
+  prose,
+  save,
+  statusLine,
+  table as tableOf,
+  words,
+} from "./dom.js";
+import { matching } from "./matching.js";
+import { settings } from "./settings.js";
+
+const REREAD = ["sheet", "encoding"];
+const FILE_OPTIONS = [...REREAD, "decimal", "missing_values", "keep_columns"];
+const SHOWN_ROWS = 5;
+const SHOWN_COLUMNS = 300;
+
+export function tableInput(analysis, table, signal) {
+  const marks = { table: table.name };
+  const picker = h("input", { type: "file", multiple: true, hidden: true, name: table.name });
+  const zone = h("div", { class: "drop", "data-table": table.name });
+  const [seen, more, status] = [h("div"), h("details", { class: "more" }), statusLine()];
+  const element = h(
+    table.required ? "section" : "details",
+    { class: "card", "aria-label": words(table.name) },
+    h(
+      table.required ? "header" : "summary",
+      null,
+      h("h2", null, words(table.name)),
+      h("span", { class: "about" }, prose(table.description)),
+    ),
+    picker,
+    zone,
+    status.element,
+    seen,
+    more,
+  );
+  let files, reading, matches, looking, looked;
+
+  function setFiles(chosen, { isExample } = {}) {
+    const hadFocus = zone.contains(document.activeElement);
+    files = [...chosen];
+    picker.value = "";
+    reading = settings(
+      analysis.parameters.filter(({ name }) => FILE_OPTIONS.includes(name)),
+      {},
+      marks,
+    );
+    fill(
+      more,
+      h("summary", null, "Sheet, encoding, decimal mark and missing values"),
+      reading.fields,
+    );
+    more.hidden = !files.length;
+    if (!table.required && isExample) element.open = files.length > 0;
+    zone.classList.toggle("filled", files.length > 0);
+    fill(zone, files.length ? chosenFiles(isExample) : invitation());
+    if (hadFocus) zone.querySelector("button").focus();
+    return (looked = look());
+  }
+
+  const invitation = () => [
+    h(
+      "p",
+      null,
+      "Drop a file here, or ",
+      button("choose one", () => picker.click(), {
+        class: "link",
+        "aria-label": `Choose one for ${table.name}`,
+      }),
+    ),
+    h(
+      "p",
+      { class: "about" },
+      "CSV, Excel, SPSS, Stata, Parquet or JSON; or many files or a zip, one for each person.",
+    ),
+  ];
+
+  const chosenFiles = (isExample) => [
+    h(
+      "strong",
+      null,
+      files.length > 1 ? `${files[0].name} and ${files.length - 1} more` : files[0].name,
+    ),
+    button("Replace", () => picker.click(), { class: "link" }),
+    button("Remove", () => setFiles([]), { class: "link" }),
+    isExample && button("Save a copy", () => save(files[0], files[0].name), { class: "link" }),
+  ];
+
+  async function look() {
+    looking?.abort();
+    looking = new AbortController();
+    matches = null;
+    fill(seen, !files.length && expectedColumns(table));
+    if (!files.length) return status.clear();
+    status.busy("Reading…");
+    try {
+      const { tables } = await json(`/v1/analyses/${analysis.kind}/preview`, {
+        method: "POST",
+        body: formOf(
+          Object.fromEntries(
+            Object.entries(reading.values()).filter(([name]) => REREAD.includes(name)),
+          ),
+          { [table.name]: files },
+        ),
+        signal: AbortSignal.any([signal, looking.signal]),
+        onWait: status.busy,
+      });
+      const preview = tables[table.name];
+      matches = matching(table, preview);
+      status.say(
+        [
+          `${counted(preview.row_count, "row")} and ${counted(preview.header.length, "column")}.`,
+          ...preview.notes,
+        ].join(" "),
+      );
+      fill(seen, firstRows(table, preview), matches.element);
+    } catch (error) {
+      if (error.name === "AbortError") return;
+      status.fail(error);
+      more.open ||= REREAD.some((name) => error.message.includes(name));
+    }
+  }
+
+  picker.addEventListener("change", () => picker.files.length && setFiles(picker.files));
+  more.addEventListener(
+    "change",
+    ({ target }) => REREAD.includes(target.dataset.parameter) && (looked = look()),
+  );
+  element.addEventListener("dragover", () => element.classList.add("over"));
+  element.addEventListener("dragleave", () => element.classList.remove("over"));
+  element.addEventListener("drop", ({ dataTransfer }) => {
+    element.classList.remove("over");
+    if (!dataTransfer.files.length) return;
+    if (!table.required) element.open = true;
+    setFiles(dataTransfer.files);
+  });
+  setFiles([]);
+  return {
+    name: table.name,
+    element,
+    setFiles,
+    files: () => files,
+    settled: () => looked,
+    options: () => ({ ...reading.values(), ...matches?.options() }),
+  };
+}
+
+function expectedColumns({ columns }) {
+  const line = ({ name, required, description }) =>
+    h(
+      "div",
+      null,
+      h("dt", null, name, !required && h("span", { class: "tag" }, "optional")),
+      h("dd", null, prose(description)),
+    );
+  return [
+    h("h3", null, "Its columns, under any names"),
+    h("dl", { class: "columns" }, columns.map(line)),
+  ];
+}
+
+function firstRows({ name }, { header, rows }) {
+  const shown = rows.slice(0, SHOWN_ROWS).map((row) => row.slice(0, SHOWN_COLUMNS));
+  return tableOf(`First rows of ${name}`, header.slice(0, SHOWN_COLUMNS), shown, {
+    class: "scroll preview",
+  });
+}
