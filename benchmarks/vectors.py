@@ -4,6 +4,7 @@ It needs 11 GB of temporary disk and 9 GB of memory.
 """
 
 import contextlib
+import functools
 import importlib
 import os
 import secrets
@@ -135,10 +136,11 @@ def _four_services(home: Path) -> Row:
     """Proportional set sizes count a shared page once over all processes."""
     with contextlib.ExitStack() as stack:
         services = [stack.enter_context(_service()) for _ in range(4)]
-        times = [
-            best_time(lambda s=spaces: s.nearest(None, np.ones((1, DIMENSIONS)), 10), most=3)[0]
-            for spaces, _ in services
-        ]
+        times = []
+        for spaces, _ in services:
+            scan = functools.partial(spaces.nearest, None, np.ones((1, DIMENSIONS)), 10)
+            scan()  # Waits for the service to start.
+            times.append(best_time(scan, most=3)[0])
         memory = [
             process.memory_full_info()
             for _, master in services

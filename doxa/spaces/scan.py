@@ -1,10 +1,17 @@
 """The largest dot products with the rows of a matrix, exactly, in one pass over its memory."""
 
+import os
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 from numpy.typing import NDArray
 
 # The scores of one block stay in the processor's cache while they are sifted.
 _BLOCK_SCORES = 2**18
+_FEW = 3
+
+Candidates = tuple[NDArray, NDArray, NDArray]
 
 
 def largest_products(matrix: NDArray, vectors: NDArray, count: int) -> tuple[NDArray, NDArray]:
@@ -17,15 +24,15 @@ def largest_products(matrix: NDArray, vectors: NDArray, count: int) -> tuple[NDA
     k, count = len(vectors), min(count, len(matrix))
     # Scaling by a power of two is exact, and keeps weights of any size within float32's range.
     scale = np.ldexp(1.0, np.frexp(np.abs(vectors).max(axis=1, keepdims=True))[1] - 1)
-    queries = (vectors / scale).astype(np.float32).T
+    queries = (vectors / scale).astype(np.float32)
     step = max(count, min(_BLOCK_SCORES // k, 2**15))
-    first = matrix[:step] @ queries
+    products = _products([matrix[at : at + step] for at in range(0, len(matrix), step)], queries)
+    first = next(products)
     floor = np.partition(first, -count, axis=0)[-count]
     kept = [_sift(first, first >= floor, 0)]
     waiting = 0
-    for start in range(step, len(matrix), step):
-        scores = matrix[start : start + step] @ queries
-        kept.append(_sift(scores, scores > floor, start))
+    for number, scores in enumerate(products, 1):
+        kept.append(_sift(scores, scores > floor, number * step))
         waiting += len(kept[-1][0])
         if waiting > k * count:
             kept, waiting = [_best(kept, k, count)], 0
@@ -34,7 +41,13 @@ def largest_products(matrix: NDArray, vectors: NDArray, count: int) -> tuple[NDA
     return rows.reshape(k, count), scores.reshape(k, count) * scale
 
 
-Candidates = tuple[NDArray, NDArray, NDArray]
+def _products(blocks: list[NDArray], queries: NDArray) -> Iterator[NDArray]:
+    if len(queries) > _FEW or len(blocks) == 1:
+        yield from (block @ queries.T for block in blocks)
+        return
+    # With few vectors the time goes on reading, and row after row reads faster than BLAS does.
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        yield from pool.map(lambda block: np.vecdot(block[:, None], queries), blocks)
 
 
 def _sift(scores: NDArray, chosen: NDArray, start: int) -> Candidates:
