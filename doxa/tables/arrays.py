@@ -1,7 +1,8 @@
 """Columns from any source as Arrow arrays, and those arrays as text."""
 
+import contextlib
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -49,9 +50,12 @@ def check_expansion(array: pa.DictionaryArray) -> None:
     if len(array) * values.get_total_buffer_size() <= limits.UNPACKED_BYTES:
         return
     lengths = pc.binary_length(as_text(values))
-    if len(array) * (pc.max(lengths).as_py() or 0) <= limits.UNPACKED_BYTES:
-        return
-    if (pc.sum(lengths.take(array.indices)).as_py() or 0) > limits.UNPACKED_BYTES:
+    if len(array) * (pc.max(lengths).as_py() or 0) > limits.UNPACKED_BYTES:
+        _check_bytes(pc.sum(lengths.take(array.indices)).as_py() or 0)
+
+
+def _check_bytes(size: int) -> None:
+    if size > limits.UNPACKED_BYTES:
         raise LimitError(
             f"One column holds more than {limits.UNPACKED_BYTES // 2**20:,} MB of text. "
             "Use shorter names, or split the table."
@@ -145,13 +149,19 @@ def _as_mixed(array: pa.Array) -> pa.Array:
     return mixed(pa.nulls(len(array), pa.float64()), as_text(array))
 
 
-def joined(arrays: Sequence[pa.Array]) -> pa.Array:
+def joined(columns: Iterable[pa.Array]) -> pa.Array:
     """Columns end to end, whatever their types."""
-    arrays = [decoded(array) for array in arrays]
+    arrays, size = [], 0
+    for column in columns:
+        arrays.append(decoded(column))
+        _check_bytes(size := size + arrays[-1].nbytes)
     kinds = {array.type for array in arrays if array.null_count < len(array)}
     if len(kinds) == 1:
         (kind,) = kinds
         return pa.concat_arrays([a if a.type == kind else pa.nulls(len(a), kind) for a in arrays])
+    if kinds == {pa.int64(), pa.float64()}:
+        with contextlib.suppress(pa.ArrowException):  # An id may be too long for a float.
+            return pa.concat_arrays([array.cast(pa.float64()) for array in arrays])
     return pa.concat_arrays([_as_mixed(array) for array in arrays])
 
 

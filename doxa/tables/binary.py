@@ -80,7 +80,8 @@ def workbook_grid(data: bytes, hints: Hints) -> Grid:
         return from_values([None] * (place + 1) + head[place + 1 :] + rest)
 
     cells = Grid([""] * len(sheet["columns"]), column, numbered(sheet["rows"], first=1))
-    cells = replace(cells, sheets=[sheet["name"] for sheet in sheets if sheet["rows"]])
+    # A number that is held as text may have either decimal mark.
+    cells = replace(cells, point=False, sheets=[s["name"] for s in sheets if s["rows"]])
     return below_header(cells, sheet["head"], place)
 
 

@@ -69,10 +69,11 @@ def _as_one_cell(data: bytes) -> pa.Array:
 def _detect_encoding(data: bytes) -> str:
     import chardet
 
-    # The first accent may come long after the part that the detector reads.
-    accent = None if b"\0" in data[:4] else re.search(rb"[\x80-\xff]", data)
-    start = max(accent.start() - 1000, 0) if accent else 0
-    found = chardet.detect(data[start : start + 2**16], include_encodings=_ENCODINGS)["encoding"]
+    # A table is mostly digits and plain words, which drown the few that tell its encoding.
+    words = (word[0] for word in re.finditer(rb"[A-Za-z ]{0,20}+[\x80-\xff][ -+@-\xff]*", data))
+    telling = itertools.chain(re.findall(rb"[A-Za-z]+", data[:50]), itertools.islice(words, 2000))
+    sample = data if b"\0" in data[:1000] else b" ".join(telling)
+    found = chardet.detect(sample, include_encodings=_ENCODINGS)["encoding"]
     if found is None:
         raise InputError(
             "It is not a kind of file that doxa reads. Save it as CSV, Excel, SPSS, Stata, "
@@ -138,7 +139,7 @@ def _find_separator(lines: list[str], hints: Hints) -> str:
         return best[0]
     from clevercsv import Detector
 
-    dialect = Detector().detect(sample[: 2**15], delimiters=best)
+    dialect = Detector().detect(sample[: 2**15].replace("\0", ""), delimiters=best)
     return (dialect and dialect.delimiter) or best[0]
 
 

@@ -14,6 +14,8 @@ from doxa.tables.arrays import MIXED, as_text, check_expansion, encoded, is_text
 # From here on, Numba's speed repays the time that it takes to load.
 _COMPILED_FROM = 400_000
 _HEAD = 4096
+_SPACES = str.maketrans("\u00a0\u2009\u202f", "   ", "\ufeff\u200b")
+_TWINS = {"true": "1", "1": "true", "false": "0", "0": "false"}
 
 
 def distinct(array: pa.Array) -> tuple[np.ndarray, pa.Array]:
@@ -53,8 +55,10 @@ def spread(values: Any, codes: np.ndarray, empty: Any) -> np.ndarray:
 
 
 def tidy(text: str | None) -> str:
-    """Without the spaces around it, and with each accent written one way."""
-    return unicodedata.normalize("NFC", (text or "").strip().strip("\ufeff\u200b").strip())
+    """Trimmed, and with one way to write each accent and space, as the others look the same."""
+    if not text or text.isascii():
+        return (text or "").strip()
+    return unicodedata.normalize("NFC", text.translate(_SPACES).strip())
 
 
 def tidy_texts(values: pa.Array) -> list[str]:
@@ -114,9 +118,6 @@ def among(array: pa.Array, wanted: Iterable[Any]) -> tuple[np.ndarray, list[Any]
             absent.append(value)
     hits = np.array([[text in keys for text in view] for view in views], bool).any(axis=0)
     return spread(hits, codes, "" in keys), absent
-
-
-_TWINS = {"true": "1", "1": "true", "false": "0", "0": "false"}
 
 
 def _codes(coded: pa.DictionaryArray) -> np.ndarray:

@@ -261,10 +261,8 @@ def _stacked(files: Sequence[tuple[str, Grid]], participant: str | None) -> Grid
     @functools.cache
     def column(index: int) -> pa.Array:
         return joined(
-            [
-                grid.column(at[names[index]]) if names[index] in at else pa.nulls(len(grid.rows))
-                for grid, at in zip(grids, places, strict=True)
-            ]
+            grid.column(at[names[index]]) if names[index] in at else pa.nulls(len(grid.rows))
+            for grid, at in zip(grids, places, strict=True)
         )
 
     offsets = np.cumsum([0, *(grid.rows.max(initial=0) for grid in grids)]).tolist()

@@ -35,7 +35,7 @@ def find_header(rows: Iterable[Sequence[str]], hints: Hints) -> int:
         places = [place for place, cell in enumerate(row, 1) if cell.strip()]
         extents.append(max(places, default=0))
         filled.append(len(places))
-        found.append(len(names))
+        found.append(len(names) if len(names) > 1 else len(names & hints.required))
     if not any(extents):
         return 0
     usual = statistics.median_high(extent for extent in extents if extent)

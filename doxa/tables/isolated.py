@@ -1,7 +1,7 @@
 """Opens a workbook, or an SPSS or Stata file, in a process of its own with capped memory.
 
-A workbook of a few kilobytes can name a cell billions of places from the first, and the native
-library would then end the whole process. This file is run as a script, and imports nothing of doxa.
+A workbook of a few kilobytes can name a cell millions of places from the first, and the native
+library would then take gigabytes. This file is run as a script, and imports nothing of doxa.
 It takes the file on standard input and writes sheets in MessagePack, with each column packed apart.
 """
 
@@ -72,8 +72,8 @@ def main(kind: str, memory: int) -> None:
         sys.exit(TOO_BIG)
     except ImportError:
         raise
-    except BaseException:  # A panic in Rust is not an Exception.
-        sys.exit(UNREADABLE)
+    except BaseException as error:  # A panic in Rust is not an Exception.
+        sys.exit(TOO_BIG if "limit exceeded" in str(error) else UNREADABLE)
     sys.stdout.buffer.write(_pack(content))
 
 

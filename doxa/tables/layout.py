@@ -16,16 +16,15 @@ from doxa.tables.distinct import among, repeated
 from doxa.tables.exports import QUALTRICS, is_qualtrics
 from doxa.tables.grid import Grid, check_size, counted
 from doxa.tables.headers import is_unnamed
-from doxa.tables.view import View, shown_header, without_empty_rows
+from doxa.tables.view import View, missing_column, shown_header, without_empty_rows
 
 
 def lengthen(view: View, choices: Choices) -> View:
     """The view in the long layout. A layout for any table does not fit one that is long already."""
     table = view.table
-    layout = choices.one("layout", table.name)
-    if layout in (None, "long") or table.wide is None:
+    layout = choices.one("layout", table.name) or "long"
+    if layout == "long" or table.wide is None:
         return view
-    assert layout is not None
     thing, answer = table.wide
     down, across = (thing, "participant") if "columns" in layout else ("participant", thing)
     is_long = all(view.ours(name) is not None for name in (across, answer))
@@ -34,6 +33,8 @@ def lengthen(view: View, choices: Choices) -> View:
     choices.use("layout", table.name, layout)
     if view.ours(down) is None and is_unnamed(view.grid.header[0]):
         view = replace(view, mapped={**view.mapped, down: 0})
+    if view.ours(down) is None and any(c.name == down and c.required for c in table.columns):
+        raise missing_column(replace(view, wide=(across, answer)), down, shown_header(view.grid))
     view = without_empty_rows(view)
     named = [c.name for c in table.columns if c.name not in (across, answer)]
     carried = {name: place for name in named if (place := view.ours(name)) is not None}
@@ -105,7 +106,7 @@ def _melt(
     """Row by row. What repeats is stored once, so that long names cost no more than short ones."""
     grid, (down, across, answer) = view.grid, names
     height, shown = len(grid.rows), shown_header(grid)
-    cells = joined([grid.column(place) for place in places])
+    cells = joined(map(grid.column, places))
     body, found = np.ones(height, bool), {}
     for name in margins if down in carried else ():
         if (rows := among(grid.column(carried[down]), [name])[0]).sum() == 1:

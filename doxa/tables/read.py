@@ -17,7 +17,7 @@ from doxa.tables.files import load
 from doxa.tables.grid import Grid, Hints
 from doxa.tables.layout import lengthen
 from doxa.tables.typed import Typist
-from doxa.tables.view import View, map_columns, select_rows, shown_header
+from doxa.tables.view import View, map_columns, missing_column, select_rows, shown_header
 
 _MARKS = {"point": ".", "comma": ","}
 
@@ -183,26 +183,13 @@ def _find_columns(view: View, more: Sequence[Column], choices: Choices) -> dict[
             theirs += " (as given)" if header_key(theirs) in map(header_key, found) else ""
             found[theirs] = Column(theirs, "text", "Kept for reruns.", blank=True), place
     if not found:
-        raise _missing(view, table.columns[0].name, view.header())
+        raise missing_column(view, table.columns[0].name, view.header())
     return dict(found.values())
 
 
 def _check_present(view: View, name: str, place: int | None) -> None:
     if place is None:
-        raise _missing(view, name, shown_header(view.grid))
+        raise missing_column(view, name, shown_header(view.grid))
     for part in () if view.wide else view.grid.parts:
         if header_key(view.grid.header[place]) not in map(header_key, part.header):
-            raise _missing(view, view.grid.header[place], part.header, file=part.name)
-
-
-def _missing(view: View, name: str, header: Sequence[str], **facts: str) -> InputError:
-    table = view.table
-    wide = table.wide and name in table.wide and not view.wide
-    shown = listing((column[:60] for column in header), most=20)
-    return InputError(
-        f"It has no column {name!r:.200}. Its columns are {shown}. Rename one, or say which it is "
-        f'with the parameter columns: {{"{name:.200}": "your name for it"}}.'
-        + (" If the table is wide, set layout." if wide else ""),
-        column=name,
-        **facts,
-    )
+            raise missing_column(view, view.grid.header[place], part.header, file=part.name)

@@ -1,8 +1,9 @@
 """From a view to the DataFrame that an analysis gets."""
 
+import contextlib
 import hashlib
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
@@ -12,9 +13,9 @@ import pandas as pd
 import pyarrow as pa
 
 from doxa.errors import InputError
-from doxa.tables.arrays import MIXED, as_text, decoded, is_number
-from doxa.tables.assembly import assemble
-from doxa.tables.cells import Cells, digest, empty_cells, empty_in, read_cells
+from doxa.tables.arrays import MIXED, as_text, decoded, from_pandas, is_number
+from doxa.tables.assembly import assemble, column_values
+from doxa.tables.cells import Cells, digest, empty_cells, empty_in, near_twins, read_cells
 from doxa.tables.checks import Origin
 from doxa.tables.columns import Column
 from doxa.tables.distinct import among, distinct, tidy, tidy_texts
@@ -40,11 +41,12 @@ class Typist:
 
     def frame(self, hashed: bool) -> tuple[pd.DataFrame, str]:
         """The table and, if it is to be `hashed`, the SHA-256 of its content."""
+        # Rows that hold no data are looked for only on a sign of them, as most tables have none.
         if not logs_every_screen(self.view.grid.header):
-            try:
-                return self._frame(hashed)
-            except InputError:
-                pass  # Rows that hold no data are looked for only now, as most tables have none.
+            with contextlib.suppress(InputError):
+                frame, sha256 = self._frame(hashed)
+                if not self._holds_own_header(frame):
+                    return frame, sha256
         typist = replace(self, view=without_empty_rows(self.view))
         return replace(typist, view=typist._without_other_rows())._frame(hashed)
 
@@ -59,8 +61,28 @@ class Typist:
 
         columns, digests = zip(*_each(read, self.columns, len(rows) >= _THREADS_FROM), strict=True)
         frame = assemble(tuple(column.name for column in self.columns), columns, rows)
-        self._origin().attach(frame)
+        origin = self._origin()
+        twins = tuple(self._twin_notes(columns, origin))
+        (replace(origin, notes=(*origin.notes, *twins)) if twins else origin).attach(frame)
         return frame, hashlib.sha256(b"".join(digests)).hexdigest()
+
+    def _holds_own_header(self, frame: pd.DataFrame) -> bool:
+        cells = column_values(frame, 0)
+        if not isinstance(cells, pd.Categorical) or self.view.wide:
+            return False
+        name = self.view.grid.header[next(iter(self.columns.values()))]
+        return from_pandas(cells.categories.array).index(name).as_py() >= 0
+
+    def _twin_notes(self, columns: Sequence[Cells], origin: Origin) -> Iterator[str]:
+        for column, cells in zip(self.columns, columns, strict=True):
+            # The others are categories, which an analysis matches in any case.
+            names = not column.blank or (not column.required and column in self.view.table.columns)
+            if column.kind == "text" and names and (twins := near_twins(cells)):
+                yield (
+                    f"{twins[0]!r:.100} and {twins[1]!r:.100} in the column "
+                    f"{origin.names.get(column.name, column.name)!r} are nearly the same. If they "
+                    "stand for one thing, spell them alike."
+                )
 
     def _array(self, column: Column) -> pa.Array:
         array = self.view.grid.column(self.columns[column])
@@ -78,8 +100,9 @@ class Typist:
             else:
                 cells = read_cells(array, column.kind, marks, self.true_values)
             if not column.blank and (empty := empty_in(cells)).any():
-                why = "gives no value, and this column needs one in every row. Fill it in, or "
-                raise CellError(empty, why + "leave the row out with the parameter 'where'.")
+                raise CellError(
+                    empty, "is not allowed: every row needs a value. Fill it in, or remove the row."
+                )
         except CellError as error:
             raise self._refusal(column, error) from None
         return cells

@@ -145,3 +145,16 @@ def _equal(cells: pa.Array, name: str) -> np.ndarray:
 
 def _some_values(cells: pa.Array) -> str:
     return listing(text[:50] for text in tidy_texts(distinct(cells)[1][:1000])) or "nothing"
+
+
+def missing_column(view: View, name: str, header: Sequence[str], **facts: str) -> InputError:
+    table = view.table
+    wide = table.wide and name in table.wide and not view.wide
+    shown = listing((column[:60] for column in header), most=20)
+    return InputError(
+        f"It has no column {name!r:.200}. Its columns are {shown}. Rename one, or say which it is "
+        f'with the parameter columns: {{"{name:.200}": "your name for it"}}.'
+        + (" If the table is wide, set layout." if wide else ""),
+        column=name,
+        **facts,
+    )
