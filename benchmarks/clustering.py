@@ -13,6 +13,7 @@ from doxa.clustering.chains import SAMPLING_MOVES
 from doxa.clustering.diagnostics import rhat_and_ess
 from doxa.clustering.moves import iterate, state_of
 from doxa.clustering.posterior import Priors, tabulate
+from doxa.clustering.state import Landmarks
 
 ALPHA, CHAINS, SWEEPS = 0.16, 4, 20_000
 PEER = "plain collapsed Gibbs in Numba"
@@ -33,9 +34,10 @@ def against_plain_gibbs(data: str, noise: float) -> Iterator[Row]:
     def ours(rng: np.random.Generator, sweeps: int) -> np.ndarray:
         posterior = tabulate(answers, Priors("crp", 1, ALPHA))
         state, none = state_of(posterior, labels), np.arange(0)
+        landmarks = Landmarks.of(labels[None], np.zeros((1, 4)))
         start, best = state.totals["log_weight"][0], state.labels.copy()
         trace, _ = iterate(
-            posterior, state, rng, np.ones(sweeps), True, *SAMPLING_MOVES, best, start, none
+            posterior, state, rng, np.ones(sweeps), SAMPLING_MOVES, landmarks, best, start, none
         )
         return trace[:, :2] - [start, 0]
 

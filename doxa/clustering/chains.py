@@ -1,7 +1,14 @@
 """A Markov chain that can be stopped, sent to another process and carried on.
 
-It runs in stages. A stage is a burn-in, the iterations that are summarised, and an annealed search
-for the best partition. A stage that fails the diagnostics is discarded for a longer one.
+It runs in stages, and one that fails the diagnostics is discarded for a longer one. A stage is:
+
+1. the opening of the burn-in, with many split-merge proposals;
+2. a search for modes by repeated annealing, whose finds become the chain's landmarks;
+3. the rest of the burn-in, and
+4. the iterations that are summarised, both with jumps between landmarks;
+5. a greedy climb from the best partition so far.
+
+Chains never share landmarks. If they did, stuck chains would seem to agree.
 """
 
 from collections.abc import Callable
@@ -9,18 +16,46 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from doxa.clustering.moves import CLUSTERS, LOG_WEIGHT, P_SAME, State, iterate, state_of
+from doxa.clustering.moves import Moves, iterate, state_of
 from doxa.clustering.posterior import Posterior
+from doxa.clustering.state import (
+    CLUSTERS,
+    FINGERPRINT,
+    LOG_WEIGHT,
+    P_SAME,
+    Landmarks,
+    State,
+)
 
-# Split-merge proposals before each sweep, the chance of a reallocation, and their effort.
-SAMPLING_MOVES = (1, 0.1, 0.125)
-_OPENING_MOVES = (8, 1.0, 1.0)  # a start can be wrong in ways that sweeps cannot mend
-_OPENING = 100
-_SEARCH = np.tile(np.r_[np.geomspace(0.7, 4, 22), 10, 100, 1000], 8)  # powers of the posterior
-_POLISH = np.full(8, 1000.0)
+SAMPLING_MOVES = Moves(splits=1, reallocating=0.1, effort=0.125, jumping=0.1)
+_OPENING_MOVES = Moves(splits=8, reallocating=1.0, effort=1.0, jumping=0.0)
+_SEARCH_MOVES = Moves(splits=2, reallocating=0.5, effort=0.5, jumping=0.0)
+_OPENING, _SEARCH, _BURN_IN, _SAMPLING, _CLIMB = range(5)
+_MOVES = (_OPENING_MOVES, _SEARCH_MOVES, SAMPLING_MOVES, SAMPLING_MOVES, _SEARCH_MOVES)
+# Powers of the posterior: four annealings, each from a different heat.
+_ANNEALING = np.array([[*np.geomspace(low, 2, 21), 4, 10, 1000] for low in (0.2, 0.3, 0.45, 0.7)])
 _TRACE_ROWS = 2048
 _WORK_BETWEEN_REPORTS = 2e8
 _HISTORY_AT = np.unique(np.geomspace(1, 1e8, 161).round().astype(np.int64))
+
+
+@dataclass(frozen=True)
+class Partitions:
+    """Rows of labels, and each one's row of the trace."""
+
+    labels: np.ndarray
+    trace: np.ndarray
+
+    def extended(self, more: "Partitions") -> "Partitions":
+        compact = more.labels.astype(np.min_scalar_type(more.labels.max(initial=0)))
+        return Partitions(np.vstack([self.labels, compact]), np.vstack([self.trace, more.trace]))
+
+    def heaviest(self, most: int) -> "Partitions":
+        """Up to `most` distinct ones, in order of fingerprint."""
+        distinct = np.unique(self.trace[:, FINGERPRINT], return_index=True)[1]
+        heavy = np.argsort(-self.trace[distinct, LOG_WEIGHT], kind="stable")[:most]
+        rows = distinct[np.sort(heavy)]
+        return Partitions(self.labels[rows], self.trace[rows])
 
 
 @dataclass(frozen=True)
@@ -34,28 +69,26 @@ class Sample:
     cluster_counts: np.ndarray
     p_same_sum: float
     trace: np.ndarray
-    partitions: np.ndarray
+    partitions: Partitions
 
 
 @dataclass(frozen=True)
 class Chain:
-    """`time` counts within the stage, and `earlier` the iterations of discarded stages.
+    """`time` counts steps within the stage, and `earlier` the iterations of discarded stages.
 
     `history` has rows of iteration and log weight, at geometric steps from the very start.
     `random` is the generator's state, so where a chain pauses does not change where it goes.
-    `sampled` is where it stood before the search. A further stage goes on from there, since stuck
-    chains that went on from the best partition would seem to agree.
     """
 
     number: int
     random: np.ndarray
     labels: np.ndarray
-    sampled: np.ndarray
     burn_in: int
     iterations: int
     best: np.ndarray
     best_weight: float
     history: np.ndarray
+    landmarks: Partitions
     sample: Sample
     time: int = 0
     earlier: int = 0
@@ -66,14 +99,24 @@ class Chain:
         return self.earlier + self.burn_in + self.iterations
 
     @property
+    def parts(self) -> tuple[int, ...]:
+        opening = min(self.burn_in, 100)
+        search = _ANNEALING.size * min(max(self.iterations // 400, 3), 50)
+        return opening, search, self.burn_in - opening, self.iterations, 8
+
+    @property
     def remaining(self) -> int:
-        return self.burn_in + self.iterations + len(_SEARCH) + len(_POLISH) - self.time
+        return sum(self.parts) - self.time
+
+    @property
+    def most_partitions(self) -> int:
+        return 256 if len(self.labels) <= 1000 else 128
 
 
 def dispersed(people: int, chains: int, burn_in: int, iterations: int, seed: int) -> list[Chain]:
     """Chains that start from one cluster, from up to 100 random ones, and from numbers between."""
     counts = np.geomspace(1, min(people, 100), chains).round().astype(int)
-    started = []
+    started, nothing = [], _no_sample(people)
     for number, bits in enumerate(np.random.SFC64(seed).spawn(chains)):
         labels = (np.random.Generator(bits).permutation(people) % counts[number]).astype(np.uint32)
         started.append(
@@ -81,25 +124,26 @@ def dispersed(people: int, chains: int, burn_in: int, iterations: int, seed: int
                 number=number,
                 random=bits.state["state"]["state"],
                 labels=labels,
-                sampled=labels,
                 burn_in=burn_in,
                 iterations=iterations,
                 best=labels,
                 best_weight=-np.inf,
                 history=np.empty((0, 2)),
-                sample=_no_sample(people),
+                landmarks=nothing.partitions,
+                sample=nothing,
             )
         )
     return started
 
 
-def restage(chain: Chain, iterations: int) -> Chain:
-    """The chain at the start of a further stage, whose burn-in is all that went before."""
+def restage(chain: Chain, length: int) -> Chain:
+    """The chain at the start of a further stage, with what it visited among its landmarks."""
+    burn_in = min(length // 10, 500)
     return replace(
         chain,
-        labels=chain.sampled,
-        burn_in=0,
-        iterations=iterations,
+        burn_in=burn_in,
+        iterations=length - burn_in,
+        landmarks=_with_landmarks(chain, chain.sample.partitions),
         sample=_no_sample(len(chain.labels)),
         time=0,
         earlier=chain.length,
@@ -116,12 +160,13 @@ def advance(
     state, limit = state_of(posterior, chain.labels), chain.work + budget
     if chain.best_weight == -np.inf:
         chain = replace(chain, best_weight=float(state.totals["log_weight"][0]))
-    # The dearest that an iteration could be, until some have been counted.
-    cost = (len(posterior.chosen) + 50 * len(chain.labels)) * (state.totals["clusters"][0] + 40)
+    cost = 0.0
     while chain.remaining and chain.work < limit:
-        if chain.remaining == len(_POLISH):
+        if chain.remaining == chain.parts[_CLIMB]:
             state = state_of(posterior, chain.best)
-        most = int(np.clip(min(_WORK_BETWEEN_REPORTS, budget) / cost, 1, 50_000))
+        # An iteration that changed nothing was nearly free, and the next may not be.
+        dear = len(posterior.unusual) * (1 + state.totals["clusters"][0] / 8)
+        most = int(min(_WORK_BETWEEN_REPORTS, budget) / max(cost, dear, 4000)) + 1
         before, chain = chain, _run(posterior, state, chain, rng, most)
         cost = (chain.work - before.work) / (chain.time - before.time)
         report(chain.work - before.work)
@@ -131,58 +176,57 @@ def advance(
 def _run(
     posterior: Posterior, state: State, chain: Chain, rng: np.random.Generator, most: int
 ) -> Chain:
-    """Up to `most` iterations, all of one part of the stage."""
-    sampled = chain.time - chain.burn_in
-    searched = sampled - chain.iterations
-    opening = min(_OPENING, chain.burn_in) - chain.time
-    if searched >= len(_SEARCH):
-        powers = _POLISH[searched - len(_SEARCH) :][:most]
-    elif searched >= 0:
-        powers = _SEARCH[searched:][:most]
-    else:
-        powers = np.ones(min(most, next(n for n in (opening, -sampled, -searched) if n > 0)))
-    moves = _OPENING_MOVES if opening > 0 else SAMPLING_MOVES
+    """Up to `most` steps, all of one part of the stage."""
+    part, done = _OPENING, chain.time
+    while done >= chain.parts[part]:
+        part, done = part + 1, done - chain.parts[part]
+    steps = np.arange(done, min(done + most, chain.parts[part]))
+    powers, keep = np.full(len(steps), 1000.0 if part == _CLIMB else 1.0), np.arange(0)
+    if part == _SEARCH:
+        powers = _ANNEALING.ravel()[steps % _ANNEALING.size]
+        keep = np.flatnonzero(powers == _ANNEALING.max())
+    elif part == _SAMPLING:
+        keep = np.flatnonzero(steps % -(-chain.iterations // chain.most_partitions) == 0)
     best, state.totals["work"] = chain.best.copy(), 0
-
-    # Kept partitions and trace rows fall at multiples of a stride from the first sampled iteration.
-    sampling, people = sampled >= 0 > searched, len(best)
-    stride = -(-chain.iterations // (256 if people <= 1000 else 128))
-    keep = np.arange(-sampled % stride, len(powers) if sampling else 0, stride)
-    trace, partitions = iterate(
-        posterior, state, rng, powers, True, *moves, best, chain.best_weight, keep
+    landmarks = Landmarks.of(chain.landmarks.labels, chain.landmarks.trace)
+    trace, labels = iterate(
+        posterior, state, rng, powers, _MOVES[part], landmarks, best, chain.best_weight, keep
     )
-    history = chain.history
-    if searched < 0:
-        rows = _HISTORY_AT - (chain.earlier + chain.time + 1)
-        due = (rows >= 0) & (rows < len(trace))
-        history = np.vstack(
-            [history, np.column_stack([_HISTORY_AT[due], trace[rows[due], LOG_WEIGHT]])]
-        )
+    kept = Partitions(labels, trace[keep])
     return replace(
         chain,
         labels=state.labels.copy(),
-        sampled=state.labels.copy() if searched < 0 else chain.sampled,
         best=best,
         best_weight=max(chain.best_weight, float(trace[:, LOG_WEIGHT].max())),
-        history=history,
-        sample=_extended(chain, trace, partitions) if sampling else chain.sample,
-        time=chain.time + len(powers),
+        history=chain.history if part in (_SEARCH, _CLIMB) else _history(chain, part, trace),
+        landmarks=_with_landmarks(chain, kept) if part == _SEARCH else chain.landmarks,
+        sample=_with_sample(chain, steps, trace, kept) if part == _SAMPLING else chain.sample,
+        time=chain.time + len(steps),
         work=chain.work + int(state.totals["work"][0]),
     )
 
 
-def _extended(chain: Chain, trace: np.ndarray, partitions: np.ndarray) -> Sample:
+def _history(chain: Chain, part: int, trace: np.ndarray) -> np.ndarray:
+    iteration = chain.earlier + chain.time + 1 - (part > _SEARCH) * chain.parts[_SEARCH]
+    due = _HISTORY_AT[slice(*np.searchsorted(_HISTORY_AT, [iteration, iteration + len(trace)]))]
+    return np.vstack([chain.history, np.column_stack([due, trace[due - iteration, LOG_WEIGHT]])])
+
+
+def _with_landmarks(chain: Chain, found: Partitions) -> Partitions:
+    return chain.landmarks.extended(found).heaviest(2 * chain.most_partitions)
+
+
+def _with_sample(chain: Chain, steps: np.ndarray, trace: np.ndarray, kept: Partitions) -> Sample:
     sample, stride = chain.sample, -(-chain.iterations // _TRACE_ROWS)
     clusters = trace[:, CLUSTERS].astype(np.int64)
     return Sample(
         sample.cluster_counts + np.bincount(clusters, minlength=len(sample.cluster_counts)),
         sample.p_same_sum + float(trace[:, P_SAME].sum()),
-        np.vstack([sample.trace, trace[(chain.burn_in - chain.time) % stride :: stride]]),
-        np.vstack([sample.partitions, partitions.astype(np.min_scalar_type(clusters.max()))]),
+        np.vstack([sample.trace, trace[steps % stride == 0]]),
+        sample.partitions.extended(kept),
     )
 
 
 def _no_sample(people: int) -> Sample:
-    return Sample(
-        np.zeros(people + 1, np.int64), 0.0, np.empty((0, 4)), np.empty((0, people), np.uint8)
-    )
+    none = Partitions(np.empty((0, people), np.uint8), np.empty((0, 4)))
+    return Sample(np.zeros(people + 1, np.int64), 0.0, none.trace, none)

@@ -125,17 +125,19 @@ def sample(
     wanted = study.runs[index]
     answers = study.answers(wanted)
     posterior = tabulate(answers, wanted.priors)
-    state: Estimate | list[Chain] = chains or _start(study, wanted)
-    limits = [chain.work + budget / len(state) for chain in state]
-    while isinstance(state, list):
-        state = [
+    chains = chains or _start(study, wanted)
+    limits = [chain.work + budget / len(chains) for chain in chains]
+    while True:
+        chains = [
             advance(posterior, chain, limit - chain.work, report)
-            for chain, limit in zip(state, limits, strict=True)
+            for chain, limit in zip(chains, limits, strict=True)
         ]
-        if len(state) < study.stopping.chains or any(chain.remaining for chain in state):
-            break
-        state = inference.review(answers, wanted.priors, study.stopping, state)
-    return state
+        if len(chains) < study.stopping.chains or any(chain.remaining for chain in chains):
+            return chains
+        reviewed = inference.review(answers, wanted.priors, study.stopping, chains)
+        if isinstance(reviewed, Estimate):
+            return reviewed
+        chains = reviewed
 
 
 def first_stage_work(study: Study, wanted: Run) -> float:

@@ -15,6 +15,7 @@ from doxa.clustering.study import study_of
 from doxa.errors import InputError, LimitError, listing, suggestion
 from doxa.result import Model
 from doxa.tables.checks import refuse_rows
+from doxa.tables.distinct import value_key
 
 _FIT_WORK = 1e10
 _MOST_CELLS = 20_000_000
@@ -118,7 +119,7 @@ def _predict_concept(
 def _chosen(
     rows: pd.DataFrame, question: np.ndarray, known: list[list[str | None]]
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's option. A new answer is the second option of a question that had shown only one."""
+    """Each row's option. Where a question had shown one answer, a new one is its second."""
     options = np.array(known, object)
     answer, typed = pd.factorize(rows["response"])
     pairs, first, which = np.unique(
@@ -130,16 +131,15 @@ def _chosen(
         if answer[row] < 0:
             continue
         text, two = typed[answer[row]], options[question[row]]
-        if two[1] is None and text.casefold() != two[0].casefold():
-            two[1] = text
-        folded = [option.casefold() for option in two if option is not None]
-        if text.casefold() not in folded:
+        spelled = [option for option, label in enumerate(two) if label == text]
+        alike = [o for o, label in enumerate(two) if label and value_key(label) == value_key(text)]
+        if not alike and two[1] is not None:
             asked = rows["question"].iloc[row]
-            why = (
-                f"is not an answer to {asked!r:.200}. Use one of {listing(two)}, or leave it empty."
-            )
+            why = f"is not an answer to {asked!r:.200}. Use one of {listing(two)}, or none."
             refuse_rows("rows", rows, "response", which == pair, why)
-        chosen[pair] = folded.index(text.casefold())
+        if not alike:
+            two[1] = text
+        chosen[pair] = (spelled or alike or [1])[0]
     return chosen[which], options
 
 

@@ -34,9 +34,9 @@ def versions(concepts: pd.DataFrame, counts: pd.DataFrame, figure: Figure) -> No
     axes.hlines(rows, low, high, color=COLOURS[0], linewidth=2)
     axes.plot(concepts["clusters_mean"], rows, "o", color=COLOURS[0], ms=4, label="Posterior mean")
     axes.plot(
-        concepts["clusters_map"], rows, "s", mec="k", mfc="none", ms=8, label="Best partition"
+        concepts["clusters_map"], rows, "s", mec="k", mfc="none", ms=6.5, label="Best partition"
     )
-    axes.plot(concepts["ichao1"], rows + 0.3, "^", color=COLOURS[1], ms=5, label="iChao1")
+    axes.plot(concepts["ichao1"], rows, "D", mec=COLOURS[4], mfc="none", ms=9, label="iChao1")
     axes.set(xlim=(0, 1.05 * axes.get_xlim()[1] + 0.3), xlabel="Versions (clusters)")
     axes.locator_params(axis="x", integer=True)
     figure.legend(loc="outside upper center", ncols=3, frameon=False)
@@ -50,8 +50,9 @@ def sharing(concepts: pd.DataFrame, figure: Figure) -> None:
         if which.any():
             single.plot(logs[which], rows[which], marker, color=COLOURS[0], clip_on=False)
     single.set(xlim=(min(1.1 * logs.min(), -2), 0), xlabel="log10 P(one version)")
+    _name_rows(same, concepts["title"])
     single.locator_params(axis="x", nbins=4)
-    same.barh(rows, concepts["p_same"], height=0.6, color=COLOURS[0])
+    same.plot(concepts["p_same"], rows, "o", color=COLOURS[0], clip_on=False)
     same.set(xlim=(0, 1), xlabel="P(two people share a version)")
 
 
@@ -122,4 +123,6 @@ def _name_rows(axes: Axes, names: pd.Series | list[str], width: int = 28) -> np.
     rows = np.arange(len(names))
     axes.set_yticks(rows, [shortened(name, width) for name in names])
     axes.set_ylim(len(rows) - 0.5, -0.5)
+    axes.grid(axis="y", color="0.92")
+    axes.set_axisbelow(True)
     return rows

@@ -15,11 +15,14 @@ _PEOPLE, _ALPHA, _SHOWINGS = 90, 0.16, 2
 
 def example(rng: np.random.Generator, scale: float = 1) -> Example:
     """Each person judges, twice, which of 36 pairs is more like one of 20 concepts."""
-    people, parts = max(round(_PEOPLE * scale), 2), []
+    people = max(round(_PEOPLE * scale), 2)
+    parts: list[pd.DataFrame] = []
     for domain, versions in zip(_DOMAINS, (6, 9), strict=True):
         for concept in domain:
             pairs = np.array(list(itertools.combinations([c for c in domain if c != concept], 2)))
-            second, predicted = _judgments(rng, people, len(pairs), versions + rng.integers(-2, 3))
+            second, predicted = _judgments(
+                rng, people, len(pairs), versions + int(rng.integers(-2, 3))
+            )
             person, _, question = np.indices(second.shape).reshape(3, -1)
             names = np.array([f"sim{len(parts) * people + i + 1:04}" for i in range(people)])
             columns = {

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-_MOST_PANELS, _MOST_ROWS, _MOST_DETAILED, _MOST_CURVES = 20, 40, 6, 4
+_MOST_PANELS, _MOST_ROWS, _MOST_DETAILED, _MOST_CURVES = 20, 40, 4, 4
 Panel = Callable[["Axes", pd.DataFrame], None]
 
 
@@ -29,7 +29,7 @@ def figures(result: Result) -> Iterator[Plot]:
     titles = {name: ("† " if name in failed else "") + name for name in concepts["concept"]}
 
     def note(shown: int) -> str:
-        rest = f" The first {shown} of {len(titles):,} concepts." if shown < len(titles) else ""
+        rest = f" {shown} of the {len(titles):,} concepts are shown." if shown < len(titles) else ""
         return rest + (" † marks a concept that did not converge." if failed else "")
 
     def grid(
@@ -43,7 +43,7 @@ def figures(result: Result) -> Iterator[Plot]:
         return Plot(name, caption + note(len(shown)), draw, size)
 
     rows = concepts.head(_MOST_ROWS).assign(title=lambda table: table["concept"].map(titles))
-    height = (6.5, 1.5 + 0.22 * len(rows))
+    height = (6.5, 0.9 + 0.24 * len(rows))
     yield Plot(
         "versions",
         "The number of versions of each concept: the posterior mean with its central 95% interval, "
@@ -88,7 +88,7 @@ def figures(result: Result) -> Iterator[Plot]:
         "The share of people who gave the answer in brackets, for questions taken evenly from "
         "lowest to highest. Those near 50% divide people." + note(len(detailed)),
         partial(concept_figures.questions, tables["questions"], detailed),
-        (6.5, 0.6 + 1.6 * len(detailed) if len(detailed) > 2 else 0.6 + 3 * len(detailed)),
+        (6.5, 0.6 + len(detailed) * (1.8 if len(detailed) > 2 else 3)),
     )
     if "sample_curve" in tables:
         curves = tables["sample_curve"]
@@ -117,7 +117,11 @@ def figures(result: Result) -> Iterator[Plot]:
             height,
         )
     caption = "Each chain's log posterior from its own start. Converged chains end level."
-    yield grid("chains", caption, tables["traces"], _traces, "Iteration", "Log posterior", False)
+    worst = concepts.sort_values(["converged", "ess"], kind="stable")["concept"][:_MOST_DETAILED]
+    traces = tables["traces"][tables["traces"]["concept"].isin(worst)]
+    if len(worst) < len(titles):
+        caption += " These concepts mixed most slowly."
+    yield grid("chains", caption, traces, _traces, "Iteration", "Log posterior", False)
 
 
 def _symbols_note(concepts: pd.DataFrame) -> str:
@@ -167,10 +171,10 @@ def _sample_curve(axes: Axes, curve: pd.DataFrame) -> None:
     for index, (label, prior, column) in enumerate(series):
         sizes = curve[curve["prior"] == prior].groupby("sample_size")
         low, middle, high = (sizes[column].quantile(share) for share in (0.25, 0.5, 0.75))
-        style = series_style(index)
-        axes.plot(middle, label=label, markersize=3.5, **style)
+        style = _nested_style(index)
+        axes.plot(middle, label=label, **style)
         axes.fill_between(middle.index, low, high, color=style["color"], alpha=0.15, linewidth=0)
-        axes.plot(middle[~sizes["converged"].all()], "x", color="black", markersize=9)
+        axes.plot(middle[~sizes["converged"].all()], "x", color="black", markersize=13)
     _count_axis(axes)
 
 
@@ -181,14 +185,19 @@ def _alphas(axes: Axes, runs: pd.DataFrame) -> None:
         "iChao1": "ichao1",
     }
     for index, (label, column) in enumerate(series.items()):
-        axes.plot(runs["alpha"], runs[column], label=label, markersize=3.5, **series_style(index))
+        axes.plot(runs["alpha"], runs[column], label=label, **_nested_style(index))
     failed = runs[~runs["converged"]]
-    axes.plot(failed["alpha"], failed["clusters_mean"], "x", color="black", markersize=9)
+    axes.plot(failed["alpha"], failed["clusters_mean"], "x", color="black", markersize=13)
     ticks = runs["alpha"].iloc[:: math.ceil(len(runs) / 4)]
     axes.set_xscale("log")
     axes.set_xticks(ticks, [f"{alpha:.2g}" for alpha in ticks])
     axes.minorticks_off()
     _count_axis(axes)
+
+
+def _nested_style(index: int) -> dict[str, Any]:
+    """Open symbols of falling size, since counts often coincide."""
+    return {**series_style(index), "markerfacecolor": "none", "markersize": 9 - 3 * index}
 
 
 def _count_axis(axes: Axes) -> None:
@@ -201,7 +210,8 @@ def _traces(axes: Axes, traces: pd.DataFrame) -> None:
     for number, chain in traces.groupby("chain"):
         style = {**series_style(number - 1), "marker": "", "linewidth": 0.9}
         axes.plot(chain["iteration"], chain["log_posterior"], label=f"Chain {number}", **style)
-    ticks = 10 ** np.arange(0, np.log10(traces["iteration"].max()), 2).astype(int)
+    decades = len(str(traces["iteration"].max()))
+    ticks = 10 ** np.arange(0, decades, 1 if decades <= 4 else 2)
     axes.set_xscale("log")
     axes.set_xticks(ticks, [f"{tick:,}" for tick in ticks])
     axes.minorticks_off()

@@ -9,9 +9,9 @@ from scipy.special import logsumexp
 from doxa.clustering.chains import Chain, restage
 from doxa.clustering.declaration import CAP_ITERATIONS, ESS, RHAT
 from doxa.clustering.diagnostics import rhat_and_ess
-from doxa.clustering.moves import CLUSTERS, FINGERPRINT, LOG_WEIGHT
 from doxa.clustering.partitions import by_size, in_place, log_total_weight
 from doxa.clustering.posterior import Priors, answer_counts, log_evidence
+from doxa.clustering.state import CLUSTERS, FINGERPRINT, LOG_WEIGHT
 
 # Judged on a few hundred kept partitions, whose R-hat is noisier than a whole trace's.
 PLACEMENT_RHAT = 1.05
@@ -92,7 +92,7 @@ def summarise(answers: np.ndarray, priors: Priors, chains: Sequence[Chain]) -> E
     trace = np.stack([sample.trace for sample in samples])
     winner = max(chains, key=lambda chain: chain.best_weight)
     labels = by_size(winner.best)
-    placed = np.stack([in_place(sample.partitions, labels) for sample in samples])
+    placed = np.stack([in_place(sample.partitions.labels, labels) for sample in samples])
 
     weight_rhat, weight_ess = rhat_and_ess(trace[..., LOG_WEIGHT])
     count_rhat, count_ess = rhat_and_ess(trace[..., CLUSTERS])

@@ -1,74 +1,51 @@
-"""The compiled moves between partitions: Gibbs sweeps, and splits, merges and reallocations.
+"""The compiled moves between partitions: Gibbs sweeps, splits, merges, reallocations and jumps.
 
 They share one file because Numba's cache does not notice a change to a function in another.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit, uint64
 
 from doxa.clustering.posterior import Posterior
 from doxa.clustering.simd import LANES, sum_rows
+from doxa.clustering.state import (
+    CLUSTERS,
+    FINGERPRINT,
+    LOG_WEIGHT,
+    P_SAME,
+    Landmarks,
+    State,
+    blank_state,
+)
 
 # These allocate nothing, and counting references to their many arrays would cost more than they do.
-_inner = njit(cache=True, nogil=True, error_model="numpy", _nrt=False, no_cpython_wrapper=True)
+_UNCOUNTED: dict[str, Any] = {"_nrt": False, "no_cpython_wrapper": True}
+_inner = njit(cache=True, error_model="numpy", **_UNCOUNTED)
 _NEGLIGIBLE = -37.0  # a log weight that a double cannot add to 1
-TOTALS = np.dtype([("clusters", "i8"), ("log_weight", "f8"), ("clock", "i8"), ("work", "i8")])
-LOG_WEIGHT, CLUSTERS, P_SAME, FINGERPRINT = range(4)
 
 
-class State(NamedTuple):
-    """A partition into clusters 0 to K − 1, and what makes it quick to change. K is kept empty.
+class Moves(NamedTuple):
+    """What an iteration does, in this order.
 
-    The log weight of a person joining cluster k is `join_base[k]` plus `join[k // LANES, option,
-    k % LANES]` over their unusual options. `stay_base` and `stay` give the same for one of its members.
-    `leaving[i]` bounds person i's chance of moving, and holds while `seen[i]` equals the clock,
-    which ticks at every change. `work` counts about one for each nanosecond, without a timer.
+    A jump and a reallocation are made with the chances `jumping` and `reallocating`, with `splits`
+    split-merge proposals between them. A proposal that involves more than the share `effort` of all
+    people is made less often, in proportion. Last comes a Gibbs sweep.
     """
 
-    totals: np.ndarray
-    labels: np.ndarray
-    sizes: np.ndarray
-    keys: np.ndarray
-    counts: np.ndarray
-    join_base: np.ndarray
-    join: np.ndarray
-    stay_base: np.ndarray
-    stay: np.ndarray
-    leaving: np.ndarray
-    seen: np.ndarray
-    scores: np.ndarray
-    weights: np.ndarray
-    members: np.ndarray
-    sides: np.ndarray
-    halves: np.ndarray
+    jumping: float
+    splits: int
+    reallocating: float
+    effort: float
+    sweep: bool = True
 
 
 def state_of(posterior: Posterior, labels: np.ndarray) -> State:
-    """There is room for a cluster each, but memory that is never written is never taken."""
-    people, options = len(labels), 2 * len(posterior.answered)
-    room = people + LANES
-    state = State(
-        totals=np.zeros(1, TOTALS),
-        labels=np.unique(labels, return_inverse=True)[1].astype(np.uint32),
-        sizes=np.zeros(room, np.uint32),
-        keys=np.zeros(room, np.uint64),
-        counts=np.zeros((room, options), np.uint32),
-        join_base=np.zeros(room),
-        join=np.zeros((room // LANES, options, LANES)),
-        stay_base=np.zeros(room),
-        stay=np.zeros((room, options)),
-        leaving=np.zeros(people),
-        seen=np.full(people, -1),
-        scores=np.zeros(room),
-        weights=np.zeros(room),
-        members=np.zeros(people, np.uint32),
-        sides=np.zeros(people, np.uint32),
-        halves=np.zeros((2, options), np.uint32),
-    )
-    _seat_everyone(posterior, state)
+    """`labels` uses every number from 0 to its largest."""
+    state = blank_state(posterior)
+    _load(posterior, state, labels.astype(np.uint32))
     return state
 
 
@@ -78,34 +55,32 @@ def iterate(
     s: State,
     rng: np.random.Generator,
     powers: np.ndarray,
-    gibbs: bool,
-    splits: int,
-    reallocating: float,
-    effort: float,
+    moves: Moves,
+    landmarks: Landmarks,
     best: np.ndarray,
     best_weight: float,
     keep: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
     """One iteration for each of `powers`, sampling the posterior raised to that power.
 
-    An iteration is `splits` split-merge proposals, a reallocation with chance `reallocating`, and a
-    Gibbs sweep. Each gives a row of the trace. A partition that beats `best_weight` goes in `best`.
-    Returns the trace, and the partitions at the iterations in `keep`.
+    Returns the trace, and the labels at the iterations in `keep`. A partition that beats
+    `best_weight` is written to `best`.
     """
     totals, people = s.totals[0], len(s.labels)
     trace = np.empty((len(powers), 4))
     partitions, kept = np.empty((len(keep), people), np.uint32), 0
     for t in range(len(powers)):
-        for proposal in range(splits + (rng.random() < reallocating)):
-            _regroup(p, s, rng, powers[t], proposal == splits, effort)
-        if gibbs:
+        if rng.random() < moves.jumping:
+            _jump(p, s, rng, landmarks)
+        for proposal in range(moves.splits + (rng.random() < moves.reallocating)):
+            _regroup(p, s, rng, powers[t], proposal == moves.splits, moves.effort)
+        if moves.sweep:
             _sweep(p, s, rng, powers[t])
-        same, fingerprint = 0.0, uint64(0)
+        same = 0.0
         for k in range(totals.clusters):
             same += float(s.sizes[k]) ** 2
-            fingerprint += (s.keys[k] ^ (s.keys[k] >> uint64(31))) * s.keys[k]
         trace[t, LOG_WEIGHT], trace[t, CLUSTERS] = totals.log_weight, totals.clusters
-        trace[t, P_SAME], trace[t, FINGERPRINT] = same / people**2, fingerprint >> uint64(11)
+        trace[t, P_SAME], trace[t, FINGERPRINT] = same / people**2, _fingerprint(s)
         if totals.log_weight > best_weight:
             best_weight = totals.log_weight
             for i in range(people):
@@ -115,6 +90,28 @@ def iterate(
                 partitions[kept, i] = s.labels[i]
             kept += 1
     return trace, partitions
+
+
+@_inner
+def _jump(p: Posterior, s: State, rng: np.random.Generator, landmarks: Landmarks) -> None:
+    """At a landmark, draw afresh among the landmarks by their exact weights: a Gibbs step.
+
+    With many questions, modes can be too far apart for the other moves to cross often.
+    """
+    here, draw = _fingerprint(s), rng.random()
+    at = np.searchsorted(landmarks.fingerprints, here)
+    if at < len(landmarks.fingerprints) and landmarks.fingerprints[at] == here:
+        to = np.searchsorted(landmarks.cumulative, draw * landmarks.cumulative[-1])
+        if to != at:
+            _load(p, s, landmarks.labels[to])
+
+
+@_inner
+def _fingerprint(s: State) -> float:
+    total = uint64(0)
+    for k in range(s.totals[0].clusters):
+        total += (s.keys[k] ^ (s.keys[k] >> uint64(31))) * s.keys[k]
+    return float(total >> uint64(11))
 
 
 @_inner
@@ -144,7 +141,7 @@ def _sweep(p: Posterior, s: State, rng: np.random.Generator, power: float) -> No
         scores[own], places = -np.inf, clusters + uint64(1)
         for k in range(clusters):
             rival = max(rival, scores[k])
-        totals.work += 30 + np.int64(last - first + 4) * np.int64(places + 4) // 4
+        totals.work += 30 + np.int64(last - first + 4) * np.int64(places + 8) // 8
         s.seen[i], s.leaving[i] = totals.clock, places * math.exp(power * (rival - staying))
         if draw >= s.leaving[i]:
             continue
@@ -175,8 +172,7 @@ def _regroup(
 
     If they share a cluster, split it between them. Otherwise merge their clusters or, with
     `reallocate`, divide the members afresh, which crosses between modes that a merge would not.
-    One that involves more than the share `effort` of all people is made less often, in proportion.
-    Its reverse involves the same people, so the ratio is unchanged.
+    A move and its reverse involve the same people, so `effort` leaves the ratio unchanged.
     """
     totals, people = s.totals[0], len(s.labels)
     i = int(rng.random() * people)
@@ -200,13 +196,7 @@ def _regroup(
         # The chance of splitting back can only lower the ratio, so most merges end here.
         if power * (after - before) < needed:
             return
-    s.members[0], s.members[1], count = i, j, 2
-    for person in range(people):
-        if (s.labels[person] == a or s.labels[person] == b) and person != i and person != j:
-            place = 2 + int(rng.random() * (count - 1))
-            s.members[count] = s.members[place]
-            s.members[place] = person
-            count += 1
+    count = _shuffle_members(s, rng, i, j)
     if a != b:
         needed -= _allocate(p, s, rng, count, b)[0]
     if not merge:
@@ -224,6 +214,20 @@ def _regroup(
     if moved:
         totals.log_weight += after - before
         _settle(p, s, b, a)
+
+
+@_inner
+def _shuffle_members(s: State, rng: np.random.Generator, i: int, j: int) -> int:
+    """List i, j, and then the rest of their clusters in random order. Returns how many."""
+    s.members[0], s.members[1], count = i, j, 2
+    a, b = s.labels[i], s.labels[j]
+    for person in range(len(s.labels)):
+        if (s.labels[person] == a or s.labels[person] == b) and person != i and person != j:
+            place = 2 + int(rng.random() * (count - 1))
+            s.members[count] = s.members[place]
+            s.members[place] = person
+            count += 1
+    return count
 
 
 @_inner
@@ -307,7 +311,7 @@ def _refresh(p: Posterior, s: State, k: int) -> None:
     """Work out cluster k's scores. Those of an option that no member chose cancel out of `stay`."""
     counts, join, stay, one = s.counts[k], s.join[k // LANES], s.stay[k], uint64(1)
     lane, size = uint64(k % LANES), np.int64(s.sizes[k])
-    join_base, stay_base = p.log_seat[size], p.log_seat[max(size - 1, 0)]
+    join_base, stay_base = p.log_seat[size], p.log_seat[size - 1]
     for q in range(uint64(len(p.answered))):
         x, answered = q + q, p.answered[q]
         a, b = counts[x], counts[x + one]
@@ -326,15 +330,22 @@ def _refresh(p: Posterior, s: State, k: int) -> None:
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
-def _seat_everyone(p: Posterior, s: State) -> None:
+def _load(p: Posterior, s: State, labels: np.ndarray) -> None:
     totals = s.totals[0]
-    for i in range(len(s.labels)):
-        k = np.int64(s.labels[i])
-        totals.clusters = max(totals.clusters, k + 1)
+    for k in range(totals.clusters):
+        s.sizes[k] = s.keys[k] = 0
+        for option in range(s.counts.shape[1]):
+            s.counts[k, option] = 0
+    totals.clusters, totals.log_weight = 0, 0.0
+    for i in range(len(labels)):
+        k = s.labels[i] = labels[i]
+        totals.clusters = max(totals.clusters, np.int64(k) + 1)
         s.sizes[k] += 1
         s.keys[k] += p.keys[i]
         for at in range(p.chosen_from[i], p.chosen_from[i + 1]):
             s.counts[k, p.chosen[at]] += 1
-    for k in range(totals.clusters):
-        totals.log_weight += _log_weight(p, s.counts[k], np.int64(s.sizes[k]))
-        _refresh(p, s, k)
+    for cluster in range(totals.clusters):
+        totals.log_weight += _log_weight(p, s.counts[cluster], np.int64(s.sizes[cluster]))
+        _refresh(p, s, cluster)
+    totals.clock += 1
+    totals.work += len(p.chosen)

@@ -9,6 +9,7 @@ import pandas as pd
 from doxa.clustering.posterior import MISSING
 from doxa.errors import InputError, LimitError, listing
 from doxa.tables.checks import refuse_rows
+from doxa.tables.scales import to_percent
 
 MOST_PEOPLE, MOST_CELLS, MOST_CELLS_IN_ALL = 20_000, 10_000_000, 50_000_000
 ONE_CONCEPT = "all"
@@ -35,7 +36,7 @@ class Concept:
 
 @dataclass(frozen=True)
 class Responses:
-    """`blank` counts the rows without a response, and `notes` tell what else was left or joined."""
+    """`blank` counts the rows without a response, and `notes` say what was left out."""
 
     concepts: list[Concept]
     blank: int
@@ -43,7 +44,9 @@ class Responses:
 
 
 def read_responses(frame: pd.DataFrame, rating_range: Sequence[float] | None) -> Responses:
-    answer, labels, notes = _without_case(frame["response"])
+    (answer, labels), notes = _ordered(frame["response"]), []
+    if len(labels) == 2 and labels[0].casefold() == labels[1].casefold():
+        notes.append(f"Only capitals tell the answers {listing(labels)} apart. They count as two.")
     predicted = _percentages(frame, rating_range, notes)
     if "concept" in frame:
         concept, names = _coded(frame["concept"])
@@ -86,18 +89,12 @@ def _coded(column: pd.Series) -> tuple[np.ndarray, np.ndarray]:
     return column.array.codes, column.array.categories.to_numpy(object)
 
 
-def _without_case(column: pd.Series) -> tuple[np.ndarray, np.ndarray, list[str]]:
-    """Codes for answers whatever their case, with yes and its like first; and their spellings."""
-    codes, typed = _coded(column)
-    spellings: dict[str, list[str]] = {}
-    for text in typed:
-        spellings.setdefault(text.casefold(), []).append(text)
-    order = sorted(spellings, key=lambda key: (key not in _AFFIRMATIVE, key))
-    rank = {key: index for index, key in enumerate(order)}
-    recoded = np.array([*(rank[text.casefold()] for text in typed), MISSING])[codes]
-    joined = [" = ".join(forms) for forms in spellings.values() if len(forms) > 1]
-    note = f"Answers that differ only in letter case were taken as one: {listing(joined)}."
-    return recoded, np.array([spellings[key][0] for key in order], object), [note] if joined else []
+def _ordered(column: pd.Series) -> tuple[np.ndarray, np.ndarray]:
+    """Codes and labels for the answers: yes and its like first, then by the alphabet."""
+    codes, labels = _coded(column)
+    keys = [(label.casefold() not in _AFFIRMATIVE, label.casefold()) for label in labels]
+    order = np.array(sorted(range(len(labels)), key=keys.__getitem__), np.int64)
+    return np.r_[order.argsort(), MISSING][codes], labels[order]
 
 
 def _two_options(
@@ -141,23 +138,10 @@ def _percentages(
 ) -> np.ndarray | None:
     if "predicted_agreement" not in frame:
         return None
-    values = frame["predicted_agreement"].to_numpy()
-    if np.isnan(values).all():
+    if frame["predicted_agreement"].isna().all():
         notes.append("The column 'predicted_agreement' is empty, so it was not analysed.")
         return None
-    low, high = rating_range or (0, 100)
-    why = f"is outside {low:g} to {high:g}. Correct it, or give the scale's ends as `rating_range`."
-    refuse_rows("responses", frame, "predicted_agreement", (values < low) | (values > high), why)
-    if rating_range is None and np.nanmax(values) <= 10:
-        raise InputError(
-            "Table 'responses', column 'predicted_agreement': no value is above 10, so these may "
-            "not be percentages. Give the scale's ends as `rating_range`, such as 0,10 or 0,1, or "
-            "0,100 if they are.",
-            table="responses",
-            column="predicted_agreement",
-            parameter="rating_range",
-        )
-    return (values - low) * (100 / (high - low))
+    return to_percent("responses", frame, "predicted_agreement", rating_range, "rating_range")
 
 
 def _check_size(concept: str, people: int, questions: int, cells_so_far: int) -> None:

@@ -165,7 +165,7 @@ def _assignments(concept: Concept, estimate: Estimate, positions: np.ndarray) ->
 
 
 def _profiles(concept: Concept, estimate: Estimate, alpha: float) -> Columns:
-    """A question's distinctiveness is the log Bayes factor that the cluster differs from the rest."""
+    """Distinctiveness is the log Bayes factor that a cluster answers unlike the rest."""
     counts = answer_counts(concept.answers, estimate.labels)
     everyone = counts.sum(axis=0)
     others = everyone - counts

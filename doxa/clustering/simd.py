@@ -10,8 +10,7 @@ from numba.extending import intrinsic
 LANES = 16
 
 
-@intrinsic
-def sum_rows(_: Any, out: Any, start: Any, table: Any, rows: Any) -> Any:
+def _sum_rows(_: Any, out: Any, start: Any, table: Any, rows: Any) -> Any:
     """`out[:LANES] = start[:LANES] + table[rows].sum(axis=0)`, for contiguous arrays.
 
     `table` has LANES columns of float64, and `rows` is uint32.
@@ -36,3 +35,6 @@ def sum_rows(_: Any, out: Any, start: Any, table: Any, rows: Any) -> Any:
         builder.store(builder.load(total), row_of(out, zero), align=8)
 
     return types.void(out, start, table, rows), generate
+
+
+sum_rows: Any = intrinsic(_sum_rows)

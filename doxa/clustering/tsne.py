@@ -11,7 +11,7 @@ from doxa.clustering.posterior import MISSING
 
 LANDMARKS, PERPLEXITY = 800, 30
 _STEPS, _EXAGGERATED_STEPS, _EXAGGERATION = 400, 100, 12
-_NEIGHBOURS = 5
+_NEIGHBOURS, _LEAST_SPREAD = 5, 1e-4
 
 
 def embed(answers: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -83,7 +83,7 @@ def _descend(joint: np.ndarray, x: np.ndarray, y: np.ndarray) -> None:
                 push_x, push_y = push_x + push * dx, push_y + push * dy
                 closeness += near
             forces[i, 0], forces[i, 1], forces[i, 2], forces[i, 3] = pull_x, pull_y, push_x, push_y
-            total += max(closeness - 1, 1e-12)
+            total += max(float(closeness) - 1, 1e-12)
         exaggeration, momentum = (_EXAGGERATION, 0.5) if step < _EXAGGERATED_STEPS else (1, 0.8)
         for i in range(people):
             for axis in range(2):
@@ -94,3 +94,10 @@ def _descend(joint: np.ndarray, x: np.ndarray, y: np.ndarray) -> None:
                 velocity[i, axis] = momentum * velocity[i, axis] - change / 2
             x[i] += velocity[i, 0]
             y[i] += velocity[i, 1]
+        # Exaggeration shrinks a small map without end, until single precision makes it a point.
+        mean_x, mean_y, spread = x.mean(), y.mean(), 1e-30
+        for i in range(people):
+            spread = max(spread, abs(x[i] - mean_x), abs(y[i] - mean_y))
+        scale = max(_LEAST_SPREAD / spread, 1.0)
+        for i in range(people):
+            x[i], y[i] = scale * (x[i] - mean_x), scale * (y[i] - mean_y)

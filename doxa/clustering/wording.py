@@ -71,7 +71,9 @@ def methods(study: Study, concepts: Rows, summary: Mapping[str, Any]) -> str:
         f"{', lengths fixed in advance' if stopping.iterations else ''}.",
         f"Convergence required {criteria}, or that all chains rested on the same best partition; "
         f"{converged} of {len(concepts)} concept{'s' if len(concepts) > 1 else ''} met this.",
-        "The most probable partition was sought by annealing, and the number of versions in the "
+        "Each chain also searched for modes by annealing, and made Gibbs jumps among those that it "
+        "had found.",
+        "The most probable partition found was kept, and the number of versions in the "
         "population was estimated from it with Chao1 and iChao1 (Chao & Chiu, 2016).",
         "Participants were mapped by t-SNE (van der Maaten & Hinton, 2008) on the share of "
         "questions that they answered differently.",

@@ -1,0 +1,83 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import softmax
+
+import doxa
+from doxa.clustering.posterior import Priors
+from doxa.errors import InputError, LimitError
+from doxa.store.codec import decode, encode
+
+
+@pytest.fixture(scope="module")
+def table(planted, responses):
+    return pd.concat([responses(planted(30, 12, 3)[0]), responses(np.ones((5, 2), int), "fish")])
+
+
+@pytest.fixture(scope="module")
+def model(table):
+    return decode(encode(doxa.fit("clustering", responses=table, seed=1)))
+
+
+def rows(*cells):
+    return pd.DataFrame(cells, columns=["participant", "concept", "question", "response"])
+
+
+@pytest.mark.parametrize("prior", ["crp", "uniform"])
+def test_predictions_are_ratios_of_posterior_weights(planted, responses, log_weight, prior):
+    answers, priors = planted(20, 8, 3)[0], Priors(prior, 2, 0.16)
+    result = doxa.run(
+        "clustering", responses=responses(answers), prior=prior, concentration=2, seed=1
+    )
+    labels = result.tables["assignments"]["cluster"].to_numpy() - 1
+    new = np.array([1, 0, 1, -1, -1, -1, -1, -1])
+
+    def weights(person):
+        everyone = np.vstack([answers, person])
+        return [log_weight(everyone, np.r_[labels, k], priors) for k in range(labels.max() + 2)]
+
+    found = doxa.predict(result.models["clustering"], rows=responses(new[None]), all_questions=True)
+    columns = [*found.filter(like="p_cluster_"), "p_new"]
+    np.testing.assert_allclose(found[columns].iloc[0], softmax(weights(new)))
+    assert found["question"].tolist() == [f"q{q}" for q in range(8)]
+    for q in range(8):
+        either = [weights(np.where(np.arange(8) == q, answer, new)) for answer in (1, 0)]
+        assert found["p_answer"][q] == pytest.approx(softmax(either)[0].sum())
+
+
+def test_fit_gives_the_jobs_model(table, model):
+    job = doxa.run("clustering", responses=table, seed=1).models["clustering"]
+    np.testing.assert_equal(job.state, model.state)
+    assert model.summary["converged"]
+
+
+def test_rows_keep_their_order_across_concepts(model):
+    given = rows(
+        ("a", "fish", "q0", "YES"),
+        ("b", "bird", "q3", None),
+        ("c", "fish", "q1", "no"),
+    )
+    found = doxa.predict(model, rows=given)
+    assert found["participant"].tolist() == ["a", "b", "c"]
+    np.testing.assert_allclose(found.filter(regex="p_cluster_|p_new").sum(axis=1), 1)
+    assert found["p_new"][2] > found["p_new"][0] and found["cluster"][2] == 0
+    assert found["predicted_response"][0] == "yes"
+
+
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [
+        (rows(("a", "brid", "q0", "yes")), "Did you mean 'bird'"),
+        (rows(("a", "fish", "q7", "yes")), "not a question about 'fish'"),
+        (rows(("a", "bird", "q0", "maybe")), "'maybe' is not an answer to 'q0'"),
+        (rows(("a", "bird", "q0", "yes")).drop(columns="concept"), "needs a column 'concept'"),
+    ],
+)
+def test_what_the_model_does_not_know_is_refused(model, given, message):
+    with pytest.raises(InputError, match=message):
+        doxa.predict(model, rows=given)
+
+
+def test_a_long_fit_is_sent_to_the_job(table):
+    with pytest.raises(LimitError, match="'clustering' job"):
+        doxa.fit("clustering", responses=table, iterations=5_000_000)
