@@ -28,6 +28,11 @@ def rows() -> Iterator[Row]:
         with threadpool_limits(1):
             yield _race(f"Ranking 38 {kind} mixed models, {len(table):,} rows", table, binary)
             yield _growth(f"The same, {10 * len(table):,} rows", table, binary)
+    # Each person takes four of the sequences, one in each of four conditions.
+    person, condition = np.divmod(np.arange(len(table)) // 24, 4)
+    crossed = table.assign(participant=pd.Categorical(person), condition=pd.Categorical(condition))
+    with threadpool_limits(1):
+        yield _race(f"Ranking 38 linear mixed models, crossed, {len(table):,} rows", crossed, False)
     for people in (PEOPLE, 10 * PEOPLE):
         seconds, peak = in_fresh_process(whole_job, people)
         yield Row(f"Whole certainty job, α and β fitted, {24 * people:,} trials", seconds, peak)

@@ -97,6 +97,10 @@ def _about_learner(study: Study, learner: Learner, converged: bool) -> Iterator[
             yield f"The fitted {name} is at its bound of {value:g}: the best may lie beyond it."
     if study.alpha is None and learner.alpha == ALPHA_RANGE[0]:
         yield "People did no better than chance. Check that label and response are coded alike."
+    longest = study.trials.sequences.lengths.max() + study.simultaneous
+    for name, needed in (("alpha", 2), ("beta", 3)):
+        if getattr(study, name) is None and longest < needed:
+            yield f"The sequences are too short to tell {name}, so its value is arbitrary. Give it."
     objects = study.trials.sequences.objects
     for bit, name in enumerate(study.trials.features):
         if not (objects >> bit & 1).any():
@@ -106,6 +110,12 @@ def _about_learner(study: Study, learner: Learner, converged: bool) -> Iterator[
 def _about_tables(
     study: Study, found: Findings, tables: Mapping[str, pd.DataFrame]
 ) -> Iterator[str]:
+    if found.hypotheses and found.hypotheses.mixed:
+        yield (
+            f"In some conditions ({listing(found.hypotheses.mixed, 4)}) an object's label varies, "
+            "as with counterbalanced rules or noisy feedback. 'hypotheses' averages over their "
+            "sequences, and 'sequences' gives each one's own rule."
+        )
     if found.learner and not found.accuracy:
         yield "Accuracy never varies, so it is not tested against the learner's."
     if found.accuracy and (not study.rated.size or study.simultaneous):

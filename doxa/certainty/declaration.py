@@ -9,7 +9,7 @@ from doxa.analysis import Analysis, Family, Inputs
 from doxa.certainty.names import MODELS
 from doxa.errors import InputError
 from doxa.params import Params
-from doxa.tables.columns import Column, Reading, Table
+from doxa.tables.columns import Column, Reading, Table, header_key
 
 COLUMNS = (
     Column("participant", "text", "Who took the trial."),
@@ -44,8 +44,8 @@ _DECLARED = {column.name for column in COLUMNS}
 
 def feature_names(header: Iterable[str], named: list[str] | None) -> list[str]:
     if named is None:
-        return [name for name in header if name.strip().lower().startswith("feature")]
-    keys = [name.strip().lower() for name in named]
+        return [name for name in header if header_key(name).startswith("feature")]
+    keys = [header_key(name) for name in named]
     for name, key in zip(named, keys, strict=True):
         if key in _DECLARED or keys.count(key) > 1:
             raise InputError(
@@ -58,13 +58,21 @@ def feature_names(header: Iterable[str], named: list[str] | None) -> list[str]:
 
 def _features(reading: Reading) -> list[Column]:
     names = feature_names(reading.header, reading.params["features"])
-    return [Column(name, "text", "A feature of the object, with two values.") for name in names]
+    features = [Column(name, "text", "A feature of the object, with two values.") for name in names]
+    if "correct" not in reading.header or (features and "label" in reading.header):
+        return features
+    # These are not needed, and exports often use their names for key presses and stimuli.
+    return [*features, *map(_any_text, ("label", "response"))]
 
 
 def _possible_features(reading: Reading) -> list[Column]:
     """Only the model knows which columns are its features."""
-    others = [name for name in reading.header if name and name not in _DECLARED]
-    return [Column(name, "text", "A feature.", required=False, blank=True) for name in others]
+    needed = _DECLARED if "label" in reading.header else _DECLARED - {"response"}
+    return [_any_text(name) for name in reading.header if name and name not in needed]
+
+
+def _any_text(name: str) -> Column:
+    return Column(name, "text", "Any text.", required=False, blank=True)
 
 
 class CertaintyParams(Params):
@@ -158,6 +166,7 @@ ANALYSES = [
             "individual_ranking": "The predictors ranked by regressions within each person.",
             "accuracy": "People's accuracy regressed on the ideal learner's.",
             "hypotheses": "The rules that the learner believes most at the end of each condition.",
+            "sequences": "Each sequence's accuracy, and the rule that the learner ends it with.",
             "curves": "Mean accuracy and certainty at each trial of each condition.",
             "predictors": "Every predictor at every trial, unstandardised.",
         },

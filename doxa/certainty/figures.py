@@ -152,6 +152,7 @@ def _conditions(curves: pd.DataFrame, figure: Figure) -> None:
         errors = curves[f"{name}_se"]
         axis.errorbar(curves[name], places, xerr=errors, linestyle="", **measures[name])
         axis.set_xlabel(f"Mean {name}")
+        axis.locator_params(axis="x", nbins=5)
         axis.set_yticks(places, [_shortened(name, 24) for name in curves["condition"]])
         axis.set_ylim(len(curves) - 0.5, -0.5)
 
@@ -159,7 +160,9 @@ def _conditions(curves: pd.DataFrame, figure: Figure) -> None:
 def _accuracy(curves: pd.DataFrame, r2: float | None, figure: Figure) -> None:
     axis = figure.subplots()
     _scatter(axis, curves["model_accuracy"], curves["accuracy"])
-    axis.axline((0.5, 0.5), slope=1, color="black", linestyle="--", linewidth=0.8)
+    axis.axline(
+        (curves["accuracy"].mean(),) * 2, slope=1, color="black", linestyle="--", linewidth=0.8
+    )
     axis.set(xlabel="Ideal learner's accuracy", ylabel="People's accuracy")
     axis.set_title("" if r2 is None else f"R² = {r2:.2f}")
     axis.legend(frameon=False, loc="lower right")
@@ -168,10 +171,10 @@ def _accuracy(curves: pd.DataFrame, r2: float | None, figure: Figure) -> None:
 def _fits(predictors: pd.DataFrame, chosen: pd.DataFrame, figure: Figure) -> None:
     rated = predictors.dropna(subset="certainty")
     means = rated.groupby(["condition", "trial"])[["certainty", *chosen["predictor"]]].mean()
-    axes = panels(figure, len(chosen), 3, sharey=True)
+    axes = panels(figure, len(chosen), 3, sharey=True, gridspec_kw={"hspace": 0.1})
     for axis, name, r2 in zip(axes, chosen["predictor"], chosen["r2"], strict=True):
         _scatter(axis, means[name], means["certainty"])
-        axis.set_xlabel(textwrap.fill(_title(name), 28))
+        axis.set_xlabel(textwrap.fill(_title(name), 34))
         kind = _FAMILIES[family(name)]["label"]
         axis.set_title(kind if np.isnan(r2) else f"{kind}, R² = {r2:.2f}", fontsize="medium")
         axis.locator_params(axis="x", nbins=4)
@@ -182,7 +185,7 @@ def _fits(predictors: pd.DataFrame, chosen: pd.DataFrame, figure: Figure) -> Non
 def _scatter(axis: Axes, x: pd.Series, y: pd.Series) -> None:
     few = len(x) < 40
     dots: Style = {
-        "markersize": 4 if few else 2.5,
+        "markersize": 6 if few else 2.5,
         "alpha": 1 if few else 0.6,
         "markeredgewidth": 0,
     }

@@ -53,8 +53,9 @@ def tables(study: Study, found: Findings) -> dict[str, pd.DataFrame]:
         made["individual_ranking"] = _individual_ranking(found)
     if found.accuracy:
         made["accuracy"] = _accuracy(study, found.values["model_accuracy"], found.accuracy, every)
-    if found.learner:
-        made["hypotheses"] = pd.DataFrame([vars(rule) for rule in found.hypotheses])
+    if found.hypotheses:
+        made["hypotheses"] = found.hypotheses.by_condition
+        made["sequences"] = found.hypotheses.by_sequence
     made["curves"] = _curves(study, found.values, every, rated)
     made["predictors"] = _predictors(study, found.values)
     return made

@@ -12,12 +12,13 @@ from typing import Any, TypeVar
 import numpy as np
 
 from doxa.analysis import Round
+from doxa.certainty.hypotheses import Hypotheses
 from doxa.certainty.learner.fitting import Estimate, starting_points
 from doxa.certainty.learner.learner import Learner
 from doxa.certainty.mixed.regression import Fit
 from doxa.certainty.ranking import choose_joint
 from doxa.certainty.study import Study
-from doxa.certainty.tasks import TASKS, Hypothesis, Progress
+from doxa.certainty.tasks import TASKS, Progress
 
 T = TypeVar("T")
 Stage = Generator[Round, Sequence[Any], T]
@@ -36,7 +37,7 @@ class Findings:
     joint_names: list[str]
     joint: Fit | None
     accuracy: Fit | None
-    hypotheses: list[Hypothesis]
+    hypotheses: Hypotheses | None
 
 
 def seconds(study: Study, regressions: int) -> float:
@@ -60,7 +61,7 @@ def whole_job(study: Study) -> Stage[Findings]:
         shards += [("accuracy", values["model_accuracy"]), ("hypotheses", learner)]
     outputs = (yield Round(shards)) if shards else []
     last = {shard[0]: output for shard, output in zip(shards, outputs, strict=True)}
-    extras = last.get("joint"), last.get("accuracy"), last.get("hypotheses", [])
+    extras = last.get("joint"), last.get("accuracy"), last.get("hypotheses")
     return Findings(learner, converged, values, fits, person_aics, names, *extras)
 
 

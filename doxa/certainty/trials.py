@@ -136,7 +136,7 @@ def _sort(
 def _correctness(table: str, frame: pd.DataFrame) -> np.ndarray:
     """1 for a right response, −1 for a wrong one, 0 for none."""
     stated = _signs(frame, "correct")
-    if "label" not in frame or "response" not in frame:
+    if "label" not in frame or "response" not in frame or frame["response"].dtype != "boolean":
         return stated
     implied = _signs(frame, "label") * _signs(frame, "response")
     why = (

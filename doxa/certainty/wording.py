@@ -1,5 +1,6 @@
 """The finding and the methods paragraph."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -26,7 +27,9 @@ def finding(study: Study, found: Findings, summary: Mapping[str, Any]) -> str:
         return "No regression of certainty could be fitted, so the predictors are not ranked."
     best = summary["best_predictor"]
     fit = found.fits[best]
-    if found.fits[BASELINE].aic - fit.aic < _CLOSE:
+    # The best of many always gains something, so its likelihood-ratio test is Bonferroni-corrected.
+    gain = max(fit.log_likelihood - found.fits[BASELINE].log_likelihood, 0)
+    if math.erfc(math.sqrt(gain)) * (len(found.fits) - 1) > 0.05:
         return "No predictor explained certainty clearly better than a model with no predictor."
     if fit.flag == "separation":
         how = "it separates certain from uncertain answers, so its slope has no finite estimate"
@@ -45,6 +48,8 @@ def finding(study: Study, found: Findings, summary: Mapping[str, Any]) -> str:
         f.flag in ("failed", "not_converged") for f in found.fits.values()
     ):
         sentence += " Some fits did not converge, so this ranking is provisional."
+    elif fit.flag in ("group_separation", "perfect_fit"):
+        sentence += " That fit is flagged as unreliable, so this ranking is provisional."
     return sentence
 
 

@@ -53,10 +53,12 @@ def test_real_rankings_agree_with_lme4(data, name):
 
 def test_real_trials_without_certainty_give_the_learner_and_its_accuracy(data):
     result = run(data / "learning/shj.csv")
-    assert list(result.tables) == ["accuracy", "hypotheses", "curves", "predictors"]
+    assert list(result.tables) == ["accuracy", "hypotheses", "sequences", "curves", "predictors"]
     assert len(result.tables["predictors"]) == 33_440
     assert result.summary["accuracy_beta"] > 0
-    assert warned(result, "unequal lengths")
+    assert warned(result, "unequal lengths") and warned(result, "counterbalanced")
+    rules = result.tables["sequences"].query("condition == 'type-1'")["rule"]
+    assert rules.str.fullmatch("feature. = .").all()
 
 
 @pytest.mark.parametrize(
@@ -91,6 +93,10 @@ def test_the_example_is_the_papers_design():
     assert rules["SHJ-I"] == "feature_colour = red"
     assert rules["AND"] == "feature_colour = red and feature_size = small"
     assert rules["OR"] == "feature_colour = red or feature_size = small"
+    own = result.tables["sequences"].query("condition == 'AND'")
+    assert set(own["rule"]) == {rules["AND"]}
+    mean = result.tables["hypotheses"].query("condition == 'AND'")["probability"].max()
+    assert own["probability"].mean() == pytest.approx(mean)
     joint = result.tables["joint"].iloc[1:]
     assert joint["family"].tolist() == ["behavioural"] * 3 + ["learner"] * 3
     assert joint["predictor"].map(stem).is_unique
@@ -165,6 +171,20 @@ def test_correct_stands_in_for_the_response(trials):
     )
 
 
+def test_key_presses_beside_correct_are_not_read_as_answers(trials):
+    scored = trials.filter(regex="^(?!feature)").assign(
+        correct=trials["label"] == trials["response"]
+    )
+    pressed = scored.assign(
+        label=trials["feature_colour"], response=scored["response"].map("fj".__getitem__)
+    )
+    pd.testing.assert_frame_equal(run(pressed).tables["ranking"], run(scored).tables["ranking"])
+
+
+def test_sequences_too_short_to_fit_the_learner_are_named(trials):
+    assert warned(run(trials[trials["trial"] <= 2]), "too short to tell beta")
+
+
 @pytest.mark.parametrize("given", [{"alpha": 0.5}, {"beta": 0.5}])
 def test_one_parameter_is_fitted_with_the_other_held(trials, given):
     summary = run(trials.drop(columns="certainty"), **given).summary
@@ -198,6 +218,11 @@ def test_one_condition_is_dropped_from_the_regressions(trials):
     assert best["aic"] == pytest.approx(6 - 2 * best["log_likelihood"])
     assert np.isnan(best["sd_condition"])
     assert warned(result, "condition has one level")
+
+
+def test_certainty_that_is_noise_has_no_winner(trials):
+    noise = np.random.default_rng(0).normal(size=len(trials))
+    assert run(trials.assign(certainty=noise), **GIVEN).finding.startswith("No predictor")
 
 
 def test_separation_is_flagged_and_ranked_first(trials):

@@ -89,6 +89,19 @@ def mean_posterior(prior: Prior, evidence: np.ndarray) -> np.ndarray:
     return (mass * summed).ravel() / evidence.shape[1]
 
 
+def best_tables(prior: Prior, evidence: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The most probable table in each state, and its posterior."""
+    tables, chances = np.empty(evidence.shape[1], np.int64), np.empty(evidence.shape[1])
+    for block in blocks(len(tables), len(prior.mass)):
+        high, low = likelihoods(evidence[:, block])
+        weights = (high.T[:, :, None] * low.T[:, None]).reshape(-1, len(prior.mass)) * prior.mass
+        tables[block], chances[block] = (
+            weights.argmax(axis=1),
+            weights.max(axis=1) / weights.sum(axis=1),
+        )
+    return tables, chances
+
+
 @njit(cache=True, nogil=True, error_model="numpy")
 def _factors(odds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     half, states = len(odds) // 2, odds.shape[1]

@@ -68,4 +68,6 @@ def _sort_into_cells(major: np.ndarray, minor: np.ndarray) -> tuple[np.ndarray, 
     major, minor = major[order[firsts]], minor[order[firsts]]
     starts = np.searchsorted(major, np.arange(majors + 1))
     rows = np.append(firsts, len(key))
-    return order, Cells(starts, rows, major, minor, majors, minors, int(len(firsts) > majors))
+    # Numba checks signed indices for being negative, at every access.
+    indices = [x.astype(np.uint32) for x in (starts, rows, major, minor)]
+    return order, Cells._make([*indices, majors, minors, int(len(firsts) > majors)])

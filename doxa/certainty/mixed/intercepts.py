@@ -17,7 +17,8 @@ from numba import njit
 
 from doxa.certainty.mixed.groups import Cells
 
-kernel = njit(cache=True, nogil=True, error_model="numpy")
+# Sums may be reordered, which lets them use vector instructions.
+kernel = njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
 
 
 class System(NamedTuple):
@@ -63,22 +64,23 @@ def dot_by_factor(cells: Cells, left: np.ndarray, right: np.ndarray) -> tuple[fl
 @kernel
 def factorise(cells: Cells, weights: np.ndarray, variances: np.ndarray) -> System:
     starts, minor, crossed = cells.starts, cells.minor, cells.crossed
-    d = sum_by_level(cells, weights)
-    block = np.zeros((cells.minors, cells.minors if crossed else 1))
-    for b in range(cells.minors):
-        block[b, b * crossed] = 1 + variances[1] * d[cells.majors + b]
+    d, block = np.zeros(cells.majors), np.zeros((cells.minors, cells.minors if crossed else 1))
     for a in range(cells.majors):
-        d[a] = 1 + variances[0] * d[a]
-        shrink = variances[0] * variances[1] / d[a]
+        total = 0.0
         for c in range(starts[a], starts[a + 1]):
-            row, scaled = minor[c], shrink * weights[c]
-            for other in range(starts[a], starts[a + 1]):
-                block[row, minor[other] * crossed] -= scaled * weights[other]
-    if crossed:
-        return System(weights, variances, d, block, np.linalg.cholesky(block))
-    root = np.zeros((cells.minors, 1))
+            total += weights[c]
+        d[a] = 1 + variances[0] * total
+        shrink = variances[0] / d[a]
+        for c in range(starts[a], starts[a + 1]):
+            row, scaled = minor[c], variances[1] * weights[c]
+            block[row, row * crossed] += scaled * (1 - shrink * weights[c])
+            for earlier in range(starts[a], c):
+                block[row, minor[earlier]] -= scaled * shrink * weights[earlier]
     for b in range(cells.minors):
-        root[b, 0] = math.sqrt(block[b, 0])
+        block[b, b * crossed] += 1
+        for earlier in range(b * crossed):
+            block[earlier, b] = block[b, earlier]
+    root = np.linalg.cholesky(block) if crossed else np.sqrt(block)
     return System(weights, variances, d, block, root)
 
 
@@ -86,23 +88,26 @@ def factorise(cells: Cells, weights: np.ndarray, variances: np.ndarray) -> Syste
 def solve(cells: Cells, system: System, sums: np.ndarray) -> np.ndarray:
     """The s for which (I + Z'WZG)s = `sums`. It is written over them."""
     weights, variances, d, _, root = system
-    majors, crossed = cells.majors, cells.crossed
-    for c in range(len(weights)):
-        a = cells.major[c]
-        sums[majors + cells.minor[c]] -= weights[c] * variances[0] * sums[a] / d[a]
+    starts, minor, crossed = cells.starts, cells.minor, cells.crossed
+    lower = sums[cells.majors :]
+    for a in range(cells.majors):
+        intercept = variances[0] * sums[a] / d[a]
+        for c in range(starts[a], starts[a + 1]):
+            lower[minor[c]] -= weights[c] * intercept
     for b in range(cells.minors):
-        value = sums[majors + b]
+        value = lower[b]
         for j in range(b * crossed):
-            value -= root[b, j] * sums[majors + j]
-        sums[majors + b] = value / root[b, b * crossed]
+            value -= root[b, j] * lower[j]
+        lower[b] = value / root[b, b * crossed]
     for b in range(cells.minors - 1, -1, -1):
-        value = sums[majors + b] = sums[majors + b] / root[b, b * crossed]
+        value = lower[b] = lower[b] / root[b, b * crossed]
         for j in range(b * crossed):
-            sums[majors + j] -= root[b, j] * value
-    for c in range(len(weights)):
-        sums[cells.major[c]] -= weights[c] * variances[1] * sums[majors + cells.minor[c]]
-    for a in range(majors):
-        sums[a] /= d[a]
+            lower[j] -= root[b, j] * value
+    for a in range(cells.majors):
+        value = 0.0
+        for c in range(starts[a], starts[a + 1]):
+            value += weights[c] * lower[minor[c]]
+        sums[a] = (sums[a] - variances[1] * value) / d[a]
     return sums
 
 
@@ -117,7 +122,7 @@ def log_determinant(cells: Cells, system: System) -> tuple[float, np.ndarray, np
         value += 2 * math.log(root[b, b * crossed])
     for a in range(cells.majors):
         value += math.log(d[a])
-        total = coupled = 0.0
+        total, coupled, shrink = 0.0, 0.0, 1 / d[a]
         for c in range(starts[a], starts[a + 1]):
             if crossed:
                 own, coupling = inverse[minor[c], minor[c]], 0.0
@@ -126,12 +131,12 @@ def log_determinant(cells: Cells, system: System) -> tuple[float, np.ndarray, np
             else:
                 own = 1 / block[minor[c], 0]
                 coupling = own * weights[c]
-            coupling /= d[a]
+            coupling *= shrink
             total += weights[c]
             coupled += weights[c] * coupling
             by_variance[1] += weights[c] * (own - variances[0] * coupling)
             by_weight[c] = variances[1] * (own - 2 * variances[0] * coupling)
-        by_variance[0] += (total - variances[1] * coupled) / d[a]
+        by_variance[0] += (total - variances[1] * coupled) * shrink
         for c in range(starts[a], starts[a + 1]):
-            by_weight[c] += variances[0] * (1 + variances[0] * variances[1] * coupled) / d[a]
+            by_weight[c] += variances[0] * (1 + variances[0] * variances[1] * coupled) * shrink
     return value, by_variance, by_weight

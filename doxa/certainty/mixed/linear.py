@@ -1,10 +1,11 @@
 """The linear mixed model, by maximum likelihood.
 
 With V = I + ZGZ', and G in units of the residual variance, the coefficients and the residual
-variance have closed forms in [X y]'V⁻¹[X y]. That needs only the cells' means and the products
-within cells, so the rows are read once and the search is over two numbers.
+variance have closed forms in [X y]'V⁻¹[X y]. That needs only [X y]'[X y] and Z'[X y], so the
+rows are read once and the search is over two numbers.
 """
 
+import functools
 import math
 from dataclasses import dataclass
 
@@ -12,13 +13,11 @@ import numpy as np
 
 from doxa.certainty.mixed.groups import Cells, Groups
 from doxa.certainty.mixed.intercepts import (
-    cell_intercepts,
     dot_by_factor,
     factorise,
     kernel,
     log_determinant,
     solve,
-    sum_by_level,
 )
 from doxa.certainty.mixed.search import Optimum, VarianceAxes, descend
 
@@ -26,34 +25,43 @@ from doxa.certainty.mixed.search import Optimum, VarianceAxes, descend
 LARGEST_RATIO = 1e7
 _LEAST_RESIDUAL = 1e-10
 
+_Profile = tuple[float, np.ndarray, np.ndarray, np.ndarray, np.ndarray]
+
 
 @dataclass(frozen=True)
 class Start:
-    """Where to search from: variances over the residual variance, and axes that suit them."""
+    """Where to search from, on axes that suit it, and how far the search may go."""
 
-    ratios: np.ndarray
     axes: VarianceAxes
+    point: np.ndarray
+    high: np.ndarray
 
     @classmethod
     def at(cls, groups: Groups, ratios: np.ndarray) -> "Start":
-        return cls(ratios, VarianceAxes.around(groups, ratios))
+        """`ratios` are the two variances over the residual variance."""
+        axes = VarianceAxes.around(groups, ratios)
+        return cls(axes, axes.point(ratios), axes.point(np.full(2, LARGEST_RATIO)))
 
 
 def fit_linear(cells: Cells, x: np.ndarray, y: np.ndarray, start: Start) -> Optimum:
     """`x` is [terms, rows] with the constant, and `y` is near unit scale. Rows go by cell."""
-    means, within = _summarise(cells, x, y)
-    within[-1, -1] += _LEAST_RESIDUAL * len(y)
+    counts, sums, raw = _summarise(cells, x, y)
+    raw[-1, -1] += _LEAST_RESIDUAL * len(y)
     axes = start.axes
+
+    # The search ends on the point that it tried last.
+    @functools.lru_cache(maxsize=1)
+    def profile(major: float, minor: float) -> _Profile:
+        return _profile(cells, counts, sums, raw, np.array([major, minor]))
 
     def objective(point: np.ndarray) -> tuple[float, np.ndarray]:
         ratios = axes.variances(point)
-        value, by_ratio, _, _, _ = _profile(cells, means, within, ratios)
+        value, by_ratio, _, _, _ = profile(*ratios.tolist())
         return value, axes.slope(ratios, by_ratio)
 
-    high = axes.point(np.full(2, LARGEST_RATIO))
-    point, value, converged = descend(objective, axes.point(start.ratios), 0 * high, high)
+    point, value, converged = descend(objective, start.point, 0 * start.high, start.high)
     ratios = axes.variances(point)
-    _, _, products, coefficients, scores = _profile(cells, means, within, ratios)
+    _, _, products, coefficients, scores = profile(*ratios.tolist())
     residual = (products[-1, -1] - products[-1, :-1] @ coefficients) / len(y)
     return Optimum(
         log_likelihood=-value,
@@ -67,51 +75,41 @@ def fit_linear(cells: Cells, x: np.ndarray, y: np.ndarray, start: Start) -> Opti
 
 
 @kernel
-def _summarise(cells: Cells, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The cells' means of [X y], and the sums of products about those means."""
+def _summarise(
+    cells: Cells, x: np.ndarray, y: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The cells' counts, Z'[X y] and [X y]'[X y]."""
     rows, size = cells.rows, len(x) + 1
-    means, within = np.zeros((size, len(rows) - 1)), np.zeros((size, size))
-    for c in range(len(rows) - 1):
-        means[0, c] = 1
-    for j in range(1, size):
-        left = x[j] if j < len(x) else y
-        for c in range(len(rows) - 1):
-            total = 0.0
-            for i in range(rows[c], rows[c + 1]):
-                total += left[i]
-            means[j, c] = total / (rows[c + 1] - rows[c])
-        for k in range(1, j + 1):
-            right = x[k] if k < len(x) else y
-            for c in range(len(rows) - 1):
+    counts = np.zeros(len(rows) - 1)
+    sums, raw = np.zeros((size, cells.majors + cells.minors)), np.zeros((size, size))
+    for j in range(size):
+        column = x[j] if j < len(x) else y
+        for c in range(len(counts)):
+            total = counts[c] = rows[c + 1] - rows[c]
+            if j > 0:
                 total = 0.0
                 for i in range(rows[c], rows[c + 1]):
-                    total += (left[i] - means[j, c]) * (right[i] - means[k, c])
-                within[j, k] += total
-            within[k, j] = within[j, k]
-    return means, within
+                    total += column[i]
+            sums[j, cells.major[c]] += total
+            sums[j, cells.majors + cells.minor[c]] += total
+        for k in range(j + 1):
+            raw[j, k] = raw[k, j] = column @ (x[k] if k < len(x) else y)
+    return counts, sums, raw
 
 
 @kernel
 def _profile(
-    cells: Cells, means: np.ndarray, within: np.ndarray, ratios: np.ndarray
-) -> tuple[float, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    cells: Cells, counts: np.ndarray, sums: np.ndarray, raw: np.ndarray, ratios: np.ndarray
+) -> _Profile:
     """−ln L at its best for these ratios, its gradient, [X y]'V⁻¹[X y], β, and the scores."""
-    terms, count = len(means) - 1, cells.rows[-1]
-    counts, sums = np.zeros(means.shape[1]), np.zeros(means.shape[1])
-    for c in range(len(counts)):
-        counts[c] = cells.rows[c + 1] - cells.rows[c]
+    terms, count = len(sums) - 1, cells.rows[-1]
     system = factorise(cells, counts, ratios)
-    products, scores = np.zeros((terms + 1, terms + 1)), []
+    products, scores = raw.copy(), sums.copy()
     for j in range(terms + 1):
-        for c in range(len(counts)):
-            sums[c] = counts[c] * means[j, c]
-        scores.append(solve(cells, system, sum_by_level(cells, sums)))
-        fitted = cell_intercepts(cells, ratios, scores[j])
+        solve(cells, system, scores[j])
         for k in range(j + 1):
-            total = within[j, k]
-            for c in range(len(counts)):
-                total += counts[c] * (means[j, c] - fitted[c]) * means[k, c]
-            products[j, k] = products[k, j] = total
+            major, minor = dot_by_factor(cells, scores[j], sums[k])
+            products[j, k] = products[k, j] = raw[j, k] - ratios[0] * major - ratios[1] * minor
     root = np.linalg.cholesky(products)
     coefficients, residual = np.zeros(terms), scores[terms]
     for j in range(terms - 1, -1, -1):
@@ -120,7 +118,7 @@ def _profile(
             total -= root[k, j] * coefficients[k]
         coefficients[j] = total / root[j, j]
         for level in range(len(residual)):
-            residual[level] -= coefficients[j] * scores[j][level]
+            residual[level] -= coefficients[j] * scores[j, level]
     variance = root[terms, terms] * root[terms, terms] / count
     determinant, gradient, _ = log_determinant(cells, system)
     squares = dot_by_factor(cells, residual, residual)

@@ -1,0 +1,67 @@
+"""The rules that the learner ends up believing, in the user's own words."""
+
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from doxa.certainty.learner.grammar import prior
+from doxa.certainty.learner.learner import Learner
+from doxa.certainty.learner.posterior import best_tables, mean_posterior
+from doxa.certainty.learner.rules import describe
+from doxa.certainty.study import Study
+
+_RULES = 5
+
+
+@dataclass(frozen=True)
+class Hypotheses:
+    """`mixed` names the conditions in which one object has both labels."""
+
+    by_condition: pd.DataFrame
+    by_sequence: pd.DataFrame
+    mixed: list[str]
+
+
+def hypotheses(study: Study, learner: Learner, progress: Callable[[float], None]) -> Hypotheses:
+    """The most probable truth tables once all of a sequence's labels are known."""
+    trials, sequences = study.trials, study.trials.sequences
+    grammar, objects = prior(learner.grammar, sequences.features), np.arange(2**sequences.features)
+    final = learner.evidence_after(sequences).take(sequences.bounds[1:] - 1, axis=1)
+    names, condition = trials.names["condition"], trials.codes["condition"]
+    seen = np.zeros((len(names), len(objects), 2))
+    np.add.at(
+        seen, (sequences.spread(condition), sequences.objects, (sequences.labels + 1) // 2), 1
+    )
+    members = np.split(np.argsort(condition, kind="stable"), np.cumsum(np.bincount(condition))[:-1])
+    in_words = functools.cache(lambda table: describe(table, trials.features))
+    tables, chances, rows = np.empty(len(condition), np.int64), np.empty(len(condition)), []
+    for done, (name, own, labels) in enumerate(zip(names, members, seen, strict=True)):
+        progress(done / len(names))
+        evidence = final.take(own, axis=1)
+        tables[own], chances[own] = best_tables(grammar, evidence)
+        posterior = mean_posterior(grammar, evidence)
+        best = np.argpartition(posterior, -min(_RULES, len(posterior)))[-_RULES:]
+        rows += [
+            {
+                "condition": name,
+                "rank": rank,
+                "rule": in_words(table),
+                "probability": posterior[table],
+                "prior": grammar.mass[table],
+                "agreement": labels[objects, table >> objects & 1].sum() / labels.sum(),
+                "truth_table": table,
+            }
+            for rank, table in enumerate(best[np.argsort(-posterior[best])].tolist(), 1)
+        ]
+    by_sequence = {
+        **trials.keys(sequences.bounds[:-1]),
+        "trials": sequences.lengths,
+        "accuracy": sequences.totals(sequences.correct.astype(float)) / sequences.lengths,
+        "rule": [in_words(table) for table in tables.tolist()],
+        "probability": chances,
+    }
+    mixed = [names[code] for code in np.flatnonzero(seen.min(axis=2).max(axis=1))]
+    return Hypotheses(pd.DataFrame(rows), pd.DataFrame(by_sequence), mixed)
