@@ -63,6 +63,8 @@ _STYLE = {
     "lines.linewidth": 1.2,
     "lines.markersize": 4,
     "image.cmap": "cividis",
+    "figure.constrained_layout.h_pad": 0.06,
+    "figure.constrained_layout.w_pad": 0.06,
     "savefig.dpi": 300,
 }
 # matplotlib's settings and fonts belong to the whole process.

@@ -20,7 +20,6 @@ from doxa.report.figures import DRAWN_POINTS, plots_of, render
 from doxa.report.plots import Plot
 from doxa.result import Result
 
-_WHOLE_ROWS, _HEAD_ROWS, _NOTEBOOK_ROWS = 48, 8, 5
 _SWEEP_TABLE = "The settings that the analysis was run at, and the finding at each."
 _log = logging.getLogger(__name__)
 
@@ -54,7 +53,9 @@ def report_html(result: Result, drawings: Sequence[Drawing] | None = None) -> st
         style=Markup(_style()),
         drawings=draw_all(result, "svg") if drawings is None else drawings,
         undrawn_points=max(0, len(result.summary["points"]) - DRAWN_POINTS) if swept else 0,
-        tables=list(_tables(result, _WHOLE_ROWS, _HEAD_ROWS, "{}.csv")),
+        tables=list(_tables(result, first=150, whole=40, head=8, place="{}.csv")),
+        empty_tables=[name for name, table in result.tables.items() if not len(table)],
+        references=_cited(analysis.references, result),
         facts=facts,
         more_facts=more_facts,
         parameters={
@@ -65,7 +66,7 @@ def report_html(result: Result, drawings: Sequence[Drawing] | None = None) -> st
 
 def notebook_html(result: Result) -> str:
     """The finding, the warnings and the head of each table. Nothing is drawn."""
-    tables = _tables(result, _NOTEBOOK_ROWS, _NOTEBOOK_ROWS, '.tables["{}"]')
+    tables = _tables(result, first=10, whole=5, head=5, place='.tables["{}"]')
     return _template("notebook.html").render(result=result, tables=list(tables))
 
 
@@ -103,24 +104,31 @@ def _failed(plot: Plot, error: Exception) -> Drawing:
     return Drawing(plot, fault=type(error).__name__)
 
 
-def _tables(result: Result, whole: int, head: int, place: str) -> Iterator[_Table]:
+def _tables(result: Result, first: int, whole: int, head: int, place: str) -> Iterator[_Table]:
+    """A table is cut to `head` rows if it has more than `whole`, or the main one than `first`."""
     captions = {"sweep": _SWEEP_TABLE, **find_analysis(result.kind).results}
-    for name in filter(result.tables.__contains__, captions | result.tables):
+    names = [name for name in captions | result.tables if len(result.tables.get(name, ()))]
+    for name in names:
         table = result.tables[name]
-        is_whole = len(table) <= whole or (name == "sweep" and whole > head)
-        shown = table if is_whole else table.head(head)
-        blocks = typeset.blocks(shown) if len(table) else []
-        cut = [] if is_whole else [f"the first {head} of {len(table):,} rows"]
-        if not is_whole and len(blocks) > 1:
-            blocks = blocks[:1]
-            cut.append(f"{len(blocks[0])} of {table.shape[1]:,} columns")
-        note = f"Showing {' and '.join(cut)}. All are in {place.format(name)}." if cut else ""
-        yield _Table(name, captions.get(name, ""), blocks, note if blocks else "No rows.")
+        is_whole = len(table) <= (first if name == names[0] else whole)
+        blocks, note = typeset.set_table(table, len(table) if is_whole else head)
+        if not is_whole:
+            columns = ", and the first columns" if len(blocks) > 1 else ""
+            note += f" The first {head} of {len(table):,} rows{columns}."
+            note += f" The whole is in {place.format(name)}."
+        yield _Table(name, captions.get(name, ""), blocks if is_whole else blocks[:1], note.strip())
+
+
+def _cited(references: Sequence[str], result: Result) -> list[str]:
+    """Those whose first author the text names, since a job may skip what the others describe."""
+    text = " ".join([result.methods, *result.warnings])
+    cited = [reference for reference in references if reference.partition(",")[0] in text]
+    return sorted(cited or references, key=str.casefold)
 
 
 def _prose(text: str) -> Markup:
     """Text with its `parameter_names` set as code."""
-    return Markup(re.sub(r"`(\w+)`", r"<code>\1</code>", escape(text)))
+    return Markup(re.sub(r"`(\w+)`", r"<code>\1</code>", str(escape(text))))
 
 
 @functools.cache

@@ -13,12 +13,25 @@ _P_VALUE = re.compile(r"p|.+_p|(.+_)?p_(value|holm|adjusted|bonferroni|fdr)")
 _WORDS = {
     **{word: word.upper() for word in ("aic", "bic", "ci", "ess", "id", "map", "mse", "rmse")},
     **{word: word.upper() for word in ("mae", "sd", "se")},
-    **{"alpha": "α", "beta": "β", "delta": "Δ", "rho": "ρ", "r2": "R²", "rhat": "R-hat"},
+    **{
+        "alpha": "α",
+        "beta": "β",
+        "gamma": "γ",
+        "delta": "δ",
+        "theta": "θ",
+        "rho": "ρ",
+        "r2": "R²",
+        "rhat": "R-hat",
+    },
     **{"ichao1": "iChao1", "sha256": "SHA-256", "holm": "(Holm)", "df": "df"},
+    **{"gini": "Gini", "q1": "Q1", "q3": "Q3", "log10": "log₁₀"},
+    **{f"beta{power}": f"β{mark}" for power, mark in enumerate("₀₁₂₃")},
 }
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
-_LINE_CHARACTERS = 108
+_LINE_CHARACTERS = 104
+_WRAPPED_CHARACTERS = 30
 _CELL_CHARACTERS = 400
+_TURNED_ROWS = 4
 _MOST_FACTS = 60
 _MOST_MEMBERS = 12
 
@@ -33,12 +46,18 @@ class Column:
     def width(self) -> int:
         """In characters, with the gap. Headings and long text wrap."""
         longest = max(map(len, self.cells), default=0)
-        return 3 + max([min(longest, 26), *map(len, self.heading.split())])
+        words = [len(word) + 1 for word in self.heading.split()]
+        return 2 + min(max([longest, *words]), _WRAPPED_CHARACTERS)
+
+    @property
+    def style(self) -> str:
+        wraps = any(len(cell) > _WRAPPED_CHARACTERS for cell in self.cells)
+        return "long" if wraps else "number" if self.numeric else "name"
 
 
 def heading(name: str) -> str:
-    """A column's or a fact's name in words: `delta_aic` is Δ AIC, and `p` stays p."""
-    first, *rest = name.split("_")
+    """A column's or a fact's name in words: `delta_aic` is ΔAIC, and `p` stays p."""
+    first, *rest = name.replace("delta_aic", "ΔAIC").split("_")
     first = _WORDS.get(first, first[:1].upper() + first[1:] if len(first) > 1 else first)
     return " ".join([first, *(_WORDS.get(word, word) for word in rest)])
 
@@ -50,45 +69,83 @@ def cells(name: str, values: Sequence[Any]) -> list[str]:
     return [_cell(name, value, places) for value in values]
 
 
-def blocks(table: pd.DataFrame) -> list[list[Column]]:
-    """A table in blocks that each fit the page, every block led by the columns that name rows."""
+def set_table(table: pd.DataFrame, rows: int) -> tuple[list[list[Column]], str]:
+    """A table's first rows in blocks that fit the page, and a note of columns that never vary.
+
+    Each block is led by the columns that name the rows. Empty columns are left out.
+    """
+    empty = [name for name in table if _is_empty(table[name], rows)]
+    table = table.drop(columns=empty) if len(empty) < table.shape[1] else table
     columns = [
         Column(heading(str(name)), cells(str(name), values.tolist()), values.dtype.kind in "iuf")
-        for name, values in table.items()
+        for name, values in table.head(rows).items()
     ]
-    if sum(column.width for column in columns) <= _LINE_CHARACTERS:
-        return [columns]
-    if len(table) <= 4:
-        return [_turned(columns)]
-    keys = columns[: _key_count(columns)]
-    found = [list(keys)]
-    for column in columns[len(keys) :]:
-        if sum(held.width for held in found[-1]) + column.width > _LINE_CHARACTERS:
-            found.append(list(keys))
-        found[-1].append(column)
-    return found
+    if _width(columns) <= _LINE_CHARACTERS:
+        return [columns], ""
+    if len(table) <= _TURNED_ROWS and _width(turned := _turned(columns)) <= _LINE_CHARACTERS:
+        return [turned], ""
+    same = [
+        column
+        for column, (_, values) in zip(columns, table.items(), strict=True)
+        if len(set(column.cells)) == 1 and values.nunique(dropna=False) == 1
+    ]
+    same = same if len(same) < len(columns) else []
+    note = "; ".join(f"{column.heading}: {column.cells[0]}" for column in same)
+    varying = [column for column in columns if column not in same]
+    return _blocks(varying), note and f"In every row, {note}."
 
 
-def facts(summary: Mapping[str, Any]) -> tuple[list[tuple[str, str]], int]:
-    """Nested values as labelled lines, and how many more there are than a page should hold."""
-    lines = list(_flattened("", "", summary))
-    return lines[:_MOST_FACTS], max(0, len(lines) - _MOST_FACTS)
+def facts(summary: Mapping[str, Any]) -> tuple[dict[str, list[tuple[str, str]]], int]:
+    """Nested values as groups of labelled lines, and how many more there are than a page holds."""
+    groups: dict[str, list[tuple[str, str]]] = {"": []}
+    for path, name, text in _flattened((), "", summary):
+        # Deeper keys may be users' own names for domains or concepts.
+        group = " › ".join([*map(heading, path[:1]), *path[1:]])
+        groups.setdefault(group, []).append((heading(name), text))
+    shown, room = {}, _MOST_FACTS
+    for group, lines in groups.items():
+        if lines and room > 0:
+            shown[group] = lines[:_MOST_FACTS]
+            room -= len(lines)
+    return shown, sum(map(len, groups.values())) - sum(map(len, shown.values()))
 
 
-def _flattened(label: str, name: str, value: Any) -> Iterator[tuple[str, str]]:
+def _flattened(
+    path: tuple[str, ...], name: str, value: Any
+) -> Iterator[tuple[tuple[str, ...], str, str]]:
     members = value if isinstance(value, list) else [value]
     if isinstance(value, Mapping):
         for key, member in value.items():
-            yield from _flattened(
-                f"{label} › {heading(key)}" if label else heading(key), key, member
-            )
+            yield from _flattened((*path, name) if name else path, key, member)
     elif any(isinstance(member, Mapping | list) for member in members):
         for number, member in enumerate(members, 1):
-            yield from _flattened(f"{label} {number}", name, member)
-    else:
+            yield from _flattened(path, f"{name} {number}", member)
+    elif value is not None:
         more = len(members) - _MOST_MEMBERS
-        text = "; ".join(cells(name, members[:_MOST_MEMBERS])) or "none"
-        yield label, f"{text}; and {more:,} more" if more > 0 else text
+        text = ", ".join(cells(name, members[:_MOST_MEMBERS])) or "none"
+        yield path, name, f"{text} and {more:,} more" if more > 0 else text
+
+
+def _is_empty(values: pd.Series, first: int) -> bool:
+    # The first rows settle it for most columns of a long table.
+    return all((part.isna() | part.isin([""])).all() for part in (values.head(first), values))
+
+
+def _width(columns: list[Column]) -> int:
+    return sum(column.width for column in columns)
+
+
+def _blocks(columns: list[Column]) -> list[list[Column]]:
+    keys = columns[: _key_count(columns)]
+    rest, room = columns[len(keys) :], max(_LINE_CHARACTERS - _width(keys), 30)
+    # Blocks of like width, so that the last is not one column alone.
+    even = _width(rest) / max(1, math.ceil(_width(rest) / room))
+    found: list[list[Column]] = [[]]
+    for column in rest:
+        if found[-1] and (_width(found[-1]) >= even or _width([*found[-1], column]) > room):
+            found.append([])
+        found[-1].append(column)
+    return [keys + block for block in found]
 
 
 def _turned(columns: list[Column]) -> list[Column]:
@@ -102,7 +159,7 @@ def _turned(columns: list[Column]) -> list[Column]:
 
 def _key_count(columns: list[Column]) -> int:
     """The leading columns that tell the rows apart, three at most."""
-    for count in (1, 2):
+    for count in range(1, min(3, len(columns))):
         rows = list(zip(*(column.cells for column in columns[:count]), strict=True))
         if len(set(rows)) == len(rows):
             # A rank alone does not say what was ranked.
@@ -114,7 +171,11 @@ def _places(sizes: list[float]) -> int:
     if all(size.is_integer() for size in sizes):
         return 0
     magnitude = math.floor(math.log10(max(sizes)))
-    return min(1 - magnitude, 6) if magnitude < -2 else max(1, min(3, 3 - magnitude))
+    if magnitude < -2:
+        return min(1 - magnitude, 6)
+    # A column of unlike quantities, such as a model's parameters, must not blur its small ones.
+    is_mixed = sum(0 < size < 1 for size in sizes) >= len(sizes) / 4
+    return 3 if is_mixed else max(1, min(3, 3 - magnitude))
 
 
 def _cell(name: str, value: Any, places: int) -> str:

@@ -2,6 +2,7 @@
 
 import { json, pause, request } from "./api.js";
 import { button, confirmed, counted, fill, h, select, statusLine, table, words } from "./dom.js";
+import { asText } from "./settings.js";
 
 const STATES = ["queued", "running", "succeeded", "failed", "canceled"];
 const REFRESH_SECONDS = 3;
@@ -24,6 +25,16 @@ export async function deleteJob(job) {
   if (!(await confirmed("Delete this job?", detail, "Delete"))) return false;
   await request(job.links.self, { method: "DELETE" });
   return true;
+}
+
+/** The settings that are not defaults, which tell similar jobs apart. */
+function ownSettings({ kind, params }, analyses) {
+  const declared = analyses.find((analysis) => analysis.kind === kind)?.parameters ?? [];
+  return declared
+    .filter(({ name, group }) => group === "own" || ["where", "sweep"].includes(name))
+    .filter(({ name, default: usual }) => asText(params[name]) !== asText(usual))
+    .map(({ name }) => `${name}: ${asText(params[name]).slice(0, 60)}`)
+    .join(" · ");
 }
 
 export async function jobsView({ analyses, signal }) {
@@ -84,7 +95,10 @@ export async function jobsView({ analyses, signal }) {
 
   function draw() {
     const row = (job) => [
-      h("a", { href: `#/jobs/${job.id}` }, titleOf(job, analyses)),
+      [
+        h("a", { href: `#/jobs/${job.id}` }, titleOf(job, analyses)),
+        h("p", { class: "about" }, ownSettings(job, analyses)),
+      ],
       (job.cell = h("span", null, stateBadge(job))),
       timeOf(job),
       h("code", null, job.id),

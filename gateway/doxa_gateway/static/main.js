@@ -50,7 +50,7 @@ function show(content) {
   const heading = fill(main, content).querySelector("h1");
   document.title = `${heading.textContent} · doxa`;
   heading.tabIndex = -1;
-  (main.querySelector("[autofocus]") ?? heading).focus();
+  (main.querySelector(".sign-in input") ?? heading).focus();
   scrollTo(0, 0);
   const section = location.hash.startsWith("#/jobs") ? "#/jobs" : "#/";
   for (const link of document.querySelectorAll("nav a")) {
@@ -61,8 +61,9 @@ function show(content) {
 function signInView(complaint) {
   const input = h("input", {
     type: "password",
+    autocomplete: "off",
     required: true,
-    autofocus: true,
+
     pattern: "\\s*[!-~]+\\s*",
   });
   const about =

@@ -9,12 +9,20 @@ export function newJobView({ analyses, signal }, kind) {
   const analysis = analyses.find((analysis) => analysis.kind === kind);
   if (!analysis) throw new Error(`There is no analysis called ${kind}.`);
   const declared = analysis.tables.toSorted((a, b) => b.required - a.required);
-  const inputs = declared.map((table) => tableInput(analysis, table, signal));
+  const inputs = declared.map((table) =>
+    tableInput(analysis, table, { signal, onOwnFiles: dropExample }),
+  );
   // The other reading options belong to one table each.
   const parameters = analysis.parameters.filter(
     ({ name, group }) => group !== "reading" || name === "true_values",
   );
   const panel = h("details", { class: "card" });
+  const fields = h(
+    "div",
+    null,
+    inputs.map((input) => input.element),
+    panel,
+  );
   const status = statusLine();
   let chosen, example;
 
@@ -30,6 +38,7 @@ export function newJobView({ analyses, signal }, kind) {
 
   async function loadExample() {
     status.busy("Simulating an example…");
+    fields.inert = true;
     try {
       const { tables, params } = await json(`/v1/analyses/${kind}/example`, { signal });
       for (const input of inputs) {
@@ -43,7 +52,18 @@ export function newJobView({ analyses, signal }, kind) {
       status.say("These data are simulated, and the settings below are the example's.");
     } catch (error) {
       status.fail(error);
+    } finally {
+      fields.inert = false;
     }
+  }
+
+  /** Simulated tables, and settings such as the example's space, must not slip into a real analysis. */
+  function dropExample() {
+    if (!example) return;
+    example = null;
+    for (const input of inputs) input.setFiles([]);
+    showSettings({});
+    status.say("The example's tables and settings were removed, to make way for your data.");
   }
 
   async function body() {
@@ -70,8 +90,7 @@ export function newJobView({ analyses, signal }, kind) {
     ),
     jobForm(
       { path: `/v1/analyses/${kind}/jobs`, body, action: "Run the analysis", signal },
-      inputs.map((input) => input.element),
-      panel,
+      fields,
     ),
   ];
 }

@@ -46,7 +46,7 @@ function controlFor({ name, type, choices, default: fallback }, value) {
   return { element, read: () => element.value.trim() };
 }
 
-function asText(value) {
+export function asText(value) {
   const isPlain = (member) => member != null && typeof member !== "object" && !/[,[{]/.test(member);
   if (Array.isArray(value) && value.every(isPlain)) return value.join(", ");
   return value == null ? "" : typeof value === "object" ? JSON.stringify(value) : String(value);
@@ -74,25 +74,37 @@ export function jobForm({ path, body, action, signal }, ...content) {
   const start = h("button", { class: "primary" }, action);
   const form = h(
     "form",
-    { onsubmit },
+    { onsubmit, onchange: () => attempt || clear() },
     content,
     h("div", { class: "actions" }, start, stop),
     status.element,
   );
+
+  function clear() {
+    form.querySelector("[aria-invalid]")?.removeAttribute("aria-invalid");
+    status.clear();
+  }
 
   async function onsubmit(event) {
     event.preventDefault();
     if (attempt) return;
     attempt = new AbortController();
     stop.hidden = false;
-    form.querySelector("[aria-invalid]")?.removeAttribute("aria-invalid");
+    clear();
     status.busy("Checking your data…");
     try {
       const options = { signal: AbortSignal.any([signal, attempt.signal]), onWait: status.busy };
       location.hash = `#/jobs/${(await submit(path, await body(), options)).id}`;
     } catch (error) {
-      status.fail(error);
       const culprit = findCulprit(form, error.facts ?? {});
+      // The server's remedy is a parameter, which this form has as a menu.
+      const isUnmatched = culprit?.matches(".needed") && !culprit.value;
+      const { table, column } = culprit?.dataset ?? {};
+      status.fail(
+        isUnmatched
+          ? new Error(`Under ${words(table)}, choose which of your columns is the ${column}.`)
+          : error,
+      );
       if (culprit) {
         culprit.ariaInvalid = "true";
         status.element.querySelector(".error").append(

@@ -4,6 +4,8 @@ import { formOf, json } from "./api.js";
 import {
   button,
   counted,
+  field,
+  select,
   fill,
   h,
   prose,
@@ -20,7 +22,7 @@ const FILE_OPTIONS = [...REREAD, "decimal", "missing_values", "keep_columns"];
 const SHOWN_ROWS = 5;
 const SHOWN_COLUMNS = 300;
 
-export function tableInput(analysis, table, signal) {
+export function tableInput(analysis, table, { signal, onOwnFiles }) {
   const marks = { table: table.name };
   const picker = h("input", { type: "file", multiple: true, hidden: true, name: table.name });
   const zone = h("div", { class: "drop", "data-table": table.name });
@@ -62,6 +64,24 @@ export function tableInput(analysis, table, signal) {
     fill(zone, files.length ? chosenFiles(isExample) : invitation());
     if (hadFocus) zone.querySelector("button").focus();
     return (looked = look());
+  }
+
+  function take(chosen) {
+    if (!chosen.length) return;
+    onOwnFiles();
+    if (!table.required) element.open = true;
+    setFiles(chosen);
+  }
+
+  function sheetChoice(sheets) {
+    const typed = more.querySelector("[data-parameter=sheet]");
+    const onchange = async ({ target }) => {
+      typed.value = target.value;
+      await (looked = look());
+      seen.querySelector("select")?.focus();
+    };
+    const options = [["", "automatic"], ...sheets.map((name) => [name, name])];
+    return field("Sheet", select(options, typed.value, { onchange }));
   }
 
   const invitation = () => [
@@ -119,7 +139,12 @@ export function tableInput(analysis, table, signal) {
           ...preview.notes,
         ].join(" "),
       );
-      fill(seen, firstRows(table, preview), matches.element);
+      fill(
+        seen,
+        preview.sheets.length > 1 && sheetChoice(preview.sheets),
+        firstRows(table, preview),
+        matches.element,
+      );
     } catch (error) {
       if (error.name === "AbortError") return;
       status.fail(error);
@@ -127,7 +152,7 @@ export function tableInput(analysis, table, signal) {
     }
   }
 
-  picker.addEventListener("change", () => picker.files.length && setFiles(picker.files));
+  picker.addEventListener("change", () => take([...picker.files]));
   more.addEventListener(
     "change",
     ({ target }) => REREAD.includes(target.dataset.parameter) && (looked = look()),
@@ -136,9 +161,7 @@ export function tableInput(analysis, table, signal) {
   element.addEventListener("dragleave", () => element.classList.remove("over"));
   element.addEventListener("drop", ({ dataTransfer }) => {
     element.classList.remove("over");
-    if (!dataTransfer.files.length) return;
-    if (!table.required) element.open = true;
-    setFiles(dataTransfer.files);
+    take([...dataTransfer.files]);
   });
   setFiles([]);
   return {
