@@ -48,7 +48,7 @@ def calibrate(problem: Problem, progress: Callable[[float], None] = lambda _: No
             )
         progress(min(max(math.log(least_miss + 1e-300) / math.log(problem.tolerance), 0), 1))
         # Loose steps do while progress is quick; a proof of conflict needs an accurate one.
-        accuracy = 1e-8 if stuck else min(max(search.norm, search.enough()), 0.2)
+        accuracy = 1e-8 if stuck else min(max(search.norm / 4, search.enough()), 0.1)
         last_norm, step = search.norm, search.advance(accuracy)
         iteration += 1
     after = search.shares(search.sums)
@@ -68,20 +68,15 @@ class _Search:
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
         self.x: Indicators = indicators(problem.codes, problem.shares)
-        people = len(problem.base)
-        equal = problem.base.min() == problem.base.max()
-        self.log_base = np.zeros(people) if equal else np.log(problem.base)
-        self.log_low = math.log(problem.low) if problem.low else -math.inf
-        self.log_high = math.log(problem.high)
+        people, least, most = len(problem.base), problem.base.min(), problem.base.max()
         self.weights, self.slopes = problem.base.copy(), problem.base.copy()
         self.theta, self.caution, self.value = np.zeros(len(self.x.shares) + 1), 0.01, 1.0
         self.sums = totals(self.x, problem.base)
-        self.counts = np.rint(people * (self.sums if equal else totals(self.x, np.ones(people))))[
-            :-1
-        ]
+        heads = self.sums if least == most else totals(self.x, np.ones(people))
+        self.counts = np.rint(people * heads[:-1])
         self.before = self.shares(self.sums)
         self.first_goal = wanted(self.x, self.sums)[:-1]
-        if problem.base.min() < problem.low or problem.base.max() > problem.high:
+        if least < problem.low or most > problem.high:
             self.value, self.sums = self._weigh(self.theta)
         self._measure()
 
@@ -96,7 +91,10 @@ class _Search:
         problem = self.problem
         if self.miss > problem.tolerance:
             return False
-        # The mean is to be 1 however loose the tolerance, and the bounds exact.
+        # The mean is to be 1 however loose the tolerance, which under bounds moves the shares.
+        if not problem.bounded:
+            self.weights /= self.sums[-1]
+            return True
         weights = self.weights / self.sums[-1]
         for _ in range(1000):
             mean = weights.clip(problem.low, problem.high, out=weights).mean()
@@ -144,9 +142,8 @@ class _Search:
         return step
 
     def _weigh(self, theta: np.ndarray) -> tuple[float, np.ndarray]:
-        integral, sums = weigh(
-            self.x, theta, self.log_base, self.log_low, self.log_high, self.weights, self.slopes
-        )
+        base, low, high = self.problem.base, self.problem.low, self.problem.high
+        integral, sums = weigh(self.x, theta, base, low, high, self.weights, self.slopes)
         return integral - theta[-1], sums
 
     def _measure(self) -> None:

@@ -26,7 +26,7 @@ def explain(
             parameter="max_iterations",
         )
     unbounded, free = replace(problem, low=0.0, high=math.inf), solution
-    if (problem.low, problem.high) != (0, math.inf):
+    if problem.bounded:
         free = calibrate(unbounded, progress)
     if free.state == "conflict":
         problem, margins, solution = _fewest(unbounded, margins, free, progress)

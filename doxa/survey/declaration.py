@@ -91,9 +91,9 @@ _RAKING_RESULTS = {
 _RAKING_REFERENCES = [
     "Deming, W. E., & Stephan, F. F. (1940). On a least squares adjustment of a sampled frequency "
     "table when the expected marginal totals are known. The Annals of Mathematical Statistics, "
-    "11(4), 427-444.",
+    "11(4), 427–444.",
     "Deville, J.-C., Särndal, C.-E., & Sautory, O. (1993). Generalized raking procedures in survey "
-    "sampling. Journal of the American Statistical Association, 88, 1013-1020.",
+    "sampling. Journal of the American Statistical Association, 88, 1013–1020.",
     "Kish, L. (1965). Survey sampling. Wiley.",
 ]
 
@@ -128,17 +128,17 @@ ANALYSES = [
         ),
         results={
             "statements": "The share who hold each misinformed belief, with a 95% interval.",
-            "prevalence_by": "The same within each category of the `by` columns.",
+            "prevalence_by": "Each belief's prevalence within each category of the `by` columns.",
             "distribution": "The scores' distribution, and what independent beliefs would give.",
             "groups": "The scores on each group of statements.",
             "slippery_slope": "Whether those who hold a belief hold more of the others.",
-            "group_slippery_slope": "The same within each group of statements.",
+            "group_slippery_slope": "Whether holders of a belief hold more others of its group.",
             "split_half": "The correlation of two halves' scores, for each random split.",
             "split_scores": "The two halves' scores in the first split.",
             "calibration": "What people predicted of others, against what others said.",
             "rating_distribution": "How strongly statements were believed.",
             "scores": "Each person's number of misinformed beliefs.",
-            "group_scores": "The same for each group of statements.",
+            "group_scores": "Each person's misinformed beliefs in each group of statements.",
             **_RAKING_RESULTS,
         },
         references=[
@@ -146,7 +146,7 @@ ANALYSES = [
             "dissertation, University of California, Berkeley.",
             *_RAKING_REFERENCES,
             "Holm, S. (1979). A simple sequentially rejective multiple test procedure. "
-            "Scandinavian Journal of Statistics, 6(2), 65-70.",
+            "Scandinavian Journal of Statistics, 6(2), 65–70.",
         ],
         steps="doxa.survey.prevalence",
         figures="doxa.survey.prevalence_figures:figures",

@@ -15,6 +15,8 @@ from doxa.analysis import Example
 
 PEOPLE, _SCREENED_OUT = 1717, 319
 _CLASSES = 4
+# The log odds of a variable's first category against its last.
+_SKEW = {"race": 1.5, "ethnicity": 2.0, "state": 1.0}
 _CATEGORIES = {
     "age": ["18-29", "30-39", "40-49", "50-59", "60-69", "70+"],
     "sex": ["Female", "Male"],
@@ -68,8 +70,9 @@ def population(rng: np.random.Generator, people: int = PEOPLE) -> Population:
     categories = {**_CATEGORIES, "state": _CATEGORIES["state"][: people // 30]}
     shares, keenness = {}, {}
     for name, labels in categories.items():
-        common = np.linspace(1, 0, len(labels))
-        shares[name] = softmax(common + rng.normal(0, 0.5, (_CLASSES, len(labels))), axis=1)
+        common = np.linspace(_SKEW.get(name, 0), 0, len(labels))
+        quirks = rng.normal(0, 0.5, (_CLASSES, len(labels)))
+        shares[name] = softmax(common + quirks - quirks.mean(axis=0), axis=1)
         keenness[name] = np.exp(rng.permutation(np.linspace(-0.3, 0.3, len(labels))))
     return Population(categories, shares, keenness)
 
@@ -83,7 +86,7 @@ def prevalence(rng: np.random.Generator, scale: float) -> Example:
     people, statements = len(classes), _statements()
     count, factual = len(statements), statements["factual"].to_numpy()
     # Log odds on which a misinformed belief is positive.
-    lean = rng.normal(-0.9, 0.8, count) - 0.4 * (statements["group"] == "covid").to_numpy()
+    lean = rng.uniform(-2.2, 0.6, count) - 0.4 * (statements["group"] == "covid").to_numpy()
     lean = (
         lean + rng.normal(0, 0.5, (_CLASSES, count))[classes] + rng.normal(0, 1.4, (people, count))
     )

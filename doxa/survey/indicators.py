@@ -92,9 +92,9 @@ def cell_values(x: Indicators, theta: np.ndarray) -> np.ndarray:
 def weigh(
     x: Indicators,
     theta: np.ndarray,
-    log_base: np.ndarray,
-    log_low: float,
-    log_high: float,
+    base: np.ndarray,
+    low: float,
+    high: float,
     weights: np.ndarray,
     slopes: np.ndarray,
 ) -> tuple[float, np.ndarray]:
@@ -103,16 +103,26 @@ def weigh(
     Returns the mean of w's integral in Xθ, and `totals` of w.
     """
     table, sums = cell_values(x, theta), np.zeros(x.cell_count)
-    cells, intercept, total, beyond = x.cells, theta[-1], 0.0, 0.0
+    cells, common, total, beyond = x.cells, np.exp(theta[-1]), 0.0, 0.0
+    # A product of factors spares each person an exponential. Those that might overflow are NaN.
+    factors = np.empty(len(table))
+    for cell in range(len(table)):
+        factors[cell] = np.exp(table[cell]) if abs(table[cell]) < 50 else np.nan
     for i in range(len(cells)):
-        free = log_base[i] + intercept
+        weight = base[i] * common
         for b in range(cells.shape[1]):
-            free += table[cells[i, b]]
-        held = min(max(free, log_low), log_high)
-        weight = weights[i] = np.exp(held)
-        slopes[i] = weight if held == free else 0.0
+            weight *= factors[cells[i, b]]
+        slopes[i] = weight
+        if not low < weight < high:
+            free = np.log(base[i]) + theta[-1]
+            for b in range(cells.shape[1]):
+                free += table[cells[i, b]]
+            unbounded = np.exp(free)
+            weight = min(max(unbounded, low), high)
+            slopes[i] = weight if weight == unbounded else 0.0
+            beyond += 0.0 if weight == unbounded else weight * (free - np.log(weight))
+        weights[i] = weight
         total += weight
-        beyond += weight * (free - held)
         for b in range(cells.shape[1]):
             sums[cells[i, b]] += weight
     return (total + beyond) / len(cells), _by_category(x, sums, total)
@@ -121,11 +131,12 @@ def weigh(
 @kernel
 def totals(x: Indicators, weights: np.ndarray) -> np.ndarray:
     """Each category's weight and, last, everyone's, divided by the number of people."""
-    sums, cells = np.zeros(x.cell_count), x.cells
+    sums, cells, total = np.zeros(x.cell_count), x.cells, 0.0
     for i in range(len(cells)):
+        total += weights[i]
         for b in range(cells.shape[1]):
             sums[cells[i, b]] += weights[i]
-    return _by_category(x, sums, weights.sum())
+    return _by_category(x, sums, total)
 
 
 @kernel

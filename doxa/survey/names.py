@@ -27,7 +27,6 @@ def distinct(names: Iterable[str], by: Callable[[str], str] = key) -> dict[str, 
 
 
 def population_columns(reading: Reading) -> Iterator[Column]:
-    """The chosen variables, or else every column that `respondents` has too."""
     header = distinct(reading.header, header_key)
     counts = [header[name] for name in _COUNT_HEADERS if name in header]
     if counts and "weight" not in header:
@@ -37,19 +36,29 @@ def population_columns(reading: Reading) -> Iterator[Column]:
             table="population",
             column=counts[0],
         )
-    theirs = distinct(reading.headers.get("respondents", ()), header_key)
-    shared = [name for k, name in header.items() if k in theirs and k not in _RESERVED]
-    return _categorical(reading.params["variables"] or shared)
+    theirs = reading.headers.get("respondents", ())
+    return _categorical(population_variables(reading.header, theirs, reading.params["variables"]))
+
+
+def population_variables(
+    population: Iterable[str], respondents: Iterable[str], chosen: list[str] | None
+) -> list[str]:
+    """The chosen variables, or else every column that both tables have."""
+    if chosen:
+        return list(distinct(chosen, header_key).values())
+    theirs = distinct(respondents, header_key).keys() - _RESERVED
+    return [name for k, name in distinct(population, header_key).items() if k in theirs]
 
 
 def respondent_columns(reading: Reading) -> Iterator[Column]:
     """The raking variables, and the columns that prevalence is wanted by."""
     names: list[str] = []
+    chosen = reading.params["variables"]
     if "targets" in reading.tables:
         typed = reading.tables["targets"]["variable"].array.categories.tolist()
-        names = list(chosen_variables(typed, reading.params["variables"]).values())
+        names = list(chosen_variables(typed, chosen).values())
     elif "population" in reading.tables:
-        names = [name for name in reading.tables["population"] if name != "weight"]
+        names = population_variables(reading.tables["population"], reading.header, chosen)
     return _categorical([*names, *(reading.params.get("by") or ())])
 
 

@@ -1,6 +1,7 @@
 """Who counts in a prevalence study, with what weights, and who was left out."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +11,7 @@ import pandas as pd
 from doxa.errors import InputError, listing
 from doxa.survey.names import distinct, key
 from doxa.survey.sample import SKIPPED, Sample, base_weights, read_sample
+from doxa.survey.targets import Margin
 from doxa.survey.wording import counted
 from doxa.tables.checks import refuse_rows
 from doxa.tables.columns import header_key
@@ -62,11 +64,12 @@ def read_people(
         weights = read_sample(roster, tables, params, warnings)
         kept, reason = weights.kept, SKIPPED
     else:
-        (weights, kept), reason = _given_weights(roster), "has no weight above 0"
+        (weights, kept), reason = _given_weights(roster, source), "has no weight above 0"
     if kept is not None:
         left_out.append(_excluded(roster["participant"].array[~kept], reason))
         roster = roster[kept]
-    subgroups = _subgroups(tables, params["by"] or (), roster["participant"], warnings)
+    margins = weights.margins if isinstance(weights, Sample) else []
+    subgroups = _subgroups(tables, params["by"] or [], roster["participant"], margins, warnings)
     exclusions = pd.concat(left_out, ignore_index=True)
     if len(exclusions):
         reasons = exclusions["reason"].value_counts()
@@ -160,9 +163,11 @@ def _failures(
     return _excluded(ids[failed], [reasons[i] for i in failed])
 
 
-def _given_weights(roster: pd.DataFrame) -> tuple[np.ndarray, np.ndarray | None]:
+def _given_weights(
+    roster: pd.DataFrame, source: str | None
+) -> tuple[np.ndarray, np.ndarray | None]:
     """Weights with a mean of 1, and which rows have one."""
-    if "weight" not in roster:
+    if source != "weights":
         weights = base_weights(roster)
         return weights / weights.mean(), None
     weights = roster["weight"].to_numpy()
@@ -174,8 +179,22 @@ def _given_weights(roster: pd.DataFrame) -> tuple[np.ndarray, np.ndarray | None]
     return weights / weights.mean(), kept
 
 
+def _in_order(labels: list[str], targets: Iterable[str]) -> dict[str, str]:
+    """Spellings by key, in the targets' order where there is one, and else with 2 before 10."""
+    ranks, spellings = {k: rank for rank, k in enumerate(targets)}, distinct(labels)
+
+    def position(k: str) -> tuple[int, str]:
+        return ranks.get(k, len(ranks)), re.sub(r"\d+", lambda digits: digits[0].zfill(20), k)
+
+    return {k: spellings[k] for k in sorted(spellings, key=position)}
+
+
 def _subgroups(
-    tables: Mapping[str, pd.DataFrame], by: list[str], participants: pd.Series, warnings: list[str]
+    tables: Mapping[str, pd.DataFrame],
+    by: list[str],
+    participants: pd.Series,
+    margins: list[Margin],
+    warnings: list[str],
 ) -> list[Subgroups]:
     if not by:
         return []
@@ -187,7 +206,7 @@ def _subgroups(
     for name in [columns[k] for k in distinct(by, header_key)]:
         answers = respondents[name].array.take(rows, allow_fill=True).remove_unused_categories()
         labels = answers.categories.tolist()
-        spellings = dict(sorted(distinct(labels).items()))
+        spellings = _in_order(labels, next((m.places for m in margins if m.variable == name), {}))
         place = {k: i for i, k in enumerate(spellings)}
         codes = np.array([*(place[key(label)] for label in labels), -1], np.int32)[answers.codes]
         if skipped := int((codes < 0).sum()):

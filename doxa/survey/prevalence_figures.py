@@ -8,12 +8,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
-from matplotlib.ticker import PercentFormatter
 
-from doxa.report.plots import COLOURS, Plot, panels, series_style
+from doxa.report.plots import COLOURS, Plot, panels
 from doxa.result import Result
 from doxa.survey import raking_figures
-from doxa.survey.raking_figures import legend_above, name_rows, rows_height, shortened
+from doxa.survey.raking_figures import as_percent, legend_above, name_rows, rows_height, shortened
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -58,8 +57,9 @@ def figures(result: Result) -> Iterator[Plot]:
         yield Plot(
             "slippery-slope",
             "Scores on the other statements, by whether people hold each belief. Left: quartiles "
-            "and median, with a dot for the unweighted median. Right: the difference of the means "
-            f"and its 95% interval, filled where p < .05 after Holm's adjustment.{note}",
+            "and median, with a dot for the median before any weighting. Right: the difference "
+            "of the means and its 95% interval, filled where p < .05 after Holm's adjustment."
+            f"{note}",
             partial(_slope, shown, in_shares),
             (6.5, rows_height(len(shown), 0.22) + 0.2),
         )
@@ -94,14 +94,9 @@ def _spaced(ranked: pd.DataFrame, order: str) -> tuple[pd.DataFrame, str]:
     return ranked.iloc[rows], note
 
 
-def _as_percent(*axes: Axis) -> None:
-    for axis in axes:
-        axis.set_major_formatter(PercentFormatter(1, decimals=None))
-
-
 def _score_ticks(axis: Axis, in_shares: bool) -> None:
     if in_shares:
-        _as_percent(axis)
+        as_percent(axis)
     else:
         axis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
 
@@ -118,9 +113,9 @@ def _prevalence(table: pd.DataFrame, weighted: bool, figure: Figure) -> None:
             axes.barh(rows[kind], table["prevalence"][kind], 0.75, color=colour, label=label)
     _intervals(axes, table, rows)
     if weighted:
-        axes.plot(table["unweighted"], rows, "o", color="black", ms=3, label="Before weighting")
+        axes.plot(table["unweighted"], rows, "ko", mfc="white", ms=3.5, label="Before weighting")
     axes.set(xlabel="People with the misinformed belief", xlim=(0, min(axes.get_xlim()[1], 1)))
-    _as_percent(axes.xaxis)
+    as_percent(axes.xaxis)
     legend_above(figure, axes)
 
 
@@ -132,7 +127,7 @@ def _distribution(table: pd.DataFrame, in_shares: bool, figure: Figure) -> None:
     axes.plot(score, table["expected"], "o", color="black", ms=size, label=label, clip_on=False)
     name = "Misinformed beliefs" + (", as a share of the statements rated" if in_shares else "")
     axes.set(xlabel=name, ylabel="Share of people")
-    _as_percent(axes.yaxis)
+    as_percent(axes.yaxis)
     _score_ticks(axes.xaxis, in_shares)
     legend_above(figure, axes)
 
@@ -144,12 +139,11 @@ def _ratings(table: pd.DataFrame, threshold: float, weighted: bool, figure: Figu
         part = table[table["factual"] == factual]
         axes.bar(part["rating"], part["weighted"], 4.3, color=COLOURS[3], label="Weighted")
         if weighted:
-            used = part[part["n"] > 0]
-            axes.plot(used["rating"], used["unweighted"], "ko", ms=3, label="Unweighted")
+            axes.plot(part["rating"], part["unweighted"], "ko", ms=3, label="Unweighted")
         axes.axvline(100 - threshold if factual else threshold, color="0.4", ls="--", linewidth=0.8)
-        axes.set(title=title, xlabel="Rating (0 surely false, 100 surely true)")
+        axes.set(title=title, xlabel="Rating (0 surely false, 100 surely true)", xlim=(-5, 105))
     grid[0].set_ylabel("Share of ratings")
-    _as_percent(grid[0].yaxis)
+    as_percent(grid[0].yaxis)
     if weighted:
         legend_above(figure, grid[0])
 
@@ -174,7 +168,7 @@ def _slope(table: pd.DataFrame, in_shares: bool, figure: Figure) -> None:
     right.tick_params(axis="y", length=0)
     right.set_xlabel("Difference of means")
     if in_shares:
-        _as_percent(right.xaxis)
+        as_percent(right.xaxis)
     legend_above(figure, left)
 
 
@@ -201,14 +195,15 @@ def _split_half(
 def _predictions(table: pd.DataFrame, kind: str, figure: Figure) -> None:
     axes = figure.subplots()
     axes.plot([0, 1], [0, 1], color="0.4", linestyle="--", linewidth=0.8)
-    for number, (factual, label) in enumerate(_KINDS):
+    size = 4 if len(table) < 100 else 2.5
+    for (factual, label), marker, colour in zip(_KINDS, "os", (COLOURS[1], "0.25"), strict=True):
         if len(part := table[table["factual"] == factual]):
-            style = series_style(number) | {"linestyle": "", "ms": 4 if len(table) < 100 else 2.5}
-            axes.plot(part["predicted"], part["actual"], label=label, clip_on=False, **style)
+            x, y = part["predicted"], part["actual"]
+            axes.plot(x, y, marker, color=colour, ms=size, label=label, clip_on=False)
     what = "mean rating, towards the wrong answer" if kind == "mean_rating" else "prevalence"
     axes.set(xlabel=f"Predicted {what}", ylabel=f"Actual {what}", xlim=(0, 1), ylim=(0, 1))
     axes.set_aspect("equal")
-    _as_percent(axes.xaxis, axes.yaxis)
+    as_percent(axes.xaxis, axes.yaxis)
     legend_above(figure, axes)
 
 
@@ -242,5 +237,5 @@ def _subgroups(
         axes.plot(part["prevalence"], rows, "o", color=COLOURS[0], ms=4, clip_on=False)
         axes.set(title=shortened(statement.statement, 22), xlim=(0, 1), xticks=[0, 0.5, 1])
         axes.tick_params(axis="y", length=0)
-        _as_percent(axes.xaxis)
+        as_percent(axes.xaxis)
     figure.supxlabel("People with the misinformed belief", fontsize="medium")

@@ -14,11 +14,9 @@ def finding(summary: Mapping[str, Any], statements: pd.DataFrame) -> str:
     setting = "In this unweighted sample" if unweighted else "After weighting"
     count, median = summary["statements"], summary["median_score"]
     if summary["score_basis"] == "share":
-        scope = (
-            f"at least one statement, and the median person about {median:.0%} of those they rated"
-        )
+        scope = f"at least one statement, with a median of {median:.0%} of those that they rated"
     elif count > 1:
-        scope = f"at least one of the {count:,} statements, and the median person about {median:g}"
+        scope = f"at least one of the {count:,} statements, with a median of {median:g}"
     else:
         scope = "the statement"
     share = _percent(summary["share_with_any"])
@@ -31,12 +29,11 @@ def finding(summary: Mapping[str, Any], statements: pd.DataFrame) -> str:
             f"{_percent(top['prevalence'])}{interval if top['n'] > 1 else ''}."
         )
     if tested := summary.get("slopes_tested"):
-        fewer = (
-            f", and for {summary['reverse_slopes']:,} fewer" if summary["reverse_slopes"] else ""
-        )
+        reverse = summary["reverse_slopes"]
+        fewer = f" For {reverse:,} they hold reliably fewer." if reverse else ""
         sentences.append(
             f"For {summary['slippery_slopes'] or 'none'} of the {tested:,} beliefs tested, those "
-            f"who hold it hold reliably more of the others{fewer}."
+            f"who hold it hold reliably more of the others.{fewer}"
         )
     return " ".join(sentences)
 

@@ -25,6 +25,10 @@ class Problem:
     tolerance: float = 1e-9
     max_iterations: int = 100
 
+    @property
+    def bounded(self) -> bool:
+        return self.low > 0 or self.high < math.inf
+
 
 @dataclass(frozen=True)
 class Solution:

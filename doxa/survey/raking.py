@@ -7,6 +7,7 @@ import pandas as pd
 
 from doxa.analysis import Context, Request, Round
 from doxa.result import Result
+from doxa.survey.frames import columns_of, frame_of
 from doxa.survey.sample import SKIPPED, Sample, read_sample
 from doxa.survey.weighting import Weighting, rake
 from doxa.survey.wording import counted, in_prose
@@ -22,7 +23,9 @@ class Study:
 def check(request: Request) -> Study:
     respondents, warnings = request.tables["respondents"], list[str]()
     sample = read_sample(respondents, request.tables, request.params, warnings)
-    return Study(respondents["participant"].to_frame(), sample, warnings)
+    return Study(
+        frame_of({"participant": columns_of(respondents)["participant"]}), sample, warnings
+    )
 
 
 def plan(study: Study, rounds: Sequence[Sequence[Weighting]]) -> Round | None:
@@ -35,11 +38,11 @@ def run(study: Study, shard: None, context: Context) -> Weighting:
 
 def merge(study: Study, rounds: Sequence[Sequence[Weighting]]) -> Result:
     raked, kept = rounds[0][0], study.sample.kept
-    people, left_out = study.respondents["participant"].array, {}
+    people, left_out = columns_of(study.respondents)["participant"], {}
     if kept is not None:
         left_out["exclusions"] = pd.DataFrame({"participant": people[~kept], "reason": SKIPPED})
         people = people[kept]
-    weights = pd.DataFrame({"participant": people, "weight": raked.weights}, copy=False)
+    weights = frame_of({"participant": people, "weight": raked.weights})
     summary = {**raked.summary, "excluded": len(study.respondents) - len(people)}
     finding = (
         f"Weights from {summary['weight_min']:.3g} to {summary['weight_max']:.3g} make the "

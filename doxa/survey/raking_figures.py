@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
-from matplotlib.ticker import PercentFormatter
 
 from doxa.report.plots import COLOURS, Plot, panels
 from doxa.result import Result
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.axis import Axis
     from matplotlib.figure import Figure
 
 _MOST_CATEGORIES, _ROWS_PER_PANEL = 90, 30
@@ -60,13 +60,18 @@ def name_rows(axes: Axes, names: Iterable[str], most: int = 40) -> np.ndarray:
     return np.arange(len(labels))
 
 
+def as_percent(*axes: Axis) -> None:
+    for axis in axes:
+        axis.set_major_formatter(lambda share, _: f"{round(100 * share, 6):zg}%".replace("-", "−"))
+
+
 def legend_above(figure: Figure, axes: Axes) -> None:
     handles, labels = axes.get_legend_handles_labels()
     figure.legend(handles, labels, loc="outside upper center", ncols=min(len(labels), 4))
 
 
 def _margins(margins: pd.DataFrame, columns: int, figure: Figure) -> None:
-    grid = panels(figure, columns)
+    grid = panels(figure, columns, sharex=True)
     for axes, places in zip(grid, np.array_split(np.arange(len(margins)), columns), strict=True):
         part = margins.iloc[places]
         pairs = zip(part["variable"], part["category"], strict=True)
@@ -76,9 +81,9 @@ def _margins(margins: pd.DataFrame, columns: int, figure: Figure) -> None:
         axes.plot(part["target"], rows, "D", color=COLOURS[0], ms=3, label="Target")
         for row in np.flatnonzero(part["variable"].ne(part["variable"].shift()))[1:]:
             axes.axhline(row - 0.5, color="0.85", linewidth=0.6)
-        axes.set_xlim(left=0)
         axes.set_xlabel("Share of people")
-        axes.xaxis.set_major_formatter(PercentFormatter(1))
+        as_percent(axes.xaxis)
+    grid[0].set_xlim(left=0)
     legend_above(figure, grid[0])
 
 

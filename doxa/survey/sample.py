@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from doxa.errors import InputError, listing, suggestion
+from doxa.survey.frames import columns_of, labels_of
 from doxa.survey.names import key
 from doxa.survey.parameters import limits
 from doxa.survey.problem import Problem
@@ -40,8 +41,13 @@ def read_sample(
     margins = read_margins(tables, params, warnings)
     screened = len(respondents) < len(tables["respondents"])
     codes = np.empty((len(margins), len(respondents)), np.int16)
+    columns = columns_of(respondents)
     for margin, row in zip(margins, codes, strict=True):
-        _encode(respondents, margin, row, screened, warnings)
+        answers = columns[margin.variable]
+        answers = answers.remove_unused_categories() if screened else answers
+        places = _places(respondents, margin, answers, warnings)
+        _refuse_empty(margin, places, " who passed the checks" if screened else "")
+        np.array([*places, -1], np.int16).take(answers.codes, out=row, mode="wrap")
     base, kept = base_weights(respondents), None
     if codes.min() < 0:
         complete = codes.min(axis=0) >= 0
@@ -58,11 +64,11 @@ def read_sample(
         params["tolerance"],
         params["max_iterations"],
     )
-    return Sample(margins, problem, kept, "base_weight" in respondents, params["min_count"])
+    return Sample(margins, problem, kept, "base_weight" in columns, params["min_count"])
 
 
 def base_weights(respondents: pd.DataFrame) -> np.ndarray:
-    if "base_weight" not in respondents:
+    if "base_weight" not in columns_of(respondents):
         return np.ones(len(respondents))
     base = respondents["base_weight"].to_numpy()
     why = "is not a positive weight. Correct it, or remove the row."
@@ -70,15 +76,12 @@ def base_weights(respondents: pd.DataFrame) -> np.ndarray:
     return base / base.max()
 
 
-def _encode(
-    frame: pd.DataFrame, margin: Margin, codes: np.ndarray, screened: bool, warnings: list[str]
-) -> None:
-    """Fill `codes` with each person's place in the margin, or -1 for no answer."""
-    answers = frame[margin.variable].array
-    if screened:
-        answers = answers.remove_unused_categories()
+def _places(
+    frame: pd.DataFrame, margin: Margin, answers: pd.Categorical, warnings: list[str]
+) -> list[Any]:
+    """Each of the answers' categories as a place in the margin, or -1 for no answer."""
     places = []
-    for number, label in enumerate(answers.categories.tolist()):
+    for number, label in enumerate(labels_of(answers)):
         place = margin.places.get(key(label), -1 if label in NO_ANSWER else None)
         if place is None:
             _refuse_untargeted(frame, margin, label, answers.codes == number)
@@ -87,8 +90,7 @@ def _encode(
                 f"{label!r} in {margin.variable!r} was read as no answer, since it has no target."
             )
         places.append(place)
-    _refuse_empty(margin, places, " who passed the checks" if screened else "")
-    np.array([*places, -1], np.int16).take(answers.codes, out=codes, mode="wrap")
+    return places
 
 
 def _refuse_untargeted(frame: pd.DataFrame, margin: Margin, label: str, rows: np.ndarray) -> None:

@@ -86,6 +86,7 @@ def strength(seen: Observations, threshold: float) -> Part:
         "weighted": (total / total.sum(axis=1, keepdims=True)).ravel(),
         "unweighted": (n / n.sum(axis=1, keepdims=True)).ravel(),
     }
+    used = {name: column[table["n"] > 0] for name, column in table.items()}
     summary: dict[str, Any] = {"threshold": threshold}
     wrongness = np.where(seen.factual, 100 - seen.rating, seen.rating)
     for name, held in [("misinformed", 1), ("other", 0)]:
@@ -94,7 +95,7 @@ def strength(seen: Observations, threshold: float) -> Part:
             summary[f"{name}_beliefs_held_with_certainty"] = np.average(
                 certain, weights=weights[rows]
             )
-    return Part({"rating_distribution": pd.DataFrame(table)}, summary)
+    return Part({"rating_distribution": pd.DataFrame(used)}, summary)
 
 
 def _columns(found: Shares) -> dict[str, np.ndarray]:
@@ -132,7 +133,10 @@ def _calibrate(
     )
     part.tables["calibration"] = table
     if table.isna().any(axis=None):
-        part.warnings.append("Cells of 'calibration' are empty where nobody made a prediction.")
+        part.warnings.append(
+            "Cells of 'calibration' are empty where a statement has no believers, no others or "
+            "no predictions."
+        )
     x, y = predicted[~np.isnan(predicted)], actual[~np.isnan(predicted)]
     part.summary.update(
         prediction_kind=kind,

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from doxa.errors import InputError, LimitError, suggestion
-from doxa.survey.names import chosen_variables, distinct, key
+from doxa.survey.frames import columns_of, labels_of
+from doxa.survey.names import chosen_variables, distinct, key, population_variables
 from doxa.tables.checks import refuse_rows
 from doxa.tables.columns import header_key
 
@@ -46,7 +47,10 @@ def read_margins(
     if "targets" in tables:
         variables = _from_targets(tables["targets"], params["variables"], warnings)
     else:
-        variables = _from_population(tables["population"], warnings)
+        names = population_variables(
+            tables["population"], tables["respondents"], params["variables"]
+        )
+        variables = _from_population(tables["population"], names, warnings)
     if len(variables) > MOST_VARIABLES or max(map(len, variables.values())) > MOST_CATEGORIES:
         raise LimitError(
             f"Raking takes at most {MOST_VARIABLES} variables of {MOST_CATEGORIES:,} categories "
@@ -59,12 +63,16 @@ def read_margins(
 def _from_targets(
     frame: pd.DataFrame, chosen: list[str] | None, warnings: list[str]
 ) -> dict[str, Amounts]:
-    variable, category = frame["variable"].array, frame["category"].array
-    proportions = frame["proportion"].to_numpy()
+    columns = columns_of(frame)
+    variable, category, proportions = (
+        columns["variable"],
+        columns["category"],
+        columns["proportion"],
+    )
     why = "is not a category. If it was 'None' or 'NA', read the file with keep_default_na=False."
     refuse_rows("targets", frame, "category", category.codes < 0, why)
     refuse_rows("targets", frame, "proportion", proportions < 0, "is negative. Give 0 or more.")
-    typed, labels = variable.categories.tolist(), category.categories.tolist()
+    typed, labels = labels_of(variable), labels_of(category)
     names = chosen_variables(typed, chosen)
     variables: dict[str, Amounts] = {name: {} for name in names.values()}
     owners = [variables.get(names.get(header_key(name), "")) for name in typed]
@@ -113,12 +121,14 @@ def _check_totals(totals: dict[str, float], warnings: list[str]) -> None:
         )
 
 
-def _from_population(frame: pd.DataFrame, warnings: list[str]) -> dict[str, Amounts]:
+def _from_population(
+    frame: pd.DataFrame, names: list[str], warnings: list[str]
+) -> dict[str, Amounts]:
     weights = frame["weight"].to_numpy() if "weight" in frame else None
     if weights is not None:
         refuse_rows("population", frame, "weight", weights < 0, "is negative. Give 0 or more.")
     variables: dict[str, Amounts] = {}
-    for name in frame.columns.drop("weight", errors="ignore"):
+    for name in names:
         labels, codes = frame[name].array.categories.tolist(), frame[name].array.codes
         sums = np.bincount(codes + np.intp(1), weights, len(labels) + 1).tolist()
         amounts = variables[name] = {k: (label, 0.0) for k, label in distinct(labels).items()}
@@ -197,4 +207,4 @@ def _margin(variable: str, amounts: Amounts, merged: dict[str, list[str]]) -> Ma
     place = {label: i for i, label in enumerate(label for label in sums if sums[label] > 0)}
     shares = np.array([sums[label] for label in place], dtype=float)
     places = {k: place.get(label) for k, label in homes.items() if label in sums}
-    return Margin(variable, list(place), shares / shares.sum(), places, merged)
+    return Margin(variable, list(place), shares / sum(sums.values()), places, merged)

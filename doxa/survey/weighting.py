@@ -11,10 +11,11 @@ import pandas as pd
 from doxa.errors import listing
 from doxa.survey.calibration import calibrate, design_effect
 from doxa.survey.conflicts import explain
+from doxa.survey.frames import frame_of
 from doxa.survey.problem import Solution
 from doxa.survey.sample import Sample
 from doxa.survey.targets import Margin
-from doxa.survey.wording import counted, in_prose
+from doxa.survey.wording import counted, in_prose, scientific
 
 
 @dataclass(frozen=True)
@@ -43,21 +44,21 @@ def rake(sample: Sample, progress: Callable[[float], None]) -> Weighting:
         "iterations": solution.iterations,
         "largest_miss": np.abs(solution.after - targets).max(),
     }
-    if (problem.low, problem.high) != (0, math.inf):
+    if problem.bounded:
         summary["at_lower_bound"] = np.sum(solution.weights <= problem.low * (1 + 1e-7))
         summary["at_upper_bound"] = np.sum(solution.weights >= problem.high * (1 - 1e-7))
     if solution.counts.min() < sample.min_count:
         summary["proposed_merge"], warning = _small_categories(sample, solution)
         warnings.append(warning)
     table = {
-        "variable": pd.array([m.variable for m in margins for _ in m.categories], dtype="str"),
-        "category": pd.array([label for m in margins for label in m.categories], dtype="str"),
+        "variable": [margin.variable for margin in margins for _ in margin.categories],
+        "category": [label for margin in margins for label in margin.categories],
         "n": solution.counts.astype(int),
         "target": targets,
         "before": solution.before,
         "after": solution.after,
     }
-    tables = {"margins": pd.DataFrame(table, copy=False)}
+    tables = {"margins": frame_of(table)}
     return Weighting(solution.weights, summary, warnings, _methods(sample, summary), tables)
 
 
@@ -135,7 +136,8 @@ def _methods(sample: Sample, summary: dict[str, Any]) -> str:
         f"The sample of {counted(summary['n'], 'person')} was raked (Deming & Stephan, 1940) from "
         f"{start} to population margins for {in_prose(summary['variables'])}, by solving the "
         "calibration equations (Deville, Särndal & Sautory, 1993) until every share was within "
-        f"{problem.tolerance:g} of its target ({counted(summary['iterations'], 'iteration')})."
+        f"{scientific(problem.tolerance)} of its target "
+        f"({counted(summary['iterations'], 'iteration')})."
     ]
     merges = [
         f"{in_prose(members)} ({margin.variable})"
@@ -144,7 +146,7 @@ def _methods(sample: Sample, summary: dict[str, Any]) -> str:
     ]
     if merges:
         sentences.append(f"These categories were first combined: {'; '.join(merges)}.")
-    if "at_lower_bound" in summary:
+    if problem.bounded:
         upper = f" and at most {problem.high:g}" if problem.high < math.inf else ""
         sentences.append(f"Weights were constrained to be at least {problem.low:g}{upper}.")
     if sample.kept is not None:
