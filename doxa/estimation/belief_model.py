@@ -11,12 +11,14 @@ from numpy.typing import NDArray
 
 from doxa.analysis import Request
 from doxa.errors import InputError, LimitError, listing
-from doxa.estimation.domains import LEAST_COVERAGE, Domain, Estimates, phrase_notes, read_estimates
+from doxa.estimation.domains import Domain, Estimates, read_estimates
+from doxa.estimation.exclusions import LEAST_COVERAGE
 from doxa.estimation.fitted import FORMAT, passed_through, rows_by_domain, state_of
 from doxa.estimation.models.catalogue import ridge_seconds
 from doxa.estimation.models.ridge import Ridge
 from doxa.estimation.models.tuning import best_penalty, candidate_penalties
 from doxa.estimation.models.unfit import UnfitError
+from doxa.estimation.notes import phrase_notes
 from doxa.estimation.statistics import accuracy
 from doxa.estimation.vectors import (
     Found,

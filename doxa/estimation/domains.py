@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,24 +11,23 @@ from numpy.typing import NDArray
 from doxa.analysis import Request
 from doxa.errors import InputError, LimitError, listing, suggestion
 from doxa.estimation.aggregation import Answers, aggregate, average_repeats, swayed_items
-from doxa.estimation.items import Items, in_use, read_items
+from doxa.estimation.exclusions import (
+    Need,
+    TooFewError,
+    require_enough,
+    require_truth,
+    require_vectors,
+)
+from doxa.estimation.items import in_use, read_items
+from doxa.estimation.notes import counted
 from doxa.estimation.vectors import (
-    Found,
     OwnVectors,
-    describe_missing,
-    look_up,
     read_vectors,
-    space_name,
 )
 from doxa.tables.checks import refuse_rows
 
-LEAST_ITEMS = 10
-LEAST_COVERAGE = 1 / 2
 MOST_DOMAINS = 500
 MOST_ITEMS = 100_000
-
-# Whether true values are used: never, if all or most items have one, or always.
-Need = Literal["no", "if all", "if most", "yes"]
 
 
 @dataclass(frozen=True)
@@ -64,10 +63,6 @@ class Estimates:
         return self.domains[0].spaces
 
 
-class _TooFewError(InputError):
-    """One domain is too small, which need not stop the others."""
-
-
 def read_estimates(request: Request, *, vectors: float, truth: Need) -> Estimates:
     """Every model gets the same items: those that have all that any of the models needs.
 
@@ -81,31 +76,13 @@ def read_estimates(request: Request, *, vectors: float, truth: Need) -> Estimate
         said: list[str] = []
         try:
             domains.append(_read_domain(name, rows, request, own, vectors, truth, said))
-        except _TooFewError as error:
+        except TooFewError as error:
             small.append(error)
             said = [f"This domain was left out. {error.detail}"]
         notes += [(name, note) for note in said]
     if not domains:
         raise InputError(small[0].detail, table="estimates", column="item")
     return Estimates(domains, own, notes)
-
-
-def phrase_notes(notes: list[tuple[str | None, str]], domains: int) -> list[str]:
-    """Each warning once, headed by its domains unless it holds for all of them."""
-    places: dict[str, list[str | None]] = {}
-    for domain, note in notes:
-        places.setdefault(note, []).append(domain)
-    named = {domain for domain, _ in notes if domain is not None}
-    return [
-        note
-        if None in where or len(set(where)) == len(named) == domains
-        else f"In {listing(dict.fromkeys(where))}: {note}"
-        for note, where in places.items()
-    ]
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def _own_vectors(request: Request) -> OwnVectors | None:
@@ -127,14 +104,12 @@ def _usable_rows(table: pd.DataFrame, params: Mapping[str, Any], truth: Need) ->
             table="estimates",
             column="truth",
         )
-    if truth == "no" and "truth" in table:
-        table = table.drop(columns="truth")
     if (person := params.get("participant")) is not None:
         if person not in (people := table["participant"].array.categories):
             hint = suggestion(person, people)
             raise InputError(f"There is no participant {person!r}. {hint}", parameter="participant")
         table = table[table["participant"] == person]
-    for column in [name for name in ("estimate", "truth") if name in table]:
+    for column in ["estimate", "truth"] if truth != "no" and "truth" in table else ["estimate"]:
         values = table[column].to_numpy()
         refuse_rows("estimates", table, column, np.abs(values) > 1e50, "is too large. Check it.")
         if params["scale"] == "log" or (params["aggregate"], column) == ("geometric", "estimate"):
@@ -183,13 +158,11 @@ def _read_domain(
     rated = np.bincount(items.codes[answered], minlength=len(items.names)) > 0
     reasons = np.where(rated, "", "no estimate").astype(object)
     if not rated.all():
-        notes.append(f"Left out items that nobody estimated: {_those(items, ~rated)}.")
-    has_truth = _require_truth(items, reasons, need, notes)
-    _require_enough(name, reasons)
-    found = (
-        _require_vectors(name, items, reasons, request, own, vectors, notes) if vectors else None
-    )
-    _require_enough(name, reasons)
+        notes.append(f"Left out items that nobody estimated: {items.those(~rated)}.")
+    has_truth = require_truth(items, reasons, need, notes)
+    require_enough(name, reasons)
+    found = require_vectors(name, items, reasons, request, own, vectors, notes) if vectors else None
+    require_enough(name, reasons)
 
     used = reasons == ""
     kept, selected = np.flatnonzero(used), np.flatnonzero(answered & used[items.codes])
@@ -229,96 +202,6 @@ def aggregate_rule(params: Mapping[str, Any]) -> str:
     """On the log scale, the geometric mean is the mean."""
     same = (params["scale"], params["aggregate"]) == ("log", "geometric")
     return "mean" if same else params["aggregate"]
-
-
-def _those(items: Items, chosen: NDArray) -> str:
-    return listing(items.names[i] for i in np.flatnonzero(chosen))
-
-
-def _require_enough(name: str, reasons: NDArray) -> None:
-    if (count := int((reasons == "").sum())) < LEAST_ITEMS:
-        where = "Table 'estimates'" if name == "all" else f"The domain {name!r}"
-        lacks = " or ".join(sorted(set(reasons) - {""}))
-        others = f" ({len(reasons) - count:,} more have {lacks})" if lacks else ""
-        raise _TooFewError(
-            f"{where} has too few items: {count}{others}. At least {LEAST_ITEMS} are needed."
-        )
-
-
-def _require_truth(items: Items, reasons: NDArray, need: Need, notes: list[str]) -> bool:
-    lacking = np.isnan(items.truth) & (reasons == "")
-    spared = (reasons == "").sum() / 2 if need == "if most" else 0
-    if need != "yes" and lacking.sum() > spared:
-        if not np.isnan(items.truth).all():
-            notes.append(f"True values were not used, as {lacking.sum():,} of the items have none.")
-        return False
-    if lacking.any():
-        reasons[lacking] = "no truth"
-        notes.append(
-            f"Left {counted(int(lacking.sum()), 'item')} with no true value out of every model: "
-            f"{_those(items, lacking)}."
-        )
-    return True
-
-
-def _require_vectors(
-    name: str,
-    items: Items,
-    reasons: NDArray,
-    request: Request,
-    own: OwnVectors | None,
-    least: float,
-    notes: list[str],
-) -> Found:
-    if own:
-        found, source = own.find(items.texts), "the table 'vectors'"
-    else:
-        names = list(dict.fromkeys(request.params["space"] or [None]))
-        found = look_up(request.spaces, names, items.texts, [request.params["case"]] * len(names))
-        source = f"the space {space_name(found.spaces)!r}"
-    missing = ~found.present
-    if found.present.mean() < least:
-        place = "" if name == "all" else f" of {name!r}"
-        remedy = (
-            "Name them alike in both tables."
-            if own
-            else (
-                "Give words for them in a 'lookup' column, use another space, or bring a table "
-                "of 'vectors'."
-            )
-        )
-        raise InputError(
-            f"Most items{place} ({missing.sum():,} of {len(missing):,}) have no vector in "
-            f"{source}: {describe_missing(items.texts, found)}. {remedy}",
-            table="estimates",
-            column="item",
-        )
-    if missing.any():
-        reasons[missing & (reasons == "")] = "no vector"
-        notes.append(
-            f"Left {counted(int(missing.sum()), 'item')} with no vector in {source} out of every "
-            f"model: {describe_missing(items.texts, found)}."
-        )
-    notes += _doubtful_vectors(items, found, reasons == "")
-    return found
-
-
-def _doubtful_vectors(items: Items, found: Found, used: NDArray) -> Iterator[str]:
-    if (partial := used & (np.array(found.method) == "partial")).any():
-        yield f"Only some words of these items have vectors: {_those(items, partial)}."
-    if found.ambiguous:
-        yield (
-            f"These items mean different things in different cases: {listing(found.ambiguous)}. "
-            f"The {found.spaces[0]['case']}-case form was tried first; see the table 'items'."
-        )
-    twins: dict[bytes, list[str]] = {}
-    for index in np.flatnonzero(used) if found.spaces else []:
-        twins.setdefault(found.vectors[index].tobytes(), []).append(items.names[index])
-    if shared := [" / ".join(names) for names in twins.values() if len(names) > 1]:
-        yield (
-            "These items have the same vector, so one stands in for the other when it is left "
-            f"out: {listing(shared)}. A 'lookup' column can tell them apart."
-        )
 
 
 def _heavy_tails(answers: Answers, means: NDArray, names: list[str]) -> Iterator[str]:

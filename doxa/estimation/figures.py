@@ -153,6 +153,8 @@ def _predictions(view: _View) -> Iterator[Plot]:
         domain, model = cell
         rows, scores = view.rows("predictions", domain), view.rows("accuracy", domain)
         dots(axes, rows["observed"], rows[model])
+        ends = [*axes.get_xlim(), *axes.get_ylim()]
+        axes.set(xlim=(min(ends), max(ends)), ylim=(min(ends), max(ends)))
         diagonal(axes)
         r, r2 = scores[scores["model"] == model][["r", "r2"]].to_numpy()[0]
         names = [domain] * (len(view.domains) > 1) + [model] * (len(view.models) > 1)
@@ -250,7 +252,8 @@ def _weights(view: _View) -> Iterator[Plot]:
         dots(axes, x, y)
         axes.set(xlabel=short(pair[0]), ylabel=short(pair[1]))
         rows = view.rows("transfer", pair[0])
-        axes.set_title(f"r = {rows[rows['trained_on'] == pair[1]]['weight_r'].iloc[0]:.2f}")
+        r = rows[rows["trained_on"] == pair[1]]["weight_r"].iloc[0]
+        axes.set_title(f"r = {r:.2f}".replace("-", "−"))
 
     if domains := view.having("belief"):
         caption = "The belief model's weights, from lowest to highest." + first_of(4, len(domains))
@@ -285,6 +288,7 @@ def _transfer(view: _View) -> Iterator[Plot]:
     if len(domains) > 1:
         caption = (
             "How well each domain's weights predict each other domain. The diagonal and the pooled "
-            f"fit are cross-validated.{first_of(len(domains), len(believed))}"
+            "fit are cross-validated; elsewhere, items that two domains share were not left out."
+            f"{first_of(len(domains), len(believed))}"
         )
         yield Plot("transfer", caption, draw, (6.5, 1.8 + 0.3 * len(domains)))

@@ -23,6 +23,9 @@ class Items:
     truth: NDArray
     notes: list[str]
 
+    def those(self, chosen: NDArray) -> str:
+        return listing(self.names[i] for i in np.flatnonzero(chosen))
+
 
 def read_items(rows: pd.DataFrame, distinct: Collection[str]) -> Items:
     """Spellings of one item are joined, unless they are `distinct` or the data tell them apart."""

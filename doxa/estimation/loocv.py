@@ -9,14 +9,8 @@ from typing import Any
 from doxa.analysis import Context, Request, Round
 from doxa.errors import LimitError
 from doxa.estimation.aggregation import noise_ceiling
-from doxa.estimation.domains import (
-    LEAST_COVERAGE,
-    Domain,
-    Estimates,
-    Need,
-    aggregate_rule,
-    read_estimates,
-)
+from doxa.estimation.domains import Domain, Estimates, aggregate_rule, read_estimates
+from doxa.estimation.exclusions import LEAST_COVERAGE, Need
 from doxa.estimation.inputs import DEFAULT_MODELS, MODELS, SCALING_MODELS
 from doxa.estimation.loocv_result import Outputs, build_result
 from doxa.estimation.models.catalogue import METHODS, ridge_seconds, tuning_seconds

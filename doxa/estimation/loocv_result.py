@@ -9,15 +9,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from doxa.estimation import belief_model, loocv_text, scaling_model, statistics, transfer
-from doxa.estimation.domains import Domain, Estimates, phrase_notes
+from doxa.estimation.domains import Domain, Estimates
 from doxa.estimation.frames import from_blocks, from_rows
 from doxa.estimation.inputs import SCALING_MODELS
+from doxa.estimation.notes import phrase_notes
 from doxa.estimation.validation import AggregateFit, PeopleFit
 from doxa.estimation.vectors import space_name, space_provenance
 from doxa.result import Model, Result
 
-# About one data set of pure noise in ten gives some model an r2 above 0, so r must stand out too.
-WINNER_P = 0.01
+# About one data set of pure noise in five gives some model an r2 above 0, so r must stand out too.
+WINNER_P = 0.001
 
 _COMPARISONS = {
     **dict.fromkeys(["domain", "level", "measure", "model", "against"], str),
@@ -95,6 +96,8 @@ def build_result(
         notes += [(fit.domain.name, note) for note in said]
     if len(believed) > 1 and not outputs.pooled:
         notes.append((None, "The domains together are too large or ill-scaled for a pooled fit."))
+    if tables["comparisons"]["t"].isna().any():
+        notes.append((None, "Where two models' differences do not vary, there is no t test."))
     winners = {summary["winner"] for summary in summaries.values()}
     ran = [model for model in models if any(model in fit.aggregate.parameters for fit in fits)]
     return Result(

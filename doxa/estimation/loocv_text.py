@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from doxa.errors import listing
-from doxa.estimation.domains import Domain, Estimates, counted
+from doxa.estimation.domains import Domain, Estimates
 from doxa.estimation.inputs import SCALING_MODELS
 from doxa.estimation.models.power import at_bound
+from doxa.estimation.notes import counted
 from doxa.estimation.transfer import MOST_PEOPLE_PAIRED
 from doxa.estimation.validation import AggregateFit, PeopleFit
 
@@ -53,7 +54,7 @@ def finding(summaries: Mapping[str, Mapping[str, Any]], comparisons: Sequence[An
     ]
     if not tests:
         return (
-            f"The {winner} model explained {r2:.0%} of the variance in left-out items' estimates."
+            f"The {_named(winner)} explained {r2:.0%} of the variance in left-out items' estimates."
         )
     scaling = winner in SCALING_MODELS
     rivals = [test for test in tests if (test[0] in SCALING_MODELS) != scaling] or tests
@@ -61,9 +62,13 @@ def finding(summaries: Mapping[str, Mapping[str, Any]], comparisons: Sequence[An
     verdict = "a reliable difference" if p < 0.05 else "not a reliable difference"
     test = "" if math.isnan(t) else f" (t({df}) = {abs(t):.2f}, {p_text(p)})"
     return (
-        f"The {winner} model predicted the estimates of left-out items best (R² = {r2:.2f}). "
-        f"The {rival} model reached {summary['r2'][rival]:.2f}, which is {verdict}{test}."
+        f"The {_named(winner)} predicted the estimates of left-out items best (R² = {r2:.2f}). "
+        f"The {_named(rival)} reached {summary['r2'][rival]:.2f}, which is {verdict}{test}."
     )
+
+
+def _named(model: str) -> str:
+    return "ensemble 'best'" if model == "best" else f"{model} model"
 
 
 def p_text(p: float) -> str:
@@ -79,9 +84,9 @@ def _finding_across(summaries: Mapping[str, Mapping[str, Any]]) -> str:
     (first, count), *others = wins.most_common()
     alone = all(len(summary["r2"]) <= 1 for summary in summaries.values())
     return (
-        f"The {first} model predicted the estimates of left-out items "
+        f"The {_named(first)} predicted the estimates of left-out items "
         f"{'better than their mean' if alone else 'best'} in {count} of {len(summaries)} domains"
-        + "".join(f", and the {model} model in {count}" for model, count in others)
+        + "".join(f", and the {_named(model)} in {count}" for model, count in others)
         + f" (R² from {min(r2):.2f} to {max(r2):.2f})."
         + (f" In {undecided}, no model reliably beat the mean." if undecided else "")
     )
@@ -109,7 +114,17 @@ def cautions(
                 f"The {model} model's δ is at its bound of {delta:g}, so it is not an estimate of "
                 "the exponent."
             )
+    if (np.isnan(people.scores[..., 0]) > np.isnan(people.scores[..., 1])).any() or (
+        np.ptp(aggregate.predictions, axis=0) == 0
+    ).any():
+        yield "Where a model predicts the same for every item, it has no r."
     yield from _wild_predictions(domain, models, aggregate)
+    yield from _missing_statistics(domain, aggregate, people, summary)
+
+
+def _missing_statistics(
+    domain: Domain, aggregate: AggregateFit, people: PeopleFit, summary: Mapping[str, Any]
+) -> Iterator[str]:
     if math.isnan(summary["noise_ceiling"]):
         yield "There is no noise ceiling: it needs two people who tell the same items apart."
     if not domain.truth.size:

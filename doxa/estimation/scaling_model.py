@@ -9,12 +9,13 @@ import pandas as pd
 
 from doxa.analysis import Request
 from doxa.errors import InputError
-from doxa.estimation.domains import Domain, phrase_notes, read_estimates
+from doxa.estimation.domains import Domain, read_estimates
 from doxa.estimation.fitted import FORMAT, passed_through, rows_by_domain, state_of
 from doxa.estimation.models.polynomial import Polynomial
 from doxa.estimation.models.power import Power, at_bound
 from doxa.estimation.models.scaling import fit_scaling
 from doxa.estimation.models.unfit import UnfitError
+from doxa.estimation.notes import phrase_notes
 from doxa.estimation.statistics import accuracy
 from doxa.result import Model
 from doxa.tables.checks import refuse_rows

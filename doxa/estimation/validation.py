@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from doxa.estimation.domains import LEAST_ITEMS, Domain
+from doxa.estimation.domains import Domain
+from doxa.estimation.exclusions import LEAST_ITEMS
 from doxa.estimation.inputs import SCALING_MODELS
 from doxa.estimation.models.catalogue import METHODS
 from doxa.estimation.models.scaling import fit_scaling
@@ -80,7 +81,7 @@ def validate_people(
     """People who rated the same items are fitted together."""
     scores = np.full((len(people), len(models), 3), np.nan)
     reasons = np.full((len(people), len(models)), None)
-    weights = np.full((len(people), domain.vectors.shape[1]), np.nan, dtype=np.float32)
+    weights = np.full((len(people), domain.vectors.shape[1]), np.nan)
     groups = defaultdict(list)
     for row, person in enumerate(people):
         items, values = domain.answers.of(person)

@@ -68,7 +68,7 @@ def fold(text: str) -> str:
 
 
 def read_vectors(table: pd.DataFrame) -> OwnVectors:
-    columns = [name for name in table.columns if name != "item"]
+    columns = [name for name in table.columns if name not in ("item", "domain")]
     if not columns:
         raise InputError(
             "Table 'vectors' has no column but 'item'. Add a numeric column for each dimension.",

@@ -145,6 +145,13 @@ def test_sequential_models_agree_with_refits(shape, offset):
         assert_agree(left_out(model, x, z, y), plain.refit(twin, x, y), y, 1e-5)
 
 
+@pytest.mark.parametrize("model", ["joint_cubic", "joint_power"])
+def test_sequential_models_decline_a_single_binary_cue(model):
+    x, z, y = simulate(20, 1)
+    with pytest.raises(UnfitError, match="different values"):
+        left_out(model, x, z, y)
+
+
 @pytest.mark.parametrize("shape", SHAPES)
 def test_joint_agrees_with_a_general_optimiser(shape):
     x, z, y = simulate(*shape)

@@ -49,6 +49,7 @@ def simulate_associations(rng: np.random.Generator, scale: float = 1) -> Example
         for end in words
     ]
     tables = {
+        "words": pd.DataFrame({"word": np.concatenate(list(words.values()))}),
         "ratings": pd.DataFrame(ratings, columns=["participant", "word", "rating"]),
         "lists": pd.DataFrame(lists, columns=["participant", "condition", "position", "word"]),
         "protocols": pd.DataFrame(protocols, columns=["participant", "condition", "text"]),

@@ -9,7 +9,7 @@ import pandas as pd
 from doxa.errors import InputError, listing
 from doxa.estimation.associations import lemmas
 from doxa.estimation.associations.scoring import Scorer
-from doxa.estimation.domains import counted
+from doxa.estimation.notes import counted
 from doxa.estimation.vectors import fold
 from doxa.tables.checks import refuse_rows
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from doxa.errors import InputError, LimitError
-from doxa.estimation.domains import counted
+from doxa.estimation.notes import counted
 from doxa.estimation.vectors import (
     Found,
     OwnVectors,

@@ -124,7 +124,8 @@ def left_out_power(z: NDArray, y: NDArray) -> NDArray:
 def _grid(z: NDArray, lowest: float) -> _Grid:
     if len(np.unique(z)) < 3:
         raise UnfitError(_TOO_FEW)
-    span = math.log(z.max()) - math.log(z[z > 0].min())
+    if (span := math.log(z.max()) - math.log(z[z > 0].min())) < 1e-13:
+        raise UnfitError("the values differ too little to have an exponent")
     unit = min(2 / span, 2 * lowest if lowest > 0 else 2)
     first, last = math.asinh(lowest / unit), math.asinh(BOUND / unit)
     size = math.ceil((last - first) / _STEP) + 1

@@ -5,13 +5,13 @@ set M of items turns R into its Schur complement, so one factorisation serves pe
 a few items, and folds within folds.
 """
 
-import functools
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import blas, lapack
 
+from doxa.estimation.models.lazy import Lazy
 from doxa.estimation.models.unfit import UnfitError
 
 _MOST_ITEMS_HELD = 2_500
@@ -37,8 +37,8 @@ class Ridge:
         n, dimensions = vectors.shape
         self._wide = n <= dimensions + 1
         if self._wide:
-            self.matrix = kernel_residual_matrix(self._x @ self._x.T, penalty)
-            self.diagonal = self.matrix.diagonal()
+            self._dense = kernel_residual_matrix(self._x @ self._x.T, penalty)
+            self.diagonal = self._dense.diagonal()
         else:
             self._root = _inverse_root(self._x.T @ self._x, penalty)
             self._q = np.column_stack([_times(self._root, self._x.T).T, np.full(n, n**-0.5)])
@@ -46,9 +46,11 @@ class Ridge:
         if self.diagonal.min() < 1e-11:
             raise UnfitError(_ILL_SCALED)
 
-    @functools.cached_property
+    @Lazy
     def matrix(self) -> NDArray:
         """R, (n, n)."""
+        if self._wide:
+            return self._dense
         matrix = self._q @ self._q.T
         np.negative(matrix, out=matrix)
         np.fill_diagonal(matrix, self.diagonal)
@@ -74,7 +76,7 @@ class Ridge:
         Giving the other items their own predictions as estimates changes nothing in a fit.
         """
         missing = np.delete(np.arange(len(self._x)), items)
-        if len(self._x) <= _MOST_ITEMS_HELD:
+        if self._wide or len(self._x) <= _MOST_ITEMS_HELD:
             across = self.matrix[missing]
         else:
             across = -self._q[missing] @ self._q.T

@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 from doxa.estimation.models.ridge import Ridge
 from doxa.estimation.models.scaling import fit_scaling
 from doxa.estimation.models.series import Series
+from doxa.estimation.models.unfit import UnfitError
 
 
 def left_out_sequential(function: str, series: Series) -> NDArray:
@@ -19,6 +20,7 @@ def left_out_sequential(function: str, series: Series) -> NDArray:
             others = np.arange(len(y)) != i
             influence = ~others - ridge.matrix[i]
             beliefs = y - residuals - influence * (residuals[i] / ridge.diagonal[i])
+            _require_variety(function, beliefs[others], y[others])
             beliefs += _shift(function, beliefs)
             predictions[i] = fit_scaling(function, beliefs[others], series.y[others])(beliefs[[i]])
             series.tick()
@@ -30,6 +32,13 @@ def sequential_parameters(function: str, series: Series) -> dict[str, float]:
     shift = _shift(function, beliefs)
     parameters = fit_scaling(function, beliefs + shift, series.y).parameters()
     return {**parameters, "shift": shift} if function == "power" else parameters
+
+
+def _require_variety(function: str, beliefs: NDArray, y: NDArray) -> None:
+    """Items with the same cues get beliefs that differ by rounding, which must not be fitted."""
+    needed, noise = 4 if function == "cubic" else 3, 1e-9 * np.ptp(y) + 1e-14 * np.abs(y).max()
+    if 1 + np.count_nonzero(np.diff(np.sort(beliefs)) > noise) < needed:
+        raise UnfitError(f"the belief model gives fewer than {needed} different values")
 
 
 def _shift(function: str, beliefs: NDArray) -> float:

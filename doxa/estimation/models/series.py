@@ -1,12 +1,12 @@
 """Series of estimates of the same items, with the belief fits that several models build on."""
 
-import functools
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
+from doxa.estimation.models.lazy import Lazy
 from doxa.estimation.models.ridge import Ridge, RidgeFit
 from doxa.estimation.models.tuning import best_penalty, candidate_penalties, left_out_tuned
 
@@ -23,12 +23,12 @@ class Stimuli:
     blocks: list[int]
     penalty: float | None
 
-    @functools.cached_property
+    @Lazy
     def ridge(self) -> Ridge:
         assert self.penalty is not None
         return Ridge(self.vectors, self.penalty)
 
-    @functools.cached_property
+    @Lazy
     def candidates(self) -> NDArray:
         return candidate_penalties(self.vectors)
 
@@ -46,11 +46,11 @@ class Series:
     def truth(self) -> NDArray:
         return self.stimuli.truth[self.items] if self.stimuli.truth.size else self.stimuli.truth
 
-    @functools.cached_property
+    @Lazy
     def vectors(self) -> NDArray:
         return self.stimuli.vectors[self.items].astype(float)
 
-    @functools.cached_property
+    @Lazy
     def penalties(self) -> NDArray:
         """Each series' penalty for its fit to all items."""
         if self.stimuli.penalty is None:
@@ -64,7 +64,7 @@ class Series:
             return self._tuned[1]
         return np.full_like(self.y, self.stimuli.penalty)
 
-    @functools.cached_property
+    @Lazy
     def belief(self) -> RidgeFit:
         if self.stimuli.penalty is None:
             return self._tuned_belief()
@@ -76,7 +76,7 @@ class Series:
             return self.stimuli.ridge.fit_subset(self.items, self.y)
         return Ridge(self.vectors, self.stimuli.penalty).fit(self.y)
 
-    @functools.cached_property
+    @Lazy
     def _tuned(self) -> tuple[NDArray, NDArray]:
         return left_out_tuned(self.vectors, self.y, self.stimuli.candidates, self.tick)
 

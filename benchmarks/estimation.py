@@ -1,0 +1,66 @@
+"""Leave-one-out of the models of estimates, on simulated items with 300 dimensions."""
+
+import time
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+import doxa
+from benchmarks.harness import Row, best_time, in_fresh_process, race
+from doxa.result import Result
+
+
+def rows() -> Iterator[Row]:
+    from benchmarks.peers.estimation import careful_script
+
+    tables = simulate(200, 50)
+    yield race(
+        "Leave-one-out of four models, 200 items × 50 people",
+        lambda: doxa.run("loocv", **tables),
+        {"RidgeCV, polyfit and warm-started curve_fit": lambda: careful_script(**tables)},
+        _agree,
+        goal=20,
+    )
+    for missing, which in ((0, "complete"), (0.1, "each missing a different tenth")):
+        seconds, peak = in_fresh_process(large_job, missing)
+        work = f"The same, 2,000 items × 500 people, {which}"
+        yield Row(work, seconds, peak, note="The goal is under 2 GB.")
+    for model in ("joint_cubic", "joint_power", "joint", "exemplar", "mapping", "best"):
+        seconds, _ = best_time(
+            lambda model=model: doxa.run("loocv", **tables, models=model, individuals=False), 1
+        )
+        yield Row(f"Leave-one-out of `{model}`, the mean of 200 items", seconds)
+
+
+def large_job(missing: float) -> float:
+    tables = simulate(2000, 500, missing)
+    start = time.perf_counter()
+    doxa.run("loocv", **tables)
+    return time.perf_counter() - start
+
+
+def simulate(items: int, people: int, missing: float = 0) -> dict[str, pd.DataFrame]:
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(items, 300)) / np.sqrt(np.arange(1, 301))
+    x /= np.linalg.norm(x, axis=1, keepdims=True)
+    belief = x @ rng.normal(size=300)
+    truth = 150 * np.exp(0.5 * belief + rng.normal(0, 0.5, items))
+    estimates = 15 * truth**0.5 + 20 * belief + rng.normal(0, 30, (people, items))
+    names = [f"item{k}" for k in range(items)]
+    table = pd.DataFrame(
+        {
+            "participant": np.repeat([f"sim{k:03}" for k in range(people)], items),
+            "item": np.tile(names, people),
+            "estimate": estimates.ravel(),
+            "truth": np.tile(truth, people),
+        }
+    )
+    vectors = pd.DataFrame(x, pd.Index(names, name="item")).add_prefix("x").reset_index()
+    return {"estimates": table[rng.random(len(table)) >= missing], "vectors": vectors}
+
+
+def _agree(ours: Result, theirs: pd.DataFrame) -> None:
+    errors = ours.tables["participants"].pivot(index="participant", columns="model", values="rmse")
+    errors.loc["mean"] = ours.tables["accuracy"].set_index("model")["rmse"]
+    np.testing.assert_allclose(errors.loc[theirs.index, theirs.columns], theirs, rtol=1e-5)
