@@ -117,7 +117,7 @@ def test_the_noise_ceiling_is_the_reliable_share_of_the_aggregate(how):
 
 def test_pure_noise_has_no_winner(run, estimates):
     one = estimates[estimates["participant"] == "sim0"]
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(1)  # The truths were drawn with seed 0.
     noise = pd.concat(one.assign(domain=f"d{k}", estimate=rng.normal(size=30)) for k in range(30))
     result = run(noise, individuals=False)
     domains = result.tables["domains"]
