@@ -41,7 +41,7 @@ parameters.json   every parameter, with the seed
 
 def make_bundle(result: Result, tables: Mapping[str, pd.DataFrame]) -> bytes:
     """The bundle of a result, and of its input tables as they were read."""
-    job = {"format": FORMAT, "kind": result.kind, "params": _rerun_params(result, tables)}
+    job = {"format": FORMAT, "kind": result.kind, "params": _rerun_params(result)}
     files = {"README.txt": _readme(result).encode(), _PARAMETERS: json_file(job)}
     for name, table in tables.items():
         files[f"inputs/{name}.parquet"] = to_upload(name, table).data
@@ -73,11 +73,11 @@ def open_bundle(path: str | os.PathLike[str]) -> tuple[str, dict[str, Any]]:
         raise InputError(f"{os.fspath(path)!r} is not a sound zip ({error}). {_REMEDY}") from None
 
 
-def _rerun_params(result: Result, tables: Mapping[str, pd.DataFrame]) -> dict[str, Any]:
+def _rerun_params(result: Result) -> dict[str, Any]:
     params = params_for_stored(result.provenance["params"])
     # Another machine may have another default space, and must not use it unnoticed.
-    if "space" in params and "vectors" not in tables and result.provenance.get("space"):
-        params["space"] = params["space"] or [result.provenance["space"]["name"]]
+    if params.get("space", "") is None and (space := result.provenance.get("space")):
+        params["space"] = space["name"].split(" + ")
     return params
 
 
@@ -88,7 +88,9 @@ def _readme(result: Result) -> str:
         version=result.provenance["version"],
     )
     if space := result.provenance.get("space"):
-        text += f"\nThe vector space was {space['name']}, with SHA-256 {space.get('sha256')}.\n"
+        text += f"\nThe vector space was {space['name']}, with SHA-256 {space['sha256']}.\n"
+    if model := result.provenance["params"].get("model"):
+        text += f"\nThe fitted model {model} is not here. Add --server URL, where it is kept.\n"
     return text
 
 

@@ -1,0 +1,96 @@
+"""Every registered analysis, on data with hostile names."""
+
+import csv
+import io
+import json
+import re
+import zipfile
+
+import pytest
+
+import doxa
+from doxa.analysis import find_analysis
+from doxa.report.bundle import open_bundle
+from doxa.report.figures import plots_of
+from tests.report.reading import NAMES, Page, svg_texts
+from tests.samples import assert_same_tables
+
+
+@pytest.fixture(scope="session")
+def files(bundle):
+    with zipfile.ZipFile(bundle) as archive:
+        return {name: archive.read(name) for name in archive.namelist()}
+
+
+@pytest.fixture(scope="session")
+def report(files):
+    return Page(files["results/report.html"].decode())
+
+
+def test_the_report_gives_the_finding_first_and_the_provenance_last(result, report):
+    texts = [result.finding, *result.warnings, "Figure 1.", "Table 1.", result.methods]
+    texts += ["References", *(table["sha256"] for table in result.provenance["inputs"].values())]
+    places = [report.text.index(text.replace("`", "")) for text in texts]
+    assert places == sorted(places)
+
+
+def test_every_table_has_a_caption(result, report):
+    captions = find_analysis(result.kind).results
+    for name, table in result.tables.items():
+        assert (captions[name].replace("`", "") if len(table) else name) in report.text
+
+
+def test_every_figure_is_drawn(result, report, files):
+    names = [plot.name for plot in plots_of(result)]
+    assert len(set(names)) == len(names) == len(report.figures()) > 0
+    for name in names:
+        assert re.fullmatch("[a-z0-9-]+", name)
+        assert files[f"results/figures/{name}.pdf"].startswith(b"%PDF")
+        assert not any("mathdefault" in t for t in svg_texts(files[f"results/figures/{name}.svg"]))
+
+
+def test_names_stay_text_in_the_report(report):
+    assert NAMES[0] in report.text
+    assert not report.tags & {"script", "link", "iframe", "a", "object"}
+    assert all(value.startswith("data:") for name, value in report.attributes if name == "src")
+
+
+def test_names_stay_text_in_figures(result, report):
+    drawn = "\n".join(text for svg in report.figures() for text in svg_texts(svg))
+    # Only loocv's figures name no item, and a word cloud has only the strongest words.
+    assert "$x^$" in drawn or result.kind in ("loocv", "associations")
+
+
+def test_names_stay_text_in_a_notebook(result):
+    shown = Page(result._repr_html_())
+    assert result.finding.replace("`", "") in shown.text
+    assert NAMES[0] in shown.text
+    assert not shown.tags & {"script", "img", "style"}
+
+
+def test_names_come_back_unchanged(result):
+    cells = {cell for table in result.tables.values() for cell in table.to_numpy().ravel()}
+    assert all(name in cells or f"{name}!" in cells for name in NAMES)
+
+
+def test_a_spreadsheet_finds_no_formula(files):
+    sheets = [data.decode() for name, data in files.items() if name.endswith(".csv")]
+    cells = {cell for sheet in sheets for row in csv.reader(io.StringIO(sheet)) for cell in row}
+    assert "'=1+1" in cells
+    assert not [cell for cell in cells if cell.startswith("=")]
+
+
+def test_no_name_reaches_a_path(files):
+    assert all(re.fullmatch(r"([a-z]+/)*[\w-]+\.[a-z]+", name) for name in files)
+
+
+def test_the_summary_is_strict_json(result, files):
+    summary = json.loads(files["results/summary.json"], parse_constant=pytest.fail)
+    for member in ("finding", "methods", "summary", "warnings", "provenance"):
+        assert summary[member] == getattr(result, member)
+    assert [model["name"] for model in summary["models"]] == list(result.models)
+
+
+def test_a_rerun_of_the_bundle_gives_the_same_tables(result, bundle):
+    kind, given = open_bundle(bundle)
+    assert_same_tables(doxa.run(kind, **given), result)
