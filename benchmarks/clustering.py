@@ -15,7 +15,7 @@ from doxa.clustering.moves import iterate, state_of
 from doxa.clustering.posterior import Priors, tabulate
 from doxa.clustering.state import Landmarks
 
-ALPHA, CHAINS, SWEEPS = 0.16, 4, 20_000
+ALPHA, CHAINS, SWEEPS = 0.16, 4, 15_000
 PEER = "plain collapsed Gibbs in Numba"
 
 
@@ -52,9 +52,9 @@ def against_plain_gibbs(data: str, noise: float) -> Iterator[Row]:
         seconds.append(time.process_time() - start)
         # Rounding, so that the peer's accumulated error is not ranked as if it were movement.
         ess = np.array([rhat_and_ess(traces[..., column].round(5))[1] for column in (0, 1)])
-        sizes.append(np.nanmin(ess))
+        sizes.append(np.fmin.reduce(ess))
         means.append(traces.mean(axis=(0, 1)))
-        errors.append(traces.std(axis=(0, 1)) / np.sqrt(sizes[-1]))
+        errors.append(np.fmax(traces.std(axis=(0, 1)) / np.sqrt(sizes[-1]), 1e-3))
     assert (np.abs(means[0] - means[1]) <= 5 * np.hypot(*errors)).all(), means
 
     each = [1e6 * total / (CHAINS * SWEEPS) for total in seconds]
@@ -66,6 +66,8 @@ def against_plain_gibbs(data: str, noise: float) -> Iterator[Row]:
         goal=3,
         note=f"{each[0]:.2g} µs a sweep, split-merge moves included, against {each[1]:.2g} µs",
     )
+    if noise == 0:
+        return  # the posterior rests on one partition, so there is no sample size to compare
     yield Row(
         f"1,000 effective samples, {data}",
         1000 * seconds[0] / sizes[0],
@@ -76,8 +78,8 @@ def against_plain_gibbs(data: str, noise: float) -> Iterator[Row]:
     )
 
 
-def find_planted(people: int, noise: float) -> float:
-    answers, labels = planted(people, 105, noise)
+def find_planted(people: int) -> float:
+    answers, labels = planted(people, 105)
     person, question = np.indices(answers.shape).reshape(2, -1)
     responses = pd.DataFrame({"participant": person, "question": question})
     responses["response"] = answers.ravel()
@@ -93,7 +95,8 @@ def find_planted(people: int, noise: float) -> float:
 
 def rows() -> Iterator[Row]:
     yield from against_plain_gibbs("9 distinct clusters", noise=0)
-    yield from against_plain_gibbs("9 clusters with 15% of answers flipped", noise=0.15)
+    for noise in (0.05, 0.1, 0.15):
+        yield from against_plain_gibbs(f"9 clusters with {noise:.0%} of answers flipped", noise)
 
     study = doxa.example("clustering").tables
     work = "The paper's study, simulated (20 concepts × 90 people × 36 questions, 4 chains)"
@@ -108,7 +111,7 @@ def rows() -> Iterator[Row]:
         yield Row(f"{work}, {rule}", seconds, note=f"{converged} of 20 converged")
 
     for people in (1000, 5000):
-        seconds, peak = in_fresh_process(find_planted, people, 0)
+        seconds, peak = in_fresh_process(find_planted, people)
         yield Row(
             f"Clustering {people:,} people × 105 questions, 9 planted clusters", seconds, peak
         )

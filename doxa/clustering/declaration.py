@@ -186,7 +186,7 @@ ANALYSES = [
             "Pitman, J. (1995). Exchangeable and partially exchangeable random partitions. "
             "Probability Theory and Related Fields, 102(2), 145–158.",
             "van der Maaten, L., & Hinton, G. (2008). Visualizing data using t-SNE. Journal of "
-            "Machine Learning Research, 9, 2579–2605.",
+            "Machine Learning Research, 9(11).",
             "Vehtari, A., Gelman, A., Simpson, D., Carpenter, B., & Bürkner, P.-C. (2021). "
             "Rank-normalization, folding, and localization: An improved R-hat for assessing "
             "convergence of MCMC. Bayesian Analysis, 16(2), 667–718.",

@@ -147,7 +147,8 @@ def _draw_grid(
     handles, labels = max((a.get_legend_handles_labels() for a in grid), key=lambda e: len(e[0]))
     if 1 < len(labels) <= 16:
         across = math.ceil(len(labels) / math.ceil(len(labels) / 6))
-        figure.legend(handles, labels, loc="outside upper center", ncols=across, frameon=False)
+        scale = max(5 / handles[0].get_markersize(), 1)
+        figure.legend(handles, labels, loc="outside upper center", ncols=across, markerscale=scale)
 
 
 def _map(axes: Axes, people: pd.DataFrame) -> None:
@@ -157,6 +158,9 @@ def _map(axes: Axes, people: pd.DataFrame) -> None:
         sure = members["confidence"] >= 0.8
         axes.plot(members["x"][sure], members["y"][sure], label=f"Cluster {symbol + 1}", **style)
         axes.plot(members["x"][~sure], members["y"][~sure], markerfacecolor="none", **style)
+        if size < 2 and len(members) >= len(people) / 50:  # shapes this small cannot be told apart
+            centre, box = members[["x", "y"]].median(), {"fc": "w", "ec": "none", "pad": 1}
+            axes.text(*centre, str(symbol + 1), ha="center", va="center", bbox=box)
     axes.set(xticks=[], yticks=[])
     axes.set_aspect("equal", adjustable="datalim")
     axes.spines[:].set_visible(True)
