@@ -84,7 +84,7 @@ def _about_trials(study: Study) -> Iterator[str]:
         yield f"The factor {name} {reason}, so its random intercept is dropped, with its SD."
     for name, levels in study.groups.levels.items():
         if len(levels) < _FEW_LEVELS:
-            yield f"With only {len(levels)} levels of {name}, sd_{name} is a rough estimate."
+            yield f"With only {len(levels)} levels of {name}, the SD between them is a rough estimate."
 
 
 def _about_learner(study: Study, learner: Learner, converged: bool) -> Iterator[str]:
@@ -120,7 +120,7 @@ def _about_tables(
         yield "Accuracy never varies, so it is not tested against the learner's."
     if found.accuracy and (not study.rated.size or study.simultaneous):
         for name, reason in study.all_groups.dropped.items():
-            yield f"The factor {name} {reason}, so the test of accuracy has no sd_{name}."
+            yield f"The factor {name} {reason}, so the test of accuracy has no SD for it."
     if found.fits and not study.simultaneous:
         everyone = len(study.trials.names["participant"])
         if left_out := everyone - len(found.person_aics[BASELINE]):

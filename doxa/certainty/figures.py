@@ -80,9 +80,9 @@ def _fit_plots(predictors: pd.DataFrame, ranked: pd.DataFrame, unit: str) -> Ite
                 f"Certainty against {which}. Grey dots are means for each {unit}; blue squares "
                 "are their means in five quantiles of the predictor."
             )
-            yield Plot(
-                name, caption, partial(_fits, predictors, chosen), panels_size(len(chosen), 3, 2)
-            )
+            width, height = panels_size(len(chosen), 3, 2)
+            size = width * min(len(chosen) + 0.3, 3) / 3, height
+            yield Plot(name, caption, partial(_fits, predictors, chosen), size)
 
 
 def _curve_plot(curves: pd.DataFrame, rescale: bool) -> Plot:
@@ -98,6 +98,9 @@ def _curve_plot(curves: pd.DataFrame, rescale: bool) -> Plot:
     width = -(-curves["trial"].max() // _MOST_STEPS)
     if width > 1:
         caption += f" Each point pools {width} trials."
+    if by_trial:
+        caption += " The dotted line is an accuracy of one half."
+        caption += " Certainty has its own scale, on the right." if rescale else ""
     if len(shown) < len(conditions):
         caption += f" The first {len(shown)} of {len(conditions):,} conditions are shown."
     if not by_trial:
@@ -220,7 +223,8 @@ def _dots(axis: Axes, table: pd.DataFrame, column: str) -> None:
             axis.plot(table[column].iloc[places], places, linestyle="", markersize=5, **style)
     axis.set_yticks(range(len(table)), [_title(name) for name in table["predictor"]])
     axis.set_ylim(len(table) - 0.3, -0.7)
-    axis.figure.legend(loc="outside upper right", ncols=3, frameon=False)
+    if table["family"].nunique() > 1:
+        axis.figure.legend(loc="outside upper right", ncols=3, frameon=False)
 
 
 def _title(name: str) -> str:

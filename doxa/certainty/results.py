@@ -81,6 +81,8 @@ def summary(study: Study, found: Findings, made: Mapping[str, pd.DataFrame]) -> 
     ranked = [name for name in best_first(found.fits) if np.isfinite(found.fits[name].aic)]
     if ranked:
         facts |= {"best_predictor": ranked[0], "best_family": family(ranked[0])}
+        if np.isfinite(r2 := made["ranking"]["r2"][0]):
+            facts["best_r2"] = r2
     for kind in ("behavioural", "learner"):
         if best := next((name for name in ranked if family(name) == kind), None):
             facts[f"best_{kind}"] = best
@@ -132,12 +134,12 @@ def _ranking(study: Study, found: Findings, points: _Points) -> pd.DataFrame:
                 "predictor": name,
                 "family": family(name),
                 "aic": fit.aic,
+                "delta_aic": np.maximum(fit.aic - found.fits[names[0]].aic, 0),
                 "log_likelihood": fit.log_likelihood,
                 **describe_slope(fit),
                 "r2": np.nan if values is None else points.r2(values[study.rated], certainty),
                 **describe_spread(fit),
                 "flag": fit.flag,
-                "delta_aic": np.maximum(fit.aic - found.fits[names[0]].aic, 0),
             }
         )
     return pd.DataFrame(rows)

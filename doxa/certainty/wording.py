@@ -4,7 +4,9 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
+from doxa.certainty.mixed.regression import Fit
 from doxa.certainty.names import BASELINE, family, label
+from doxa.certainty.ranking import best_first
 from doxa.certainty.stages import Findings
 from doxa.certainty.study import Study
 
@@ -36,11 +38,13 @@ def finding(study: Study, found: Findings, summary: Mapping[str, Any]) -> str:
     else:
         how = f"certainty {'rose' if fit.coefficients[1] > 0 else 'fell'} with it"
     sentence = f"Certainty was best predicted by {label(best)}, a measure from "
-    sentence += f"{_FAMILIES[family(best)]}: {how}."
+    sentence += f"{_FAMILIES[family(best)]}: {how}"
+    sentence += f" (R² of the means = {summary['best_r2']:.2f})." if "best_r2" in summary else "."
+    second = best_first(found.fits)[1]
+    sentence += f" The next best, {label(second)}, {_behind(found.fits[second], fit)}."
     other = "learner" if family(best) == "behavioural" else "behavioural"
-    if rival := summary.get(f"best_{other}"):
-        gap = found.fits[rival].aic - fit.aic
-        verdict = f"was {gap:,.1f} AIC points behind" if gap >= _CLOSE else "did about as well"
+    if (rival := summary.get(f"best_{other}")) and rival != second:
+        verdict = _behind(found.fits[rival], fit)
         sentence += f" The best measure from {_FAMILIES[other]}, {label(rival)}, {verdict}."
     elif study.no_learner:
         sentence += " The ideal learner was not compared."
@@ -51,6 +55,13 @@ def finding(study: Study, found: Findings, summary: Mapping[str, Any]) -> str:
     elif fit.flag in ("group_separation", "perfect_fit"):
         sentence += " That fit is flagged as unreliable, so this ranking is provisional."
     return sentence
+
+
+def _behind(rival: Fit, best: Fit) -> str:
+    gap = rival.aic - best.aic
+    if math.isnan(gap):
+        return "could not be fitted"
+    return f"was {gap:,.1f} AIC points behind" if gap >= _CLOSE else "did about as well"
 
 
 def _accuracy_finding(found: Findings, summary: Mapping[str, Any]) -> str:
