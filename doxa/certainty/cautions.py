@@ -84,7 +84,7 @@ def _about_trials(study: Study) -> Iterator[str]:
         yield f"The factor {name} {reason}, so its random intercept is dropped, with its SD."
     for name, levels in study.groups.levels.items():
         if len(levels) < _FEW_LEVELS:
-            yield f"With only {len(levels)} levels of {name}, the SD between them is a rough estimate."
+            yield f"With only {len(levels)} levels of {name}, their SD is a rough estimate."
 
 
 def _about_learner(study: Study, learner: Learner, converged: bool) -> Iterator[str]:
