@@ -6,12 +6,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+# Resolving the name of a dtype costs more than filling a small column.
+_TEXT = pd.StringDtype(na_value=np.nan)
+
 
 def from_rows(rows: Iterable[tuple[Any, ...]], types: Mapping[str, type]) -> pd.DataFrame:
     columns = list(zip(*rows, strict=True)) or [()] * len(types)
     return pd.DataFrame(
         {
-            name: pd.array(values, dtype="str") if kind is str else np.array(values, dtype=kind)
+            name: pd.array(values, dtype=_TEXT) if kind is str else np.array(values, dtype=kind)
             for (name, kind), values in zip(types.items(), columns, strict=True)
         },
         copy=False,
@@ -31,7 +34,7 @@ def from_blocks(blocks: Iterable[Mapping[str, Any]]) -> pd.DataFrame:
             )
     return pd.DataFrame(
         {
-            name: pd.array([text for part in column for text in part], dtype="str")
+            name: pd.array([text for part in column for text in part], dtype=_TEXT)
             if isinstance(column[0], list)
             else np.concatenate(column)
             for name, column in parts.items()
