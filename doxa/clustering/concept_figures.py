@@ -49,7 +49,7 @@ def sharing(concepts: pd.DataFrame, figure: Figure) -> None:
     for which, marker in ((~bound, "o"), (bound, "<")):
         if which.any():
             single.plot(logs[which], rows[which], marker, color=COLOURS[0], clip_on=False)
-    single.set(xlim=(min(1.1 * logs.min(), -2), 0), xlabel="log10 P(one version)")
+    single.set(xlim=(min(1.1 * logs.min(), -2), 0), xlabel="log₁₀ P(one version)")
     _name_rows(same, concepts["title"])
     single.locator_params(axis="x", nbins=4)
     same.plot(concepts["p_same"], rows, "o", color=COLOURS[0], clip_on=False)
@@ -97,10 +97,12 @@ def profiles(name: str, title: str, table: pd.DataFrame) -> Plot:
         caption += f" The {_MOST_CLUSTERS} largest of {table['cluster'].max():,} clusters."
     if title.startswith("†"):
         caption += " † Its chains did not converge."
-    return Plot(name, caption, partial(_profiles, shown, asked), (6.5, 1 + 0.22 * len(asked)))
+    return Plot(
+        name, caption, partial(_profiles, title, shown, asked), (6.5, 1.2 + 0.22 * len(asked))
+    )
 
 
-def _profiles(table: pd.DataFrame, asked: pd.DataFrame, figure: Figure) -> None:
+def _profiles(title: str, table: pd.DataFrame, asked: pd.DataFrame, figure: Figure) -> None:
     axes, sizes = figure.subplots(), table.groupby("cluster")["size"].first()
     grid = table.pivot(index="question", columns="cluster", values="share").loc[asked["question"]]
     shares = 100 * grid.to_numpy()
@@ -111,6 +113,7 @@ def _profiles(table: pd.DataFrame, asked: pd.DataFrame, figure: Figure) -> None:
     _name_rows(axes, _asked(asked), width=64)
     axes.set_xticks(range(len(sizes)), [f"{k}\n({n})" for k, n in sizes.items()], fontsize="small")
     axes.set(xlabel="Cluster (people)")
+    figure.suptitle(f"{shortened(title, 50)}: % who gave the answer in brackets", size="medium")
     axes.grid(False)
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 import pandas as pd
@@ -17,6 +17,7 @@ from doxa.result import Result
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
+    from matplotlib.lines import Line2D
 
 _MOST_PANELS, _MOST_ROWS, _MOST_DETAILED, _MOST_CURVES = 20, 40, 4, 4
 Panel = Callable[["Axes", pd.DataFrame], None]
@@ -43,10 +44,12 @@ def figures(result: Result) -> Iterator[Plot]:
         return Plot(name, caption + note(len(shown)), draw, size)
 
     rows = concepts.head(_MOST_ROWS).assign(title=lambda table: table["concept"].map(titles))
+    bounds = "; a triangle is an upper bound" if rows["p_single_is_bound"].any() else ""
     height = (6.5, 0.9 + 0.24 * len(rows))
     yield Plot(
         "versions",
-        "The number of versions of each concept: the posterior mean with its central 95% interval, "
+        "The number of versions of each concept: the posterior mean (with a line over its central "
+        "95% interval, if that holds several values), "
         "the best partition, and the iChao1 lower bound for the population." + note(len(rows)),
         partial(concept_figures.versions, rows, tables["cluster_counts"]),
         height,
@@ -64,7 +67,7 @@ def figures(result: Result) -> Iterator[Plot]:
     )
     yield Plot(
         "sharing",
-        "Left: the probability that everyone holds one version; a triangle is an upper bound. "
+        f"Left: the probability that everyone holds one version{bounds}. "
         "Right: the probability that two people hold the same version." + note(len(rows)),
         partial(concept_figures.sharing, rows),
         height,
@@ -147,7 +150,7 @@ def _draw_grid(
     handles, labels = max((a.get_legend_handles_labels() for a in grid), key=lambda e: len(e[0]))
     if 1 < len(labels) <= 16:
         across = math.ceil(len(labels) / math.ceil(len(labels) / 6))
-        scale = max(5 / handles[0].get_markersize(), 1)
+        scale = max(5 / cast("Line2D", handles[0]).get_markersize(), 1)
         figure.legend(handles, labels, loc="outside upper center", ncols=across, markerscale=scale)
 
 
@@ -160,7 +163,7 @@ def _map(axes: Axes, people: pd.DataFrame) -> None:
         axes.plot(members["x"][~sure], members["y"][~sure], markerfacecolor="none", **style)
         if size < 2 and len(members) >= len(people) / 50:  # shapes this small cannot be told apart
             centre, box = members[["x", "y"]].median(), {"fc": "w", "ec": "none", "pad": 1}
-            axes.text(*centre, str(symbol + 1), ha="center", va="center", bbox=box)
+            axes.text(centre["x"], centre["y"], str(symbol + 1), ha="center", va="center", bbox=box)
     axes.set(xticks=[], yticks=[])
     axes.set_aspect("equal", adjustable="datalim")
     axes.spines[:].set_visible(True)

@@ -25,10 +25,13 @@ def finding(concepts: Rows, summary: Mapping[str, Any]) -> str:
         held = f"The {row['n']:,} people are best described as holding {versions} of {name}"
         single = f"The probability that all hold one version is {_probability(row)}."
     else:
-        held = (
-            f"People are best described as holding {versions} of each of {len(concepts)} concepts"
-        )
-        which = {0: "none", len(concepts): "all"}.get(several, str(several))
+        held = f"{versions} of each of {len(concepts)} concepts"
+        if len(concepts) <= 3:
+            first, *rest = [f"{row['clusters_map']} of {row['concept']!r}" for row in concepts]
+            noun = " version" if concepts[0]["clusters_map"] == 1 else " versions"
+            held = " and ".join([first.replace(" of", f"{noun} of", 1), *rest])
+        held = f"People are best described as holding {held}"
+        which = {0: "none", len(concepts): "each"}.get(several, str(several))
         single = f"A single shared version has a probability under 5% for {which} of them."
     text = f"{held}, and two people share a version {same}% of the time. {single}"
     if (agreement := summary.get("agreement")) and agreement["n"]:
