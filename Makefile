@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: help install lint test serve demo bench chaos lock
+.PHONY: help install lint test serve demo bench chaos reference lock
 
 help: ## List these targets
 	@grep -E '^[a-z]+:.*##' Makefile | sed -E 's/:.*## /\t/'
@@ -41,6 +41,9 @@ bench: install ## Race doxa against its peers; ONLY=clustering runs one set
 
 chaos: install ## Run 200 jobs while the stack's parts are killed at random
 	CHAOS_JOBS=200 $(BIN)/pytest --timeout=1800 --capture=no tests/stack/test_chaos.py
+
+reference: install ## Write docs/reference.md from the declarations
+	$(BIN)/python docs/make_reference.py > docs/reference.md
 
 lock: | $(BIN)/uv ## Pin what pyproject.toml asks for
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \

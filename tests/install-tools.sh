@@ -13,6 +13,7 @@ missing=()
 command -v chromium >/dev/null || missing+=(chromium)
 command -v ip >/dev/null || missing+=(iproute2)
 command -v curl >/dev/null || missing+=(curl)
+Rscript -e 'library(httr); library(jsonlite)' &>/dev/null || missing+=(r-cran-httr r-cran-jsonlite)
 if ((${#missing[@]})) && ((EUID == 0)) && command -v apt-get >/dev/null; then
     apt-get update -qq
     DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${missing[@]}" >/dev/null

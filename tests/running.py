@@ -59,10 +59,10 @@ def program(name):
 class Stack:
     """`doxa serve` on a home. Keywords in capitals are settings for its environment."""
 
-    def __init__(self, home, *options, workers=2, prefix=(), **settings):
+    def __init__(self, home, *options, workers=2, program=DOXA, **settings):
         self.home, self.port = Path(home), 0
         self.environment = {**os.environ, "DOXA_HOME": str(home), **settings}
-        self._doxa = [*prefix, *DOXA]
+        self._doxa = program
         self._command = [*self._doxa, "serve", "--workers", str(workers), *options]
         self._http = urllib3.PoolManager(retries=False, maxsize=128)
 

@@ -1,10 +1,12 @@
 """Requests to the gateway: which token goes, how arguments travel, and when to try again."""
 
+import io
 import json
 import os
 import secrets
 import sys
 import time
+import zipfile
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -102,11 +104,26 @@ def _uploads(table: str, source: Any) -> list[Upload]:
     if isinstance(source, Upload):
         return [source]
     if isinstance(source, str | os.PathLike):
-        return [Upload(Path(source).name, Path(source).read_bytes())]
+        return [_file(Path(source).expanduser())]
     if isinstance(source, list | tuple) and source and not isinstance(source[0], Mapping):
-        return [upload for part in source for upload in _uploads(table, part)]
+        return [file for n, part in enumerate(source, 1) for file in _uploads(str(n), part)]
     if isinstance(source, list | tuple | Mapping):
         return [Upload(f"{table}.json", json.dumps(plain(source), default=str).encode())]
     from doxa.tables.write import to_upload
 
     return [to_upload(table, source)]
+
+
+def _file(path: Path) -> Upload:
+    if path.is_dir():
+        archive = io.BytesIO()
+        with zipfile.ZipFile(archive, "w", strict_timestamps=False) as zipped:
+            for member in filter(Path.is_file, path.iterdir()):
+                zipped.write(member, member.name)
+        return Upload(f"{path.name}.zip", archive.getvalue())
+    try:
+        return Upload(path.name, path.read_bytes())
+    except OSError as error:
+        raise InputError(
+            f"Cannot open {str(path)!r:.200}: {error.strerror}. Give the path of a data file."
+        ) from None

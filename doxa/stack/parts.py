@@ -62,8 +62,9 @@ class Part:
             self.start()
 
     def terminate(self) -> None:
+        """Ask it to stop. On SIGTERM gunicorn would wait for idle connections; on SIGINT, not."""
         if self.process:
-            self.process.terminate()
+            self.process.send_signal(signal.SIGINT if self.listener else signal.SIGTERM)
 
     def kill(self) -> None:
         """End the part and any child that outlived it."""

@@ -193,4 +193,13 @@ def test_spaces_through_the_gateway(stack, web_space):
     ]
     nearest = stack.request("POST", f"/v1/spaces/{web_space}/nearest", json={"words": ["king"]})
     assert b"queen" in nearest.data
-    assert stack.request("POST", "/v1/spaces/nowhere/vectors", json={"words": ["a"]}).status == 404
+    unknown = stack.request("POST", "/v1/spaces/nowhere/vectors", json={"words": ["a"]})
+    assert (unknown.status, "nowhere" in unknown.json()["detail"]) == (422, True)
+
+
+def test_a_folder_with_a_file_for_each_person_is_uploaded(stack, tmp_path):
+    given = samples.estimates()
+    for person, rows in given["estimates"].groupby("participant"):
+        (tmp_path / f"{person}.csv").write_bytes(to_csv(rows.drop(columns="participant")))
+    there = stack.client.run("loocv", **given | {"estimates": tmp_path})
+    samples.assert_same_tables(there, doxa.run("loocv", **given))

@@ -111,7 +111,7 @@ def test_a_worker_on_another_machine_does_part_of_a_job_through_s3(two_machines,
     with contextlib.ExitStack() as running:
         running.enter_context(started([*server, *weed], disk / "s3.log", env=os.environ | s3))
         until(lambda: bucket("s3.mkdirs('doxa', True) or s3.pipe('doxa/probe', b'1') and 1"))
-        stack = Stack(disk / "home", "--inner-host", host, workers=1, prefix=server, **s3)
+        stack = Stack(disk / "home", "--inner-host", host, workers=1, program=server + DOXA, **s3)
         running.enter_context(stack)
 
         names = ("DOXA_REDIS_URL", "DOXA_EMBEDDING_URL", "DOXA_SECRET")

@@ -7,10 +7,12 @@ import os
 import signal
 import socket
 import sys
+import warnings
 from typing import Any
 
 from billiard.exceptions import WorkerLostError
 from celery import Task, signals
+from celery.exceptions import SecurityWarning
 from celery.worker.request import Request
 from redis import RedisError
 
@@ -54,6 +56,8 @@ def run_worker(processes: int) -> None:
     def start_upkeep(**_: Any) -> None:
         every_second(functools.partial(_upkeep, worker().deployment))
 
+    # Celery's warning about running as root is for those who accept pickles.
+    warnings.simplefilter("ignore", SecurityWarning)
     # A receiver for this signal stops Celery from setting up logs of its own.
     signals.setup_logging.connect(lambda **_: None, weak=False)
     log("worker ready", processes=processes)
