@@ -45,7 +45,7 @@ def require_truth(items: Items, reasons: NDArray, need: Need, notes: list[str]) 
     if lacking.any():
         reasons[lacking] = "no truth"
         notes.append(
-            f"Left {counted(int(lacking.sum()), 'item')} with no true value out of every model: "
+            f"Left out {counted(int(lacking.sum()), 'item')} with no true value: "
             f"{items.those(lacking)}."
         )
     return True
@@ -86,8 +86,8 @@ def require_vectors(
     if missing.any():
         reasons[missing & (reasons == "")] = "no vector"
         notes.append(
-            f"Left {counted(int(missing.sum()), 'item')} with no vector in {source} out of every "
-            f"model: {describe_missing(items.texts, found)}."
+            f"Left out {counted(int(missing.sum()), 'item')} with no vector in {source}: "
+            f"{describe_missing(items.texts, found)}."
         )
     notes += _doubtful_vectors(items, found, reasons == "")
     return found

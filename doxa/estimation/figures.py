@@ -89,7 +89,7 @@ def _dot_plot(name: str, caption: str, view: _View, label: str, people: bool) ->
             top = np.arange(len(domains)) - 0.45
             bottom = top + (0.9 if several else len(names) - 0.1)
             if np.isfinite(ceilings).any():
-                axes.vlines(ceilings, top, bottom, GREY, "--", label="noise ceiling")
+                axes.vlines(ceilings, top, bottom, GREY, "--", label="Noise ceiling")
         axes.axvline(0, color="black", linewidth=0.6)
         axes.set_yticks(range(len(names)), [short(name, 30) for name in names])
         axes.set(xlabel=label, ylabel="Domain" if several else "Model")
@@ -124,7 +124,7 @@ def _curves(axes: Axes, x: pd.Series, fits: Mapping[str, Mapping[str, float]]) -
         parameters = {k: v for k, v in fits.get(function, {}).items() if k != "r2"}
         if parameters and None not in parameters.values():
             style = {**series_style(index), "marker": ""}
-            axes.plot(grid, scaling_curve(parameters, grid), label=function, **style)
+            axes.plot(grid, scaling_curve(parameters, grid), label=function.capitalize(), **style)
     axes.set_ylim(limits)
 
 
@@ -132,7 +132,7 @@ def _against_truth(axes: Axes, rows: pd.DataFrame, column: str, fits: Mapping[st
     dots(axes, rows["truth"], rows[column], color=GREY)
     _curves(axes, rows["truth"], fits)
     grid = np.unique(rows["truth"])
-    axes.plot(grid, grid, ":", color=GREY, linewidth=1, label="no error")
+    axes.plot(grid, grid, ":", color=GREY, linewidth=1, label="No error")
 
 
 def _scaling(view: _View) -> Iterator[Plot]:
@@ -165,7 +165,8 @@ def _predictions(view: _View) -> Iterator[Plot]:
     alone = f" by the {view.models[0]} model" if len(view.models) == 1 else ""
     caption = (
         f"Each item's prediction{alone} when it was left out, against its aggregate estimate. "
-        f"The dotted line is perfect prediction.{first_of(len(domains), len(view.domains))}"
+        "The dotted line is perfect prediction, and each panel has its own scale."
+        f"{first_of(len(domains), len(view.domains))}"
     )
     labels = view.label("aggregate {}estimate"), view.label("predicted {}estimate")
     yield grid_plot("predictions", caption, cells, draw, labels)
@@ -186,19 +187,21 @@ def _pairs(view: _View) -> Iterator[Plot]:
         domain, model, scores = cell
         better = (scores["belief"] > scores[model]).to_numpy()
         x, y = scores.clip(lower=_LOWEST_R2).to_numpy().T
-        dots(axes, x[better], y[better], color="black", markersize=4, label="belief is better")
+        dots(axes, x[better], y[better], color="black", markersize=4, label="Belief is better")
         hollow = {"mfc": "none", "mew": 0.8, "markersize": 4, "alpha": 1}
-        dots(axes, x[~better], y[~better], label="scaling is better", **hollow)
+        dots(axes, x[~better], y[~better], label="Scaling is better", **hollow)
         limits = min(x.min(), y.min()) - 0.05, max(x.max(), y.max()) + 0.05
-        axes.set(xlim=limits, ylim=limits, title=titled(domain, f"scaling: {model}"))
+        axes.set(xlim=limits, ylim=limits, title=titled(domain, f"Belief against {model}"))
         diagonal(axes)
 
     domains = view.having(*SCALING_MODELS)
     if cells := [cell for cell in map(rival, domains[:_MOST_PANELS]) if len(cell[2])]:
         caption = (
             "Each participant's R² under the belief model and under the scaling model that is best "
-            f"on average. Values below −0.5 are drawn there.{first_of(_MOST_PANELS, len(domains))}"
+            f"on average.{first_of(_MOST_PANELS, len(domains))}"
         )
+        if any((cell[2] < _LOWEST_R2).any(axis=None) for cell in cells):
+            caption += " Values below −0.5 are drawn at −0.5."
         yield grid_plot("belief-against-scaling", caption, cells, draw, ("Scaling R²", "Belief R²"))
 
 

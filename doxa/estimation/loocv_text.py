@@ -19,7 +19,7 @@ _DEFINITIONS = {
     "linear": "a linear function of the true value",
     "cubic": "a cubic polynomial in the true value",
     "power": "a power function of the true value with a constant, at its global least-squares "
-    "optimum for exponents from −5 to 5 (from 0.01 where a true value was 0)",
+    "optimum for exponents from −5 to 5",
     "belief": "a belief model, which is a ridge regression on the items' vectors",
     "joint_cubic": "the belief model followed by a cubic polynomial",
     "joint_power": "the belief model followed by a power function",
@@ -46,7 +46,6 @@ def finding(summaries: Mapping[str, Mapping[str, Any]], comparisons: Sequence[An
             "No model predicted the estimates of left-out items reliably better than their mean "
             f"(highest R² = {r2:.2f}), so none is named the winner."
         )
-    # The rival that matters is the best model of the other kind of error.
     tests = [
         (against if model == winner else model, t, df, p)
         for _, level, _, model, against, t, df, p, *_ in comparisons
@@ -56,15 +55,18 @@ def finding(summaries: Mapping[str, Mapping[str, Any]], comparisons: Sequence[An
         return (
             f"The {_named(winner)} explained {r2:.0%} of the variance in left-out items' estimates."
         )
+    # The runner-up matters, and so does the best model of the other kind of error.
+    tests.sort(key=lambda test: -summary["r2"][test[0]])
     scaling = winner in SCALING_MODELS
-    rivals = [test for test in tests if (test[0] in SCALING_MODELS) != scaling] or tests
-    rival, t, df, p = max(rivals, key=lambda test: summary["r2"][test[0]])
-    verdict = "a reliable difference" if p < 0.05 else "not a reliable difference"
-    test = "" if math.isnan(t) else f" (t({df}) = {abs(t):.2f}, {p_text(p)})"
-    return (
-        f"The {_named(winner)} predicted the estimates of left-out items best (R² = {r2:.2f}). "
-        f"The {_named(rival)} reached {summary['r2'][rival]:.2f}, which is {verdict}{test}."
-    )
+    other = [test for test in tests if (test[0] in SCALING_MODELS) != scaling]
+    verdicts = [
+        f"It was {'' if p < 0.05 else 'not '}reliably better than the {_named(rival)} "
+        f"(R² = {summary['r2'][rival]:.2f}"
+        + (")." if math.isnan(t) else f"; t({df}) = {abs(t):.2f}, {p_text(p)}).")
+        for rival, t, df, p in dict.fromkeys([tests[0], *other[:1]])
+    ]
+    best = f"The {_named(winner)} predicted the estimates of left-out items best (R² = {r2:.2f})."
+    return " ".join([best, *verdicts])
 
 
 def _named(model: str) -> str:
@@ -203,6 +205,8 @@ def methods(
         sentences.append(describe_vectors(estimates.spaces, dimensions))
     if models:
         sentences.append(f"We fitted {'; '.join(_DEFINITIONS[model] for model in models)}.")
+    if "power" in models and any((domain.truth == 0).any() for domain in domains):
+        sentences.append("Where a true value was 0, the exponent was at least 0.01.")
     if any(model.startswith(("belief", "joint")) for model in models):
         sentences.append(
             "The ridge penalty was chosen by an inner leave-one-out loop within each fold."

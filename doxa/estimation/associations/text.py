@@ -27,8 +27,8 @@ def finding(domains: Mapping[str, Mapping[str, Any]], tests: pd.DataFrame) -> st
     name, first = next(iter(domains.items()))
     where = f"In {name!r}, the first of {len(domains)} domains, the" if len(domains) > 1 else "The"
     sentences = [
-        f"{where} words most associated with high estimates are {listing(first['highest'][:3])}, "
-        f"and with low ones {listing(first['lowest'][:3])}."
+        f"{where} words most associated with high estimates are {_three(first['highest'])}, "
+        f"and with low ones {_three(first['lowest'])}."
     ]
     if not (first["belief_r2"] or 0) > 0:
         sentences.append("The belief model does not predict these estimates, so they may be noise.")
@@ -42,6 +42,11 @@ def finding(domains: Mapping[str, Mapping[str, Any]], tests: pd.DataFrame) -> st
                 f"{p_text(row.p)})."
             )
     return " ".join(sentences)
+
+
+def _three(words: list[str]) -> str:
+    *first, last = words[:3]
+    return f"{listing(first)} and {last!r}" if first else repr(last)
 
 
 def cautions(
