@@ -41,8 +41,8 @@ doxa_save <- function(result, file) {
 doxa_parts <- function(name, value, is_table) {
   if (is.data.frame(value)) {
     file <- tempfile(fileext = ".json")
-    # Seventeen digits hold a number exactly.
-    jsonlite::write_json(value, file, digits = I(17), na = "null", rownames = FALSE)
+    # digits = NA keeps 15 digits, as write.csv does. The default would round to 4 places.
+    jsonlite::write_json(value, file, digits = NA, na = "null", rownames = FALSE)
     value <- file
   }
   parts <- if (is_table) {
@@ -51,7 +51,7 @@ doxa_parts <- function(name, value, is_table) {
     list(value)
   } else {
     if (!is.null(names(value))) value <- as.list(value)
-    list(as.character(jsonlite::toJSON(value, auto_unbox = TRUE, digits = I(17), na = "null")))
+    list(as.character(jsonlite::toJSON(value, auto_unbox = TRUE, digits = NA, na = "null")))
   }
   stats::setNames(parts, rep(name, length(parts)))
 }

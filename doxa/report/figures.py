@@ -110,14 +110,14 @@ def render(plot: Plot, suffix: str) -> bytes:
 def _settings() -> dict[Any, Any]:
     """The house style over matplotlib's defaults, so that a user's own settings change nothing."""
     import matplotlib
-    from matplotlib import font_manager
+    from matplotlib import font_manager, rcsetup
 
     installed = set(font_manager.get_font_names())
     return {
         **{name: value for name, value in matplotlib.rcParamsDefault.items() if name != "backend"},
         **_STYLE,
         "font.family": ["sans-serif", *(name for name in _WIDER_SCRIPTS if name in installed)],
-        "axes.prop_cycle": matplotlib.cycler(color=COLOURS),
+        "axes.prop_cycle": rcsetup.cycler(color=COLOURS),
     }
 
 

@@ -24,7 +24,7 @@ theirs <- read.csv("estimates.csv", colClasses = c(who = "character"))
 theirs$estimate[1] <- NA
 result <- suppressWarnings(doxa_run(
   "loocv", estimates = theirs, vectors = "vectors.csv", columns = c(participant = "who"),
-  models = "belief", penalty = 1 / 3, seed = 100000
+  models = "belief", penalty = 0.123456, seed = 100000
 ))
 doxa_save(result, "report.html")
 refusal <- tryCatch(doxa_run("loocv", estimates = theirs, penalti = 1), error = conditionMessage)
@@ -70,7 +70,7 @@ def test_r(stack, tmp_path):
 
     out = json.loads((tmp_path / "out.json").read_text())
     table.loc[0, "estimate"] = None
-    given |= {"estimates": table, "models": "belief", "penalty": 1 / 3, "seed": 100_000}
+    given |= {"estimates": table, "models": "belief", "penalty": 0.123456, "seed": 100_000}
     samples.assert_same_tables(stack.client.job(out["id"][0]).result(), doxa.run("loocv", **given))
     assert out["people"] == ["007", "008", "009"]
     assert "Did you mean 'penalty'?" in out["refusal"][0]
