@@ -33,13 +33,20 @@ def column_values(frame: pd.DataFrame, place: int) -> Any:
     return frame._get_column_array(place)
 
 
-def assemble(names: tuple[str, ...], columns: Sequence[Any], rows: np.ndarray) -> pd.DataFrame:
-    """Each column is an array of floats, or an extension array."""
-    floats = [place for place, cells in enumerate(columns) if isinstance(cells, np.ndarray)]
-    blocks = [(c, np.array([i])) for i, c in enumerate(columns) if not isinstance(c, np.ndarray)]
-    if floats:
-        blocks.append((np.array([columns[place] for place in floats]), np.array(floats)))
-    return create_dataframe_from_blocks(blocks, pd.Index._simple_new(rows), _labels(names).view())
+def assemble(
+    names: tuple[str, ...], columns: Sequence[Any], rows: np.ndarray | None = None
+) -> pd.DataFrame:
+    """Each column is an array of numbers or booleans, or an extension array."""
+    alike: dict[np.dtype, list[int]] = {}
+    blocks = []
+    for place, cells in enumerate(columns):
+        if isinstance(cells, np.ndarray):
+            alike.setdefault(cells.dtype, []).append(place)
+        else:
+            blocks.append((cells, np.array([place])))
+    blocks += [(np.array([columns[i] for i in at]), np.array(at)) for at in alike.values()]
+    index = pd.RangeIndex(len(columns[0])) if rows is None else pd.Index._simple_new(rows)
+    return create_dataframe_from_blocks(blocks, index, _labels(names).view())
 
 
 @functools.lru_cache(maxsize=32)

@@ -114,10 +114,11 @@ def _ids(array: pa.Array) -> pd.arrays.ArrowStringArray:
 
 def _names(array: pa.Array) -> pd.Categorical:
     codes, values = distinct(array)
+    if pa.types.is_integer(values.type) and not values.null_count and len(values) <= 32:
+        return categorical(codes, pa.array(list(map(str, values.to_pylist())), pa.large_string()))
     texts = as_text(values)
     # Values of other types can differ and yet have one text, as 7 and "7" do.
-    single = is_text(values) or pa.types.is_integer(values.type)
-    if single and (len(texts) == 0 or is_tidy(texts)):
+    if (is_text(values) or pa.types.is_integer(values.type)) and is_tidy(texts):
         return categorical(codes, texts)
     codes, names = regroup(codes, tidy_texts(texts))
     return categorical(codes, pa.array(names, pa.large_string()))
@@ -126,9 +127,9 @@ def _names(array: pa.Array) -> pd.Categorical:
 def _choices(array: pa.Array) -> pd.Categorical:
     codes, values = distinct(array)
     texts = ["" if text in NO_ANSWER else text for text in tidy_texts(values)]
-    # Yes and yes are one answer, unless capitals are all that tells the answers apart.
-    several = len({value_key(text) for text in texts if text}) > 1
-    codes, answers = regroup(codes, texts, value_key if several else str)
+    # Yes and yes are one answer, but A and a, with no other answer, are two.
+    letters = len({text.lower() for text in texts if text}) == 1 and max(map(len, texts)) == 1
+    codes, answers = regroup(codes, texts, str if letters else value_key)
     return categorical(codes, pa.array(answers, pa.large_string()))
 
 

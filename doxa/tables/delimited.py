@@ -3,6 +3,7 @@
 import codecs
 import contextlib
 import csv
+import functools
 import io
 import itertools
 import re
@@ -14,7 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
-from doxa.errors import InputError
+from doxa.errors import InputError, LimitError
 from doxa.tables.arrays import flags, whole
 from doxa.tables.cells import empty_cells
 from doxa.tables.grid import Grid, Hints, check_size, counted, numbered
@@ -27,6 +28,7 @@ _DEFUSED = re.compile(f"'{FORMULA}".encode())
 _SEPARATORS = ",;\t|"
 _ONE_COLUMN = "\x1f"
 _HEAD_BYTES = 2**19
+_BLOCK_BYTES = 2**23  # A row has to fit in a block.
 _STATED_SEPARATOR = re.compile(rb'"?sep=([,;\t| ])"?[,;\t]*\r?\n')
 _QUOTED = r'"(?:[^"]++|"")*+"'
 # What spreadsheets write. Among fewer rivals, a few accented letters are judged better.
@@ -101,6 +103,7 @@ def delimited_grid(data: bytes, hints: Hints) -> Grid:
     if defused:
         head[place] = [re.sub(f"^'({FORMULA})", r"\1", cell) for cell in head[place]]
 
+    @functools.cache
     def column(index: int) -> pa.Array:
         cells = whole(table.column(index))
         return pc.replace_substring_regex(cells, f"^'({FORMULA})", r"\1") if defused else cells
@@ -147,34 +150,32 @@ def _parse(data: bytes, separator: str, width: int) -> pa.Table:
     """Every row as text, the empty ones too. Cells that a short row lacks are null."""
     lines = max(_count(data, "\n"), _count(data, "\r") if b"\r" in data else 0)
     check_size(lines - 1, width)
-    widths = []
-
-    def too_wide(row: arrow_csv.InvalidRow) -> str:
-        widths.append(row.actual_columns)
-        return "error"
-
+    if lines * width > max(2**24, 16 * len(data)):
+        raise LimitError(
+            f"Its widest row has {width:,} cells and most have far fewer, so that it would take "
+            "too much memory. Remove the stray cells or the empty rows."
+        )
     names, quoted = [str(place) for place in range(width)], b'"' in data
     try:
         table = arrow_csv.read_csv(
             pa.BufferReader(data),
-            # One block, since a row may not span three, and columns then need no joining.
             arrow_csv.ReadOptions(
-                column_names=names, use_threads=False, block_size=min(len(data) + 1, 2**26)
+                column_names=names, use_threads=len(data) > _BLOCK_BYTES, block_size=_BLOCK_BYTES
             ),
             arrow_csv.ParseOptions(
                 delimiter=separator,
                 newlines_in_values=quoted,
                 ignore_empty_lines=False,
                 pad_short_rows=True,
-                invalid_row_handler=too_wide,
             ),
             arrow_csv.ConvertOptions(
                 column_types=dict.fromkeys(names, pa.large_string()), check_utf8=False
             ),
         )
-    except pa.ArrowInvalid:
-        if widths and widths[0] > width:
-            return _parse(data, separator, max(widths[0], width + width // 2))
+    except pa.ArrowInvalid as error:
+        found = re.search(r"Expected \d+ columns, got (\d+)", str(error))
+        if found and int(found[1]) > width:
+            return _parse(data, separator, max(int(found[1]), width + width // 2))
         _check_quotes(data, separator)
         raise InputError("It cannot be read as rows and columns. Save it again as CSV.") from None
     if quoted and table.num_rows < lines:

@@ -1,5 +1,6 @@
 """A column as its distinct values and a code for each row, so that each value is read once."""
 
+import itertools
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
@@ -36,6 +37,11 @@ def distinct(array: pa.Array) -> tuple[np.ndarray, pa.Array]:
 
         if found := factorize(array.cast(pa.large_string())):
             return found
+    if len(array) > _HEAD and pa.types.is_integer(array.type) and not array.null_count:
+        numbers = array.to_numpy()
+        # Small whole numbers, as surveys are coded in, are their own codes.
+        if numbers[:_HEAD].max() < 127 and numbers.min() >= 0 and (top := numbers.max()) < 127:
+            return _in_use(numbers.astype(np.int8), pa.array(np.arange(top + 1)))
     try:
         coded = array.dictionary_encode()
     except pa.ArrowNotImplementedError:
@@ -78,9 +84,13 @@ def is_tidy(texts: pa.Array) -> bool:
     """A quick proof that no text is empty or would be changed by `tidy`."""
     if texts.null_count or not len(texts):
         return False
-    if len(texts) <= 32:
-        return all(t.isascii() and t and t == t.strip() for t in texts.to_pylist())
     starts, data = text_bytes(texts)
+    if len(texts) <= 32:
+        raw, edges = data.tobytes(), starts.tolist()
+        return raw.isascii() and all(
+            start < end and raw[start] > 32 and raw[end - 1] > 32
+            for start, end in itertools.pairwise(edges)
+        )
     if (starts[1:] == starts[:-1]).any() or data.max() > 127:
         return False
     return bool(data.min() > 32) or pc.utf8_trim_whitespace(texts).equals(texts)
@@ -128,16 +138,27 @@ def _codes(coded: pa.DictionaryArray) -> np.ndarray:
 
 
 def _in_use(codes: np.ndarray, values: pa.Array) -> tuple[np.ndarray, pa.Array]:
+    if len(codes) == len(values) and _is_permutation(codes):
+        return np.arange(len(codes), dtype=np.int32), values.take(pa.array(codes))
+    places = np.full(len(values) + 1, -1, np.min_scalar_type(-len(values) - 1))
     # Most columns show all their values in their first rows.
     order = pd.unique(codes[:_HEAD])
-    if (order >= 0).sum() < len(values):
-        if len(codes) == len(values) and _is_permutation(codes):
-            return np.arange(len(codes), dtype=np.int32), values.take(pa.array(codes))
-        order = pd.unique(codes)
     order = order[order >= 0]
-    places = np.full(len(values) + 1, -1, np.min_scalar_type(-len(values) - 1))
     places[order] = np.arange(len(order))
-    return places.take(codes), values.take(pa.array(order))
+    renumbered = _look_up(places, codes)
+    if len(late := pd.unique(codes[(renumbered < 0) & (codes >= 0)])):
+        order = np.append(order, late)
+        places[order] = np.arange(len(order))
+        renumbered = _look_up(places, codes)
+    return renumbered, values.take(pa.array(order))
+
+
+def _look_up(places: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    if places.itemsize > 1 or codes.itemsize > 1:
+        return places.take(codes)
+    # For single bytes this is several times as fast as `take`, which widens every index.
+    table = places.tobytes().ljust(256, b"\xff")
+    return np.frombuffer(bytearray(codes.data).translate(table), np.int8)
 
 
 def _is_permutation(codes: np.ndarray) -> bool:

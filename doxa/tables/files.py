@@ -256,7 +256,7 @@ def _stacked(files: Sequence[tuple[str, Grid]], participant: str | None) -> Grid
             header.setdefault((header_key(name), repeat), name)
             places[-1][header_key(name), repeat] = place
     names = list(header)
-    check_size(0, len(names))
+    check_size(sum(len(grid.rows) for grid in grids), len(names))
 
     @functools.cache
     def column(index: int) -> pa.Array:

@@ -48,9 +48,10 @@ def json_grid(value: Any, hints: Hints) -> Grid:
     if isinstance(value, Mapping):
         return _from_object(value, hints)
     if isinstance(value, list | tuple):
-        if all(isinstance(row, Mapping) for row in value):
+        kinds = set(map(type, value))
+        if all(issubclass(kind, Mapping) for kind in kinds):
             return _from_rows(value)
-        if all(isinstance(row, list | tuple) for row in value):
+        if all(issubclass(kind, list | tuple) for kind in kinds):
             return _from_lists(value, hints)
         if len(hints.required) == 1 and not any(isinstance(v, Mapping | list) for v in value):
             return _from_columns(dict.fromkeys(hints.required, value))

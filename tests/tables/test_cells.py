@@ -119,6 +119,7 @@ def test_names_and_choices(read):
     cells = ["Yes", " yes", "NA", "", "No"]
     assert read.cells("text", cells) == ["Yes", "yes", "NA", None, "No"]
     assert read.cells("choice", cells) == ["Yes", "Yes", None, None, "No"]
+    assert read.cells("choice", ["yes", "Yes"]) == ["yes", "yes"]
     assert read.cells("choice", ["A", "a"]) == ["A", "a"]
     assert read.cells("text", ["caf\u00e9 x", "cafe\u0301\u00a0x"]) == ["caf\u00e9 x"] * 2
 
@@ -147,6 +148,7 @@ def test_categories_are_those_in_use_in_order_of_appearance(read, size):
     columns = {
         "few": pd.Categorical(rng.choice(["c", "a", None], size), categories=["a", "b", "c"]),
         "each": pd.Categorical(rng.permutation(size).astype(str)),
+        "coded": np.append(rng.choice([9, 0, 4], size - 1), 2),
         "late": pd.Categorical(["z"] * (size - 1) + ["a"]),
     }
     table = Table("t", "", [Column(name, "text", "", blank=True) for name in columns])
@@ -154,7 +156,7 @@ def test_categories_are_those_in_use_in_order_of_appearance(read, size):
     for name, cells in columns.items():
         codes, values = pd.factorize(cells.astype(object))
         assert frame[name].cat.codes.tolist() == codes.tolist()
-        assert frame[name].cat.categories.tolist() == values.tolist()
+        assert frame[name].cat.categories.tolist() == list(map(str, values))
 
 
 @given(

@@ -138,9 +138,10 @@ def _long_text(file):
         lambda: _saved(_long_text),
         lambda: HEADER + "\n" * limits.TABLE_ROWS + "a,x,1\n",
         lambda: "participant" + ",x" * 19_000 + "\n" * 100_000 + "a\n",
+        lambda: "participant" + ",x" * 5_000 + "\na" * 10_000,
         lambda: [{str(n): n} for n in range(19_000)],
     ],
-    ids=["gzip", "zip", "xlsx", "parquet", "rows", "cells", "sparse json"],
+    ids=["gzip", "zip", "xlsx", "parquet", "rows", "cells", "short rows", "sparse json"],
 )
 def test_small_files_that_unpack_hugely(read, make):
     assert isinstance(read.error(make()), LimitError)
