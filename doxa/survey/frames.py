@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
-from doxa.tables.assembly import column_values, strings
+from doxa.tables.assembly import assemble, column_values, strings
 
 
 def columns_of(frame: pd.DataFrame) -> dict[str, Any]:
@@ -23,7 +23,7 @@ def frame_of(columns: Mapping[str, Any]) -> pd.DataFrame:
         strings(pa.array(cells, pa.large_string())) if isinstance(cells, list) else cells
         for cells in columns.values()
     ]
-    return pd.DataFrame(dict(zip(columns, arrays, strict=True)), copy=False)
+    return assemble(tuple(columns), arrays)
 
 
 def _texts(index: pd.Index) -> list[str]:

@@ -42,7 +42,7 @@ class _Regression:
         # Each variable has a column for no answer, and then one for each category.
         starts = np.cumsum([0, *(len(shares) + 1 for shares in raking.shares)])
         columns = (raking.codes.T + (starts[:-1] + 1).astype(np.int32)).ravel()
-        rows = np.arange(0, len(columns) + 1, count)
+        rows = np.arange(0, len(columns) + 1, count, dtype=np.int32)
 
         def weighted(by: np.ndarray) -> sparse.csr_array:
             return sparse.csr_array((by.repeat(count), columns, rows), (people, starts[-1]))
@@ -56,7 +56,11 @@ class _Regression:
         # The indicators are collinear. A vanishing ridge picks one of the equivalent fits.
         ridge = sparse.diags_array(1e-11 * np.maximum(gram.diagonal(), raking.base.min()))
         system = sparse.block_array([[gram + ridge, ties.T], [ties, None]], format="csc")
-        self.factors = splu(system, permc_spec="MMD_AT_PLUS_A", diag_pivot_thresh=0.001)
+        # Eliminating the categories that meet the fewest others first keeps the factors sparse.
+        fewest_first = np.argsort(np.diff(gram.indptr), kind="stable")
+        self.order = np.r_[fewest_first, starts[-1] + np.arange(count)]
+        system = system[self.order][:, self.order]
+        self.factors = splu(system, permc_spec="NATURAL", diag_pivot_thresh=0)
 
     def change_in_squares(self, influence: sparse.csr_array) -> np.ndarray:
         (estimates, people), size = influence.shape, len(self.totals)
@@ -65,7 +69,8 @@ class _Regression:
             z = influence[start : start + step]
             right = np.zeros((self.factors.shape[0], z.shape[0]))
             right[:size] = (z @ self.by_base).toarray().T
-            beta = self.factors.solve(right)[:size]
+            right[self.order] = self.factors.solve(right[self.order])
+            beta = right[:size]
             terms = beta * (self.square_gram @ beta - 2 * (z @ self.by_square).toarray().T)
             changes[start : start + step] = terms.sum(axis=0) - (self.totals @ beta) ** 2 / people
         return changes
