@@ -101,9 +101,11 @@ def _typed(reader: _Reader, path: Path) -> pd.DataFrame:
 
 
 def _row(name: str, count: int, path: Path, peers: dict[str, _Reader]) -> Row:
+    _ours(path)  # Neither side's imports are timed.
     seconds, ours = best_time(functools.partial(_ours, path), budget=1)
     times = {}
     for peer, reader in peers.items():
+        reader(path)
         times[peer], theirs = best_time(functools.partial(_typed, reader, path), budget=1)
         pd.testing.assert_frame_equal(ours.set_axis(theirs.index), theirs, check_categorical=False)
     fastest = min(times, key=times.__getitem__)

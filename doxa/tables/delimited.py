@@ -219,7 +219,9 @@ def _check_widths(grid: Grid, width: int) -> Grid:
         )
     if width > 1 and grid.header[width - 1] and (last := grid.column(width - 1)).null_count:
         short = grid.keep(flags(last.is_null()))
-        if (rows := short.rows[~empty_cells(short.column(1))]).size:
+        if (
+            rows := short.rows[~(empty_cells(short.column(0)) & empty_cells(short.column(1)))]
+        ).size:
             return grid.noting(
                 f"The header has more cells than {counted(rows.size, 'row')}, first row {rows[0]}. "
                 "The last cells there were taken to be empty."

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from doxa.tables.arrays import MIXED, as_text, check_expansion, encoded, is_text, text_bytes
 
-# From here on, Numba's speed repays the time that it takes to load.
+# Numba takes half a second to load, so it is kept for tables whose analysis will load it anyway.
 _COMPILED_FROM = 400_000
 _HEAD = 4096
 _SPACES = str.maketrans("\u00a0\u2009\u202f", "   ", "\ufeff\u200b")
@@ -32,7 +32,7 @@ def distinct(array: pa.Array) -> tuple[np.ndarray, pa.Array]:
         numbers, values = distinct(array.field("number"))
         codes, _ = distinct(pa.array(texts.astype(np.int64) * (len(values) + 1) + numbers))
         return codes, array.take(np.unique(codes, return_index=True)[1])
-    if len(array) >= _COMPILED_FROM and is_text(array):
+    if len(array) >= _COMPILED_FROM and is_text(array) and _suits_factorize(array):
         from doxa.tables.factorize import factorize
 
         if found := factorize(array.cast(pa.large_string())):
@@ -128,6 +128,11 @@ def among(array: pa.Array, wanted: Iterable[Any]) -> tuple[np.ndarray, list[Any]
             absent.append(value)
     hits = np.array([[text in keys for text in view] for view in views], bool).any(axis=0)
     return spread(hits, codes, "" in keys), absent
+
+
+def _suits_factorize(texts: pa.Array) -> bool:
+    sample = texts.take(pa.array(np.arange(0, len(texts), 97)))
+    return (count := len(sample.unique())) <= 90 or count == len(sample)
 
 
 def _codes(coded: pa.DictionaryArray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Codes for a long column of text, in a third of the time that Arrow takes."""
+"""Codes for a long column of text, in half of the time that Arrow takes, or less."""
 
 import numpy as np
 import pyarrow as pa
@@ -25,7 +25,7 @@ def factorize(texts: pa.Array) -> tuple[np.ndarray, pa.Array] | None:
     count = _code_few(starts, words, nulls, codes, firsts)
     if count >= 0:
         return codes, texts.take(firsts[:count])
-    if texts.null_count or len(texts[::97].unique()) < len(texts[::97]):
+    if texts.null_count:
         return None
     hashes = np.empty(len(texts), np.uint64)
     _hash_all(starts, words, hashes)

@@ -1,6 +1,5 @@
-"""From any source to one grid: telling formats apart, unpacking, and joining several files."""
+"""From any source to one grid: telling formats apart, and unpacking."""
 
-import functools
 import gzip
 import hashlib
 import io
@@ -11,28 +10,22 @@ import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from doxa import limits
 from doxa.errors import DoxaError, InputError, LimitError, listing
 from doxa.params import parse_json
-from doxa.tables.arrays import encoded, joined
 from doxa.tables.binary import labelled_grid, parquet_grid, workbook_grid
-from doxa.tables.columns import header_key
 from doxa.tables.delimited import as_utf8, delimited_grid
 from doxa.tables.exports import without_export_quirks
 from doxa.tables.frames import frame_grid, json_grid
-from doxa.tables.grid import Grid, Hints, Part, check_size
+from doxa.tables.grid import Grid, Hints, check_size
 from doxa.tables.sources import JsonTable, Upload
+from doxa.tables.stack import DATA_SUFFIX, stacked
 
-_SUFFIX = re.compile(
-    r"\.(csv|tsv|tab|txt|dat|json|jsonl|ndjson|parquet|xls[xmb]?|ods|z?sav|dta)(\.gz)?$", re.I
-)
 _JSON = re.compile(rb'\s*(\[\s*[\[{"\]]|\{\s*["}])')
 _WORKBOOK_MEMBERS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
 _STATA = re.compile(rb"<stata_dta>|[\x68-\x73][\x01\x02]\x01")
@@ -88,7 +81,9 @@ class _Unpacker:
     def tables_among(self, names: Sequence[str]) -> list[str]:
         """The names of data files. What an operating system adds is passed over unremarked."""
         shown = [name for name in names if not re.search(r"(^|/)(\.|__MACOSX|~\$)|/$", name)]
-        tables = {n for n in shown if _SUFFIX.search(n) and not re.search(r"(?i)(^|/)readme", n)}
+        tables = {
+            n for n in shown if DATA_SUFFIX.search(n) and not re.search(r"(?i)(^|/)readme", n)
+        }
         self.skipped += tuple(name for name in shown if name not in tables)
         if not tables:
             raise InputError("It holds no data file, such as a CSV file.")
@@ -211,7 +206,7 @@ def _load_files(
             check_size(rows, cells // max(rows, 1))
     if not several and not unpacker.archived:
         return grids[0][1], hashes[0]
-    grid = _noting_skipped(_stacked(grids, participant), unpacker.skipped)
+    grid = _noting_skipped(stacked(grids, participant), unpacker.skipped)
     if len(hashes) < len(sources):
         return grid, None
     listed = json.dumps([hashes, [name for name, _ in grids]]).encode()
@@ -240,73 +235,3 @@ def _check_count(files: int) -> None:
 
 def _noting_skipped(grid: Grid, names: Sequence[str]) -> Grid:
     return grid.noting(f"Not read as data files: {listing(names, most=5)}.") if names else grid
-
-
-def _stacked(files: Sequence[tuple[str, Grid]], participant: str | None) -> Grid:
-    grids = [grid for _, grid in files]
-    if participant:
-        grids = _with_participants(files, participant)
-    header: dict[tuple[str, int], str] = {}
-    places: list[dict[tuple[str, int], int]] = []
-    for grid in grids:
-        seen: dict[str, int] = {}
-        places.append({})
-        for place, name in enumerate(grid.header):
-            seen[header_key(name)] = repeat = seen.get(header_key(name), 0) + 1
-            header.setdefault((header_key(name), repeat), name)
-            places[-1][header_key(name), repeat] = place
-    names = list(header)
-    check_size(sum(len(grid.rows) for grid in grids), len(names))
-
-    @functools.cache
-    def column(index: int) -> pa.Array:
-        return joined(
-            grid.column(at[names[index]]) if names[index] in at else pa.nulls(len(grid.rows))
-            for grid, at in zip(grids, places, strict=True)
-        )
-
-    offsets = np.cumsum([0, *(grid.rows.max(initial=0) for grid in grids)]).tolist()
-    parts = [
-        Part(name, offset, grid.header, grid.point)
-        for (name, _), grid, offset in zip(files, grids, offsets, strict=False)
-    ]
-    rows = np.concatenate(
-        [grid.rows + part.offset for grid, part in zip(grids, parts, strict=True)]
-    )
-    noted: dict[str, list[str]] = {}
-    for name, grid in files:
-        for note in grid.notes:
-            noted.setdefault(note, []).append(name)
-    notes = tuple(f"{note} ({listing(where, most=3)})" for note, where in noted.items())
-    return Grid(list(header.values()), column, rows, all(g.point for g in grids), notes, parts)
-
-
-def _with_participants(files: Sequence[tuple[str, Grid]], column: str) -> list[Grid]:
-    """Each file that has no such column gets its stem there, or its path if stems repeat."""
-    lacking = {
-        i: n
-        for i, (n, grid) in enumerate(files)
-        if header_key(column) not in map(header_key, grid.header)
-    }
-    paths = {i: _SUFFIX.sub("", name.replace("\\", "/")) for i, name in lacking.items()}
-    people = {i: PurePosixPath(path).name for i, path in paths.items()}
-    if len(set(people.values())) < len(people):
-        people = paths
-    if len(set(people.values())) < len(people):
-        raise InputError(
-            f"Its files have no column {column!r}, and their names repeat, so they do not tell "
-            "people apart. Add the column, or give each file a name of its own."
-        )
-    return [
-        _with_constant(grid, column, people[i]) if i in people else grid
-        for i, (_, grid) in enumerate(files)
-    ]
-
-
-def _with_constant(grid: Grid, name: str, text: str) -> Grid:
-    value = pa.array([text.encode(errors="replace")], pa.large_string())
-    cells = encoded(np.zeros(len(grid.rows), np.int8), value)
-    width = len(grid.header)
-    return replace(
-        grid, header=[*grid.header, name], column=lambda i: cells if i == width else grid.column(i)
-    )

@@ -14,7 +14,7 @@ def _each_table(check: Callable[[Any], Any]) -> Callable[[Any], None]:
 
     def check_all(given: Any) -> None:
         for value in given.values() if isinstance(given, dict) else [given]:
-            check(value)
+            check(value[0] if isinstance(value, list) and len(value) == 1 else value)
 
     return check_all
 
@@ -34,6 +34,16 @@ def _option(description: str, check: Callable[[Any], Any] | None = None, **more:
     )
 
 
+class _Names(fields.List):
+    """A list, or an object with a list for each table."""
+
+    def __init__(self, description: str) -> None:
+        super().__init__(fields.Raw(), load_default=None, metadata={"description": description})
+
+    def _deserialize(self, value: Any, *args: Any, **kwargs: Any) -> Any:
+        return value
+
+
 class ReadingOptions(Schema):
     """All but `true_values` may be keyed by table, and otherwise apply wherever they fit."""
 
@@ -47,17 +57,17 @@ class ReadingOptions(Schema):
         validate.OneOf(LAYOUTS),
         choices=LAYOUTS,
     )
-    value_columns = _option(
+    value_columns = _Names(
         "In a wide layout, the columns that hold the answers: names, patterns such as Q1_*, or "
         "ranges such as apple:yogurt. By default, all that have no other use."
     )
-    keep_columns = _option("Other columns to store with the job, for reruns. The rest are dropped.")
+    keep_columns = _Names("Other columns to store with the job, for reruns. The rest are dropped.")
     true_values = fields.List(
         fields.Raw(),
         load_default=None,
         metadata={"description": "The values that mean true, where they are not 1, true or yes."},
     )
-    missing_values = _option("Codes that stand for no answer, such as -99.")
+    missing_values = _Names("Codes that stand for no answer, such as -99.")
     decimal = _option(
         "The decimal mark, a point or a comma. Needed only where a number such as 1,234 could be "
         "read two ways.",

@@ -181,3 +181,13 @@ def test_the_compiled_codes_find_one_repeat_among_ids():
 def test_header_keys():
     assert header_key(" Predicted Agreement") == header_key("predicted_agreement")
     assert header_key("Q1_1") == header_key("q1.1") != header_key("Q11")
+
+
+def test_a_long_table_reads_as_a_short_one(read):
+    count = 400_000
+    answers = np.random.default_rng(0).choice(["no", "a rather long answer ", ""], count)
+    source = pd.DataFrame({"id": np.arange(count)[::-1].astype(str), "answer": answers})
+    table = Table("t", "", [Column("id", "id", ""), Column("answer", "text", "", blank=True)])
+    frame = read(source, table)
+    pd.testing.assert_frame_equal(frame[:100], read(source[:100], table))
+    assert frame.answer.isna().sum() == (answers == "").sum()

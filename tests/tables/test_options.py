@@ -117,3 +117,9 @@ def test_value_columns_and_where_in_a_wide_layout(read):
     assert read.rows(text, where={"item": "Q11"}, **wide) == [("a", "Q11", 3.0)]
     assert "'Q2'" in read.error(text, value_columns=["Q11", "Q2"], **wide).detail
     assert "'x', 'y'" in read.error("x,y\n1,2\n", **wide).detail
+
+
+def test_lists_of_one(read):
+    text = 'participant,"bread, white",x\na,1,2\n'
+    options = {"layout": {"estimates": ["participant_rows"]}, "value_columns": ["bread, white"]}
+    assert read.rows(text, **options) == [("a", "bread, white", 1.0)]
