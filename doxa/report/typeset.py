@@ -28,7 +28,7 @@ _WORDS = {
     **{f"beta{power}": f"β{mark}" for power, mark in enumerate("₀₁₂₃")},
 }
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
-_LINE_CHARACTERS = 104
+_LINE_CHARACTERS = 108
 _WRAPPED_CHARACTERS = 30
 _CELL_CHARACTERS = 400
 _TURNED_ROWS = 4
@@ -138,13 +138,14 @@ def _width(columns: list[Column]) -> int:
 def _blocks(columns: list[Column]) -> list[list[Column]]:
     keys = columns[: _key_count(columns)]
     rest, room = columns[len(keys) :], max(_LINE_CHARACTERS - _width(keys), 30)
-    # Blocks of like width, so that the last is not one column alone.
-    even = _width(rest) / max(1, math.ceil(_width(rest) / room))
     found: list[list[Column]] = [[]]
     for column in rest:
-        if found[-1] and (_width(found[-1]) >= even or _width([*found[-1], column]) > room):
+        if found[-1] and _width([*found[-1], column]) > room:
             found.append([])
         found[-1].append(column)
+    # A last column alone would look like an afterthought.
+    if len(found) > 1 and len(found[-1]) == 1 and len(found[-2]) > 2:
+        found[-1].insert(0, found[-2].pop())
     return [keys + block for block in found]
 
 

@@ -49,7 +49,7 @@ export function tableInput(analysis, table, { signal, onOwnFiles }) {
     files = [...chosen];
     picker.value = "";
     reading = settings(
-      analysis.parameters.filter(({ name }) => FILE_OPTIONS.includes(name)),
+      FILE_OPTIONS.map((option) => analysis.parameters.find(({ name }) => name === option)),
       {},
       marks,
     );
