@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from doxa.estimation.statistics import correlation
+from doxa.common.statistics import correlation
 
 _SPLITS = 50
 

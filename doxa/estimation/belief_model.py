@@ -10,6 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from doxa.analysis import Request
+from doxa.common.statistics import accuracy
 from doxa.errors import InputError, LimitError, listing
 from doxa.estimation.domains import Domain, Estimates, read_estimates
 from doxa.estimation.exclusions import LEAST_COVERAGE
@@ -19,7 +20,6 @@ from doxa.estimation.models.ridge import Ridge
 from doxa.estimation.models.tuning import best_penalty, candidate_penalties
 from doxa.estimation.models.unfit import UnfitError
 from doxa.estimation.notes import phrase_notes
-from doxa.estimation.statistics import accuracy
 from doxa.estimation.vectors import (
     Found,
     OwnVectors,

@@ -9,6 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from doxa.analysis import Request
+from doxa.common.prose import counted
 from doxa.errors import InputError, LimitError, listing, suggestion
 from doxa.estimation.aggregation import Answers, aggregate, average_repeats, swayed_items
 from doxa.estimation.exclusions import (
@@ -19,7 +20,6 @@ from doxa.estimation.exclusions import (
     require_vectors,
 )
 from doxa.estimation.items import in_use, read_items
-from doxa.estimation.notes import counted
 from doxa.estimation.vectors import (
     OwnVectors,
     read_vectors,

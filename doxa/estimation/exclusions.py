@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from doxa.analysis import Request
+from doxa.common.prose import counted
 from doxa.errors import InputError, listing
 from doxa.estimation.items import Items
-from doxa.estimation.notes import counted
 from doxa.estimation.vectors import Found, OwnVectors, describe_missing, look_up, space_name
 
 LEAST_ITEMS = 10

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from doxa.estimation import belief_model, loocv_text, scaling_model, statistics, transfer
+from doxa.common import statistics
+from doxa.common.frames import from_blocks, from_rows
+from doxa.estimation import belief_model, loocv_text, scaling_model, transfer
 from doxa.estimation.domains import Domain, Estimates
-from doxa.estimation.frames import from_blocks, from_rows
 from doxa.estimation.inputs import SCALING_MODELS
 from doxa.estimation.notes import phrase_notes
 from doxa.estimation.validation import AggregateFit, PeopleFit

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from doxa.common.prose import counted, p_text
 from doxa.errors import listing
 from doxa.estimation.domains import Domain, Estimates
 from doxa.estimation.inputs import SCALING_MODELS
 from doxa.estimation.models.power import at_bound
-from doxa.estimation.notes import counted
 from doxa.estimation.transfer import MOST_PEOPLE_PAIRED
 from doxa.estimation.validation import AggregateFit, PeopleFit
 
@@ -71,10 +71,6 @@ def finding(summaries: Mapping[str, Mapping[str, Any]], comparisons: Sequence[An
 
 def _named(model: str) -> str:
     return "ensemble 'best'" if model == "best" else f"{model} model"
-
-
-def p_text(p: float) -> str:
-    return "p < .001" if p < 0.001 else f"p = {p:.3f}".replace("0.", ".")
 
 
 def _finding_across(summaries: Mapping[str, Mapping[str, Any]]) -> str:

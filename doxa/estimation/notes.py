@@ -1,4 +1,4 @@
-"""Wording that warnings share."""
+"""Warnings that may hold for some domains only."""
 
 from doxa.errors import listing
 
@@ -15,7 +15,3 @@ def phrase_notes(notes: list[tuple[str | None, str]], domains: int) -> list[str]
         else f"In {listing(dict.fromkeys(where))}: {note}"
         for note, where in places.items()
     ]
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from doxa.analysis import Request
+from doxa.common.statistics import accuracy
 from doxa.errors import InputError
 from doxa.estimation.domains import Domain, read_estimates
 from doxa.estimation.fitted import FORMAT, passed_through, rows_by_domain, state_of
@@ -16,7 +17,6 @@ from doxa.estimation.models.power import Power, at_bound
 from doxa.estimation.models.scaling import fit_scaling
 from doxa.estimation.models.unfit import UnfitError
 from doxa.estimation.notes import phrase_notes
-from doxa.estimation.statistics import accuracy
 from doxa.result import Model
 from doxa.tables.checks import refuse_rows
 

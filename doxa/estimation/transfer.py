@@ -6,10 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from doxa.common.statistics import accuracy, correlation, correlation_p, standardised
 from doxa.estimation.domains import Domain
 from doxa.estimation.models.ridge import Ridge
 from doxa.estimation.models.tuning import usual_penalty
-from doxa.estimation.statistics import accuracy, correlation, correlation_p, standardised
 from doxa.estimation.vectors import fold
 
 MOST_POOLED_ITEMS = 100_000

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from doxa.common.statistics import accuracy
 from doxa.estimation.domains import Domain
 from doxa.estimation.exclusions import LEAST_ITEMS
 from doxa.estimation.inputs import SCALING_MODELS
@@ -15,7 +16,6 @@ from doxa.estimation.models.catalogue import METHODS
 from doxa.estimation.models.scaling import fit_scaling
 from doxa.estimation.models.series import Series, Stimuli
 from doxa.estimation.models.unfit import UnfitError
-from doxa.estimation.statistics import accuracy
 
 
 @dataclass(frozen=True)

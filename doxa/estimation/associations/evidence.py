@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from doxa.estimation import statistics
-from doxa.estimation.statistics import TTest
+from doxa.common import statistics
+from doxa.common.statistics import TTest
 
 ENDS = ("high", "low")
 TEST_COLUMNS = {

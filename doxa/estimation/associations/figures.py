@@ -75,7 +75,8 @@ def _list_clouds(table: pd.DataFrame) -> Plot:
     for end in ("high", "low"):
         rows = table[table[end] > 0].nlargest(_CLOUD_WORDS, end)
         cells.append((f"Listed for the {end} end", rows["word"].tolist(), rows[end].to_numpy()))
-    return _clouds("listed-words", "The words listed most often. Larger ones were more so.", cells)
+    caption = "The words listed for each end. Larger words were listed more often."
+    return _clouds("listed-words", caption, cells)
 
 
 def _labelled(axes: Axes, rows: pd.DataFrame, column: str) -> None:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from doxa.analysis import Context, Request, Round
+from doxa.common.frames import from_blocks, from_rows
 from doxa.errors import InputError, LimitError, listing, suggestion
 from doxa.estimation import belief_model
 from doxa.estimation.associations import text
@@ -16,7 +17,6 @@ from doxa.estimation.associations.responses import read_responses
 from doxa.estimation.associations.scoring import Beliefs, Scorer, rank_words, scan_words
 from doxa.estimation.domains import read_estimates
 from doxa.estimation.fitted import state_of
-from doxa.estimation.frames import from_blocks, from_rows
 from doxa.estimation.vectors import space_name, space_provenance
 from doxa.result import Model, Result
 

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from doxa.common.prose import counted
 from doxa.errors import InputError, listing
 from doxa.estimation.associations import lemmas
 from doxa.estimation.associations.scoring import Scorer
-from doxa.estimation.notes import counted
 from doxa.estimation.vectors import fold
 from doxa.tables.checks import refuse_rows
 

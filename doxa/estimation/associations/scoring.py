@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from doxa.common.prose import counted
 from doxa.errors import InputError, LimitError
-from doxa.estimation.notes import counted
 from doxa.estimation.vectors import (
     Found,
     OwnVectors,

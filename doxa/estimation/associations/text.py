@@ -1,13 +1,15 @@
 """What an `associations` job says in words."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 import pandas as pd
 
+from doxa.common.prose import in_prose, p_text
 from doxa.errors import listing
 from doxa.estimation.associations.scoring import FREQUENT_WORDS, Beliefs
-from doxa.estimation.loocv_text import describe_series, describe_vectors, p_text
+from doxa.estimation.loocv_text import describe_series, describe_vectors
 
 _MEASURES = {
     "ratings": "mean relatedness ratings",
@@ -32,21 +34,19 @@ def finding(domains: Mapping[str, Mapping[str, Any]], tests: pd.DataFrame) -> st
     ]
     if not (first["belief_r2"] or 0) > 0:
         sentences.append("The belief model does not predict these estimates, so they may be noise.")
+    verdicts = defaultdict(list)
     for row in tests[(tests["test"] == "pearson") & tests["p"].notna()].itertuples():
         if row.source in _MEASURES:
             sign = "positively" if row.estimate > 0 else "negatively"
             verb = f"correlate {sign}" if row.p < 0.05 else "do not reliably correlate"
-            sentences.append(
-                f"Associations {verb} with {_MEASURES[row.source]} (r = {row.estimate:.2f} "
-                f"over {row.n:,} words, "
-                f"{p_text(row.p)})."
-            )
+            numbers = f"r = {row.estimate:.2f} over {row.n:,} words, {p_text(row.p)}"
+            verdicts[verb].append(f"{_MEASURES[row.source]} ({numbers})")
+    sentences += [f"Associations {verb} with {in_prose(what)}." for verb, what in verdicts.items()]
     return " ".join(sentences)
 
 
 def _three(words: list[str]) -> str:
-    *first, last = words[:3]
-    return f"{listing(first)} and {last!r}" if first else repr(last)
+    return in_prose([repr(word) for word in words[:3]])
 
 
 def cautions(

@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from doxa.common.statistics import ranks, standardised
 from doxa.estimation.models.exemplar import squared_distances
 from doxa.estimation.models.ridge import kernel_residual_matrix
-from doxa.estimation.statistics import ranks, standardised
 
 # For kernels with a mean diagonal of 1.
 PENALTIES = (0.003, 0.03, 0.1, 0.3, 1.0, 4.0)

@@ -24,6 +24,8 @@ _FINE_BARRIERS = 10.0 ** -np.arange(4, 9)
 # Any closer to the edge, rounding swamps the Hessian.
 _LEAST_BASE = 1e-7
 _BRANCHES = 8
+# In standard errors. Any nearer to the pole, the error of a prediction has a heavy tail.
+_FAR = 10
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,7 @@ class JointFit:
             return self.mean * np.exp(np.log1p(scaled) / delta)
 
 
+Fits = Mapping[tuple[float, float], JointFit]
 # For each range of δ that is worth searching, a fit to some of the same items, if there is one.
 Starts = Mapping[tuple[float, float], JointFit | None]
 
@@ -66,10 +69,9 @@ def design_of(vectors: NDArray) -> NDArray:
 def fit_joint(
     design: NDArray, y: NDArray, penalty: float, starts: Starts | None = None
 ) -> JointFit:
-    fits = _search(design, y, penalty, starts or dict.fromkeys(_RANGES)).values()
+    fits = _search(design, y, penalty, starts or dict.fromkeys(_RANGES))
     problem = Problem(design, y / y.mean(), penalty, -BOUND, BOUND)
-    reach = min(fit.value for fit in fits) * 1.002
-    finished = [_finish(problem, fit) for fit in fits if fit.value <= reach]
+    finished = [_finish(problem, fit) for fit in _rivals(fits, 0.002).values()]
     best = min(finished, key=lambda fit: fit.value)
     if not best.converged:
         raise UnfitError("a fit did not converge")
@@ -90,15 +92,14 @@ def left_out_joint(
         rest, others = np.delete(design, block, axis=0), np.delete(y, block)
         tick()
         if len(block) == 1:
-            fit = fit_joint(rest, others, penalties[block[0]], starts)
-            predicted = fit.predict(design[block])[0]
-            predictions[block] = predicted if np.isfinite(predicted) else fit.predict(rest).max()
+            penalty = penalties[block[0]]
+            fit = fit_joint(rest, others, penalty, starts)
+            predictions[block] = _predict_new(fit, rest, others, penalty, design[block[0]])
             return
         if len(others) and others.mean() > 0:
             fits = _search(rest, others, block_penalty, starts)
             # A range is given up once the block's few items could hardly make it the best.
-            reach = min(fit.value for fit in fits.values()) * (1 + 10 * len(block) / len(y))
-            starts = {limits: fit for limits, fit in fits.items() if tuned or fit.value <= reach}
+            starts = fits if tuned else _rivals(fits, 10 * len(block) / len(y))
         for part in np.array_split(block, min(_BRANCHES, len(block))):
             leave_out(part, starts)
 
@@ -106,9 +107,29 @@ def left_out_joint(
     return predictions
 
 
-def _search(
-    design: NDArray, y: NDArray, penalty: float, starts: Starts
-) -> dict[tuple[float, float], JointFit]:
+def _predict_new(fit: JointFit, design: NDArray, y: NDArray, penalty: float, row: NDArray) -> float:
+    """A negative δ has a pole. Unless the item is surely far from it, the largest y is the most."""
+    predicted = float(fit.predict(row))
+    if fit.delta < 0 and predicted > y.max():
+        newton = Newton(Problem(design, y / fit.mean, penalty, -BOUND, BOUND))
+        base = 1 + fit.delta * (row @ fit.theta[:-1])
+        if base <= _FAR * np.sqrt(newton.base_variance(fit.theta, row)):
+            return y.max()
+    return predicted
+
+
+def _rivals(fits: Fits, margin: float) -> Fits:
+    """The fits within a margin of the best, less rough ones that only lean toward it."""
+    least = min(fit.value for fit in fits.values())
+    return {
+        limits: fit
+        for limits, fit in fits.items()
+        if fit.value == least
+        or (fit.value <= least * (1 + margin) and not (fit.rough and abs(fit.delta) == _SPLIT))
+    }
+
+
+def _search(design: NDArray, y: NDArray, penalty: float, starts: Starts) -> Fits:
     if (mean := y.mean()) <= 0:
         raise UnfitError("the mean estimate is not positive")
     return {

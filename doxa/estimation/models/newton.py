@@ -72,7 +72,12 @@ class _Point:
         by_delta = self.g_delta**2 + error * self.g * (self.log_g_delta**2 + log_g_delta2)
         size = len(self.theta)
         hessian = np.empty((size, size))
-        hessian[:-1, :-1] = (design.T * by_eta) @ design
+        # A product of a matrix with itself takes half the work of any other.
+        rooted, concave = design * np.sqrt(np.abs(by_eta))[:, None], by_eta < 0
+        hessian[:-1, :-1] = rooted.T @ rooted
+        if concave.any():
+            rooted = rooted[concave] * 2**0.5
+            hessian[:-1, :-1] -= rooted.T @ rooted
         hessian[-1, :-1] = hessian[:-1, -1] = mixed @ design
         hessian[-1, -1] = (by_delta + wall * eta**2).sum() + 1e-14
         hessian.flat[size + 1 : -1 : size + 1] += self.problem.penalty
@@ -108,6 +113,14 @@ class Newton:
             if not height and point.base.min() < 1e-4:
                 break
         return point.theta, False
+
+    def base_variance(self, theta: NDArray, row: NDArray) -> float:
+        """The posterior variance of 1 + δη for a new item, by Laplace's approximation."""
+        point = _Point(self._problem, theta, 0)
+        self._factorise(point, 0 * point.gradient())
+        slope = np.append(theta[-1] * row, row @ theta[:-1])
+        root = lapack.dtrtrs(self._factor, slope, lower=True)[0]
+        return root @ root * 2 * point.value / len(self._problem.t)
 
     def _moved(self, point: _Point, step: NDArray) -> _Point:
         theta = point.theta + step

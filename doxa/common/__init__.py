@@ -1,0 +1,1 @@
+"""What several fields need alike: statistics, wording and result tables."""
