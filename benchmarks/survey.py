@@ -30,7 +30,7 @@ def rows() -> Iterator[Row]:
             tables = doxa.example("raking", scale=people / PEOPLE).tables
             yield _race(tables, "text", folder, rimpy)
             yield _race(_numbered(**tables), "numbers", folder, rimpy)
-    for scale in (1, 20):
+    for scale in (1, 10):
         seconds, peak = in_fresh_process(time_prevalence, scale)
         yield Row(f"Prevalence, {scale * PEOPLE:,} people × 30 statements twice", seconds, peak)
 

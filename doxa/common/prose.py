@@ -14,3 +14,16 @@ def in_prose(words: Sequence[str]) -> str:
 
 def p_text(p: float) -> str:
     return "p < .001" if p < 0.001 else f"p = {p:.3f}".replace("0.", ".")
+
+
+def percent(share: float, digits: int = 3) -> str:
+    return f"{100 * share:.{digits}g}%"
+
+
+def scientific(number: float) -> str:
+    """As a journal prints it: 5 × 10⁻⁶."""
+    digits, _, exponent = f"{number:g}".partition("e")
+    if not exponent:
+        return digits
+    power = "10" + str(int(exponent)).translate(str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹"))
+    return power if digits == "1" else f"{digits} × {power}"

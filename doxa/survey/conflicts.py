@@ -6,11 +6,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from doxa.common.prose import in_prose, percent
 from doxa.errors import InputError, listing
 from doxa.survey.calibration import calibrate
 from doxa.survey.problem import Problem, Solution
 from doxa.survey.targets import Margin
-from doxa.survey.wording import in_prose, percent
 
 Progress = Callable[[float], None]
 

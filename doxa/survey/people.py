@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from doxa.common.prose import counted
 from doxa.errors import InputError, listing
 from doxa.survey.names import distinct, key
 from doxa.survey.sample import SKIPPED, Sample, base_weights, read_sample
 from doxa.survey.targets import Margin
-from doxa.survey.wording import counted
 from doxa.tables.checks import refuse_rows
 from doxa.tables.columns import header_key
 

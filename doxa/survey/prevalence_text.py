@@ -5,8 +5,8 @@ from typing import Any
 
 import pandas as pd
 
+from doxa.common.prose import counted, in_prose
 from doxa.survey.ratings import RELIABLE_WITHIN
-from doxa.survey.wording import counted, in_prose
 
 
 def finding(summary: Mapping[str, Any], statements: pd.DataFrame) -> str:

@@ -1,4 +1,4 @@
-"""What the raking solver takes and gives. Checking a submission needs no more of it than this."""
+"""What the raking solver takes and gives."""
 
 import math
 from collections.abc import Sequence

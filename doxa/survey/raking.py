@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import pandas as pd
 
 from doxa.analysis import Context, Request, Round
+from doxa.common.frames import columns_of, frame_of
+from doxa.common.prose import counted, in_prose
 from doxa.result import Result
-from doxa.survey.frames import columns_of, frame_of
 from doxa.survey.sample import SKIPPED, Sample, read_sample
 from doxa.survey.weighting import Weighting, rake
-from doxa.survey.wording import counted, in_prose
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from doxa.common.prose import counted
 from doxa.errors import InputError, listing, suggestion
 from doxa.survey.linearisation import ratio
 from doxa.survey.names import distinct, key
-from doxa.survey.wording import counted
 from doxa.tables.checks import refuse_rows
 from doxa.tables.scales import to_percent
 

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from doxa.common.frames import columns_of, labels_of
+from doxa.common.prose import counted
 from doxa.errors import InputError, listing, suggestion
-from doxa.survey.frames import columns_of, labels_of
 from doxa.survey.names import key
 from doxa.survey.parameters import limits
 from doxa.survey.problem import Problem
 from doxa.survey.targets import Margin, read_margins
-from doxa.survey.wording import counted
 from doxa.tables.checks import refuse_rows
 from doxa.tables.columns import NO_ANSWER
 

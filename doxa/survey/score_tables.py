@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from doxa.common.prose import counted
 from doxa.survey import slope
 from doxa.survey.linearisation import Design, quantiles, ratio
 from doxa.survey.observations import Observations, Part
@@ -19,7 +20,6 @@ from doxa.survey.scores import (
     score,
     split_halves,
 )
-from doxa.survey.wording import counted
 
 _SIDES = ("others", "believers")
 _BOX = ("q1", "median", "q3", "unweighted_median")

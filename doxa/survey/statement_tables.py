@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from doxa.common.prose import counted
 from doxa.errors import listing
 from doxa.survey.linearisation import Shares, ratio, shares
 from doxa.survey.observations import Observations, Part
 from doxa.survey.people import Subgroups
-from doxa.survey.wording import counted
 
 _RATING_STEP, _FEW = 5, 30
 

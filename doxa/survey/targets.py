@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from doxa.common.frames import columns_of, labels_of
 from doxa.errors import InputError, LimitError, suggestion
-from doxa.survey.frames import columns_of, labels_of
 from doxa.survey.names import chosen_variables, distinct, key, population_variables
 from doxa.tables.checks import refuse_rows
 from doxa.tables.columns import header_key

@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from doxa.common.frames import frame_of
+from doxa.common.prose import counted, in_prose, scientific
 from doxa.errors import listing
 from doxa.survey.calibration import calibrate, design_effect
 from doxa.survey.conflicts import explain
-from doxa.survey.frames import frame_of
 from doxa.survey.problem import Solution
 from doxa.survey.sample import Sample
 from doxa.survey.targets import Margin
-from doxa.survey.wording import counted, in_prose, scientific
 
 
 @dataclass(frozen=True)
