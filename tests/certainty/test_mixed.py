@@ -4,7 +4,7 @@ import pytest
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from doxa.certainty.mixed import search
+from doxa.certainty.mixed import groups, linear, search
 from doxa.certainty.mixed.groups import group_rows
 from doxa.certainty.mixed.individuals import individual_aics
 from doxa.certainty.mixed.regression import Regression
@@ -15,8 +15,12 @@ both_kinds = pytest.mark.parametrize("binary", [False, True], ids=["linear", "lo
 
 
 def regression(table, binary):
-    groups = group_rows({name: table[name].to_numpy() for name in FACTORS})
-    return Regression(table["certainty"].to_numpy(), groups, binary)
+    grouped = group_rows({name: table[name].to_numpy() for name in FACTORS})
+    return Regression(table["certainty"].to_numpy(), grouped, binary)
+
+
+def scoring_gives_up(cells, sums, start, fitted):
+    return linear._profile(cells, sums, start), False
 
 
 @both_kinds
@@ -66,6 +70,26 @@ def test_several_predictors_agree_with_dense_matrices(binary):
     np.testing.assert_allclose(scaled, u, atol=1e-6)
 
 
+@pytest.mark.parametrize("name", DESIGNS)
+def test_scoring_and_the_general_search_reach_one_peak(name, monkeypatch):
+    table = design(name, False)
+    scored = regression(table, False).fit([table["between"].to_numpy()])
+    monkeypatch.setattr(linear, "_score", scoring_gives_up)
+    searched = regression(table, False).fit([table["between"].to_numpy()])
+    assert scored.aic == pytest.approx(searched.aic, abs=1e-5)
+    assert scored.flag == searched.flag
+
+
+@both_kinds
+def test_matrix_products_and_sums_over_pairs_of_cells_agree(binary, monkeypatch):
+    table, fits = design("partly_crossed_unequal", binary), []
+    for least_share in (0, 1):
+        monkeypatch.setattr(groups, "_DENSE", least_share)
+        fit = regression(table, binary).fit([table["within"].to_numpy()])
+        fits.append([fit.aic, *fit.coefficients, *fit.errors, *fit.sd.values()])
+    np.testing.assert_allclose(*fits, rtol=1e-6)
+
+
 def test_with_no_factor_left_it_is_least_squares():
     table = design("nested", False).assign(participant=0, condition=0)
     x = table["within"].to_numpy()
@@ -77,11 +101,11 @@ def test_with_no_factor_left_it_is_least_squares():
 
 
 def test_factors_that_group_alike_count_once():
-    groups = group_rows(
+    grouped = group_rows(
         {"participant": np.array([0, 0, 1, 1]), "condition": np.array([5, 5, 2, 2])}
     )
-    assert groups.factors == ("participant",)
-    assert "exactly as participant" in groups.dropped["condition"]
+    assert grouped.factors == ("participant",)
+    assert "exactly as participant" in grouped.dropped["condition"]
 
 
 def test_the_higher_of_two_peaks_is_found():
@@ -131,6 +155,7 @@ def test_a_constant_predictor_is_flagged(binary):
 @both_kinds
 def test_a_search_cut_short_reports_nothing(binary, monkeypatch):
     monkeypatch.setattr(search, "_TOLERANCE", 1e3)
+    monkeypatch.setattr(linear, "_score", scoring_gives_up)
     table = design("nested", binary)
     fit = regression(table, binary).fit([table["within"].to_numpy()])
     assert fit.flag == "not_converged"

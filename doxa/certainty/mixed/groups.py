@@ -6,13 +6,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+_DENSE = 0.2
+
 
 class Cells(NamedTuple):
     """The pairs of levels that have rows, sorted by the major factor: the one with more levels.
 
     Major level a owns the cells from `starts[a]` to `starts[a + 1]`, and cell c owns the sorted
     rows from `rows[c]` to `rows[c + 1]`. A vector over levels holds the major ones first.
-    `crossed` is 0 if each major level meets one minor level, and otherwise 1.
+    `crossed` is 0 if each major level meets one minor level, and otherwise 1. `dense` is 1 if the
+    design is crossed and enough of the pairs have rows that a full matrix is quicker.
     """
 
     starts: np.ndarray
@@ -22,6 +25,7 @@ class Cells(NamedTuple):
     majors: int
     minors: int
     crossed: int
+    dense: int
 
 
 @dataclass(frozen=True)
@@ -70,4 +74,6 @@ def _sort_into_cells(major: np.ndarray, minor: np.ndarray) -> tuple[np.ndarray, 
     rows = np.append(firsts, len(key))
     # Numba checks signed indices for being negative, at every access.
     indices = [x.astype(np.uint32) for x in (starts, rows, major, minor)]
-    return order, Cells._make([*indices, majors, minors, int(len(firsts) > majors)])
+    crossed = len(firsts) > majors
+    dense = crossed and len(firsts) > _DENSE * majors * minors
+    return order, Cells._make([*indices, majors, minors, int(crossed), int(dense)])

@@ -57,7 +57,7 @@ def fit_logistic(groups: Groups, x: np.ndarray, y: np.ndarray, linear: Optimum) 
     start = np.concatenate([axes.point(guess), np.zeros(len(x))])
     high = np.concatenate([axes.point(np.full(2, _LARGEST_VARIANCE)), np.full(len(x), 1e6)])
     low = np.concatenate([np.zeros(fitted), -high[fitted:]])
-    point, _, converged = descend(objective, start, low, high)
+    point, converged = descend(objective, start, low, high)
 
     # As in lme4, the standard errors allow for the variances having been estimated too.
     free = np.flatnonzero((point > low) & (point < high) | (np.arange(len(point)) >= fitted))

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from doxa.certainty.mixed.groups import Groups
-from doxa.certainty.mixed.linear import LARGEST_RATIO, Start, fit_linear
+from doxa.certainty.mixed.linear import LARGEST_RATIO, fit_linear
 from doxa.certainty.mixed.logistic import fit_logistic
 from doxa.certainty.mixed.search import Optimum
 
@@ -53,11 +53,10 @@ class Regression:
         self.scale = 1.0 if binary else float(outcome.std())
         self.y = (outcome[groups.order] - self.centre) / self.scale
         constant = np.ones((1, len(outcome)))
-        empty = fit_linear(groups.cells, constant, self.y, Start.at(groups, np.full(2, 0.3)))
-        ratios = [np.minimum(empty.variances / empty.residual_variance, 100)]
+        empty = fit_linear(groups, constant, self.y, [0.3 * (np.arange(2) < len(groups.factors))])
+        self.starts = [np.minimum(empty.variances / empty.residual_variance, 100)]
         if groups.cells.majors < _FEW_GROUPS and len(groups.factors) == 2:
-            ratios += list(np.eye(2))
-        self.starts = [Start.at(groups, start) for start in ratios]
+            self.starts += list(np.eye(2))
 
     def fit(self, predictors: Sequence[np.ndarray]) -> Fit:
         x = np.ones((len(predictors) + 1, len(self.y)))
@@ -73,8 +72,7 @@ class Regression:
         if len(self.y) <= len(x):
             return Fit("too_few_rows", unknown, unknown, centres, scales)
         try:
-            peaks = [fit_linear(self.groups.cells, x, self.y, start) for start in self.starts]
-            best = max(peaks, key=lambda peak: (peak.converged, round(peak.log_likelihood, 6)))
+            best = fit_linear(self.groups, x, self.y, self.starts)
             if self.binary:
                 best = fit_logistic(self.groups, x, self.y, best)
         except np.linalg.LinAlgError:
@@ -111,7 +109,8 @@ class Regression:
         aic = 2 * (parameters - log_likelihood)
         if flag == "separation":
             return Fit(flag, coefficients, errors, centres, scales, log_likelihood, aic)
-        intercepts = np.split(self.scale * best.intercepts, [self.groups.cells.majors])
+        levels, majors = self.scale * best.intercepts, self.groups.cells.majors
+        intercepts = levels[:majors], levels[majors:]
         return Fit(
             flag,
             coefficients,

@@ -66,17 +66,15 @@ def descend(
     start: np.ndarray,
     low: np.ndarray,
     high: np.ndarray,
-) -> tuple[np.ndarray, float, bool]:
-    """A minimum in the box, its value, and whether the slope there is nil."""
-    if not len(start):
-        return start, objective(start)[0], True
+) -> tuple[np.ndarray, bool]:
+    """A minimum in the box, and whether the slope there is nil."""
     bounds = list(zip(low.tolist(), high.tolist(), strict=True))
     # A search that stalls on a poor memory of the curvature gets one fresh start.
     for _ in range(2):
-        point, value, found = fmin_l_bfgs_b(
+        point, _, found = fmin_l_bfgs_b(
             objective, start, bounds=bounds, factr=0, pgtol=_TOLERANCE, maxiter=200
         )
         if np.abs((point - found["grad"]).clip(low, high) - point).max() < _CONVERGED:
-            return point, value, True
+            return point, True
         start = point
-    return point, value, False
+    return point, False
