@@ -15,7 +15,7 @@ def cells(row: Row) -> list[str]:
         verdict = f"{row.goal:.3g}×, {'met' if ratio >= row.goal else '**missed**'}"
     return [
         row.work,
-        f"{row.seconds:.3g}",
+        *(f"{s:.3g}" if s else "" for s in (row.seconds, row.http, row.command, row.cold)),
         f"{row.peak_mb:,.0f}" if row.peak_mb else "",
         f"{row.peer}, {row.peer_seconds:.3g} s" if row.peer_seconds else "",
         f"{ratio:.3g}×" if ratio else "",
@@ -26,8 +26,8 @@ def cells(row: Row) -> list[str]:
 
 def main() -> None:
     found = [module.name for module in pkgutil.iter_modules(benchmarks.__path__)]
-    print("| Work | Seconds | Peak MB | Peer | Ratio | Goal | Note |")
-    print("| --- | ---: | ---: | --- | ---: | --- | --- |")
+    print("| Work | Seconds | HTTP | Command | Cold | Peak MB | Peer | Ratio | Goal | Note |")
+    print("| --- | ---: | ---: | ---: | ---: | ---: | --- | ---: | --- | --- |")
     for name in sys.argv[1:] or [name for name in found if name != "__main__"]:
         module = importlib.import_module(f"benchmarks.{name}")
         for row in getattr(module, "rows", list)():

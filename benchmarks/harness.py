@@ -10,7 +10,11 @@ from typing import Any
 
 @dataclass(frozen=True)
 class Row:
-    """`goal` is the least ratio of the peer's time to ours that is wanted."""
+    """`goal` is the least ratio of the peer's time to `seconds` that is wanted.
+
+    `seconds` is through Python unless the work says otherwise. `cold` is the command line's first
+    run on an installation, which compiles kernels.
+    """
 
     work: str
     seconds: float
@@ -19,6 +23,9 @@ class Row:
     peer_seconds: float | None = None
     goal: float | None = None
     note: str = ""
+    http: float | None = None
+    command: float | None = None
+    cold: float | None = None
 
 
 def best_time(call: Callable[[], Any], budget: float = 2.0, most: int = 200) -> tuple[float, Any]:

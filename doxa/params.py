@@ -50,23 +50,21 @@ def load_params(schema: Params, given: Mapping[str, Any]) -> dict[str, Any]:
     try:
         params = schema.load({name: value for name, value in values.items() if value is not None})
     except ValidationError as error:
-        name, reason = first_complaint(error.normalized_messages())
-        if name is None:
-            raise InputError(reason) from None
-        shown = f" cannot be {given[name]!r:.200}" if name in given else ""
-        message = f"The parameter {name!r}{shown}: {reason}"
-        raise InputError(message, parameter=name) from None
+        raise refusal(error.normalized_messages(), given) from None
     if params["seed"] is None:
         params["seed"] = secrets.randbelow(2**31)
     return params
 
 
-def first_complaint(messages: dict[str, Any]) -> tuple[str | None, str]:
-    """The first of marshmallow's nested messages, and its field unless it is about the whole."""
+def refusal(messages: Mapping[str, Any], given: Mapping[str, Any]) -> InputError:
+    """The first of marshmallow's nested messages, with the parameter and the value it is about."""
     name, reason = next(iter(messages.items()))
     while not isinstance(reason, str):
         reason = next(iter(reason.values() if isinstance(reason, dict) else reason))
-    return None if name == "_schema" else name, reason
+    if name == "_schema":
+        return InputError(reason)
+    shown = f" cannot be {given[name]!r:.200}" if name in given else ""
+    return InputError(f"The parameter {name[:100]!r}{shown}: {reason}", parameter=name[:100])
 
 
 def parse_json(name: str, text: str | bytes) -> Any:

@@ -42,10 +42,11 @@ local function set_state(id, state)
   index(id, state, true)
 end
 
--- The job that was served least goes first, so that a small job overtakes a big one.
+-- The job that was served least goes first, so that a small job overtakes a big one. Only a unit
+-- that was lost, and so has waited already, goes before that.
 local function offer(id)
   if redis.call('LLEN', record(id) .. ':todo') > 0 then
-    redis.call('ZADD', 'doxa:ready', field(id, 'served'), id)
+    redis.call('ZADD', 'doxa:ready', field(id, 'lost') and -1 or field(id, 'served'), id)
   else
     redis.call('ZREM', 'doxa:ready', id)
   end
@@ -113,6 +114,7 @@ local function retry(token, cause, limit, detail)
       status = 500, detail = string.format(detail, limit) }))
   else
     redis.call('LPUSH', record(id) .. ':todo', unit)
+    redis.call('HINCRBY', record(id), 'lost', 1)
     offer(id)
   end
   return id
@@ -143,6 +145,9 @@ function op.claim(token, version, seconds)
     id = redis.call('ZRANGE', 'doxa:ready', 0, 0)[1]
     if not id then return end
     unit = redis.call('LPOP', record(id) .. ':todo')
+    if redis.call('HINCRBY', record(id), 'lost', -1) <= 0 then
+      redis.call('HDEL', record(id), 'lost')
+    end
     offer(id)
     redis.call('HSET', 'doxa:lease:' .. token, 'job', id, 'unit', unit, 'since', now)
     if field(id, 'state') == 'queued' then

@@ -15,7 +15,7 @@ import doxa
 from doxa import limits, settings
 from doxa.connection import PROBLEM
 from doxa.errors import DoxaError, InputError, LimitError, StorageFullError, UnauthorizedError
-from doxa.params import first_complaint
+from doxa.params import refusal
 from doxa.result import plain
 from doxa.service.logs import log, log_exception
 
@@ -131,7 +131,6 @@ def _http_problem(error: HTTPException) -> dict[str, Any]:
         ).problem()
     if messages := getattr(error, "data", {}).get("messages"):
         # webargs files its complaints under the part of the request that they are about.
-        name, reason = first_complaint(next(iter(messages.values())))
-        return InputError(f"{name!r}: {reason}" if name else reason, parameter=name).problem()
+        return refusal(next(iter(messages.values())), request.args).problem()
     problem = DoxaError(error.description or error.name).problem()
     return {**problem, "title": error.name, "status": error.code}

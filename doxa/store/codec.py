@@ -1,7 +1,6 @@
-"""Nested values, arrays and DataFrames as bytes, with no pickle: MessagePack, NPY and Arrow."""
+"""Nested values, arrays and DataFrames as MessagePack, with no pickle."""
 
 import dataclasses
-import io
 import pkgutil
 from collections.abc import Mapping
 from typing import Any
@@ -12,9 +11,10 @@ import pandas as pd
 import pyarrow as pa
 
 from doxa.errors import ConflictError
+from doxa.tables.assembly import assemble, column_values
 
 FORMAT = 1
-_ARRAY, _FRAME, _TUPLE, _DATACLASS = 1, 2, 3, 4
+_ARRAY, _FRAME, _TUPLE, _DATACLASS, _CATEGORICAL, _ARROW = range(1, 7)
 
 
 def encode(value: Any) -> bytes:
@@ -44,36 +44,71 @@ def check_format(version: int) -> None:
 def _extend(value: Any) -> Any:
     if isinstance(value, np.generic):
         return value.item()
-    if isinstance(value, np.ndarray):
-        file = io.BytesIO()
-        np.save(file, value, allow_pickle=False)
-        return msgpack.ExtType(_ARRAY, file.getvalue())
-    if isinstance(value, pd.DataFrame):
-        table, sink = pa.Table.from_pandas(value, nthreads=1), pa.BufferOutputStream()
-        with pa.ipc.new_stream(sink, table.schema) as writer:
-            writer.write_table(table)
-        return msgpack.ExtType(_FRAME, sink.getvalue().to_pybytes())
-    if type(value) is tuple:
-        return msgpack.ExtType(_TUPLE, encode(list(value)))
-    if dataclasses.is_dataclass(value):
-        name = f"{type(value).__module__}:{type(value).__qualname__}"
-        members = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
-        return msgpack.ExtType(_DATACLASS, encode([name, members]))
     if isinstance(value, Mapping):
         return dict(value)
+    code, parts = _take_apart(value)
+    return msgpack.ExtType(code, encode(parts))
+
+
+def _take_apart(value: Any) -> tuple[int, list[Any]]:
+    if isinstance(value, np.ndarray) and not value.dtype.hasobject:
+        # The order in memory is kept, since it decides the order of sums and so their last digits.
+        order: Any = "F" if np.isfortran(value) else "C"
+        return _ARRAY, [value.dtype.str, list(value.shape), order, value.tobytes(order)]
+    if isinstance(value, pd.DataFrame):
+        # Column by column, which is several times quicker than Arrow's conversion of a whole frame.
+        columns = [column_values(value, place) for place in range(value.shape[1])]
+        rows = None if value.index.identical(pd.RangeIndex(len(value))) else value.index.to_numpy()
+        return _FRAME, [value.columns.tolist(), columns, rows, value.attrs]
+    if isinstance(value, pd.Categorical):
+        return _CATEGORICAL, [value.codes, value.categories.values]
+    if isinstance(value, np.ndarray | pd.api.extensions.ExtensionArray):
+        table, sink = pa.table({"": pa.array(value, from_pandas=True)}), pa.BufferOutputStream()
+        with pa.ipc.new_stream(sink, table.schema) as writer:
+            writer.write_table(table)
+        return _ARROW, [str(value.dtype), memoryview(sink.getvalue())]
+    if type(value) is tuple:
+        return _TUPLE, list(value)
+    if dataclasses.is_dataclass(value):
+        members = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+        return _DATACLASS, [f"{type(value).__module__}:{type(value).__qualname__}", members]
     raise TypeError(f"cannot store a {type(value).__name__}")
 
 
 def _restore(code: int, data: bytes) -> Any:
-    if code == _ARRAY:
-        return np.load(io.BytesIO(data), allow_pickle=False)
-    if code == _FRAME:
-        return pa.ipc.open_stream(data).read_all().to_pandas(use_threads=False)
-    if code == _TUPLE:
-        return tuple(decode(data))
-    name, members = decode(data)
+    return _BUILDERS[code](*decode(data))
+
+
+def _array(dtype: str, shape: list[int], order: Any, data: bytes) -> np.ndarray:
+    return np.frombuffer(data, dtype).reshape(shape, order=order).copy(order)
+
+
+def _frame(names: list[str], columns: list[Any], rows: Any, attrs: dict[Any, Any]) -> pd.DataFrame:
+    frame = assemble(tuple(names), columns, rows) if names else pd.DataFrame(index=rows)
+    frame.attrs = attrs
+    return frame
+
+
+def _arrow(dtype: str, data: bytes) -> Any:
+    column = pa.ipc.open_stream(data).read_all().column(0)
+    if dtype == "object":
+        return np.array(column.to_pylist(), dtype=object)
+    return pd.api.types.pandas_dtype(dtype).__from_arrow__(column)
+
+
+def _dataclass(name: str, members: dict[str, Any]) -> Any:
     # Stored bytes may name doxa's own dataclasses, and never any other code to call.
     kind = pkgutil.resolve_name(name) if name.startswith("doxa.") else None
     if not (isinstance(kind, type) and dataclasses.is_dataclass(kind)):
         raise TypeError(f"{name} is not one of doxa's dataclasses")
     return kind(**members)
+
+
+_BUILDERS: dict[int, Any] = {
+    _ARRAY: _array,
+    _FRAME: _frame,
+    _TUPLE: lambda *members: members,
+    _DATACLASS: _dataclass,
+    _CATEGORICAL: pd.Categorical.from_codes,
+    _ARROW: _arrow,
+}

@@ -96,6 +96,14 @@ def test_small_jobs_go_first_and_in_order(records):
     assert [claim(records, token)[1] for token in "abc"] == [first, second, big]
 
 
+def test_a_lost_shard_goes_first(records):
+    big = create(records, 50)
+    claim(records, "a", seconds=0)
+    small = create(records, 1)
+    records.call("requeue_expired")
+    assert [claim(records, token) for token in "bc"] == [("0", big), ("0", small)]
+
+
 def test_files_with_no_record_are_removed_and_those_of_a_live_job_are_not(deployment, records):
     orphan, live = new_id(), create(records, 1)
     for job in (orphan, live):

@@ -7,8 +7,7 @@ from marshmallow import Schema, ValidationError
 
 from doxa import settings
 from doxa.connection import BINARY
-from doxa.errors import InputError
-from doxa.params import first_complaint
+from doxa.params import refusal
 from doxa.service.app import create_api, require_secret
 from doxa.service.body import given_in_body
 from doxa.spaces.local import LocalSpaces
@@ -53,7 +52,4 @@ def _query(schema: Schema) -> dict[str, Any]:
     try:
         return schema.load(given_in_body(tables=()))
     except ValidationError as error:
-        name, reason = first_complaint(error.normalized_messages())
-        if name is None:
-            raise InputError(reason) from None
-        raise InputError(f"{name[:100]!r}: {reason}", parameter=name[:100]) from None
+        raise refusal(error.normalized_messages(), {}) from None

@@ -16,7 +16,7 @@ from doxa.jobs.records import JobRecord, Records
 from doxa.result import plain
 from doxa.service.logs import log
 
-LEASE_SECONDS = 15
+LEASE_SECONDS = 9
 RENEW_SECONDS = 0.4
 # How long a shard has to notice that it is not wanted, before its process is ended for it.
 GRACE_SECONDS = 0.8
