@@ -1,6 +1,5 @@
 """A job in one zip file: its inputs, parameters and results, enough to run it again."""
 
-import io
 import os
 import textwrap
 import zipfile
@@ -14,7 +13,7 @@ from doxa import limits
 from doxa.analysis import find_analysis
 from doxa.errors import InputError, LimitError
 from doxa.params import parse_json
-from doxa.report.folder import json_file, result_files
+from doxa.report.folder import json_file, result_files, zipped
 from doxa.result import Result
 from doxa.submission import params_for_stored
 from doxa.tables.sources import Upload
@@ -47,13 +46,7 @@ def make_bundle(result: Result, tables: Mapping[str, pd.DataFrame]) -> bytes:
         files[f"inputs/{name}.parquet"] = to_upload(name, table).data
         files[f"inputs/{name}.csv"] = to_csv(table)
     files |= {f"results/{name}": data for name, data in _results(result).items()}
-    zipped = io.BytesIO()
-    with zipfile.ZipFile(zipped, "w") as archive:
-        for name, data in files.items():
-            entry = zipfile.ZipInfo(name)  # Dated 1980, so that one job is always the same bytes.
-            entry.external_attr = 0o100644 << 16
-            archive.writestr(entry, data, zipfile.ZIP_DEFLATED, compresslevel=3)
-    return zipped.getvalue()
+    return zipped(files, compresslevel=3)
 
 
 def open_bundle(path: str | os.PathLike[str]) -> tuple[str, dict[str, Any]]:

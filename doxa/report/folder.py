@@ -1,6 +1,9 @@
 """A result as a folder's files."""
 
+import io
 import json
+import zipfile
+from collections.abc import Mapping
 from typing import Any
 
 from doxa.result import Model, Result, plain
@@ -28,6 +31,16 @@ def result_files(result: Result, *, report: bool = True) -> dict[str, bytes]:
 
         files["report.html"] = report_html(result).encode()
     return files
+
+
+def zipped(files: Mapping[str, bytes], compresslevel: int) -> bytes:
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w") as archive:
+        for name, data in files.items():
+            entry = zipfile.ZipInfo(name)  # Dated 1980, so that one job is always the same bytes.
+            entry.external_attr = 0o100644 << 16
+            archive.writestr(entry, data, zipfile.ZIP_DEFLATED, compresslevel)
+    return file.getvalue()
 
 
 def json_file(value: Any) -> bytes:

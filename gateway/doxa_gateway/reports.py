@@ -10,18 +10,20 @@ from marshmallow import Schema, fields
 from doxa.errors import NotFoundError, suggestion
 from doxa.report.bundle import make_bundle
 from doxa.report.figures import MEDIA_TYPES, plots_of, render
+from doxa.report.folder import result_files, zipped
 from doxa.report.page import report_html, report_policy
-from doxa.result import Result
-from doxa.store.files import unpack
-from doxa.store.results import open_result
 from doxa_gateway.backend import backend, own_job
-from doxa_gateway.results import packed_result
+from doxa_gateway.results import own_result
 
 blueprint = Blueprint(
     "reports", __name__, url_prefix="/v1/jobs", description="Reports, bundles and figures"
 )
 # Each holds a whole result in memory, and figures are drawn one at a time in any case.
 _writers = threading.Semaphore(3)
+
+
+class FilesQuery(Schema):
+    report = fields.Boolean(load_default=True, metadata={"description": "Include report.html."})
 
 
 class Figure(Schema):
@@ -39,7 +41,7 @@ class FigureList(Schema):
 def show_report(job_id: str) -> Response:
     """Get a job's report"""
     with _writers:
-        page = report_html(_result(job_id))
+        page = report_html(own_result(job_id))
     return Response(page, headers={"Content-Security-Policy": report_policy()})
 
 
@@ -48,7 +50,7 @@ def show_report(job_id: str) -> Response:
 def download_bundle(job_id: str) -> Response:
     """Download a job's inputs, parameters and results"""
     with _writers:
-        result = _result(job_id)
+        result = own_result(job_id)
         try:
             tables, _ = backend().deployment.files(own_job(job_id)).inputs()
         except FileNotFoundError:
@@ -60,12 +62,22 @@ def download_bundle(job_id: str) -> Response:
     return Response(bundle, mimetype="application/zip", headers=headers)
 
 
+@blueprint.get("/<job_id>/result.zip")
+@blueprint.arguments(FilesQuery, location="query")
+@blueprint.doc(responses={200: {"description": "The files that `doxa run` writes, zipped."}})
+def download_files(query: dict[str, bool], job_id: str) -> Response:
+    """Download the summary, every table and the report"""
+    with _writers:
+        files = result_files(own_result(job_id), **query)
+    return Response(zipped(files, compresslevel=0), mimetype="application/zip")
+
+
 @blueprint.get("/<job_id>/figures")
 @blueprint.response(200, FigureList)
 def list_figures(job_id: str) -> dict[str, Any]:
     """List a job's figures, in the order of its report"""
     with _writers:
-        plots = plots_of(_result(job_id))
+        plots = plots_of(own_result(job_id))
     folder = f"/v1/jobs/{job_id}/figures"
     figures = [
         {
@@ -87,11 +99,7 @@ def download_figure(job_id: str, name: str, suffix: str) -> Response:
             f"There is no format {suffix[:60]!r}. {suggestion(suffix, MEDIA_TYPES)}"
         )
     with _writers:
-        plots = {plot.name: plot for plot in plots_of(_result(job_id))}
+        plots = {plot.name: plot for plot in plots_of(own_result(job_id))}
         if name not in plots:
             raise NotFoundError(f"The job has no figure {name[:60]!r}. {suggestion(name, plots)}")
         return Response(render(plots[name], suffix), mimetype=MEDIA_TYPES[suffix])
-
-
-def _result(job_id: str) -> Result:
-    return open_result(unpack(packed_result(job_id)))

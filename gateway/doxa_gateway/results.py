@@ -1,7 +1,5 @@
 """Routes to a finished job's result and its tables."""
 
-import io
-import zipfile
 from typing import Any
 
 from flask import Response, request
@@ -9,7 +7,7 @@ from flask_smorest import Blueprint
 
 from doxa.connection import BINARY
 from doxa.errors import ConflictError, NotFoundError, suggestion
-from doxa.report.folder import result_files
+from doxa.result import Result
 from doxa.store.codec import decode, unpack
 from doxa.store.results import open_result
 from doxa.tables.write import FORMATS
@@ -23,7 +21,7 @@ blueprint = Blueprint("results", __name__, url_prefix="/v1/jobs", description="W
 @blueprint.response(200, schemas.Result)
 def show_result(job_id: str) -> dict[str, Any] | Response:
     """Get a job's finding, summary, warnings, tables, models and provenance"""
-    packed = packed_result(job_id)
+    packed = _packed_result(job_id)
     if request.headers.get("Accept") == BINARY:
         return Response(packed, mimetype=BINARY)
     document = unpack(packed)
@@ -39,7 +37,7 @@ def show_result(job_id: str) -> dict[str, Any] | Response:
 @blueprint.doc(responses={200: {"description": "The table, as csv, json or parquet."}})
 def download_table(job_id: str, table: str, suffix: str) -> Response:
     """Download one result table"""
-    tables = unpack(packed_result(job_id))["tables"]
+    tables = unpack(_packed_result(job_id))["tables"]
     if table not in tables:
         raise NotFoundError(f"The job has no table {table[:60]!r}. {suggestion(table, tables)}")
     if suffix not in FORMATS:
@@ -48,19 +46,11 @@ def download_table(job_id: str, table: str, suffix: str) -> Response:
     return Response(write(decode(tables[table]["data"])), content_type=media_type)
 
 
-@blueprint.get("/<job_id>/result.zip")
-@blueprint.arguments(schemas.FilesQuery, location="query")
-@blueprint.doc(responses={200: {"description": "The files that `doxa run` writes, zipped."}})
-def download_files(query: dict[str, bool], job_id: str) -> Response:
-    """Download the summary, every table and the report"""
-    files, archive = result_files(open_result(unpack(packed_result(job_id))), **query), io.BytesIO()
-    with zipfile.ZipFile(archive, "w") as zipped:
-        for name, data in files.items():
-            zipped.writestr(name, data)
-    return Response(archive.getvalue(), mimetype="application/zip")
+def own_result(job_id: str) -> Result:
+    return open_result(unpack(_packed_result(job_id)))
 
 
-def packed_result(job_id: str) -> bytes:
+def _packed_result(job_id: str) -> bytes:
     """The stored result of the caller's job, once it has succeeded."""
     job = own_job(job_id)
     if job.state != "succeeded":

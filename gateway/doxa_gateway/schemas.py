@@ -76,10 +76,6 @@ class Result(Schema):
     provenance = fields.Dict()
 
 
-class FilesQuery(Schema):
-    report = fields.Boolean(load_default=True, metadata={"description": "Include report.html."})
-
-
 class Catalogue(Schema):
     analyses = fields.List(fields.Dict())
     families = fields.List(fields.Dict())
