@@ -9,7 +9,7 @@ from doxa.tables.frames import label
 
 _PAIRED = {"columns": '{"estimate": "judgment"}', "where": '{"condition": ["a", "b"]}'}
 _LISTED = ("value_columns", "keep_columns", "missing_values")
-_SINGLE = ("layout", "decimal", "sheet", "encoding")
+_SINGLE = ("layout", "decimal", "sheet", "encoding", "separator")
 
 
 @dataclass

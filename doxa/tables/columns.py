@@ -45,7 +45,8 @@ class Column:
     | rating  | float64  | as boolean (0 or 1) where it has two values, else as number |
 
     Categories are the values in use, in order of first appearance. An empty cell is refused unless
-    `blank`; it then stays, as missing, for the analysis to count and explain.
+    `blank`; it then stays, as missing, for the analysis to count and explain. A column that is
+    `if_numeric` is left out, with a note, if none of its cells is a number.
     """
 
     name: str
@@ -53,6 +54,7 @@ class Column:
     description: str
     required: bool = True
     blank: bool = False
+    if_numeric: bool = False
 
 
 @dataclass(frozen=True)

@@ -19,69 +19,43 @@ from doxa.errors import InputError, LimitError
 from doxa.tables.arrays import flags, whole
 from doxa.tables.cells import empty_cells
 from doxa.tables.grid import Grid, Hints, check_size, counted, numbered
-from doxa.tables.headers import HEAD_ROWS, below_header, find_header, matches
+from doxa.tables.headers import HEAD_ROWS, below_header, find_header
+from doxa.tables.options import SEPARATORS
 
 # A spreadsheet runs text that starts like a formula, unless an apostrophe comes first. We write
 # one before any such text, even if it has apostrophes already, and so can always take one off.
 FORMULA = r"'*[=+\-@\t\r]"
 _DEFUSED = re.compile(f"'{FORMULA}".encode())
-_SEPARATORS = ",;\t|"
-_ONE_COLUMN = "\x1f"
 _HEAD_BYTES = 2**19
 _BLOCK_BYTES = 2**23  # A row has to fit in a block.
 _STATED_SEPARATOR = re.compile(rb'"?sep=([,;\t| ])"?[,;\t]*\r?\n')
 _QUOTED = r'"(?:[^"]++|"")*+"'
 # What spreadsheets write. Among fewer rivals, a few accented letters are judged better.
 _ENCODINGS = (
-    *("utf-16", "utf-16-le", "utf-16-be", "utf-32", "mac-roman", "cp932", "cp949", "gb18030"),
-    *("big5", "cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256"),
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("mac-roman", "cp932", "cp949", "gb18030", "big5"),
+    *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256"),
 )
 
 
 def as_utf8(data: bytes, encoding: str | None) -> tuple[bytes, tuple[str, ...]]:
-    """The text in UTF-8, and a note if its encoding had to be guessed."""
-    notes: tuple[str, ...] = ()
-    if encoding is None:
-        if b"\0" not in data[:4] and (data.isascii() or _is_utf8(data)):
-            return data.removeprefix(codecs.BOM_UTF8), notes
-        encoding = _detect_encoding(data)
-        if not encoding.lower().startswith("utf"):
-            notes = (f"It was read as {encoding}. If accented letters look wrong, set encoding.",)
-    try:
-        return data.decode(encoding).encode().removeprefix(codecs.BOM_UTF8), notes
-    except UnicodeError:
-        raise InputError(
-            f"It is not valid {encoding} text. Save it as UTF-8, or set encoding."
-        ) from None
-
-
-def _is_utf8(data: bytes) -> bool:
-    try:
-        _as_one_cell(data).cast(pa.large_string())
-    except pa.ArrowInvalid:
-        return False
-    return True
-
-
-def _as_one_cell(data: bytes) -> pa.Array:
-    ends = pa.py_buffer(np.array([0, len(data)], np.int64))
-    return pa.Array.from_buffers(pa.large_binary(), 1, [None, ends, pa.py_buffer(data)])
-
-
-def _detect_encoding(data: bytes) -> str:
+    """The text in UTF-8, and a note if its encoding is a guess."""
     import chardet
 
-    # A table is mostly digits and plain words, which drown the few that tell its encoding.
-    words = (word[0] for word in re.finditer(rb"[A-Za-z ]{0,20}+[\x80-\xff][ -+@-\xff]*", data))
-    telling = itertools.chain(re.findall(rb"[A-Za-z]+", data[:50]), itertools.islice(words, 2000))
-    sample = data if b"\0" in data[:1000] else b" ".join(telling)
-    found = chardet.detect(sample, include_encodings=_ENCODINGS)["encoding"]
-    if found is None:
+    name = encoding or (
+        chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=len(data) + 1)["encoding"]
+        or "utf-8"
+    )
+    try:
+        text = data.decode(name).encode().removeprefix(codecs.BOM_UTF8)
+    except UnicodeError:
         raise InputError(
-            "It is not a kind of file that doxa reads. Save it as CSV, Excel, SPSS, Stata, "
-            "Parquet or JSON."
-        )
-    return found
+            f"It is not {name} text, nor another kind of file that doxa reads. Save it as CSV in "
+            "UTF-8, or set encoding."
+        ) from None
+    sure = encoding or name.lower().startswith(("utf", "ascii"))
+    note = f"It was read as {name}. If accented letters look wrong, set encoding."
+    return text, () if sure else (note,)
 
 
 def delimited_grid(data: bytes, hints: Hints) -> Grid:
@@ -92,7 +66,7 @@ def delimited_grid(data: bytes, hints: Hints) -> Grid:
         data = data.rstrip(b"\r\n") + b"\n"
     sample = io.StringIO(data[:_HEAD_BYTES].decode(errors="ignore"), newline="")
     lines = list(itertools.islice(sample, 4 * HEAD_ROWS))
-    separator = stated[1].decode() if stated else _find_separator(lines, hints)
+    separator = hints.separator or (stated[1].decode() if stated else _separator(lines))
     place = find_header(_rows(lines, separator), hints)
     head = list(itertools.islice(_rows(lines, separator), place + 2)) or [[""]]
     if f'{separator} "'.encode() in data[:_HEAD_BYTES]:
@@ -108,7 +82,7 @@ def delimited_grid(data: bytes, hints: Hints) -> Grid:
         cells = whole(table.column(index))
         return pc.replace_substring_regex(cells, f"^'({FORMULA})", r"\1") if defused else cells
 
-    point = separator == "," or (separator == _ONE_COLUMN and b"," not in data)
+    point = separator == "," or (separator == SEPARATORS["none"] and b"," not in data)
     cells = Grid([""] * table.num_columns, column, numbered(table.num_rows, first=1), point)
     return _check_widths(below_header(cells, head, place), len(head[place]))
 
@@ -119,31 +93,13 @@ def _rows(lines: list[str], separator: str) -> Iterator[list[str]]:
         yield from itertools.islice(reader, HEAD_ROWS)
 
 
-def _find_separator(lines: list[str], hints: Hints) -> str:
-    """The one that gives the names we expect, if one does."""
-    first = lines[0].strip()
-    present = [separator for separator in _SEPARATORS if separator in first]
-    if len(present) == 1 and len(matches(next(_rows(lines, present[0]), []), hints)) > 1:
-        return present[0]
-    if not present and len(hints.required) == 1 and matches([first.strip('"')], hints):
-        return _ONE_COLUMN
-    sample = re.sub(_QUOTED, "x", "".join(lines))
-    present = [separator for separator in _SEPARATORS if separator in sample]
-    if len(present) == 1:
-        return present[0]
-    found = {
-        separator: max((len(matches(row, hints)) for row in _rows(lines, separator)), default=0)
-        for separator in present or " "
-    }
-    if not present:
-        return " " if found[" "] > 1 else _ONE_COLUMN
-    best = [separator for separator in present if found[separator] == max(found.values())]
-    if len(best) == 1:
-        return best[0]
+def _separator(lines: list[str]) -> str:
     from clevercsv import Detector
 
-    dialect = Detector().detect(sample[: 2**15].replace("\0", ""), delimiters=best)
-    return (dialect and dialect.delimiter) or best[0]
+    # What is in quotes says nothing of the separator, and the library takes no NUL.
+    sample = re.sub(f"{_QUOTED}|\0", "x", "".join(lines)).splitlines(keepends=True)
+    dialect = Detector().detect("".join(sample[:20])[:8000], delimiters=",;\t|")
+    return (dialect.delimiter or SEPARATORS["none"]) if dialect else ","
 
 
 def _parse(data: bytes, separator: str, width: int) -> pa.Table:
@@ -208,12 +164,13 @@ def _check_widths(grid: Grid, width: int) -> Grid:
         extra = ~empty_cells(grid.column(place))
         if not extra.any():
             continue
-        if extra.all() and len(grid.header) == width + 1 and _has_row_names(grid):
+        if extra.all() and len(grid.header) == width + 1 > 2 and _has_row_names(grid):
             return replace(grid, header=["", *grid.header[:-1]])
         row, value = int(grid.rows[extra.argmax()]), grid.column(place)[extra.argmax()].as_py()
         raise InputError(
             f"Row {row} has more cells than the header's {width}, such as {value!r:.200}. Put "
-            "quotation marks around a cell that holds the separator, or name every column.",
+            "quotation marks around a cell that holds the separator, name every column, or set "
+            "separator.",
             row=row,
             value=value[:200],
         )

@@ -64,6 +64,7 @@ class Hints:
     required: frozenset[str] = frozenset()
     sheet: str | None = None
     encoding: str | None = None
+    separator: str | None = None
 
 
 def numbered(count: int, first: int = 2) -> np.ndarray:

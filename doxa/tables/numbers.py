@@ -63,6 +63,14 @@ def marks_shown(texts: Iterable[str]) -> set[str]:
     return {next(iter(reading)) for reading in readings if len(reading) == 1}
 
 
+def has_number(array: pa.Array) -> bool:
+    if is_number(array):
+        return array.null_count < len(array)
+    # The first row spares looking through a column that is all numbers.
+    parts = (array[:1], array)
+    return any(_readings(_bare(t)[0]) for part in parts for t in tidy_texts(distinct(part)[1]))
+
+
 def _read(array: pa.Array, marks: Marks) -> np.ndarray:
     if pa.types.is_float32(array.type):
         array = array.cast(pa.string()).cast(pa.float64())  # 0.1, not 0.10000000149

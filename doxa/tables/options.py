@@ -7,6 +7,8 @@ from typing import Any
 from marshmallow import Schema, ValidationError, fields, validate
 
 LAYOUTS = ("long", "participant_rows", "participant_columns")
+# A file of one column is split at a character that no text has.
+SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "bar": "|", "space": " ", "none": "\x1f"}
 
 
 def _each_table(check: Callable[[Any], Any]) -> Callable[[Any], None]:
@@ -73,6 +75,11 @@ class ReadingOptions(Schema):
         "read two ways.",
         validate.OneOf((".", ",", "point", "comma")),
         choices=(".", ","),
+    )
+    separator = _option(
+        "What separates a text file's columns. Needed only if they come out wrong.",
+        validate.OneOf((*SEPARATORS, ",", ";", "|")),
+        choices=tuple(SEPARATORS),
     )
     sheet = _option("The sheet to read, by name or number, where a workbook has several.")
     encoding = _option(

@@ -27,7 +27,7 @@ def preview(
     options = {
         name: value.get(table.name) if isinstance(value, Mapping) else value
         for name, value in (params or {}).items()
-        if name in ("sheet", "encoding")
+        if name in ("sheet", "encoding", "separator")
     }
     grid, _ = open_grid(table, source, sort_choices(options, [table.name]))
     header, first, values, labels = [], [], {}, {}

@@ -16,6 +16,8 @@ from doxa.tables.columns import Column, Reading, Table, header_key
 from doxa.tables.files import load
 from doxa.tables.grid import Grid, Hints
 from doxa.tables.layout import lengthen
+from doxa.tables.numbers import has_number
+from doxa.tables.options import SEPARATORS
 from doxa.tables.typed import Typist
 from doxa.tables.view import View, map_columns, missing_column, select_rows, shown_header
 
@@ -46,6 +48,7 @@ def read_tables(
         extra = list(more(Reading(headers[name], headers, tables, params))) if more else []
         with naming(name):
             decimal = choices.one("decimal", name)
+            view, extra = _without_labels(view, extra)
             typist = Typist(
                 view,
                 _find_columns(view, extra, choices),
@@ -65,12 +68,14 @@ def open_grid(table: Table, source: Any, choices: Choices) -> tuple[Grid, str | 
     """The source's grid, found with the help of the names that the table should have."""
     theirs = {header_key(ours): name for ours, (name,) in choices.of("columns", table.name).items()}
     names = {c.name: theirs.get(header_key(c.name), c.name) for c in table.columns}
+    separator = choices.one("separator", table.name)
     hints = Hints(
         table.name,
         frozenset(map(header_key, [*names, *theirs.values(), *choices.of("where", table.name)])),
         frozenset(header_key(names[c.name]) for c in table.columns if c.required),
         choices.one("sheet", table.name),
         choices.one("encoding", table.name),
+        SEPARATORS.get(separator or "", separator),
     )
     by_column = choices.one("layout", table.name) == "participant_columns" and table.wide
     return load(source, hints, None if by_column else names.get("participant"))
@@ -157,6 +162,17 @@ def _check_layout(views: Mapping[str, View], choices: Choices) -> None:
             "participant_columns.",
             parameter="value_columns",
         )
+
+
+def _without_labels(view: View, more: list[Column]) -> tuple[View, list[Column]]:
+    """Without the columns that are wanted `if_numeric`, and hold no number."""
+    places = {column.name: view.ours(column.name) for column in more if column.if_numeric}
+    labels = [
+        n for n, at in places.items() if at is not None and not has_number(view.grid.column(at))
+    ]
+    if labels:
+        view = view.noting(f"Left out, as columns that hold no number: {listing(labels)}.")
+    return view, [column for column in more if column.name not in labels]
 
 
 def _find_columns(view: View, more: Sequence[Column], choices: Choices) -> dict[Column, int]:

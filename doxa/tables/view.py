@@ -150,11 +150,13 @@ def _some_values(cells: pa.Array) -> str:
 def missing_column(view: View, name: str, header: Sequence[str], **facts: str) -> InputError:
     table = view.table
     wide = table.wide and name in table.wide and not view.wide
+    unsplit = len(header) == 1 or any(mark in "".join(header) for mark in ",;\t|")
     shown = listing((column[:60] for column in header), most=20)
     return InputError(
         f"It has no column {name!r:.200}. Its columns are {shown}. Rename one, or say which it is "
         f'with the parameter columns: {{"{name:.200}": "your name for it"}}.'
-        + (" If the table is wide, set layout." if wide else ""),
+        + (" If the table is wide, set layout." if wide else "")
+        + (" If the columns are run together, set separator." if unsplit else ""),
         column=name,
         **facts,
     )

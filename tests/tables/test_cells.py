@@ -191,3 +191,14 @@ def test_a_long_table_reads_as_a_short_one(read):
     frame = read(source, table)
     pd.testing.assert_frame_equal(frame[:100], read(source[:100], table))
     assert frame.answer.isna().sum() == (answers == "").sum()
+
+
+def test_columns_that_are_wanted_only_if_numeric(read):
+    def more(reading):
+        return [Column(name, "number", "", if_numeric=True) for name in reading.header[1:]]
+
+    table = Table("t", "", [Column("item", "text", "")], more=more)
+    frame = read("item,kind,x,notes\na,fruit,1,\nb,nut,2,\n", table)
+    assert list(frame) == ["item", "x"]
+    assert "'kind', 'notes'" in reading_notes({"t": frame})[0]
+    assert read.error("item,x\na,lots\nb,2\n", table).facts["value"] == "lots"

@@ -72,7 +72,7 @@ def test_a_wide_cell_is_named_by_its_own_header(read):
         (b"PAR1 cut short", "damaged"),
         (b"\x1f\x8b cut short", "damaged"),
         (b"\xd0\xcf\x11\xe0 cut short", "damaged"),
-        (b"\x89PNG\r\n\x1a\n" + bytes(range(256)), "not a kind of file"),
+        (b"\x89PNG\r\n\x1a\n" + bytes(range(256)), "nor another kind of file"),
     ],
     ids=lambda value: repr(value)[:30],
 )

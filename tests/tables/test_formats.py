@@ -61,6 +61,7 @@ SAVED = {
     "no last newline": CSV.rstrip(),
     "titles": 'My study, 2020\n"Two\nlines"\n\n' + CSV,
     "titles and semicolons": "Study, wave 1;;\n;;\n" + FRAME.to_csv(index=False, sep=";"),
+    "short titles and semicolons": "Study, wave 1\n\n" + FRAME.to_csv(index=False, sep=";"),
     "empty rows": CSV.replace("\n", "\n\n,,\n  \n"),
     "trailing separators": CSV.replace("\n", ",\n"),
     "trailing separators below the header": CSV.replace("5\n", "5,,,\n"),
@@ -68,8 +69,6 @@ SAVED = {
     "header spelling": CSV.replace("participant,item", " PARTICIPANT ,Item"),
     "header repeated": CSV.replace("NA,", ",".join(HEADER) + "\nNA,"),
     "pandas index": FRAME.to_csv(),
-    "write.table": '"participant" "item" "estimate"\n'
-    + "".join(f'"{n}" "{p}" "{i}" {e}\n' for n, (p, i, e) in enumerate(ROWS, 1)),
     "gzip": gzip.compress(CSV.encode()),
     "zip": zipped(**{"a.csv": CSV, "__MACOSX/._a.csv": "\0"}),
     "parquet": FRAME.to_parquet(),
@@ -122,8 +121,16 @@ def test_frames_are_what_the_public_constructors_make(read):
     [("яблоко и груша", "cp1251"), ("りんごとパン", "cp932"), ("Łódź", "cp1250")],
 )
 def test_other_alphabets(read, word, encoding):
-    data = ("word\n" + "plain\n" * 20_000 + f"{word}\n").encode(encoding)
-    assert read.rows(data, WORDS)[-1] == read.rows(data, WORDS, encoding=encoding)[-1] == (word,)
+    data = ("word\n" + f"{word}\n" * 3).encode(encoding)
+    # A few words may be too few for a right guess.
+    assert "set encoding" in reading_notes({"t": read(data, WORDS)})[0]
+    assert read.rows(data, WORDS, encoding=encoding)[-1] == (word,)
+
+
+def test_an_accent_far_into_a_file(read):
+    for encoding in ("utf-8", "cp1252"):
+        data = ("word\n" + "plain\n" * 50_000 + "Käse\n").encode(encoding)
+        assert read.rows(data, WORDS)[-1] == ("Käse",)
 
 
 def test_a_wrong_encoding_is_refused(read):
@@ -131,11 +138,19 @@ def test_a_wrong_encoding_is_refused(read):
     assert read.error(CSV, encoding="zlib").facts == {"parameter": "encoding"}
 
 
-def test_a_single_column_is_not_split(read):
-    assert read.rows("Word\nice cream\nsalt, coarse\n", WORDS) == [
-        ("ice cream",),
-        ("salt, coarse",),
-    ]
+def test_the_separator_can_be_given(read):
+    from_r = '"participant" "item" "estimate"\n' + "".join(
+        f'"{n}" "{p}" "{i}" {e}\n' for n, (p, i, e) in enumerate(ROWS, 1)
+    )
+    assert "set separator" in read.error(from_r).detail
+    assert read.rows(from_r, separator="space") == ROWS
+    assert "set separator" in read.error("word\n1,5\n2,5\n", WORDS).detail
+    assert read.rows("word\n1,5\n2,5\n", WORDS, separator="none") == [("1,5",), ("2,5",)]
+
+
+def test_a_single_column(read):
+    text = 'Word\nice cream\n"salt, coarse"\n'
+    assert read.rows(text, WORDS) == [("ice cream",), ("salt, coarse",)]
     assert read.rows(JsonTable(["a", "b"]), WORDS) == [("a",), ("b",)]
 
 
