@@ -18,8 +18,10 @@ from doxa.certainty.mixed.regression import Regression
 from doxa.certainty.names import BASELINE, MODELS
 
 _FACTORS = ["participant", "condition"]
-# All 38 logistic fits would keep lme4 busy for over a minute.
+# All 38 fits of each design would keep lme4 busy for minutes.
 _EVERY_NTH_FOR_LME4 = 6
+# People and conditions, with 24, two or three, and one of the 13,248 rows in each cell.
+_CROSSED = ((138, 4), (552, 10), (138, 96))
 
 
 def rows() -> Iterator[Row]:
@@ -28,11 +30,12 @@ def rows() -> Iterator[Row]:
         with threadpool_limits(1):
             yield _race(f"Ranking 38 {kind} mixed models, {len(table):,} rows", table, binary)
             yield _growth(f"The same, {10 * len(table):,} rows", table, binary)
-    # Each person takes four of the sequences, one in each of four conditions.
-    person, condition = np.divmod(np.arange(len(table)) // 24, 4)
-    crossed = table.assign(participant=pd.Categorical(person), condition=pd.Categorical(condition))
-    with threadpool_limits(1):
-        yield _race(f"Ranking 38 linear mixed models, crossed, {len(table):,} rows", crossed, False)
+    for people, conditions in _CROSSED:
+        work = (
+            f"Ranking 38 linear mixed models, {people} people crossed with {conditions} conditions"
+        )
+        with threadpool_limits(1):
+            yield _race(work, _crossed(table, people, conditions), False)
     for people in (PEOPLE, 10 * PEOPLE):
         seconds, peak = in_fresh_process(whole_job, people)
         yield Row(f"Whole certainty job, α and β fitted, {24 * people:,} trials", seconds, peak)
@@ -51,6 +54,18 @@ def _predictors(people: int, binary: bool) -> pd.DataFrame:
     table = doxa.run("certainty", trials=trials, alpha=0.64, beta=0).tables["predictors"]
     table = table[[*_FACTORS, "certainty", *(name for name in MODELS if name != BASELINE)]]
     return table.astype(dict.fromkeys(_FACTORS, "category"))
+
+
+def _crossed(table: pd.DataFrame, people: int, conditions: int) -> pd.DataFrame:
+    """The same rows dealt out again, so that everyone meets every condition."""
+    person, place = np.divmod(np.arange(len(table)), len(table) // people)
+    condition = place * conditions // (len(table) // people)
+    effects = np.random.default_rng(1).normal(0, 0.3, conditions)
+    return table.assign(
+        participant=pd.Categorical(person),
+        condition=pd.Categorical(condition),
+        certainty=table["certainty"] + effects[condition],
+    )
 
 
 def _ranking(table: pd.DataFrame, binary: bool) -> pd.DataFrame:
@@ -78,7 +93,7 @@ def _race(work: str, table: pd.DataFrame, binary: bool) -> Row:
     row = race(work, partial(_ranking, table, binary), peers, _agree, goal=2)
     if not has_lme4():
         return replace(row, note=f"{row.note}; lme4 is not installed")
-    some = table.columns[3 :: _EVERY_NTH_FOR_LME4 if binary else 1]
+    some = table.columns[3::_EVERY_NTH_FOR_LME4]
     theirs = lme4_ranking(table[[*table.columns[:3], *some]], binary)
     # lme4 is timed at its default tolerance, at which glmer's standard errors are 1% off.
     _agree(_ranking(table, binary), lme4_ranking(table.iloc[:, :5], binary, precise=True))

@@ -12,10 +12,11 @@ from doxa.certainty.names import BASELINE
 from doxa.certainty.ranking import LEAST_RATINGS
 from doxa.certainty.stages import Findings
 from doxa.certainty.study import Study
-from doxa.certainty.wording import counted
+from doxa.common.prose import counted
 from doxa.errors import listing
 
 _FEW_LEVELS = 5
+_HIGH_VIF = 10
 _FLAGS = {
     "singular": "the variance of a random intercept is estimated as zero, which is a valid fit",
     "constant": "the predictor never varies, so nothing is estimated",
@@ -51,12 +52,19 @@ def fit_warnings(
         if names := [name for name, fit in fits.items() if fit.flag == flag]:
             yield f"Flagged {flag} ({listing(names, 4)}): {meaning}."
     yield from _about_trials(study)
+    if study.rated.size:
+        yield from _about_ratings(study)
 
 
 def _about_trials(study: Study) -> Iterator[str]:
     trials, sequences = study.trials, study.trials.sequences
     if unanswered := int((~trials.answered).sum()):
         yield f"Trials with no response count as not correct: {unanswered:,} of {len(sequences):,}."
+    if trials.disputed:
+        yield (
+            f"The column 'correct' disagrees with 'label' and 'response' in "
+            f"{counted(trials.disputed, 'trial')}. It was used; remove it to score by those two."
+        )
     if not study.simultaneous:
         shortest, longest = sequences.lengths.min(), sequences.lengths.max()
         if shortest < longest:
@@ -71,7 +79,25 @@ def _about_trials(study: Study) -> Iterator[str]:
             )
     if not study.rated.size:
         yield "There is no 'certainty' column, so no predictor of certainty is tested."
-        return
+
+
+def _about_ratings(study: Study) -> Iterator[str]:
+    sequences = study.trials.sequences
+    low, high = np.quantile(study.certainty, [0.1, 0.9], method="nearest")
+    strays = study.certainty[np.abs(study.certainty - (low + high) / 2) > 10 * (high - low)]
+    if high > low and strays.size:
+        yield (
+            f"Ratings far from the rest, such as {strays[0]:g}, can decide the ranking: "
+            f"{strays.size:,} of {len(study.rated):,}. If they are codes for no answer, name them "
+            "in 'missing_values'."
+        )
+    sequence = sequences.spread(np.arange(len(sequences.lengths)))[study.rated]
+    within = np.diff(sequence) == 0
+    if within.any() and not np.diff(study.certainty)[within].any():
+        yield (
+            "Certainty never changes within a sequence. If people gave one rating after seeing all "
+            "the examples, set 'feedback' to 'simultaneous'; here each repeat counts as new."
+        )
     unit, count = (
         ("Sequences", len(sequences.lengths)) if study.simultaneous else ("Trials", len(sequences))
     )
@@ -95,8 +121,11 @@ def _about_learner(study: Study, learner: Learner, converged: bool) -> Iterator[
         # No decay is an ordinary answer, and the paper's.
         if getattr(study, name) is None and value in limits and value != 0:
             yield f"The fitted {name} is at its bound of {value:g}: the best may lie beyond it."
-    if study.alpha is None and learner.alpha == ALPHA_RANGE[0]:
-        yield "People did no better than chance. Check that label and response are coded alike."
+    if (accuracy := study.trials.sequences.correct[study.trials.answered].mean()) < 0.5:
+        yield (
+            f"People were right on only {accuracy:.0%} of their responses. Check that label and "
+            "response are coded alike."
+        )
     longest = study.trials.sequences.lengths.max() + study.simultaneous
     for name, needed in (("alpha", 2), ("beta", 3)):
         if getattr(study, name) is None and longest < needed:
@@ -116,6 +145,14 @@ def _about_tables(
             "as with counterbalanced rules or noisy feedback. 'hypotheses' averages over their "
             "sequences, and 'sequences' gives each one's own rule."
         )
+    if found.joint and (collinear := tables["joint"]["vif"] > _HIGH_VIF).any():
+        yield (
+            f"The joint regression can hardly tell some predictors apart (VIF over {_HIGH_VIF}), "
+            f"so read their signs with care: {listing(tables['joint']['predictor'][collinear])}."
+        )
+    if study.comparison and study.comparison.unmatched:
+        points = counted(study.comparison.unmatched, "trial × condition mean")
+        yield f"The comparison leaves out {points} that only one of the two experiments has."
     if found.learner and not found.accuracy:
         yield "Accuracy never varies, so it is not tested against the learner's."
     if found.accuracy and (not study.rated.size or study.simultaneous):

@@ -61,7 +61,7 @@ def _features(reading: Reading) -> list[Column]:
     features = [Column(name, "text", "A feature of the object, with two values.") for name in names]
     if "correct" not in reading.header or (features and "label" in reading.header):
         return features
-    # These are not needed, and exports often use their names for key presses and stimuli.
+    # `correct` is enough, and exports often use these names for key presses and stimuli.
     return [*features, *map(_any_text, ("label", "response"))]
 
 
@@ -142,6 +142,17 @@ TRIALS = Table(
     COLUMNS,
     more=_features,
 )
+OTHER_TRIALS = Table(
+    "other_trials",
+    "Another experiment with the same conditions, whose certainty is compared trial by trial, on "
+    "any scale. Give its trials, or its job's table of curves.",
+    [
+        replace(column, required=column.name in ("condition", "trial", "certainty"))
+        for column in COLUMNS
+        if column.name not in ("correct", "label", "response")
+    ],
+    required=False,
+)
 ROWS = Table(
     "rows",
     "Whole sequences of trials, with the feature columns that the model was fitted on.",
@@ -159,7 +170,7 @@ ANALYSES = [
         title="What drives certainty while learning",
         description="Ranks 38 models of people's certainty as they learn a concept: their own "
         "recent performance against the uncertainty of an ideal learner.",
-        inputs=Inputs([TRIALS], CertaintyParams),
+        inputs=Inputs([TRIALS, OTHER_TRIALS], CertaintyParams),
         results={
             "ranking": "A mixed regression of certainty on each predictor, best first by AIC.",
             "joint": "The best three predictors of each family in one regression.",
@@ -168,6 +179,7 @@ ANALYSES = [
             "hypotheses": "The rules that the learner believes most at the end of each condition.",
             "sequences": "Each sequence's accuracy, and the rule that the learner ends it with.",
             "curves": "Mean accuracy and certainty at each trial of each condition.",
+            "comparison": "Mean certainty here and in the other experiment, trial by trial.",
             "predictors": "Every predictor at every trial, unstandardised.",
         },
         references=[

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -21,7 +21,6 @@ if TYPE_CHECKING:
 _MOST_PANELS = 12
 _MOST_BARS = 30
 _MOST_STEPS = 48
-_MOST_DOTS = 3000
 _BLUE, _RED, _GREY = COLOURS[0], COLOURS[4], "#999999"
 Style = dict[str, Any]
 _CERTAINTY: Style = {
@@ -61,6 +60,10 @@ def figures(result: Result) -> Iterator[Plot]:
         caption += " On the dashed line they are equal."
         r2 = result.summary.get("accuracy_r2")
         yield Plot("accuracy", caption, partial(_accuracy, tables["curves"], r2), (4.5, 4.2))
+    if "comparison" in tables:
+        caption = f"Mean certainty in this experiment against the other's, at each {unit}."
+        draw = partial(_comparison, tables["comparison"], result.summary)
+        yield Plot("comparison", caption, draw, (4.5, 4.2))
 
 
 def _fit_plots(predictors: pd.DataFrame, ranked: pd.DataFrame, unit: str) -> Iterator[Plot]:
@@ -140,7 +143,7 @@ def _curves(curves: pd.DataFrame, width: int, columns: int, rescale: bool, figur
             axis.set_ylabel("Proportion" if "certainty" in points and not rescale else "Accuracy")
         if index >= len(axes) - columns:
             axis.set_xlabel("Trial")
-    figure.legend(handles=lines, loc="outside upper center", ncols=3, frameon=False)
+    figure.legend(handles=lines, loc="outside upper center", ncols=3)
 
 
 def _pooled(points: pd.DataFrame, step: pd.Series, column: str, count: str) -> pd.Series:
@@ -168,7 +171,22 @@ def _accuracy(curves: pd.DataFrame, r2: float | None, figure: Figure) -> None:
     )
     axis.set(xlabel="Ideal learner's accuracy", ylabel="People's accuracy")
     axis.set_title("" if r2 is None else f"R² = {r2:.2f}")
-    axis.legend(frameon=False, loc="lower right")
+    axis.legend(loc="lower right")
+
+
+def _comparison(points: pd.DataFrame, summary: Mapping[str, Any], figure: Figure) -> None:
+    def labelled(words: str, key: str) -> str:
+        return f"{words} (R² = {summary[key]:.2f})" if key in summary else words
+
+    axis = figure.subplots()
+    name = labelled("Means in one condition", "comparison_r2")
+    _means(axis, points["other_certainty"], points["certainty"], name)
+    trials = points.groupby("trial")[["other_certainty", "certainty"]].mean()
+    if 1 < len(trials) < len(points):
+        name = labelled("Means over conditions, by trial", "comparison_r2_by_trial")
+        axis.plot(*trials.to_numpy().T, "s", color=_BLUE, markersize=4, label=name)
+    axis.set(xlabel="Mean certainty in the other experiment", ylabel="Mean certainty")
+    figure.legend(loc="outside upper center")
 
 
 def _fits(predictors: pd.DataFrame, chosen: pd.DataFrame, figure: Figure) -> None:
@@ -185,14 +203,13 @@ def _fits(predictors: pd.DataFrame, chosen: pd.DataFrame, figure: Figure) -> Non
         axis.set_ylabel("Mean certainty")
 
 
+def _means(axis: Axes, x: pd.Series, y: pd.Series, name: str) -> None:
+    size, alpha = (6, 1) if len(x) < 40 else (2.5, 0.6)
+    axis.plot(x, y, "o", color=_GREY, markersize=size, alpha=alpha, markeredgewidth=0, label=name)
+
+
 def _scatter(axis: Axes, x: pd.Series, y: pd.Series) -> None:
-    few = len(x) < 40
-    dots: Style = {
-        "markersize": 6 if few else 2.5,
-        "alpha": 1 if few else 0.6,
-        "markeredgewidth": 0,
-    }
-    axis.plot(x, y, "o", color=_GREY, rasterized=len(x) > _MOST_DOTS, label="Means", **dots)
+    _means(axis, x, y, "Means")
     # Equal values stay in one bin.
     quantile = ((x.rank() - 0.5) * 5 // len(x)).to_numpy()
     binned = x.groupby(quantile).mean(), y.groupby(quantile).mean()
@@ -224,7 +241,7 @@ def _dots(axis: Axes, table: pd.DataFrame, column: str) -> None:
     axis.set_yticks(range(len(table)), [_title(name) for name in table["predictor"]])
     axis.set_ylim(len(table) - 0.3, -0.7)
     if table["family"].nunique() > 1:
-        axis.figure.legend(loc="outside upper right", ncols=3, frameon=False)
+        axis.figure.legend(loc="outside upper right", ncols=3)
 
 
 def _title(name: str) -> str:

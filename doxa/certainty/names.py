@@ -43,7 +43,7 @@ def label(name: str) -> str:
 
 
 def family(name: str) -> str:
-    if name in ("intercept_only", "intercept"):
+    if name in (BASELINE, "intercept"):
         return "baseline"
     return "learner" if name in LEARNER else "behavioural"
 

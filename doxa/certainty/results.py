@@ -7,48 +7,24 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from doxa.certainty.curves import Points, curves_table
 from doxa.certainty.learner.learner import Learner
-from doxa.certainty.mixed.regression import Fit, is_constant
+from doxa.certainty.mixed.regression import Fit
 from doxa.certainty.names import MODELS, family
 from doxa.certainty.ranking import best_first
 from doxa.certainty.stages import Findings
 from doxa.certainty.study import Study
-
-
-class _Points:
-    """Some trials, gathered by condition and position: the points of the learning curves."""
-
-    def __init__(self, study: Study, rows: np.ndarray | slice) -> None:
-        position = study.trials.sequences.position * (not study.simultaneous)
-        longest = position.max() + 1
-        keys = study.trials.code("condition") * longest + position
-        used, point = np.unique(keys, return_inverse=True)
-        self.condition, self.position = np.divmod(used, longest)
-        self.point = point[rows]
-        self.counts = np.bincount(self.point, minlength=len(used))
-
-    def means(self, values: np.ndarray) -> np.ndarray:
-        sums = np.bincount(self.point, values, len(self.counts))
-        return sums / np.where(self.counts, self.counts, np.nan)
-
-    def errors(self, values: np.ndarray) -> np.ndarray:
-        squares = self.means((values - self.means(values)[self.point]) ** 2)
-        return np.sqrt(squares / np.where(self.counts > 1, self.counts - 1, np.nan))
-
-    def r2(self, x: np.ndarray, y_means: np.ndarray) -> float:
-        means = np.array([self.means(x), y_means])[:, self.counts > 0]
-        if means.shape[1] < 3 or is_constant(means.mean(axis=1), means.std(axis=1)).any():
-            return np.nan
-        return np.corrcoef(means)[0, 1] ** 2
+from doxa.common.frames import frame_of
 
 
 def tables(study: Study, found: Findings) -> dict[str, pd.DataFrame]:
-    every, rated = _Points(study, slice(None)), _Points(study, study.rated)
+    every = Points(study.trials, slice(None), study.simultaneous)
+    rated = Points(study.trials, study.rated, study.simultaneous)
     made = {}
     if found.fits:
         made["ranking"] = _ranking(study, found, rated)
     if found.joint:
-        made["joint"] = _joint(found.joint_names, found.joint)
+        made["joint"] = _joint(study, found, found.joint)
     if any(aics.size for aics in found.person_aics.values()):
         made["individual_ranking"] = _individual_ranking(found)
     if found.accuracy:
@@ -56,7 +32,9 @@ def tables(study: Study, found: Findings) -> dict[str, pd.DataFrame]:
     if found.hypotheses:
         made["hypotheses"] = found.hypotheses.by_condition
         made["sequences"] = found.hypotheses.by_sequence
-    made["curves"] = _curves(study, found.values, every, rated)
+    made["curves"] = curves_table(study.trials, every, rated, study.certainty, found.values)
+    if study.comparison:
+        made["comparison"] = study.comparison.table
     made["predictors"] = _predictors(study, found.values)
     return made
 
@@ -86,6 +64,8 @@ def summary(study: Study, found: Findings, made: Mapping[str, pd.DataFrame]) -> 
     for kind in ("behavioural", "learner"):
         if best := next((name for name in ranked if family(name) == kind), None):
             facts[f"best_{kind}"] = best
+    if study.comparison:
+        facts |= {name: r2 for name, r2 in study.comparison.r2().items() if np.isfinite(r2)}
     return facts
 
 
@@ -125,29 +105,36 @@ def describe_spread(fit: Fit) -> dict[str, float]:
     return {f"sd_{name}": fit.sd.get(name, np.nan) for name in ("participant", "condition")}
 
 
-def _ranking(study: Study, found: Findings, points: _Points) -> pd.DataFrame:
-    certainty, names, rows = points.means(study.certainty), best_first(found.fits), []
-    for name in names:
-        fit, values = found.fits[name], found.values.get(name)
-        rows.append(
-            {
-                "predictor": name,
-                "family": family(name),
-                "aic": fit.aic,
-                "delta_aic": np.maximum(fit.aic - found.fits[names[0]].aic, 0),
-                "log_likelihood": fit.log_likelihood,
-                **describe_slope(fit),
-                "r2": np.nan if values is None else points.r2(values[study.rated], certainty),
-                **describe_spread(fit),
-                "flag": fit.flag,
-            }
-        )
-    return pd.DataFrame(rows)
+def _ranking(study: Study, found: Findings, points: Points) -> pd.DataFrame:
+    names = best_first(found.fits)
+    fits, none = [found.fits[name] for name in names], np.zeros(len(study.trials.sequences))
+    aic = np.array([fit.aic for fit in fits])
+    predictors = (found.values.get(name, none)[study.rated] for name in names)
+    return frame_of(
+        {
+            "predictor": names,
+            "family": [family(name) for name in names],
+            "aic": aic,
+            "delta_aic": np.maximum(aic - aic[0], 0),
+            "log_likelihood": np.array([fit.log_likelihood for fit in fits]),
+            **_regression_columns(fits, points.r2(predictors, study.certainty)),
+        }
+    )
 
 
-def _joint(names: list[str], fit: Fit) -> pd.DataFrame:
-    terms = ["intercept", *names]
-    return pd.DataFrame(
+def _regression_columns(fits: list[Fit], r2: np.ndarray) -> dict[str, Any]:
+    rows = [
+        {**describe_slope(fit), "r2": own, **describe_spread(fit)}
+        for fit, own in zip(fits, r2, strict=True)
+    ]
+    numbers = {name: np.array([row[name] for row in rows]) for name in rows[0]}
+    return {**numbers, "flag": [fit.flag for fit in fits]}
+
+
+def _joint(study: Study, found: Findings, fit: Fit) -> pd.DataFrame:
+    terms = ["intercept", *found.joint_names]
+    correlations = np.corrcoef([found.values[name][study.rated] for name in found.joint_names])
+    return frame_of(
         {
             "predictor": terms,
             "family": [family(term) for term in terms],
@@ -155,7 +142,8 @@ def _joint(names: list[str], fit: Fit) -> pd.DataFrame:
             "se": fit.errors,
             "z": fit.coefficients / fit.errors,
             "p": fit.p,
-            "flag": fit.flag,
+            "vif": np.append(np.nan, np.linalg.inv(np.atleast_2d(correlations)).diagonal()),
+            "flag": [fit.flag] * len(terms),
         }
     )
 
@@ -166,53 +154,27 @@ def _individual_ranking(found: Findings) -> pd.DataFrame:
     # Variants of a predictor often tie for one person, and rounding must not part them.
     excess = np.round(aics - aics.min(axis=0), 4)
     best = excess == 0
-    table = pd.DataFrame(
+    mean_rank = pd.DataFrame(excess).rank().to_numpy().mean(axis=1)
+    order = np.argsort(mean_rank, kind="stable")
+    return frame_of(
         {
-            "predictor": names,
-            "family": [family(name) for name in names],
-            "mean_rank": pd.DataFrame(excess).rank().to_numpy().mean(axis=1),
-            "share_best": (best / best.sum(axis=0)).mean(axis=1),
-            "aic": aics.sum(axis=1),
-            "participants": aics.shape[1],
-            "group_rank": np.arange(1, len(names) + 1),
+            "rank": np.arange(1, len(names) + 1),
+            "predictor": [names[i] for i in order],
+            "family": [family(names[i]) for i in order],
+            "mean_rank": mean_rank[order],
+            "share_best": (best / best.sum(axis=0)).mean(axis=1)[order],
+            "aic": aics.sum(axis=1)[order],
+            "participants": np.full(len(names), aics.shape[1]),
+            "group_rank": order + 1,
         }
-    ).sort_values("mean_rank", kind="stable", ignore_index=True)
-    table.insert(0, "rank", table.index + 1)
-    return table
+    )
 
 
-def _accuracy(study: Study, model: np.ndarray, fit: Fit, points: _Points) -> pd.DataFrame:
+def _accuracy(study: Study, model: np.ndarray, fit: Fit, points: Points) -> pd.DataFrame:
     correct = study.trials.sequences.correct
-    row = {
-        "n": len(correct),
-        "accuracy": correct.mean(),
-        "model_accuracy": model.mean(),
-        **describe_slope(fit),
-        "r2": points.r2(model, points.means(correct)),
-        **describe_spread(fit),
-        "flag": fit.flag,
-    }
-    return pd.DataFrame([row])
-
-
-def _curves(
-    study: Study, values: Mapping[str, np.ndarray], every: _Points, rated: _Points
-) -> pd.DataFrame:
-    correct = study.trials.sequences.correct
-    columns = {
-        "condition": study.trials.text("condition", every.condition),
-        "trial": every.position + 1,
-        "n": every.counts,
-        "accuracy": every.means(correct),
-        "accuracy_se": every.errors(correct),
-    }
-    if study.rated.size:
-        columns["ratings"] = rated.counts
-        columns["certainty"] = rated.means(study.certainty)
-        columns["certainty_se"] = rated.errors(study.certainty)
-    if "model_accuracy" in values:
-        columns["model_accuracy"] = every.means(values["model_accuracy"])
-    return pd.DataFrame(columns)
+    means = {"n": len(correct), "accuracy": correct.mean(), "model_accuracy": model.mean()}
+    columns = {name: np.array([value]) for name, value in means.items()}
+    return frame_of(columns | _regression_columns([fit], points.r2([model], correct)))
 
 
 def _predictors(study: Study, values: Mapping[str, np.ndarray]) -> pd.DataFrame:
@@ -231,4 +193,4 @@ def _predictors(study: Study, values: Mapping[str, np.ndarray]) -> pd.DataFrame:
         columns["model_accuracy"] = (
             sequences.totals(model) / sequences.lengths if study.simultaneous else model
         )
-    return pd.DataFrame(columns)
+    return frame_of(columns)

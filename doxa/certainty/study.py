@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from doxa.analysis import Request
+from doxa.certainty.comparison import Comparison, compare
 from doxa.certainty.declaration import feature_names
 from doxa.certainty.mixed.groups import Groups, group_rows
 from doxa.certainty.names import BASELINE, BEHAVIOURAL, LEARNER, SIMULTANEOUS
@@ -34,6 +35,7 @@ class Study:
     beta: float | None
     top: int | None
     no_learner: str
+    comparison: Comparison | None
 
     @property
     def simultaneous(self) -> bool:
@@ -86,9 +88,9 @@ def read_study(request: Request) -> Study:
     features = feature_names(frame.columns, params["features"])
     no_learner = _why_no_learner(frame, features, params["grammar"])
     trials = read_trials("trials", frame, [] if no_learner else features)
-    certainty = np.full(len(frame), np.nan)
+    certainty, simultaneous = np.full(len(frame), np.nan), params["feedback"] == "simultaneous"
     if "certainty" in frame:
-        certainty = read_certainty("trials", frame, trials, params["feedback"] == "simultaneous")
+        certainty = read_certainty("trials", frame, trials, simultaneous)
     if not trials.answered.any():
         column = "response" if "response" in frame else "correct"
         message = (
@@ -97,7 +99,11 @@ def read_study(request: Request) -> Study:
         raise InputError(message, table="trials", column=column)
     rated = np.flatnonzero(~np.isnan(certainty))
     settings = {name: params[name] for name in ("feedback", "grammar", "alpha", "beta", "top")}
-    return Study(trials, rated, certainty[rated], no_learner=no_learner, **settings)
+    other = request.tables.get("other_trials")
+    comparison = None if other is None else compare(trials, certainty, other, simultaneous)
+    return Study(
+        trials, rated, certainty[rated], no_learner=no_learner, comparison=comparison, **settings
+    )
 
 
 def _why_no_learner(frame: pd.DataFrame, features: list[str], grammar: str) -> str:

@@ -20,6 +20,7 @@ class Trials:
 
     `codes` holds each sequence's participant, condition and run, as places in `names`. `numbers`
     are the table's own trial numbers, and `features` names each feature's two values.
+    `disputed` counts the rows whose `correct` overruled a label and response that say otherwise.
     """
 
     sequences: Sequences
@@ -29,6 +30,7 @@ class Trials:
     codes: dict[str, np.ndarray]
     names: dict[str, list[str]]
     features: dict[str, list[str]]
+    disputed: int
 
     def code(self, key: str) -> np.ndarray:
         """Each trial's participant, condition or run."""
@@ -66,7 +68,7 @@ def read_trials(table: str, frame: pd.DataFrame, features: Sequence[str]) -> Tri
     sequences = Sequences(bounds, signs > 0, len(features), objects, labels, labels * signs)
     codes = {key: column[order[bounds[:-1]]] for key, column in codes.items()}
     numbers = frame["trial"].to_numpy()[order]
-    return Trials(sequences, order, numbers, signs != 0, codes, names, values)
+    return Trials(sequences, order, numbers, signs != 0, codes, names, values, _disputed(frame))
 
 
 def feature_values(table: str, frame: pd.DataFrame, name: str) -> tuple[np.ndarray, list[str]]:
@@ -106,6 +108,11 @@ def read_certainty(
             table=table,
             column="certainty",
         )
+    # Beyond these, squares overflow or vanish.
+    if not 1e-100 < np.abs(given).max() < 1e100:
+        extreme = np.abs(frame["certainty"].to_numpy()) == np.abs(given).max()
+        why = "is too large or too small to be a rating. Correct it, or rescale the column."
+        refuse_rows(table, frame, "certainty", extreme, why)
     return certainty
 
 
@@ -140,12 +147,27 @@ def _correctness(table: str, frame: pd.DataFrame) -> np.ndarray:
         return stated
     implied = _signs(frame, "label") * _signs(frame, "response")
     why = (
-        "contradicts the row's label and response. Check how the three are coded, or keep only "
-        "the ones that are meant."
+        "contradicts the row's label and response. Check how they are coded, or remove the column "
+        "'correct' or 'response' so that the other decides."
     )
     if "correct" in frame:
         refuse_rows(table, frame, "correct", (stated != 0) & ((stated > 0) != (implied > 0)), why)
     return implied
+
+
+def _disputed(frame: pd.DataFrame) -> int:
+    """Label and response may be any text here, so only responses that name a label count."""
+    if any(name not in frame or frame[name].dtype != "category" for name in ("label", "response")):
+        return 0
+    (labels, names), (responses, given) = _coded(frame, "label"), _coded(frame, "response")
+    places = {name.casefold(): code for code, name in enumerate(names)}
+    label, response = (
+        np.array([*(places.get(text.casefold(), -1) for text in texts), -1])[codes]
+        for texts, codes in ((names, labels), (given, responses))
+    )
+    stated = _signs(frame, "correct")
+    comparable = (label >= 0) & (response >= 0) & (stated != 0)
+    return int((comparable & ((label == response) != (stated > 0))).sum())
 
 
 def _signs(frame: pd.DataFrame, name: str) -> np.ndarray:

@@ -9,6 +9,7 @@ from doxa.certainty.names import BASELINE, family, label
 from doxa.certainty.ranking import best_first
 from doxa.certainty.stages import Findings
 from doxa.certainty.study import Study
+from doxa.common.prose import counted, in_prose, p_text
 
 # Models closer than this in AIC are not told apart.
 _CLOSE = 2
@@ -27,6 +28,18 @@ def finding(study: Study, found: Findings, summary: Mapping[str, Any]) -> str:
         return _accuracy_finding(found, summary)
     if "best_predictor" not in summary:
         return "No regression of certainty could be fitted, so the predictors are not ranked."
+    sentence = _ranking_finding(study, found, summary)
+    flags = {fit.flag for fit in found.fits.values()}
+    if not found.converged or flags & {"failed", "not_converged"}:
+        sentence += " Some fits did not converge, so this ranking is provisional."
+    elif found.fits[summary["best_predictor"]].flag in ("group_separation", "perfect_fit"):
+        sentence += " The best fit is flagged as unreliable, so this ranking is provisional."
+    if r2 := summary.get("comparison_r2"):
+        sentence += f" Against the other experiment's mean certainty, R² was {r2:.2f}."
+    return sentence
+
+
+def _ranking_finding(study: Study, found: Findings, summary: Mapping[str, Any]) -> str:
     best = summary["best_predictor"]
     fit = found.fits[best]
     # The best of many always gains something, so its likelihood-ratio test is Bonferroni-corrected.
@@ -48,12 +61,6 @@ def finding(study: Study, found: Findings, summary: Mapping[str, Any]) -> str:
         sentence += f" The best measure from {_FAMILIES[other]}, {label(rival)}, {verdict}."
     elif study.no_learner:
         sentence += " The ideal learner was not compared."
-    if not found.converged or any(
-        f.flag in ("failed", "not_converged") for f in found.fits.values()
-    ):
-        sentence += " Some fits did not converge, so this ranking is provisional."
-    elif fit.flag in ("group_separation", "perfect_fit"):
-        sentence += " That fit is flagged as unreliable, so this ranking is provisional."
     return sentence
 
 
@@ -73,9 +80,9 @@ def _accuracy_finding(found: Findings, summary: Mapping[str, Any]) -> str:
     p, slope = summary.get("accuracy_p", float("nan")), summary.get("accuracy_beta", 0)
     if p < 0.05:
         verdict = f"People did {'better' if slope > 0 else 'worse'} where the learner did better"
-        verdict += f" ({'p < .001' if p < 0.001 else f'p = {p:.3f}'})."
+        verdict += f" ({p_text(p)})."
     elif p >= 0.05:
-        verdict = f"Its accuracy did not reliably predict theirs (p = {p:.2f})."
+        verdict = f"Its accuracy did not reliably predict theirs ({p_text(p)})."
     else:
         verdict = "Whether its accuracy predicts theirs could not be tested."
     return (
@@ -95,11 +102,12 @@ def methods(study: Study, found: Findings) -> str:
     sentences += _learner_methods(study, found)
     if found.fits:
         sentences += _regression_methods(study, found)
+    if study.comparison:
+        sentences.append(
+            "Mean certainty was correlated with a second experiment's, over the "
+            f"{counted(len(study.comparison.table), 'trial × condition mean')} that both had."
+        )
     return " ".join(sentences)
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def _learner_methods(study: Study, found: Findings) -> list[str]:
@@ -140,7 +148,7 @@ def _regression_methods(study: Study, found: Findings) -> list[str]:
         "P-values are from Wald z tests.",
     ]
     if len(found.joint_names) > 1:
-        terms = ", ".join(label(name) for name in found.joint_names)
+        terms = in_prose([label(name) for name in found.joint_names])
         sentences.append(f"A joint model held the best distinct predictors: {terms}.")
     if people := len(found.person_aics[BASELINE]):
         sentences.append(

@@ -74,7 +74,9 @@ def refuse_too_much(study: Study) -> None:
 
 def _regression_seconds(groups: Groups, binary: bool) -> float:
     cells = groups.cells
-    pairs = float(np.square(np.diff(cells.starts)).sum())
-    factorising = 1e-9 * pairs + 2e-8 * len(cells.major) + 4e-11 * cells.crossed * cells.minors**3
+    pairs = 1e-9 * float(np.square(np.diff(cells.starts)).sum())
+    if cells.dense:
+        pairs = 5e-11 * cells.majors * cells.minors**2
+    factorising = pairs + 2e-8 * len(cells.major) + 4e-11 * cells.crossed * cells.minors**3
     rows = len(groups.order)
     return 2e-3 + (3e-7 * rows + 90 * factorising if binary else 4e-8 * rows + 30 * factorising)

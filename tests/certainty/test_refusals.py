@@ -47,6 +47,11 @@ def test_a_certainty_that_never_varies(trials, value):
     assert "never varies" in error.detail
 
 
+def test_a_rating_that_would_overflow(trials):
+    trials["certainty"] = np.where(trials.index == 5, 1e200, trials["certainty"])
+    assert refusal(trials).facts["row"] == 7
+
+
 def test_no_way_to_score_a_trial(trials):
     assert refusal(trials.drop(columns="response")).facts["column"] == "response"
     assert "no trial has a response" in refusal(trials.assign(response=np.nan)).detail
