@@ -95,7 +95,7 @@ def find_planted(people: int) -> float:
 
 def rows() -> Iterator[Row]:
     yield from against_plain_gibbs("9 distinct clusters", noise=0)
-    for noise in (0.05, 0.1, 0.15):
+    for noise in (0.05, 0.1, 0.15, 0.2):
         yield from against_plain_gibbs(f"9 clusters with {noise:.0%} of answers flipped", noise)
 
     study = doxa.example("clustering").tables

@@ -1,10 +1,9 @@
 """The agreement that people expect, against the agreement that they have."""
 
 import numpy as np
-from scipy.special import stdtr
 
-from doxa.clustering.diagnostics import mean_ranks
 from doxa.clustering.posterior import MISSING
+from doxa.common.statistics import correlation_p, rank_correlation
 
 
 def actual_agreement(answers: np.ndarray) -> np.ndarray:
@@ -17,20 +16,17 @@ def actual_agreement(answers: np.ndarray) -> np.ndarray:
 
 def spearman(x: np.ndarray, y: np.ndarray) -> float:
     """NaN for under three pairs, or where either never varies."""
-    if len(x) < 3 or np.ptp(x) == 0 or np.ptp(y) == 0:
-        return np.nan
-    return float(np.corrcoef(mean_ranks(x), mean_ranks(y))[0, 1])
+    return rank_correlation(x, y) if len(x) >= 3 else np.nan
 
 
 def compare(predicted: np.ndarray, actual: np.ndarray) -> dict[str, float]:
     """`expected_majority` is the share of minority answers whose giver expected most to agree."""
     n, rho, minority = len(actual), spearman(predicted, actual), actual < 50
     with np.errstate(divide="ignore", invalid="ignore"):
-        t = rho * np.sqrt((n - 2) / np.float64(1 - rho**2))
         return {
             "n": n,
             "spearman_rho": rho,
-            "p": 2 * stdtr(n - 2, -abs(t)),
+            "p": float(correlation_p(rho, n)),
             "mean_predicted": predicted.sum() / n,
             "mean_actual": actual.sum() / n,
             "expected_majority": (predicted[minority] > 50).sum() / minority.sum(),

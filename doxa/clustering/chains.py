@@ -16,7 +16,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from doxa.clustering.moves import Moves, iterate, state_of
+from doxa.clustering.moves import iterate, state_of
 from doxa.clustering.posterior import Posterior
 from doxa.clustering.state import (
     CLUSTERS,
@@ -24,6 +24,7 @@ from doxa.clustering.state import (
     LOG_WEIGHT,
     P_SAME,
     Landmarks,
+    Moves,
     State,
 )
 
@@ -101,8 +102,20 @@ class Chain:
     @property
     def parts(self) -> tuple[int, ...]:
         opening = min(self.burn_in, 100)
-        search = _ANNEALING.size * min(max(self.iterations // 400, 3), 50)
+        annealings = min(max(self.iterations // 100, 12), self.iterations // 20, 200)
+        search = _ANNEALING.shape[1] * annealings
         return opening, search, self.burn_in - opening, self.iterations, 8
+
+    @property
+    def made(self) -> int:
+        """Iterations so far, which the search and the climb are not."""
+        opening, search, *_ = self.parts
+        searched = min(max(self.time - opening, 0), search)
+        return min(self.earlier + self.time - searched, self.length)
+
+    @property
+    def step_work(self) -> float:
+        return self.work / max(self.earlier + self.time, 1)
 
     @property
     def remaining(self) -> int:
@@ -146,7 +159,7 @@ def restage(chain: Chain, length: int) -> Chain:
         landmarks=_with_landmarks(chain, chain.sample.partitions),
         sample=_no_sample(len(chain.labels)),
         time=0,
-        earlier=chain.length,
+        earlier=chain.made,
     )
 
 
@@ -177,10 +190,10 @@ def _run(
     posterior: Posterior, state: State, chain: Chain, rng: np.random.Generator, most: int
 ) -> Chain:
     """Up to `most` steps, all of one part of the stage."""
-    part, done = _OPENING, chain.time
-    while done >= chain.parts[part]:
-        part, done = part + 1, done - chain.parts[part]
-    steps = np.arange(done, min(done + most, chain.parts[part]))
+    parts, part, done = chain.parts, _OPENING, chain.time
+    while done >= parts[part]:
+        part, done = part + 1, done - parts[part]
+    steps = np.arange(done, min(done + most, parts[part]))
     powers, keep = np.full(len(steps), 1000.0 if part == _CLIMB else 1.0), np.arange(0)
     if part == _SEARCH:
         powers = _ANNEALING.ravel()[steps % _ANNEALING.size]
@@ -198,7 +211,7 @@ def _run(
         labels=state.labels.copy(),
         best=best,
         best_weight=max(chain.best_weight, float(trace[:, LOG_WEIGHT].max())),
-        history=chain.history if part in (_SEARCH, _CLIMB) else _history(chain, part, trace),
+        history=chain.history if part in (_SEARCH, _CLIMB) else _history(chain, trace),
         landmarks=_with_landmarks(chain, kept) if part == _SEARCH else chain.landmarks,
         sample=_with_sample(chain, steps, trace, kept) if part == _SAMPLING else chain.sample,
         time=chain.time + len(steps),
@@ -206,8 +219,8 @@ def _run(
     )
 
 
-def _history(chain: Chain, part: int, trace: np.ndarray) -> np.ndarray:
-    iteration = chain.earlier + chain.time + 1 - (part > _SEARCH) * chain.parts[_SEARCH]
+def _history(chain: Chain, trace: np.ndarray) -> np.ndarray:
+    iteration = chain.made + 1
     due = _HISTORY_AT[slice(*np.searchsorted(_HISTORY_AT, [iteration, iteration + len(trace)]))]
     return np.vstack([chain.history, np.column_stack([due, trace[due - iteration, LOG_WEIGHT]])])
 

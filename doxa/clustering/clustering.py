@@ -19,7 +19,9 @@ from doxa.clustering.results import result_of
 from doxa.clustering.study import Run, Study, study_of
 from doxa.result import Result
 
-_SHARD_WORK, _SHARD_BUDGET = 1e9, 1e10
+_SHARD_WORK, _SHARD_BUDGET = 5e8, 1e10
+_WHOLE_RUN = 4  # a run of up to this many shards' work keeps its chains together
+_CHAIN_OVERHEAD = 4e6  # a stage's share of the time outside the moves
 
 
 @dataclass(frozen=True)
@@ -91,7 +93,10 @@ def run(study: Study, shard: Sequence[Sampling | Embedding], context: Context) -
             rng = np.random.default_rng(study.seed_for(task.concept))
             output.maps[task.concept] = tsne.embed(study.concepts[task.concept].answers, rng)
         else:
-            state = sample(study, task.run, task.chains, _SHARD_BUDGET * task.work / total, report)
+            # What far outruns its guess goes back to be planned, and so spread, afresh.
+            budget = max(2 * task.work, _WHOLE_RUN * _SHARD_WORK)
+            budget = min(budget, _SHARD_BUDGET * task.work / total)
+            state = sample(study, task.run, task.chains, budget, report)
             if isinstance(state, list):
                 output.chains.setdefault(task.run, []).extend(state)
             else:
@@ -142,13 +147,14 @@ def sample(
 
 def first_stage_work(study: Study, wanted: Run) -> float:
     """A guess for all the chains, before any has counted its own."""
-    length = sum(study.stopping.first_stage(study.cells(wanted)))
-    return study.stopping.chains * (length + 500) * (30 * wanted.people + study.cells(wanted))
+    length = sum(study.first_stage(wanted))
+    moves = (length + 500) * (30 * wanted.people + study.cells(wanted))
+    return study.stopping.chains * (_CHAIN_OVERHEAD + moves)
 
 
 def _start(study: Study, wanted: Run) -> list[Chain]:
     seed = study.seed_for(wanted.concept, wanted.people, wanted.subsample)
-    lengths = study.stopping.first_stage(study.cells(wanted))
+    lengths = study.first_stage(wanted)
     return dispersed(wanted.people, study.stopping.chains, *lengths, seed)
 
 
@@ -158,8 +164,8 @@ def _sampling(study: Study, index: int, chains: list[Chain] | None) -> list[Samp
     if chains is None:
         works = [first_stage_work(study, wanted) / count] * count
     else:
-        works = [1 + c.remaining * c.work / max(c.earlier + c.time, 1) for c in chains]
-    if sum(works) <= 2 * _SHARD_WORK:
+        works = [1 + c.remaining * c.step_work for c in chains]
+    if sum(works) <= _WHOLE_RUN * _SHARD_WORK:
         return [Sampling(index, chains, sum(works))]
     chains = chains or _start(study, wanted)
     return [Sampling(index, [chain], work) for chain, work in zip(chains, works, strict=True)]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _MOST_CLUSTERS, _MOST_QUESTIONS = 12, 16
+_IN_CELL: dict[str, Any] = {"ha": "center", "va": "center", "size": "small", "in_layout": False}
 
 
 def shortened(text: str, width: int) -> str:
@@ -57,22 +58,19 @@ def sharing(concepts: pd.DataFrame, figure: Figure) -> None:
 
 
 def reliability(concepts: pd.DataFrame, people: pd.DataFrame, figure: Figure) -> None:
-    axes, repeated = figure.subplots(), people.dropna(subset="reliability")
-    shares = [100 * repeated["reliability"][repeated["concept"] == c] for c in concepts["concept"]]
-    axes.boxplot(
-        shares,
-        positions=range(len(shares)),
-        orientation="horizontal",
-        widths=0.6,
-        medianprops={"color": COLOURS[0], "linewidth": 2},
-        flierprops={"markersize": 3},
+    axes, shares = figure.subplots(), (100 * people["reliability"]).groupby(people["concept"])
+    rows = _name_rows(axes, concepts["title"])
+    least, low, middle, high, most = (
+        shares.quantile(share)[concepts["concept"]] for share in (0, 0.25, 0.5, 0.75, 1)
     )
-    _name_rows(axes, concepts["title"])
+    axes.hlines(rows, least, most, color=COLOURS[0], linewidth=0.8)
+    axes.hlines(rows, low, high, color=COLOURS[0], linewidth=5)
+    axes.plot(middle, rows, "o", mec="k", mfc="w", ms=5)
     axes.set(xlim=(min(50, axes.get_xlim()[0]), 101), xlabel="Reliability (%)")
 
 
 def questions(table: pd.DataFrame, titles: dict[str, str], figure: Figure) -> None:
-    most = 7 if len(titles) > 2 else 15
+    most = 7 if len(titles) > 2 else 12
     grid = panels(figure, len(titles), 1, sharex=True)
     for axes, (name, title) in zip(grid, titles.items(), strict=True):
         ranked = table[table["concept"] == name].sort_values("share", kind="stable")
@@ -109,7 +107,7 @@ def _profiles(title: str, table: pd.DataFrame, asked: pd.DataFrame, figure: Figu
     axes.pcolormesh(range(len(sizes)), range(len(asked)), shares, cmap="Blues", vmin=0, vmax=100)
     for (row, column), share in np.ndenumerate(shares):
         text, colour = "–" if np.isnan(share) else f"{share:.0f}", "w" if share > 60 else "k"
-        axes.text(column, row, text, color=colour, ha="center", va="center", fontsize="small")
+        axes.text(column, row, text, color=colour, **_IN_CELL)
     _name_rows(axes, _asked(asked), width=64)
     axes.set_xticks(range(len(sizes)), [f"{k}\n({n})" for k, n in sizes.items()], fontsize="small")
     axes.set(xlabel="Cluster (people)")

@@ -182,7 +182,7 @@ ANALYSES = [
             "StatsRef: Statistics Reference Online, 1, 26.",
             "Dahl, D. B., & Newcomb, S. (2022). Sequentially allocated merge-split samplers for "
             "conjugate Bayesian nonparametric models. Journal of Statistical Computation and "
-            "Simulation.",
+            "Simulation. https://doi.org/10.1080/00949655.2021.1998502",
             "Pitman, J. (1995). Exchangeable and partially exchangeable random partitions. "
             "Probability Theory and Related Fields, 102(2), 145–158.",
             "van der Maaten, L., & Hinton, G. (2008). Visualizing data using t-SNE. Journal of "

@@ -7,6 +7,8 @@ never a full sample size.
 import numpy as np
 from scipy.special import ndtri
 
+from doxa.common.statistics import ranks
+
 
 def rhat_and_ess(draws: np.ndarray) -> tuple[float, float]:
     """The larger of the bulk and the folded R-hat, and the bulk effective sample size."""
@@ -17,14 +19,8 @@ def rhat_and_ess(draws: np.ndarray) -> tuple[float, float]:
     return float(np.fmax(_rhat(bulk), _rhat(folded))), _ess(bulk)
 
 
-def mean_ranks(values: np.ndarray) -> np.ndarray:
-    """Ranks from 1, tied values sharing their mean. scipy.stats has this, but is slow to import."""
-    _, which, counts = np.unique(values, return_inverse=True, return_counts=True)
-    return (counts.cumsum() - (counts - 1) / 2)[which].reshape(values.shape)
-
-
 def _normal_scores(draws: np.ndarray) -> np.ndarray:
-    return ndtri((mean_ranks(draws) - 3 / 8) / (draws.size + 1 / 4))
+    return ndtri((ranks(draws) - 3 / 8) / (draws.size + 1 / 4))
 
 
 def _rhat(draws: np.ndarray) -> float:

@@ -5,21 +5,21 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import pandas as pd
 
-from doxa.clustering import concept_figures
+from doxa.clustering import concept_figures, map_figure
 from doxa.report.plots import COLOURS, Plot, panels, panels_size, series_style
 from doxa.result import Result
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
-    from matplotlib.lines import Line2D
 
-_MOST_PANELS, _MOST_ROWS, _MOST_DETAILED, _MOST_CURVES = 20, 40, 4, 4
+_MOST_PANELS, _MOST_ROWS, _MOST_CURVES = 20, 40, 4
+# A few concepts all get figures of their own. Of more, a couple serve as examples.
+_FEW, _EXAMPLES = 4, 2
 Panel = Callable[["Axes", pd.DataFrame], None]
 
 
@@ -54,17 +54,8 @@ def figures(result: Result) -> Iterator[Plot]:
         partial(concept_figures.versions, rows, tables["cluster_counts"]),
         height,
     )
-    yield grid(
-        "map",
-        "People mapped by t-SNE, so that those who answered alike lie close. Colour and shape give "
-        "their cluster in the best partition, which the map knows nothing of. Open symbols have a "
-        "confidence under 0.8." + _symbols_note(concepts),
-        tables["assignments"],
-        _map,
-        "t-SNE 1",
-        "t-SNE 2",
-        share=False,
-    )
+    mapped = dict(list(titles.items())[:_MOST_PANELS])
+    yield map_figure.plot(tables["assignments"], mapped, note(len(mapped)))
     yield Plot(
         "sharing",
         f"Left: the probability that everyone holds one version{bounds}. "
@@ -81,17 +72,17 @@ def figures(result: Result) -> Iterator[Plot]:
             partial(_agreement, tables["agreement"], result.summary["agreement"]["spearman_rho"]),
             (4.4, 4.2),
         )
-    for number, name in enumerate(list(titles)[:_MOST_DETAILED], 1):
+    detailed = titles if len(titles) <= _FEW else dict(list(titles.items())[:_EXAMPLES])
+    divided = concepts["concept"][concepts["clusters_map"] > 1].head(len(detailed))
+    for number, name in enumerate(divided, 1):
         profiles = tables["profiles"][tables["profiles"]["concept"] == name]
-        if profiles["cluster"].max() > 1:
-            yield concept_figures.profiles(f"profiles-{number}", titles[name], profiles)
-    detailed = dict(list(titles.items())[:_MOST_DETAILED])
+        yield concept_figures.profiles(f"profiles-{number}", titles[name], profiles)
     yield Plot(
         "questions",
         "The share of people who gave the answer in brackets, for questions taken evenly from "
         "lowest to highest. Those near 50% divide people." + note(len(detailed)),
         partial(concept_figures.questions, tables["questions"], detailed),
-        (6.5, 0.6 + len(detailed) * (1.8 if len(detailed) > 2 else 3)),
+        (6.5, 0.6 + len(detailed) * (1.8 if len(detailed) > 2 else 2.4)),
     )
     if "sample_curve" in tables:
         curves = tables["sample_curve"]
@@ -114,21 +105,17 @@ def figures(result: Result) -> Iterator[Plot]:
     if rows["repeats"].any():
         yield Plot(
             "reliability",
-            "The share of each person's repeated answers that matched the first. Boxes hold the "
-            "middle half of people." + note(len(rows)),
+            "The share of each person's repeated answers that matched the first: the median, "
+            "the middle half of people, and the range." + note(len(rows)),
             partial(concept_figures.reliability, rows, tables["assignments"]),
             height,
         )
     caption = "Each chain's log posterior from its own start. Converged chains end level."
-    worst = concepts.sort_values(["converged", "ess"], kind="stable")["concept"][:_MOST_DETAILED]
+    worst = concepts.sort_values(["converged", "ess"], kind="stable")["concept"].head(len(detailed))
     traces = tables["traces"][tables["traces"]["concept"].isin(worst)]
     if len(worst) < len(titles):
         caption += " These concepts mixed most slowly."
     yield grid("chains", caption, traces, _traces, "Iteration", "Log posterior", False)
-
-
-def _symbols_note(concepts: pd.DataFrame) -> str:
-    return " Symbols repeat after 40 clusters." if concepts["clusters_map"].max() > 40 else ""
 
 
 def _draw_grid(
@@ -150,23 +137,7 @@ def _draw_grid(
     handles, labels = max((a.get_legend_handles_labels() for a in grid), key=lambda e: len(e[0]))
     if 1 < len(labels) <= 16:
         across = math.ceil(len(labels) / math.ceil(len(labels) / 6))
-        scale = max(5 / cast("Line2D", handles[0]).get_markersize(), 1)
-        figure.legend(handles, labels, loc="outside upper center", ncols=across, markerscale=scale)
-
-
-def _map(axes: Axes, people: pd.DataFrame) -> None:
-    size = float(np.clip(32 / np.sqrt(len(people)), 1.5, 6))
-    for symbol, members in people.groupby((people["cluster"] - 1) % 40):
-        style = {**series_style(symbol), "linestyle": "", "markersize": size, "mew": 0.6}
-        sure = members["confidence"] >= 0.8
-        axes.plot(members["x"][sure], members["y"][sure], label=f"Cluster {symbol + 1}", **style)
-        axes.plot(members["x"][~sure], members["y"][~sure], markerfacecolor="none", **style)
-        if size < 2 and len(members) >= len(people) / 50:  # shapes this small cannot be told apart
-            centre, box = members[["x", "y"]].median(), {"fc": "w", "ec": "none", "pad": 1}
-            axes.text(centre["x"], centre["y"], str(symbol + 1), ha="center", va="center", bbox=box)
-    axes.set(xticks=[], yticks=[])
-    axes.set_aspect("equal", adjustable="datalim")
-    axes.spines[:].set_visible(True)
+        figure.legend(handles, labels, loc="outside upper center", ncols=across)
 
 
 def _sample_curve(axes: Axes, curve: pd.DataFrame) -> None:
@@ -218,7 +189,7 @@ def _traces(axes: Axes, traces: pd.DataFrame) -> None:
         style = {**series_style(number - 1), "marker": "", "linewidth": 0.9}
         axes.plot(chain["iteration"], chain["log_posterior"], label=f"Chain {number}", **style)
     decades = len(str(traces["iteration"].max()))
-    ticks = 10 ** np.arange(0, decades, 1 if decades <= 4 else 2)
+    ticks = [10**power for power in range(0, decades, 1 if decades <= 4 else 2)]
     axes.set_xscale("log")
     axes.set_xticks(ticks, [f"{tick:,}" for tick in ticks])
     axes.minorticks_off()

@@ -16,7 +16,7 @@ from doxa.clustering.state import CLUSTERS, FINGERPRINT, LOG_WEIGHT
 # Judged on a few hundred kept partitions, whose R-hat is noisier than a whole trace's.
 PLACEMENT_RHAT = 1.05
 _CAP_WORK = 6e10
-_BURN_IN = 500
+_BURN_IN, _SHORTEST_STAGE = 500, 24
 _PROBABLE = 0.05
 
 
@@ -30,7 +30,7 @@ class Stopping:
     max_iterations: int | None = None
 
     def first_stage(self, cells: int) -> tuple[int, int]:
-        """Small concepts run for longer than the rule needs, since precision is cheap there."""
+        """A study of few `cells` runs for longer than the rule needs, since precision is cheap."""
         if self.iterations:
             burn_in = self.iterations // 2 if self.burn_in is None else self.burn_in
             return burn_in, self.iterations
@@ -71,7 +71,7 @@ def review(
 ) -> Estimate | list[Chain]:
     """The estimate if the chains are done, or else the chains with more to do."""
     if any(chain.remaining for chain in chains):
-        return list(chains)
+        return list(chains) if stopping.iterations or stopping.max_iterations else _in_time(chains)
     estimate = summarise(answers, priors, chains)
     if estimate.converged or stopping.iterations:
         return estimate
@@ -85,6 +85,17 @@ def review(
     if iterations <= last:
         return estimate
     return [restage(chain, iterations) for chain in chains]
+
+
+def _in_time(chains: Sequence[Chain]) -> list[Chain]:
+    """A first stage is planned blind. If it would overrun the cap, cut to a shorter one."""
+    slowest = max(chains, key=lambda chain: chain.remaining * chain.step_work)
+    left = _CAP_WORK - slowest.work
+    if slowest.earlier or left > 0.75 * _CAP_WORK or slowest.remaining * slowest.step_work < left:
+        return list(chains)
+    # The search adds up to as many steps again.
+    length = max(int(left / slowest.step_work / 2), _SHORTEST_STAGE)
+    return [restage(chain, length) for chain in chains]
 
 
 def summarise(answers: np.ndarray, priors: Priors, chains: Sequence[Chain]) -> Estimate:
@@ -136,7 +147,7 @@ def summarise(answers: np.ndarray, priors: Priors, chains: Sequence[Chain]) -> E
         rhat=rhat,
         ess=ess,
         converged=converged,
-        burn_in=chains[0].length - chains[0].iterations,
+        burn_in=min(chain.length for chain in chains) - chains[0].iterations,
         iterations=chains[0].iterations,
         history=np.vstack(history),
     )

@@ -4,7 +4,6 @@ They share one file because Numba's cache does not notice a change to a function
 """
 
 import math
-from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit, uint64
@@ -17,29 +16,14 @@ from doxa.clustering.state import (
     LOG_WEIGHT,
     P_SAME,
     Landmarks,
+    Moves,
     State,
     blank_state,
 )
 
-# These allocate nothing, and counting references to their many arrays would cost more than they do.
-_UNCOUNTED: dict[str, Any] = {"_nrt": False, "no_cpython_wrapper": True}
-_inner = njit(cache=True, error_model="numpy", **_UNCOUNTED)
+# Inlined, since passing their many arrays would cost more than some of them do.
+_inner = njit(cache=True, error_model="numpy", forceinline=True)
 _NEGLIGIBLE = -37.0  # a log weight that a double cannot add to 1
-
-
-class Moves(NamedTuple):
-    """What an iteration does, in this order.
-
-    A jump and a reallocation are made with the chances `jumping` and `reallocating`, with `splits`
-    split-merge proposals between them. A proposal that involves more than the share `effort` of all
-    people is made less often, in proportion. Last comes a Gibbs sweep.
-    """
-
-    jumping: float
-    splits: int
-    reallocating: float
-    effort: float
-    sweep: bool = True
 
 
 def state_of(posterior: Posterior, labels: np.ndarray) -> State:
@@ -119,7 +103,7 @@ def _sweep(p: Posterior, s: State, rng: np.random.Generator, power: float) -> No
     """Draw each person's cluster given the others'.
 
     Staying comes last in the cumulative distribution, so a draw above any bound on the chance of
-    leaving settles it, and most people need one exponential or none.
+    leaving settles it, and most people need no exponential.
     """
     totals, scores, weights = s.totals[0], s.scores, s.weights
     totals.clock += power != 1
@@ -131,21 +115,22 @@ def _sweep(p: Posterior, s: State, rng: np.random.Generator, power: float) -> No
         own, first, last = s.labels[i], p.unusual_from[i], p.unusual_from[i + 1]
         clusters = uint64(totals.clusters)
         unusual = p.unusual[first:last]
-        for k in range(0, totals.clusters, LANES):
-            sum_rows(scores[k:], s.join_base[k:], s.join[k // LANES], unusual)
-        staying = s.stay_base[own]
-        for option in unusual:
-            staying += s.stay[own, option]
+        stay = s.stay[own]
+        staying = s.stay_base[own] + sum_rows(scores, s.join_base, s.join, stay, unusual)
+        for k in range(LANES, totals.clusters, LANES):
+            sum_rows(scores[k:], s.join_base[k:], s.join[k // LANES], stay, unusual)
         # For someone alone, staying already is the new cluster.
-        scores[clusters] = rival = p.log_alone[i] if s.sizes[own] > 1 else -np.inf
-        scores[own], places = -np.inf, clusters + uint64(1)
-        for k in range(clusters):
-            rival = max(rival, scores[k])
-        totals.work += 30 + np.int64(last - first + 4) * np.int64(places + 8) // 8
-        s.seen[i], s.leaving[i] = totals.clock, places * math.exp(power * (rival - staying))
+        scores[clusters] = p.log_alone[i] if s.sizes[own] > 1 else -np.inf
+        scores[own], places, odds = -np.inf, clusters + uint64(1), 0.0
+        for k in range(places):
+            odds += _exp_or_more(power * (scores[k] - staying))
+        totals.work += 30 + np.int64(last - first + 8) * np.int64(places + 8) // 9
+        s.seen[i], s.leaving[i] = totals.clock, odds / (1 + odds)
         if draw >= s.leaving[i]:
             continue
-        top, total = max(rival, staying), 0.0
+        top, total = staying, 0.0
+        for k in range(places):
+            top = max(top, scores[k])
         for k in range(places):
             gap = power * (scores[k] - top)
             if gap > _NEGLIGIBLE:
@@ -162,6 +147,13 @@ def _sweep(p: Posterior, s: State, rng: np.random.Generator, power: float) -> No
             _move(p, s, i, to)
             _settle(p, s, np.int64(own), to)
     totals.clock += power != 1
+
+
+@_inner
+def _exp_or_more(x: float) -> float:
+    """At most 7% above exp(x), for x within ±40: a float's bits join the powers of 2 by chords."""
+    exponent = min(max(x, -40.0), 40.0) * (1 / math.log(2)) + 1023
+    return np.int64(exponent * 2.0**52).view(np.float64)
 
 
 @_inner

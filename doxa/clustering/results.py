@@ -1,6 +1,6 @@
 """From each posterior's estimate to the result's tables, summary and model."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from doxa.clustering.partitions import chao
 from doxa.clustering.posterior import MISSING, answer_counts, log_evidence
 from doxa.clustering.responses import Concept
 from doxa.clustering.study import Run, Study
+from doxa.common.frames import from_blocks
 from doxa.result import Model, Result
 
 Columns = dict[str, Any]
@@ -26,17 +27,17 @@ def result_of(study: Study, estimates: Sequence[Estimate], maps: Sequence[np.nda
         {**row, **_about(concept)} for row, concept in zip(rows, study.concepts, strict=False)
     ]
     tables = {
-        "cluster_counts": _stacked(_cluster_counts(*pair) for pair in main),
-        "assignments": _stacked(
+        "cluster_counts": from_blocks(_cluster_counts(*pair) for pair in main),
+        "assignments": from_blocks(
             _assignments(*pair, xy) for pair, xy in zip(main, maps, strict=True)
         ),
-        "profiles": _stacked(_profiles(*pair, study.priors.alpha) for pair in main),
-        "questions": _stacked(_questions(concept) for concept in study.concepts),
+        "profiles": from_blocks(_profiles(*pair, study.priors.alpha) for pair in main),
+        "questions": from_blocks(_questions(concept) for concept in study.concepts),
     }
     summary = _summary(study, estimates)
     if study.concepts[0].predicted is not None:
         parts = [_agreement(concept) for concept in study.concepts]
-        tables["agreement"] = pooled = _stacked(parts)
+        tables["agreement"] = pooled = from_blocks(parts)
         for row, part in zip(concepts, parts, strict=True):
             row["spearman_rho"] = agreement.spearman(part["predicted"], part["actual"])
         summary["agreement"] = {
@@ -58,7 +59,7 @@ def result_of(study: Study, estimates: Sequence[Estimate], maps: Sequence[np.nda
         table = pd.DataFrame(rows[at] for at in study.sensitivity)
         table.insert(3, "implied_reliability", (table["alpha"] + 1) / (2 * table["alpha"] + 1))
         tables["sensitivity"] = table
-    tables["traces"] = _stacked(_traces(*pair) for pair in main)
+    tables["traces"] = from_blocks(_traces(*pair) for pair in main)
     leading = ["concept", "n", "alpha", "reliability"]
     ordered = [dict.fromkeys(leading) | row for row in concepts]
     return Result(
@@ -153,7 +154,7 @@ def _cluster_counts(concept: Concept, estimate: Estimate) -> Columns:
 def _assignments(concept: Concept, estimate: Estimate, positions: np.ndarray) -> Columns:
     return {
         "concept": concept.name,
-        "participant": np.array(concept.participants, object),
+        "participant": concept.participants,
         "cluster": estimate.labels + 1,
         "confidence": estimate.confidence,
         "x": positions[:, 0],
@@ -180,8 +181,8 @@ def _profiles(concept: Concept, estimate: Estimate, alpha: float) -> Columns:
         "cluster": cluster + 1,
         "size": np.bincount(estimate.labels)[cluster],
         "rank": rank + 1,
-        "question": np.array(concept.questions, object)[question],
-        "answer": np.array(concept.options, object)[question, 0],
+        "question": _picked(concept.questions, question),
+        "answer": _picked([first for first, _ in concept.options], question),
         "n": own.sum(axis=1),
         "share": _share(own[:, 0], own.sum(axis=1)),
         "probability": (own[:, 0] + alpha) / (own.sum(axis=1) + 2 * alpha),
@@ -192,12 +193,11 @@ def _profiles(concept: Concept, estimate: Estimate, alpha: float) -> Columns:
 
 def _questions(concept: Concept) -> Columns:
     first, second = ((concept.answers == option).sum(axis=0) for option in (0, 1))
-    options = np.array(concept.options, object)
     return {
         "concept": concept.name,
-        "question": np.array(concept.questions, object),
-        "answer": options[:, 0],
-        "other_answer": options[:, 1],
+        "question": concept.questions,
+        "answer": [answer for answer, _ in concept.options],
+        "other_answer": [other for _, other in concept.options],
         "n": first + second,
         "share": first / (first + second),
         "agreement": np.maximum(first, second) / (first + second),
@@ -210,8 +210,8 @@ def _agreement(concept: Concept) -> Columns:
     person, question = np.nonzero(~np.isnan(actual + concept.predicted))
     return {
         "concept": concept.name,
-        "participant": np.array(concept.participants, object)[person],
-        "question": np.array(concept.questions, object)[question],
+        "participant": _picked(concept.participants, person),
+        "question": _picked(concept.questions, question),
         "predicted": concept.predicted[person, question],
         "actual": actual[person, question],
     }
@@ -227,17 +227,9 @@ def _traces(concept: Concept, estimate: Estimate) -> Columns:
     }
 
 
+def _picked(texts: Sequence[str | None], at: np.ndarray) -> list[str]:
+    return np.array(texts, object)[at].tolist()
+
+
 def _share(part: Any, whole: Any) -> np.ndarray:
     return part / np.where(whole > 0, whole, np.nan)
-
-
-def _stacked(parts: Iterable[Columns]) -> pd.DataFrame:
-    """One table from each concept's columns, of which the first is its name."""
-    blocks = list(parts)
-    _, *names = blocks[0]
-    concepts = np.array([block["concept"] for block in blocks], object)
-    columns = {"concept": concepts.repeat([len(block[names[0]]) for block in blocks])}
-    columns |= {name: np.concatenate([block[name] for block in blocks]) for name in names}
-    return pd.DataFrame(
-        {name: pd.array(v, "str") if v.dtype == object else v for name, v in columns.items()}
-    )

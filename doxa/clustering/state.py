@@ -1,4 +1,4 @@
-"""The arrays that the compiled moves work on."""
+"""What the compiled moves are given to work on."""
 
 from typing import NamedTuple
 
@@ -10,6 +10,21 @@ from doxa.clustering.simd import LANES
 TOTALS = np.dtype([("clusters", "i8"), ("log_weight", "f8"), ("clock", "i8"), ("work", "i8")])
 # The columns of a trace. A fingerprint tells partitions apart, whatever their labels.
 LOG_WEIGHT, CLUSTERS, P_SAME, FINGERPRINT = range(4)
+
+
+class Moves(NamedTuple):
+    """What an iteration does, in this order.
+
+    A jump and a reallocation are made with the chances `jumping` and `reallocating`, with `splits`
+    split-merge proposals between them. A proposal that involves more than the share `effort` of all
+    people is made less often, in proportion. Last comes a Gibbs sweep.
+    """
+
+    jumping: float
+    splits: int
+    reallocating: float
+    effort: float
+    sweep: bool = True
 
 
 class State(NamedTuple):

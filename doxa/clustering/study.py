@@ -60,6 +60,13 @@ class Study:
     def cells(self, run: Run) -> int:
         return run.people * len(self.concepts[run.concept].questions)
 
+    def first_stage(self, run: Run) -> tuple[int, int]:
+        """Its burn-in and iterations. Further runs must not change a concept's main one."""
+        main = run.priors == self.priors and run.people == len(self.concepts[run.concept].answers)
+        return self.stopping.first_stage(
+            self.cells(run) * len(self.concepts if main else self.runs)
+        )
+
     def seed_for(self, *place: int) -> int:
         """A stream tied to what is computed, so that asking for more tables changes no other."""
         return int(np.random.SeedSequence(self.seed, spawn_key=place).generate_state(1, "u8")[0])
@@ -167,8 +174,11 @@ def _check_work(study: Study) -> None:
             f"This asks for more than {_MOST_RUNS:,} clusterings. Use fewer concepts, "
             "`sample_sizes`, `subsamples` or `alphas`."
         )
-    stopping, cells = study.stopping, [study.cells(run) for run in study.runs]
-    visits = sum(n * (stopping.max_iterations or sum(stopping.first_stage(n))) for n in cells)
+    stopping = study.stopping
+    visits = sum(
+        study.cells(run) * (stopping.max_iterations or sum(study.first_stage(run)))
+        for run in study.runs
+    )
     if visits * stopping.chains > _MOST_VISITS:
         raise LimitError(
             f"People × questions × iterations × chains comes to {visits * stopping.chains:.1e}, "

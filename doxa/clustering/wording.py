@@ -6,8 +6,10 @@ from typing import Any
 
 from doxa.clustering.declaration import ESS, RHAT
 from doxa.clustering.inference import Estimate
+from doxa.clustering.responses import ONE_CONCEPT
 from doxa.clustering.study import Study
 from doxa.clustering.tsne import LANDMARKS
+from doxa.common.prose import counted, in_prose
 from doxa.errors import listing
 
 Rows = Sequence[Mapping[str, Any]]
@@ -15,21 +17,21 @@ _PRIORS = {"crp": "a Chinese restaurant process prior", "uniform": "a uniform pr
 
 
 def finding(concepts: Rows, summary: Mapping[str, Any]) -> str:
-    counts = _span([row["clusters_map"] for row in concepts])
-    versions = f"{counts} version{'' if counts == '1' else 's'}"
+    counts = [row["clusters_map"] for row in concepts]
+    versions = f"{_span(counts)} versions" if max(counts) > 1 else "1 version"
     same = _span([round(100 * row["p_same"]) for row in concepts])
     several = sum(row["log10_p_single"] < math.log10(0.05) for row in concepts)
     if len(concepts) == 1:
         (row,) = concepts
-        name = "the concept" if row["concept"] == "all" else repr(row["concept"])
+        name = "the concept" if row["concept"] == ONE_CONCEPT else repr(row["concept"])
         held = f"The {row['n']:,} people are best described as holding {versions} of {name}"
         single = f"The probability that all hold one version is {_probability(row)}."
     else:
-        held = f"{versions} of each of {len(concepts)} concepts"
+        held = f"{versions} of each of {len(concepts):,} concepts"
         if len(concepts) <= 3:
-            first, *rest = [f"{row['clusters_map']} of {row['concept']!r}" for row in concepts]
-            noun = " version" if concepts[0]["clusters_map"] == 1 else " versions"
-            held = " and ".join([first.replace(" of", f"{noun} of", 1), *rest])
+            amounts = [counted(counts[0], "version"), *counts[1:]]
+            pairs = zip(amounts, concepts, strict=True)
+            held = in_prose([f"{amount} of {row['concept']!r}" for amount, row in pairs])
         held = f"People are best described as holding {held}"
         which = {0: "none", len(concepts): "each"}.get(several, str(several))
         single = f"A single shared version has a probability under 5% for {which} of them."
@@ -73,7 +75,7 @@ def methods(study: Study, concepts: Rows, summary: Mapping[str, Any]) -> str:
         f"{_span([row['burn_in'] for row in concepts])}"
         f"{', lengths fixed in advance' if stopping.iterations else ''}.",
         f"Convergence required {criteria}, or that all chains rested on the same best partition; "
-        f"{converged} of {len(concepts)} concept{'s' if len(concepts) > 1 else ''} met this.",
+        f"{converged} of {counted(len(concepts), 'concept')} met this.",
         "Each chain also searched for modes by annealing, and made Gibbs jumps among those that it "
         "had found.",
         "The most probable partition found was kept, and the number of versions in the "
@@ -179,6 +181,8 @@ def _fault(estimate: Estimate) -> str:
 def _probability(row: Mapping[str, Any]) -> str:
     if row["log10_p_single"] < -3:
         return "under 0.001"
+    if row["log10_p_single"] > math.log10(0.99):
+        return "not known" if row["p_single_is_bound"] else "over 0.99"
     return f"{'at most ' if row['p_single_is_bound'] else ''}{10 ** row['log10_p_single']:.2g}"
 
 

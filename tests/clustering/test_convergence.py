@@ -8,9 +8,9 @@ from doxa.clustering import chains as chain_module
 from doxa.clustering.chains import Partitions, advance, dispersed, restage
 from doxa.clustering.diagnostics import rhat_and_ess
 from doxa.clustering.inference import Estimate, Stopping, review, summarise
-from doxa.clustering.moves import Moves
 from doxa.clustering.partitions import by_size, chao, in_place
 from doxa.clustering.posterior import Priors, tabulate
+from doxa.clustering.state import Moves
 from doxa.store.codec import decode, encode
 
 PRIORS = Priors("crp", 1, 0.16)

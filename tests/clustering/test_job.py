@@ -4,7 +4,8 @@ import pytest
 from scipy.stats import spearmanr
 
 import doxa
-from doxa.clustering import clustering, tsne
+from doxa.clustering import clustering, inference, tsne
+from doxa.clustering.partitions import in_place
 from doxa.clustering.posterior import Priors
 from doxa.errors import InputError, LimitError
 from doxa.report.figures import plots_of, render
@@ -38,6 +39,9 @@ def test_summaries_match_an_enumeration(enumerated, log_weight, responses, prior
     assert row.clusters_mean == pytest.approx(mean, abs=3 * row.clusters_mean_se)
     assert row.p_same == pytest.approx(exact.chances @ together, abs=0.005)
     assert row.log10_p_single == pytest.approx(np.log10(exact.chances[0]), abs=0.05)
+    people = result.tables["assignments"]
+    placed = in_place(exact.labels, people["cluster"].to_numpy() - 1)
+    np.testing.assert_allclose(people["confidence"], exact.chances @ placed, atol=0.05)
     weight = log_weight(answers, best, priors) - priors.log_normaliser(7)
     assert row.log_posterior_map == pytest.approx(weight, abs=1e-5)
 
@@ -69,12 +73,32 @@ def test_chains_spread_over_shards_and_rounds_give_the_same_tables(responses, mo
         pd.testing.assert_frame_equal(spread.tables[name], expected)
 
 
+def test_a_first_stage_that_would_overrun_the_cap_is_cut_short(responses, monkeypatch):
+    table = responses(np.random.default_rng(0).integers(2, size=(200, 10)))
+    monkeypatch.setattr(inference, "_CAP_WORK", 3e7)
+    monkeypatch.setattr(clustering, "_SHARD_WORK", 1e6)
+    monkeypatch.setattr(clustering, "_SHARD_BUDGET", 5e6)
+    result = run(table, prior="uniform")
+    assert first(result).burn_in + first(result).iterations < 1000
+    assert not first(result).converged and "did not converge" in result.finding
+    assert (result.tables["traces"].groupby("chain")["iteration"].diff().dropna() > 0).all()
+    assert first(run(table, prior="uniform", iterations=700)).iterations == 700
+
+
+def test_many_concepts_run_no_longer_than_the_rule_needs(planted, responses):
+    tables = [responses(planted(20, 50, 2)[0], name) for name in "abcde"]
+    assert first(run(tables[0])).iterations == 5000
+    assert first(run(pd.concat(tables))).iterations == 1000
+    assert "2 versions of 'a', 2 of 'b' and 2 of 'c'," in run(pd.concat(tables[:3])).finding
+
+
 def test_everyone_agreeing(responses):
     result = run(responses(np.ones((40, 20), np.int8)))
     row = first(result)
     assert row.converged and row.clusters_map == row.chao1 == 1
     assert (row.p_same, row.log10_p_single) == pytest.approx((1, 0), abs=0.01)
     assert np.isfinite(result.tables["assignments"][["x", "y"]]).all(axis=None)
+    assert result.finding.endswith("one version is over 0.99.")
 
 
 def test_everyone_differing(responses):

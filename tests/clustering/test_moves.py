@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from doxa.clustering.chains import SAMPLING_MOVES, Partitions
-from doxa.clustering.moves import Moves, iterate, state_of
+from doxa.clustering.moves import iterate, state_of
 from doxa.clustering.posterior import Priors, tabulate
-from doxa.clustering.state import CLUSTERS, FINGERPRINT, LOG_WEIGHT, P_SAME, Landmarks
+from doxa.clustering.state import CLUSTERS, FINGERPRINT, LOG_WEIGHT, P_SAME, Landmarks, Moves
 
 ANSWERS = np.array(
     [[1, 1, 0, -1], [1, 1, 0, -1], [1, 0, -1, 1], [0, 0, 1, -1], [0, -1, 1, 0], [0, 1, 1, -1]],
