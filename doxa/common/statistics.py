@@ -22,14 +22,13 @@ class TTest:
 
 def correlation(a: NDArray, b: NDArray) -> NDArray:
     """Pearson's r along the first axis."""
-    with np.errstate(invalid="ignore", divide="ignore"):
-        return (standardised(a) * standardised(b)).sum(axis=0).clip(-1, 1)
+    return np.minimum(np.maximum((standardised(a) * standardised(b)).sum(axis=0), -1), 1)
 
 
 def standardised(values: NDArray) -> NDArray:
     """Centred and of unit length along the first axis; NaN where constant."""
     centred = values - values[0]
-    centred -= centred.mean(axis=0)
+    centred -= centred.sum(axis=0) / len(values)
     with np.errstate(invalid="ignore", divide="ignore"):
         centred /= np.abs(centred).max(axis=0)
         return centred / np.sqrt((centred * centred).sum(axis=0))
@@ -54,9 +53,17 @@ def correlation_interval(r: NDArray | float, n: NDArray | int) -> tuple[NDArray,
 def accuracy(observed: NDArray, predicted: NDArray) -> NDArray:
     """r, 1 − SSE/SST and the RMSE along the first axis, stacked along the last."""
     with np.errstate(all="ignore"):
-        error = ((observed - predicted) ** 2).mean(axis=0)
-        scores = correlation(observed, predicted), 1 - error / observed.var(axis=0), np.sqrt(error)
-    return np.stack(scores, axis=-1)
+        rmse = np.sqrt(((observed - predicted) ** 2).sum(axis=0) / len(observed))
+        return np.stack(
+            [correlation(observed, predicted), explained(observed, predicted), rmse], -1
+        )
+
+
+def explained(observed: NDArray, predicted: NDArray) -> NDArray:
+    """1 − SSE/SST along the first axis."""
+    centred = observed - observed.sum(axis=0) / len(observed)
+    with np.errstate(all="ignore"):
+        return 1 - ((observed - predicted) ** 2).sum(axis=0) / (centred * centred).sum(axis=0)
 
 
 def t_test(estimate: float, se: float, df: float) -> TTest:
@@ -71,6 +78,18 @@ def mean_test(values: NDArray) -> TTest:
     n, size = len(values), np.abs(values).max(initial=0)
     se = size * (values / size).std(ddof=1) / math.sqrt(n) if n > 1 and size > 0 else math.nan
     return t_test(values.mean() if n else math.nan, se, n - 1)
+
+
+def mean_tests(values: NDArray) -> tuple[NDArray, NDArray, NDArray]:
+    """t, df and p of the one-sample test on each column's finite values."""
+    given = np.isfinite(values)
+    n, values = given.sum(axis=0), np.where(given, values, 0)
+    with np.errstate(all="ignore"):
+        values /= np.abs(values).max(axis=0, initial=0)
+        mean = values.sum(axis=0) / n
+        t = mean / np.sqrt((((values - mean) * given) ** 2).sum(axis=0) / (n * (n - 1)))
+    t[np.isinf(t)] = np.nan
+    return t, n - 1, 2 * special.stdtr(n - 1, -np.abs(t))
 
 
 def difference_test(a: NDArray, b: NDArray) -> TTest:

@@ -46,13 +46,14 @@ def aggregate(answers: Answers, how: str, groups: NDArray | None = None) -> NDAr
 
     `groups` is a (people, groups) mask, by default of everyone. It is NaN where nobody answered.
     """
-    if groups is None:
-        groups = np.ones((len(answers.starts) - 1, 1), dtype=bool)
     if how == "median":
-        return _medians(answers, groups)
+        everyone = np.ones((len(answers.starts) - 1, 1), dtype=bool)
+        return _medians(answers, everyone if groups is None else groups)
     values = np.log(answers.values) if how == "geometric" else answers.values
     sums, counts = (
-        sparse.csc_array((cells, answers.items, answers.starts)) @ groups.astype(float)
+        np.bincount(answers.items, cells)[:, None]
+        if groups is None
+        else sparse.csc_array((cells, answers.items, answers.starts)) @ groups.astype(float)
         for cells in (values, np.ones(len(values)))
     )
     means = sums / np.where(counts > 0, counts, np.nan)
@@ -83,8 +84,10 @@ def swayed_items(answers: Answers, means: NDArray) -> NDArray:
     furthest = np.zeros(len(means))
     deviations = np.abs(answers.values - means[answers.items])
     np.maximum.at(furthest, answers.items, deviations)
-    lower, upper = np.quantile(means, [0.25, 0.75])
+    lower, upper = np.interp([0.25, 0.75], np.linspace(0, 1, len(means)), np.sort(means))
     moves = furthest / np.maximum(counts - 1, 1) > (upper - lower) / 1.35 / 2
+    if not moves.any():
+        return np.flatnonzero(moves)
     # In a small sample any value moves the mean, so it must also be far from what is usual.
     usual = np.quantile(deviations, 0.75)
     return np.flatnonzero(moves & (furthest > 6 * usual) & (furthest > 1e-9 * np.abs(means)))

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -83,7 +83,7 @@ def build(beliefs: Sequence[Belief], own: OwnVectors | None, params: Mapping[str
     return Model(
         "belief",
         {"space": space, **settings, "domains": summaries},
-        {"format": FORMAT, **settings, "domains": states, "own": asdict(own) if own else None},
+        {"format": FORMAT, **settings, "domains": states, "own": vars(own) if own else None},
     )
 
 

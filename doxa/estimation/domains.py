@@ -9,21 +9,20 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from doxa.analysis import Request
+from doxa.common.frames import columns_of
 from doxa.common.prose import counted
 from doxa.errors import InputError, LimitError, listing, suggestion
 from doxa.estimation.aggregation import Answers, aggregate, average_repeats, swayed_items
 from doxa.estimation.exclusions import (
     Need,
     TooFewError,
+    UncoveredError,
     require_enough,
     require_truth,
     require_vectors,
 )
 from doxa.estimation.items import in_use, read_items
-from doxa.estimation.vectors import (
-    OwnVectors,
-    read_vectors,
-)
+from doxa.estimation.vectors import OwnVectors, read_vectors
 from doxa.tables.checks import refuse_rows
 
 MOST_DOMAINS = 500
@@ -63,10 +62,13 @@ class Estimates:
         return self.domains[0].spaces
 
 
-def read_estimates(request: Request, *, vectors: float, truth: Need) -> Estimates:
+def read_estimates(
+    request: Request, *, vectors: float, truth: Need, lenient: bool = False
+) -> Estimates:
     """Every model gets the same items: those that have all that any of the models needs.
 
     `vectors` is the least share of a domain's items that must have one. With 0, none is looked up.
+    A domain that falls short of it is refused or, if `lenient`, left out.
     """
     own = _own_vectors(request) if vectors else None
     table = _usable_rows(request.tables["estimates"], request.params, truth)
@@ -76,7 +78,9 @@ def read_estimates(request: Request, *, vectors: float, truth: Need) -> Estimate
         said: list[str] = []
         try:
             domains.append(_read_domain(name, rows, request, own, vectors, truth, said))
-        except TooFewError as error:
+        except (TooFewError, UncoveredError) as error:
+            if isinstance(error, UncoveredError) and not lenient:
+                raise
             small.append(error)
             said = [f"This domain was left out. {error.detail}"]
         notes += [(name, note) for note in said]
@@ -109,8 +113,9 @@ def _usable_rows(table: pd.DataFrame, params: Mapping[str, Any], truth: Need) ->
             hint = suggestion(person, people)
             raise InputError(f"There is no participant {person!r}. {hint}", parameter="participant")
         table = table[table["participant"] == person]
+    columns = columns_of(table)
     for column in ["estimate", "truth"] if truth != "no" and "truth" in table else ["estimate"]:
-        values = table[column].to_numpy()
+        values = columns[column]
         refuse_rows("estimates", table, column, np.abs(values) > 1e50, "is too large. Check it.")
         if params["scale"] == "log" or (params["aggregate"], column) == ("geometric", "estimate"):
             why = "has no logarithm. Use scale=raw with the mean or the median, or remove the row."
@@ -119,7 +124,7 @@ def _usable_rows(table: pd.DataFrame, params: Mapping[str, Any], truth: Need) ->
 
 
 def _by_domain(table: pd.DataFrame, only: str | None) -> Iterator[tuple[str, pd.DataFrame]]:
-    codes, names = in_use(table["domain"]) if "domain" in table else (None, ["all"])
+    codes, names = in_use(table["domain"].array) if "domain" in table else (None, ["all"])
     if only is not None and only not in names:
         hint = suggestion(only, names)
         raise InputError(f"There is no domain {only!r}. {hint}", parameter="domain")
@@ -143,7 +148,8 @@ def _read_domain(
     need: Need,
     notes: list[str],
 ) -> Domain:
-    params, values = request.params, rows["estimate"].to_numpy()
+    params, columns = request.params, columns_of(rows)
+    values = columns["estimate"]
     items = read_items(rows, set(own.items) if own else ())
     notes += items.notes
     if len(items.names) > MOST_ITEMS:
@@ -166,8 +172,8 @@ def _read_domain(
 
     used = reasons == ""
     kept, selected = np.flatnonzero(used), np.flatnonzero(answered & used[items.codes])
-    people, participants = in_use(rows["participant"], selected)
-    if absent := set(in_use(rows["participant"])[1]).difference(participants):
+    people, participants = in_use(columns["participant"], selected)
+    if absent := set(in_use(columns["participant"])[1]).difference(participants):
         notes.append(f"Left out people with no usable estimate: {listing(sorted(absent))}.")
     logged = params["scale"] == "log"
     values = np.log(values[selected]) if logged else values[selected]

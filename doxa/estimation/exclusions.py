@@ -23,6 +23,10 @@ class TooFewError(InputError):
     """One domain is too small, which need not stop the others."""
 
 
+class UncoveredError(InputError):
+    """Too few of a domain's items have a vector."""
+
+
 def require_enough(name: str, reasons: NDArray) -> None:
     if (count := int((reasons == "").sum())) < LEAST_ITEMS:
         where = "Table 'estimates'" if name == "all" else f"The domain {name!r}"
@@ -77,7 +81,7 @@ def require_vectors(
                 "of 'vectors'."
             )
         )
-        raise InputError(
+        raise UncoveredError(
             f"Most items{place} ({missing.sum():,} of {len(missing):,}) have no vector in "
             f"{source}: {describe_missing(items.texts, found)}. {remedy}",
             table="estimates",

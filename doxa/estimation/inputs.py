@@ -16,7 +16,7 @@ MODELS = (*DEFAULT_MODELS, "joint_cubic", "joint_power", "joint", "exemplar", "m
 def _dimensions(reading: Reading) -> Iterator[Column]:
     for name in reading.header:
         if name.strip().casefold() not in ("item", "domain"):
-            yield Column(name, "number", "A dimension of the vectors.")
+            yield Column(name, "number", "A dimension of the vectors.", if_numeric=True)
 
 
 _LOOKUP = Column(
@@ -39,7 +39,7 @@ ESTIMATES = Table(
 )
 VECTORS = Table(
     "vectors",
-    "Your own cues or vectors, used as given in place of a space: every other column is a number.",
+    "Your own cues or vectors, used as given in place of a space. Columns of text are left out.",
     [Column("item", "text", "The item, as in the estimates.")],
     required=False,
     more=_dimensions,

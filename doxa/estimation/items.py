@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from doxa.common.frames import columns_of, labels_of
 from doxa.errors import listing
 from doxa.estimation.vectors import fold
 from doxa.tables.checks import refuse_rows
@@ -29,17 +30,18 @@ class Items:
 
 def read_items(rows: pd.DataFrame, distinct: Collection[str]) -> Items:
     """Spellings of one item are joined, unless they are `distinct` or the data tell them apart."""
-    codes, names = in_use(rows["item"])
+    columns = columns_of(rows)
+    codes, names = in_use(columns["item"])
     truth = np.full(len(names), np.nan)
-    if "truth" in rows:
-        truth = _one_each(rows, "truth", rows["truth"].to_numpy(), codes, names)
+    if "truth" in columns:
+        truth = _one_each(rows, "truth", columns["truth"], codes, names)
     texts = list(names)
-    if "lookup" in rows:
-        cells = rows["lookup"].array
+    if "lookup" in columns:
+        cells = columns["lookup"]
         chosen = _one_each(
             rows, "lookup", np.where(cells.isna(), np.nan, cells.codes), codes, names
         )
-        lookups = cells.categories.tolist()
+        lookups = labels_of(cells)
         texts = [n if np.isnan(c) else lookups[int(c)] for n, c in zip(names, chosen, strict=True)]
 
     spellings = defaultdict(list)
@@ -70,10 +72,13 @@ def read_items(rows: pd.DataFrame, distinct: Collection[str]) -> Items:
     )
 
 
-def in_use(column: pd.Series, rows: NDArray | slice = slice(None)) -> tuple[NDArray, list[str]]:
+def in_use(cells: pd.Categorical, rows: NDArray | slice = slice(None)) -> tuple[NDArray, list[str]]:
     """Codes from 0 for these rows of a text column, and the names that they stand for."""
-    codes, used = pd.factorize(column.array.codes[rows])
-    return codes, column.array.categories.take(used).tolist()
+    codes, used = pd.factorize(cells.codes[rows])
+    if len(used) < len(cells.categories) / 10:
+        return codes, cells.categories.take(used).tolist()
+    labels = labels_of(cells)
+    return codes, [labels[code] for code in used]
 
 
 def _one_each(

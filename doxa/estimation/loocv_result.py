@@ -1,6 +1,7 @@
 """From the fits of a `loocv` job to its tables and summary."""
 
 import itertools
+import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -18,8 +19,8 @@ from doxa.estimation.validation import AggregateFit, PeopleFit
 from doxa.estimation.vectors import space_name, space_provenance
 from doxa.result import Model, Result
 
-# About one data set of pure noise in five gives some model an r2 above 0, so r must stand out too.
-WINNER_P = 0.001
+# One data set of pure noise in six gives some model an r2 above 0. With this test of r, one in 70.
+WINNER_P = 0.005
 
 _COMPARISONS = {
     **dict.fromkeys(["domain", "level", "measure", "model", "against"], str),
@@ -91,13 +92,12 @@ def build_result(
 
     notes = list(estimates.notes)
     for fit in fits:
-        said = loocv_text.cautions(
-            fit.domain, models, fit.aggregate, fit.people, summaries[fit.domain.name]
-        )
+        summary, tuned = summaries[fit.domain.name], params["penalty"] == "auto"
+        said = loocv_text.cautions(fit.domain, models, fit.aggregate, fit.people, summary, tuned)
         notes += [(fit.domain.name, note) for note in said]
     if len(believed) > 1 and not outputs.pooled:
         notes.append((None, "The domains together are too large or ill-scaled for a pooled fit."))
-    if tables["comparisons"]["t"].isna().any():
+    if any(math.isnan(t) for *_, t, _, _, _, _ in comparisons):
         notes.append((None, "Where two models' differences do not vary, there is no t test."))
     winners = {summary["winner"] for summary in summaries.values()}
     ran = [model for model in models if any(model in fit.aggregate.parameters for fit in fits)]
@@ -215,18 +215,20 @@ def _weights(fit: _Fitted, estimates: Estimates) -> dict[str, Any]:
 def _comparisons(fit: _Fitted, models: list[str]) -> Iterator[tuple[Any, ...]]:
     """t is for `model` less `against`, so a better model has a negative t on squared errors."""
     errors = (fit.aggregate.predictions - fit.domain.observed[:, None]) ** 2
+    pairs = list(itertools.combinations(range(len(models)), 2))
+    against, model = np.array(pairs, dtype=int).reshape(-1, 2).T
     for level, measure, values, better in (
         ("items", "squared_error", errors, -1),
         ("participants", "r2", fit.people.scores[:, :, 1], 1),
         ("participants", "r", fit.people.scores[:, :, 0], 1),
     ):
-        for against, model in itertools.combinations(range(len(models)), 2):
-            differences = values[:, model] - values[:, against]
-            differences = differences[np.isfinite(differences)]
-            if len(differences) > 1:
-                test, share = statistics.mean_test(differences), (better * differences > 0).mean()
-                names = fit.domain.name, level, measure, models[model], models[against]
-                yield *names, test.t, test.df, test.p, share, measure == "r"
+        differences = values[:, model] - values[:, against]
+        wins = (better * differences > 0).sum(axis=0)
+        tests = zip(pairs, wins, *statistics.mean_tests(differences), strict=True)
+        for (first, second), won, t, df, p in tests:
+            if df > 0:
+                names = fit.domain.name, level, measure, models[second], models[first]
+                yield *names, t, df, p, won / (df + 1), measure == "r"
 
 
 def _transfer(fits: Sequence[_Fitted], pooled: Mapping[str, NDArray]) -> Iterator[tuple[Any, ...]]:
@@ -256,8 +258,9 @@ def _models(
     """A fitted model for each of the four basic ones, over the domains in which it ran."""
     models = {}
     for function in SCALING_MODELS:
-        if ran := [fit.domain for fit in fits if function in fit.aggregate.parameters]:
-            models[function] = scaling_model.build(ran, function, params)
+        ran = [fit for fit in fits if function in fit.aggregate.curves]
+        if curves := [(fit.domain, fit.aggregate.curves[function]) for fit in ran]:
+            models[function] = scaling_model.build(curves, function, params)
     beliefs = [
         belief_model.Belief(
             fit.domain,

@@ -42,9 +42,10 @@ def finding(summaries: Mapping[str, Mapping[str, Any]], comparisons: Sequence[An
     if math.isnan(r2):
         return "No model could be fitted to these estimates; the warnings say why."
     if winner is None:
+        nearest = _named(max(summary["r2"], key=summary["r2"].get))
         return (
-            "No model predicted the estimates of left-out items reliably better than their mean "
-            f"(highest R² = {r2:.2f}), so none is named the winner."
+            "No model predicted the estimates of left-out items reliably better than their mean, "
+            f"so none is named the winner. The {nearest} had the highest R², {r2:.2f}."
         )
     tests = [
         (against if model == winner else model, t, df, p)
@@ -96,6 +97,7 @@ def cautions(
     aggregate: AggregateFit,
     people: PeopleFit,
     summary: Mapping[str, Any],
+    tuned: bool,
 ) -> Iterator[str]:
     """The reason for each null, and the fits that should not be taken at face value."""
     skipped = defaultdict(list)
@@ -116,6 +118,13 @@ def cautions(
         np.ptp(aggregate.predictions, axis=0) == 0
     ).any():
         yield "Where a model predicts the same for every item, it has no r."
+    r2 = summary["r2"]
+    rival = max(r2.get(model, -math.inf) for model in ("belief", "joint_cubic", "joint_power"))
+    if not tuned and r2.get("joint", math.inf) < rival - 0.01:
+        yield (
+            "The joint model did worse than a simpler one. A fixed penalty may shrink it too much "
+            "and bias its δ, so compare them with penalty=auto too."
+        )
     yield from _wild_predictions(domain, models, aggregate)
     yield from _missing_statistics(domain, aggregate, people, summary)
 

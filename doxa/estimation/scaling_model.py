@@ -1,20 +1,20 @@
 """The `scaling` family: the estimate from the true value."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from doxa.analysis import Request
-from doxa.common.statistics import accuracy
+from doxa.common.statistics import explained
 from doxa.errors import InputError
 from doxa.estimation.domains import Domain, read_estimates
 from doxa.estimation.fitted import FORMAT, passed_through, rows_by_domain, state_of
 from doxa.estimation.models.polynomial import Polynomial
 from doxa.estimation.models.power import Power, at_bound
-from doxa.estimation.models.scaling import fit_scaling
+from doxa.estimation.models.scaling import Curve, fit_scaling
 from doxa.estimation.models.unfit import UnfitError
 from doxa.estimation.notes import phrase_notes
 from doxa.result import Model
@@ -23,7 +23,9 @@ from doxa.tables.checks import refuse_rows
 
 def fit(request: Request) -> Model:
     estimates = read_estimates(request, vectors=0, truth="yes")
-    model = build(estimates.domains, request.params["function"], request.params)
+    function = request.params["function"]
+    curves = [(domain, _fit_domain(domain, function)) for domain in estimates.domains]
+    model = build(curves, function, request.params)
     notes = list(estimates.notes)
     for name, summary in model.summary["domains"].items():
         if at_bound(delta := summary["parameters"].get("delta")):
@@ -32,26 +34,20 @@ def fit(request: Request) -> Model:
     return replace(model, summary={**model.summary, "warnings": warnings})
 
 
-def build(domains: Sequence[Domain], function: str, params: Mapping[str, Any]) -> Model:
+def build(
+    curves: Sequence[tuple[Domain, Curve]], function: str, params: Mapping[str, Any]
+) -> Model:
     settings = {key: params.get(key) for key in ("aggregate", "scale", "participant")}
     settings["function"] = function
     summaries, states = {}, {}
-    for domain in domains:
-        try:
-            fitted = fit_scaling(function, domain.truth, domain.observed[:, None])
-        except UnfitError as error:
-            raise InputError(
-                f"No {function} function can be fitted to {domain.name!r}, because {error}. "
-                "Choose another function.",
-                parameter="function",
-            ) from None
+    for domain, fitted in curves:
         summaries[domain.name] = {
             "n": len(domain.items),
             "parameters": fitted.parameters(),
-            "fitted_r2": accuracy(domain.observed, fitted(domain.truth)[:, 0])[1],
+            "fitted_r2": explained(domain.observed, fitted(domain.truth)[:, 0]),
         }
         limits = [float(domain.truth.min()), float(domain.truth.max())]
-        states[domain.name] = {"curve": asdict(fitted), "range": limits}
+        states[domain.name] = {"curve": vars(fitted), "range": limits}
     return Model(
         "scaling",
         {**settings, "domains": summaries},
@@ -79,3 +75,14 @@ def predict(model: Model, request: Request) -> pd.DataFrame:
     return pd.DataFrame(
         {**passed_through(rows), "truth": truth, "estimate": estimate, "extrapolated": outside}
     )
+
+
+def _fit_domain(domain: Domain, function: str) -> Curve:
+    try:
+        return fit_scaling(function, domain.truth, domain.observed[:, None])
+    except UnfitError as error:
+        raise InputError(
+            f"No {function} function can be fitted to {domain.name!r}, because {error}. "
+            "Choose another function.",
+            parameter="function",
+        ) from None

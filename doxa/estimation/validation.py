@@ -1,5 +1,6 @@
 """Cross-validating a domain's aggregate and its people."""
 
+import contextlib
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -8,12 +9,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from doxa.common.statistics import accuracy
+from doxa.common.statistics import accuracy, explained
 from doxa.estimation.domains import Domain
 from doxa.estimation.exclusions import LEAST_ITEMS
 from doxa.estimation.inputs import SCALING_MODELS
 from doxa.estimation.models.catalogue import METHODS
-from doxa.estimation.models.scaling import fit_scaling
+from doxa.estimation.models.scaling import Curve, fit_scaling
 from doxa.estimation.models.series import Series, Stimuli
 from doxa.estimation.models.unfit import UnfitError
 
@@ -23,6 +24,7 @@ class AggregateFit:
     """`predictions` is (items, models), NaN where `reasons` says why. `weights` may be empty."""
 
     predictions: NDArray
+    curves: dict[str, Curve]
     reasons: list[str | None]
     parameters: dict[str, dict[str, float]]
     weights: NDArray
@@ -61,14 +63,25 @@ def validate_aggregate(
             except UnfitError as error:
                 reason = str(error)
         reasons.append(reason)
-    weights, from_vectors, mimicry = np.empty(0), np.full(3, np.nan), {}
+    weights, from_vectors, y = np.empty(0), np.full(3, np.nan), series.y
     if "belief" in parameters:
         weights = series.belief.weights[:, 0]
         if domain.truth.size and np.ptp(domain.truth) > 0:
             predicted = replace(series, y=domain.truth[:, None]).belief.left_out
             from_vectors = accuracy(domain.truth, predicted[:, 0])
-            mimicry = _mimicry(domain.truth, series.belief.left_out)
-    return AggregateFit(predictions, reasons, parameters, weights, from_vectors, mimicry)
+            y = np.hstack([y, series.belief.left_out])
+    # One fit serves the estimates and, for the mimicry, the belief model's predictions of them.
+    curves, mimicry = {}, {}
+    for function in SCALING_MODELS if y.shape[1] > 1 else parameters.keys() & SCALING_MODELS:
+        with contextlib.suppress(UnfitError):
+            curve = fit_scaling(function, domain.truth, y)
+            if function in parameters:
+                curves[function] = curve.of(0)
+                parameters[function] = curve.parameters()
+            if y.shape[1] > 1:
+                r2 = explained(y, curve(domain.truth))[1]
+                mimicry[function] = {**curve.of(1).parameters(), "r2": r2}
+    return AggregateFit(predictions, curves, reasons, parameters, weights, from_vectors, mimicry)
 
 
 def validate_people(
@@ -98,12 +111,14 @@ def validate_people(
         items = domain.answers.of(people[rows[0]])[0]
         y = np.column_stack([domain.answers.of(people[row])[1] for row in rows])
         series = Series(stimuli, items, y, tick)
+        predictions = np.empty((*y.shape, len(models)))
         for column, model in enumerate(models):
             predicted, reasons[rows, column] = _left_out(model, series)
-            scores[rows, column] = accuracy(y, predicted)
+            predictions[:, :, column] = predicted
             if model == "belief" and not np.isnan(predicted).all():
                 weights[rows] = series.belief.weights.T
             done += len(rows) / len(models)
+        scores[rows] = accuracy(y[:, :, None], predictions)
         tick()
     return PeopleFit(scores, reasons.tolist(), weights)
 
@@ -111,7 +126,7 @@ def validate_people(
 def _unusable(values: NDArray) -> str | None:
     if len(values) < LEAST_ITEMS:
         return f"there are fewer than {LEAST_ITEMS} items"
-    if np.ptp(values) <= 1e-13 * np.abs(values[0]):
+    if values.max() - values.min() <= 1e-13 * abs(values[0]):
         return "the estimates are all the same"
     return None
 
@@ -135,15 +150,3 @@ def _left_out(model: str, series: Series) -> tuple[NDArray, list[str | None]]:
             reasons = [None if ok else "a prediction is infinitely large" for ok in sound]
             return np.where(sound, predicted, np.nan), reasons
     return np.full_like(series.y, np.nan), [reason] * count
-
-
-def _mimicry(truth: NDArray, predicted: NDArray) -> dict[str, dict[str, Any]]:
-    """Each scaling function that can be fitted to the belief model's predictions."""
-    fits = {}
-    for function in SCALING_MODELS:
-        try:
-            fit = fit_scaling(function, truth, predicted)
-        except UnfitError:
-            continue
-        fits[function] = {**fit.parameters(), "r2": accuracy(predicted, fit(truth))[0, 1]}
-    return fits

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from doxa.common.frames import columns_of, labels_of
 from doxa.errors import ConflictError, InputError, LimitError, listing
 from doxa.spaces.interface import Case, Spaces
 from doxa.tables.checks import refuse_rows
@@ -68,10 +69,11 @@ def fold(text: str) -> str:
 
 
 def read_vectors(table: pd.DataFrame) -> OwnVectors:
-    columns = [name for name in table.columns if name not in ("item", "domain")]
+    cells = columns_of(table)
+    columns = [name for name in cells if name not in ("item", "domain")]
     if not columns:
         raise InputError(
-            "Table 'vectors' has no column but 'item'. Add a numeric column for each dimension.",
+            "Table 'vectors' has no column of numbers. Add one for each dimension.",
             table="vectors",
         )
     if len(columns) > MOST_DIMENSIONS:
@@ -79,14 +81,14 @@ def read_vectors(table: pd.DataFrame) -> OwnVectors:
             f"Table 'vectors' has {len(columns):,} dimensions. Reduce them to {MOST_DIMENSIONS:,}.",
             table="vectors",
         )
-    values, codes = table[columns].to_numpy(dtype=float), table["item"].array.codes
+    values, codes = np.column_stack([cells[name] for name in columns]), cells["item"].codes
     if (huge := np.abs(values) > 1e50).any():
         column = huge.any(axis=0).argmax()
         refuse_rows("vectors", table, columns[column], huge[:, column], "is too large. Rescale it.")
     first = np.unique(codes, return_index=True)[1]
     differs = (values != values[first[codes]]).any(axis=1)
     refuse_rows("vectors", table, "item", differs, "has another vector above. Keep one of them.")
-    return OwnVectors(table["item"].array.categories.tolist(), columns, values[first])
+    return OwnVectors(labels_of(cells["item"]), columns, values[first])
 
 
 def look_up(

@@ -104,9 +104,12 @@ def descend_joint(x, y, penalty, delta):
     ).x
 
 
+@np.errstate(divide="ignore")
 def joint(x, y, new):
     theta = fit_joint(x, y, 1)
-    return y.mean() * max(1 + theta[-1] * (theta[0] + new @ theta[1:-1]), 0) ** (1 / theta[-1])
+    return y.mean() * np.maximum(1 + theta[-1] * (theta[0] + new @ theta[1:-1]), 0) ** (
+        1 / theta[-1]
+    )
 
 
 def exemplar(sensitivity):

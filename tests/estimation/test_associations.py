@@ -196,8 +196,8 @@ def test_real_lists_and_trait_ratings(data, web):
         "associations",
         estimates=data / "estimates" / "judgments.csv",
         space="estimation-word2vec",
-        domain="feminine",
     )
-    scores = traits.tables["associations"].set_index("word")["association"]
+    scores = traits.tables["associations"].set_index(["domain", "word"])["association"]["feminine"]
+    assert warned(traits, "In 'tasty': This domain was left out")
     assert scores["mother"] > scores["army"]
     assert warned(traits, "104 items with no vector")

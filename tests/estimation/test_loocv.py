@@ -126,6 +126,24 @@ def test_pure_noise_has_no_winner(run, estimates):
     assert result.summary["winner"] is None
 
 
+def test_a_clear_effect_in_few_items_has_a_winner(run, estimates):
+    few = estimates.head(15)
+    noise = np.random.default_rng(1).normal(0, 0.5 * few["truth"].std(), (20, 15))
+    rows = pd.concat(few.assign(domain=k, estimate=few["truth"] + e) for k, e in enumerate(noise))
+    assert run(rows, individuals=False).tables["domains"]["winner"].notna().mean() >= 0.9
+
+
+def test_label_columns_of_own_vectors_are_named_and_left_out(run, toy, estimates):
+    vectors = vector_table(toy[1])
+    result = run(estimates, space=None, vectors=vectors.assign(kind="food", notes=None))
+    expected = run(estimates, space=None, vectors=vectors).tables["predictions"]
+    pd.testing.assert_frame_equal(result.tables["predictions"], expected)
+    assert warned(result, "'kind', 'notes'")
+    with pytest.raises(InputError, match="'cue1', row 3: 'x'"):
+        mistyped = vectors["cue1"].astype(str).mask(vectors.index == 1, "x")
+        run(estimates, space=None, vectors=vectors.assign(cue1=mistyped))
+
+
 @pytest.mark.parametrize(
     ("given", "combine"),
     [

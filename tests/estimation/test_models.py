@@ -227,3 +227,19 @@ def test_no_prediction_depends_on_its_own_estimate(model, shape, penalty):
         after = left_out(model, x, z, changed, penalty)
         assert_agree(after[item], before[item], y, 1e-7)
         assert not np.allclose(after, before)
+
+
+def test_joint_keeps_a_prediction_near_its_pole_in_reach():
+    x, z, y = simulate(18, 4)
+    x[y.argmax()] *= 3
+    theirs = plain.refit(plain.joint, x, y)[y.argmax()]
+    ours = left_out("joint", x, z, y)[y.argmax()]
+    assert theirs > 10 * y.max()
+    assert ours == np.sort(y)[-2]
+
+
+def test_joint_extrapolates_where_it_is_sure():
+    x = np.append(np.linspace(-20, 8, 39), 13)[:, None]
+    y = (1 - x[:, 0] / 20) ** -2
+    assert y[-1] > 2 * y[-2]
+    assert left_out("joint", x, x, y, 1e-3)[-1] == pytest.approx(y[-1], rel=1e-3)

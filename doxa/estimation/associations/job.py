@@ -23,6 +23,7 @@ from doxa.result import Model, Result
 MOST_SCORES = 5_000_000
 # Less than loocv asks for: missing items would bias a contest of models, but only blur the weights.
 LEAST_COVERAGE = 1 / 3
+_RESPONSES = {"ratings", "lists", "protocols"}
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ def check(request: Request) -> Study:
     model = _model(request)
     state = state_of(model)
     beliefs = _beliefs(state, params["domain"])
-    if len(beliefs.domains) > 1 and {"ratings", "lists", "protocols"} & set(tables):
+    if len(beliefs.domains) > 1 and _RESPONSES & set(tables):
         raise InputError(
             "Ratings, lists and protocols are about one quantity, and there are several. Set "
             f"'domain' to one of {listing(beliefs.domains)}.",
@@ -122,7 +123,9 @@ def _model(request: Request) -> Model:
             parameter="model",
         )
     if params["model"] is None:
-        estimates = read_estimates(request, vectors=LEAST_COVERAGE, truth="no")
+        # Responses might be about the very domain that would be left out.
+        lenient = not _RESPONSES & set(request.tables)
+        estimates = read_estimates(request, vectors=LEAST_COVERAGE, truth="no", lenient=lenient)
         return belief_model.fit_estimates(estimates, params)
     model = request.model(params["model"])
     if model.family != "belief":

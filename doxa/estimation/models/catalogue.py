@@ -9,7 +9,7 @@ from doxa.estimation.models import joint
 from doxa.estimation.models.ensemble import candidate_kernels, left_out_ensemble
 from doxa.estimation.models.exemplar import left_out_exemplar
 from doxa.estimation.models.mapping import left_out_mapping
-from doxa.estimation.models.scaling import fit_scaling, left_out_scaling
+from doxa.estimation.models.scaling import left_out_scaling
 from doxa.estimation.models.sequential import left_out_sequential, sequential_parameters
 from doxa.estimation.models.series import Series
 
@@ -18,14 +18,16 @@ from doxa.estimation.models.series import Series
 class Method:
     """`left_out` predicts every item of every series, and `parameters` fits the first series.
 
+    A scaling function has its parameters in its curve instead.
+
     `seconds` is the rough cost of one series of n items in d dimensions, for sizing shards, and
     `shared` the part of it that each further series of the same items adds. Negative estimates
     multiply it by `signed`. A method that is `alone` takes one series at a time.
     """
 
     left_out: Callable[[Series], NDArray]
-    parameters: Callable[[Series], dict[str, float]]
     seconds: Callable[[int, int], float]
+    parameters: Callable[[Series], dict[str, float]] = lambda series: {}
     shared: float = 1
     signed: float = 1
     alone: bool = False
@@ -42,7 +44,6 @@ def tuning_seconds(n: int, d: int) -> float:
 def _scaling(function: str, seconds_an_item: float) -> Method:
     return Method(
         lambda series: left_out_scaling(function, series.truth, series.y),
-        lambda series: fit_scaling(function, series.truth, series.y).parameters(),
         lambda n, d: seconds_an_item * (n + 200),
     )
 
@@ -50,8 +51,8 @@ def _scaling(function: str, seconds_an_item: float) -> Method:
 def _sequential(function: str, seconds_an_item: float) -> Method:
     return Method(
         lambda series: left_out_sequential(function, series),
-        lambda series: sequential_parameters(function, series),
         lambda n, d: seconds_an_item * n * (n + 200),
+        lambda series: sequential_parameters(function, series),
         alone=True,
     )
 
@@ -82,30 +83,27 @@ METHODS = {
     "cubic": _scaling("cubic", 3e-7),
     "power": _scaling("power", 2e-6),
     "belief": Method(
-        lambda series: series.belief.left_out, _belief_parameters, ridge_seconds, shared=0.02
+        lambda series: series.belief.left_out, ridge_seconds, _belief_parameters, shared=0.02
     ),
     "joint_cubic": _sequential("cubic", 3e-7),
     "joint_power": _sequential("power", 1.5e-6),
     "joint": Method(
         _left_out_joint,
-        _joint_parameters,
         lambda n, d: n * (2e-3 + 4e-10 * n * min(n, d) ** 2),
-        signed=10,
+        _joint_parameters,
+        signed=6,
         alone=True,
     ),
     "exemplar": Method(
         lambda series: left_out_exemplar(series.vectors, series.y)[0],
-        lambda series: {"sensitivity": left_out_exemplar(series.vectors, series.y)[1][0]},
         lambda n, d: 2e-3 + 8e-7 * n * n,
+        lambda series: {"sensitivity": left_out_exemplar(series.vectors, series.y)[1][0]},
         shared=0.02,
     ),
     "mapping": Method(
         lambda series: left_out_mapping(series.vectors, series.y[:, 0])[:, None],
-        lambda series: {},
         lambda n, d: 1e-7 * n * (n + 500),
         alone=True,
     ),
-    "best": Method(
-        _left_out_best, lambda series: {}, lambda n, d: 0.01 + 3e-9 * n * n * (n + 800), alone=True
-    ),
+    "best": Method(_left_out_best, lambda n, d: 0.01 + 3e-9 * n * n * (n + 800), alone=True),
 }

@@ -17,6 +17,8 @@ from doxa.estimation.models.tuning import usual_penalty
 from doxa.estimation.models.unfit import UnfitError
 
 BOUND = 2.0
+# A standard error, as a share of the prediction.
+UNSURE = 0.2
 _SPLIT = 0.7
 _RANGES = ((-BOUND, -_SPLIT), (-_SPLIT, _SPLIT), (_SPLIT, BOUND))
 _ROUGH_BARRIERS = np.array([1e-2, 1e-3])
@@ -24,8 +26,6 @@ _FINE_BARRIERS = 10.0 ** -np.arange(4, 9)
 # Any closer to the edge, rounding swamps the Hessian.
 _LEAST_BASE = 1e-7
 _BRANCHES = 8
-# In standard errors. Any nearer to the pole, the error of a prediction has a heavy tail.
-_FAR = 10
 
 
 @dataclass(frozen=True)
@@ -108,14 +108,18 @@ def left_out_joint(
 
 
 def _predict_new(fit: JointFit, design: NDArray, y: NDArray, penalty: float, row: NDArray) -> float:
-    """A negative δ has a pole. Unless the item is surely far from it, the largest y is the most."""
+    """A negative δ has a pole, near which a small error in η is a vast one in the response.
+
+    So an unsure prediction far above every y loses one standard error, or falls to the largest y.
+    """
     predicted = float(fit.predict(row))
-    if fit.delta < 0 and predicted > y.max():
-        newton = Newton(Problem(design, y / fit.mean, penalty, -BOUND, BOUND))
-        base = 1 + fit.delta * (row @ fit.theta[:-1])
-        if base <= _FAR * np.sqrt(newton.base_variance(fit.theta, row)):
-            return y.max()
-    return predicted
+    if fit.delta >= 0 or predicted <= y.max() + y.std():
+        return predicted
+    if np.isinf(predicted):
+        return y.max()
+    newton = Newton(Problem(design, y / fit.mean, penalty, -BOUND, BOUND))
+    error = newton.relative_error(fit.theta, row)
+    return predicted if error < UNSURE else max(predicted * (1 - error), y.max())
 
 
 def _rivals(fits: Fits, margin: float) -> Fits:
@@ -131,7 +135,7 @@ def _rivals(fits: Fits, margin: float) -> Fits:
 
 def _search(design: NDArray, y: NDArray, penalty: float, starts: Starts) -> Fits:
     if (mean := y.mean()) <= 0:
-        raise UnfitError("the mean estimate is not positive")
+        raise UnfitError("the mean estimate, of all items or of all but one, is not positive")
     return {
         limits: _descend(Problem(design, y / mean, penalty, *limits), mean, near)
         for limits, near in starts.items()

@@ -114,13 +114,15 @@ class Newton:
                 break
         return point.theta, False
 
-    def base_variance(self, theta: NDArray, row: NDArray) -> float:
-        """The posterior variance of 1 + δη for a new item, by Laplace's approximation."""
+    def relative_error(self, theta: NDArray, row: NDArray) -> float:
+        """The posterior SD of ln g for a new item inside the edge, by Laplace's approximation."""
         point = _Point(self._problem, theta, 0)
         self._factorise(point, 0 * point.gradient())
-        slope = np.append(theta[-1] * row, row @ theta[:-1])
+        eta, delta = row @ theta[:-1], point.delta
+        base = 1 + delta * eta
+        slope = np.append(row / base, (eta / base - np.log1p(delta * eta) / delta) / delta)
         root = lapack.dtrtrs(self._factor, slope, lower=True)[0]
-        return root @ root * 2 * point.value / len(self._problem.t)
+        return np.sqrt(root @ root * 2 * point.value / len(self._problem.t))
 
     def _moved(self, point: _Point, step: NDArray) -> _Point:
         theta = point.theta + step

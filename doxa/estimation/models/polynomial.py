@@ -26,6 +26,9 @@ class Polynomial:
         factors = np.column_stack([np.ones(len(z)), (z[:, None] - self.nodes) / self.scales])
         return factors.cumprod(axis=1) @ self.coefficients
 
+    def of(self, series: int) -> "Polynomial":
+        return Polynomial(self.nodes, self.scales, self.coefficients[:, series : series + 1])
+
     def parameters(self) -> dict[str, float]:
         """The first series' coefficients of the powers of the raw z, by the paper's names."""
         raw = self.coefficients[-1:, 0]

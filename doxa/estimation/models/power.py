@@ -23,6 +23,7 @@ _TO_COEFFICIENTS = np.linalg.inv(np.vander(np.arange(_POINTS) - _MIDDLE, increas
 _DERIVATIVE = np.diag(np.arange(1.0, _POINTS), -1)
 # An item that leaves less than this share of Sxx cannot be subtracted accurately.
 _LEAST_SHARE = 1e-5
+_CELLS_AT_ONCE = 50_000
 _TOO_FEW = "a fit would rest on fewer than 3 different values"
 
 
@@ -37,6 +38,9 @@ class Power:
 
     def __call__(self, z: NDArray) -> NDArray:
         return self.level + self.slope * _box_cox(z, self.anchor, self.delta)
+
+    def of(self, series: int) -> "Power":
+        return Power(*(values[series : series + 1] for values in vars(self).values()))
 
     def parameters(self) -> dict[str, float]:
         """The first series' parameters, by the paper's names."""
@@ -107,14 +111,17 @@ def left_out_power(z: NDArray, y: NDArray) -> NDArray:
     fold_sxx = sxx - distance * x
     refitted = [i for i in (z.argmin(), z.argmax()) if (fold_sxx[i] < _LEAST_SHARE * sxx).any()]
     fold_sxx[refitted] = 1
-    predictions, rows = np.empty_like(y), np.arange(n)[:, None]
-    for series, mean in enumerate(y.mean(axis=0)):
-        centred = y[:, series] - mean
-        fold_sxy = centred @ x - distance * centred[:, None]
+    predictions, count = np.empty_like(y), max(_CELLS_AT_ONCE // x.size, 1)
+    for first in range(0, y.shape[1], count):
+        series = slice(first, first + count)
+        centred = (y[:, series] - (mean := y[:, series].mean(axis=0))).T
+        fold_sxy = (centred @ x)[:, None] - distance * centred[:, :, None]
         slope = fold_sxy / fold_sxx
-        peaks = _highest(np.multiply(slope, fold_sxy, out=fold_sxy))
-        rise = peaks.interpolate(slope[rows, peaks.stencil] * distance[rows, peaks.stencil])
-        predictions[:, series] = mean - centred / (n - 1) + rise
+        peaks = _highest(np.multiply(slope, fold_sxy, out=fold_sxy).reshape(-1, grid.size))
+        rows = np.arange(centred.size)[:, None]
+        slopes = slope.reshape(-1, grid.size)[rows, peaks.stencil]
+        rise = peaks.interpolate(slopes * distance[rows % n, peaks.stencil])
+        predictions[:, series] = mean + (rise.reshape(-1, n) - centred / (n - 1)).T
     for i in refitted:
         others = np.arange(n) != i
         predictions[i] = fit_power(z[others], y[others], grid.lowest)(z[[i]])[0]
@@ -169,12 +176,13 @@ def _highest(values: NDArray) -> _Peaks:
     offset = peak - centre
     for _ in range(4):
         powers = np.vander(offset, _POINTS, increasing=True)
-        rise, fall = np.einsum("ij,ij->i", slope, powers), -np.einsum("ij,ij->i", bend, powers)
-        offset = (offset + rise / np.maximum(fall, np.abs(rise) + 1e-300)).clip(low, high)
+        rise, fall = np.vecdot(slope, powers), -np.vecdot(bend, powers)
+        offset += rise / np.maximum(fall, np.abs(rise) + 1e-300)
+        offset = np.minimum(np.maximum(offset, low), high)
     order = np.lexsort((-(top + _evaluate(curve, offset)), rows))
     best = order[np.searchsorted(rows, np.arange(count))]
     return _Peaks((centre + offset)[best], stencil[best])
 
 
 def _evaluate(coefficients: NDArray, at: NDArray) -> NDArray:
-    return np.einsum("ij,ij->i", coefficients, np.vander(at, _POINTS, increasing=True))
+    return np.vecdot(coefficients, np.vander(at, _POINTS, increasing=True))

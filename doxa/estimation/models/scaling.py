@@ -6,10 +6,12 @@ from numpy.typing import NDArray
 from doxa.estimation.models.polynomial import Polynomial, fit_polynomial, left_out_polynomial
 from doxa.estimation.models.power import Power, fit_power, left_out_power
 
+Curve = Polynomial | Power
+
 _DEGREES = {"linear": 1, "cubic": 3}
 
 
-def fit_scaling(function: str, z: NDArray, y: NDArray) -> Polynomial | Power:
+def fit_scaling(function: str, z: NDArray, y: NDArray) -> Curve:
     """`z` is (n,) and `y` is (n, series)."""
     return fit_power(z, y) if function == "power" else fit_polynomial(z, y, _DEGREES[function])
 
