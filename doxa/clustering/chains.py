@@ -3,12 +3,13 @@
 It runs in stages, and one that fails the diagnostics is discarded for a longer one. A stage is:
 
 1. the opening of the burn-in, with many split-merge proposals;
-2. a search for modes by repeated annealing, whose finds become the chain's landmarks;
+2. a search for modes by repeated annealing, whose finds join the chain's landmarks;
 3. the rest of the burn-in, and
 4. the iterations that are summarised, both with jumps between landmarks;
 5. a greedy climb from the best partition so far.
 
-Chains never share landmarks. If they did, stuck chains would seem to agree.
+The landmarks are fixed during 3 and 4, so a jump is an exact Gibbs step. Chains never share their
+finds. If they did, stuck chains would seem to agree.
 """
 
 from collections.abc import Callable
@@ -16,11 +17,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from doxa.clustering.landmarks import Partitions, extremes, rescued
 from doxa.clustering.moves import iterate, state_of
 from doxa.clustering.posterior import Posterior
 from doxa.clustering.state import (
     CLUSTERS,
-    FINGERPRINT,
     LOG_WEIGHT,
     P_SAME,
     Landmarks,
@@ -33,30 +34,12 @@ _OPENING_MOVES = Moves(splits=8, reallocating=1.0, effort=1.0, jumping=0.0)
 _SEARCH_MOVES = Moves(splits=2, reallocating=0.5, effort=0.5, jumping=0.0)
 _OPENING, _SEARCH, _BURN_IN, _SAMPLING, _CLIMB = range(5)
 _MOVES = (_OPENING_MOVES, _SEARCH_MOVES, SAMPLING_MOVES, SAMPLING_MOVES, _SEARCH_MOVES)
-# Powers of the posterior: four annealings, each from a different heat.
-_ANNEALING = np.array([[*np.geomspace(low, 2, 21), 4, 10, 1000] for low in (0.2, 0.3, 0.45, 0.7)])
+# Powers of the posterior: four annealings, each from a different heat. They end at 1, since a chain
+# left on the peak of a broad mode would jump as if that peak were all of the mode's weight.
+_ANNEALING = np.array([[*np.geomspace(t, 2, 20), 4, 10, 1000, 1] for t in (0.2, 0.3, 0.45, 0.7)])
 _TRACE_ROWS = 2048
 _WORK_BETWEEN_REPORTS = 2e8
 _HISTORY_AT = np.unique(np.geomspace(1, 1e8, 161).round().astype(np.int64))
-
-
-@dataclass(frozen=True)
-class Partitions:
-    """Rows of labels, and each one's row of the trace."""
-
-    labels: np.ndarray
-    trace: np.ndarray
-
-    def extended(self, more: "Partitions") -> "Partitions":
-        compact = more.labels.astype(np.min_scalar_type(more.labels.max(initial=0)))
-        return Partitions(np.vstack([self.labels, compact]), np.vstack([self.trace, more.trace]))
-
-    def heaviest(self, most: int) -> "Partitions":
-        """Up to `most` distinct ones, in order of fingerprint."""
-        distinct = np.unique(self.trace[:, FINGERPRINT], return_index=True)[1]
-        heavy = np.argsort(-self.trace[distinct, LOG_WEIGHT], kind="stable")[:most]
-        rows = distinct[np.sort(heavy)]
-        return Partitions(self.labels[rows], self.trace[rows])
 
 
 @dataclass(frozen=True)
@@ -172,10 +155,13 @@ def advance(
     rng = np.random.Generator(bits)
     state, limit = state_of(posterior, chain.labels), chain.work + budget
     if chain.best_weight == -np.inf:
-        chain = replace(chain, best_weight=float(state.totals["log_weight"][0]))
+        weight = float(state.totals["log_weight"][0])
+        chain = replace(chain, best_weight=weight, landmarks=extremes(posterior, rng))
     cost = 0.0
     while chain.remaining and chain.work < limit:
-        if chain.remaining == chain.parts[_CLIMB]:
+        if chain.time == sum(chain.parts[:_BURN_IN]):
+            state = rescued(posterior, state, chain.landmarks)
+        elif chain.remaining == chain.parts[_CLIMB]:
             state = state_of(posterior, chain.best)
         # An iteration that changed nothing was nearly free, and the next may not be.
         dear = len(posterior.unusual) * (1 + state.totals["clusters"][0] / 8)
@@ -241,5 +227,5 @@ def _with_sample(chain: Chain, steps: np.ndarray, trace: np.ndarray, kept: Parti
 
 
 def _no_sample(people: int) -> Sample:
-    none = Partitions(np.empty((0, people), np.uint8), np.empty((0, 4)))
+    none = Partitions.none(people)
     return Sample(np.zeros(people + 1, np.int64), 0.0, none.trace, none)

@@ -5,9 +5,10 @@ import pytest
 from scipy.signal import lfilter
 
 from doxa.clustering import chains as chain_module
-from doxa.clustering.chains import Partitions, advance, dispersed, restage
+from doxa.clustering.chains import advance, dispersed, restage
 from doxa.clustering.diagnostics import rhat_and_ess
 from doxa.clustering.inference import Estimate, Stopping, review, summarise
+from doxa.clustering.landmarks import Partitions
 from doxa.clustering.partitions import by_size, chao, in_place
 from doxa.clustering.posterior import Priors, tabulate
 from doxa.clustering.state import Moves
@@ -30,6 +31,7 @@ def sweeps_only(monkeypatch):
     """The paper's sampler, which sticks."""
     monkeypatch.setattr(chain_module, "_MOVES", [Moves(0.0, 0, 0.0, 1.0)] * 5)
     monkeypatch.setattr(chain_module, "_ANNEALING", np.ones((1, 2)))
+    monkeypatch.setattr(chain_module, "rescued", lambda posterior, state, landmarks: state)
 
 
 @pytest.mark.parametrize("memory", [0, 0.5, 0.9])

@@ -108,6 +108,15 @@ def test_everyone_differing(responses):
     assert row.p_same == pytest.approx(1 / 12)
 
 
+@pytest.mark.parametrize(("people", "questions", "clusters"), [(50, 200, 50), (120, 105, 1)])
+def test_noise_settles_between_everyone_together_and_everyone_apart(
+    responses, people, questions, clusters
+):
+    answers = np.random.default_rng(0).integers(2, size=(people, questions))
+    row = first(run(responses(answers), max_iterations=5000))
+    assert row.converged and row.clusters_map == clusters
+
+
 def test_half_the_answers_missing(planted, responses):
     answers, labels = planted(60, 105, 4)
     answers[np.random.default_rng(0).random(answers.shape) < 0.5] = -1

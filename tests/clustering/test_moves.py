@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from doxa.clustering.chains import SAMPLING_MOVES, Partitions
+from doxa.clustering.chains import SAMPLING_MOVES
+from doxa.clustering.landmarks import Partitions
 from doxa.clustering.moves import iterate, state_of
 from doxa.clustering.posterior import Priors, tabulate
 from doxa.clustering.state import CLUSTERS, FINGERPRINT, LOG_WEIGHT, P_SAME, Landmarks, Moves
