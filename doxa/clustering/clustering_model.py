@@ -28,7 +28,7 @@ def fit(request: Request) -> Model:
         "This is too much work to fit at once. Submit it as a 'clustering' job, whose result "
         "holds the same model."
     )
-    if sum(first_stage_work(study, run) for run in study.runs) > _FIT_WORK / 3:
+    if sum(first_stage_work(study, run) for run in study.runs) > _FIT_WORK:
         raise too_big
     estimates = []
     for index in range(len(study.runs)):

@@ -4,6 +4,7 @@ They share one file because Numba's cache does not notice a change to a function
 """
 
 import math
+from typing import Any
 
 import numpy as np
 from numba import njit, uint64
@@ -22,7 +23,7 @@ from doxa.clustering.state import (
 )
 
 # Inlined, since passing their many arrays would cost more than some of them do.
-_inner = njit(cache=True, error_model="numpy", forceinline=True)
+_inner: Any = njit(cache=True, error_model="numpy", forceinline=True)
 _NEGLIGIBLE = -37.0  # a log weight that a double cannot add to 1
 
 

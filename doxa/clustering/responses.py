@@ -80,6 +80,11 @@ def read_responses(frame: pd.DataFrame, rating_range: Sequence[float] | None) ->
     blank = int((answer == MISSING).sum())
     if blank:
         notes.append(f"Rows with no response count as unanswered questions: {blank:,} of them.")
+    if blank and len(labels) == 1:
+        notes.append(
+            f"Every answer given is {labels[0]!r:.200}, so nobody can differ. If an empty cell or "
+            "'None' stands for the other answer, as with tick boxes, write that answer in."
+        )
     if silent:
         notes.append(f"People who gave no answer about a concept are not in it: {listing(silent)}.")
     return Responses(concepts, blank, notes)

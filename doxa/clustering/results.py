@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from doxa.clustering import agreement, wording
 from doxa.clustering.inference import Estimate
@@ -37,7 +38,7 @@ def result_of(study: Study, estimates: Sequence[Estimate], maps: Sequence[np.nda
     summary = _summary(study, estimates)
     if study.concepts[0].predicted is not None:
         parts = [_agreement(concept) for concept in study.concepts]
-        tables["agreement"] = pooled = from_blocks(parts)
+        tables["agreement"] = pooled = pa.concat_tables(map(pa.table, parts)).to_pandas()
         for row, part in zip(concepts, parts, strict=True):
             row["spearman_rho"] = agreement.spearman(part["predicted"], part["actual"])
         summary["agreement"] = {
@@ -181,8 +182,8 @@ def _profiles(concept: Concept, estimate: Estimate, alpha: float) -> Columns:
         "cluster": cluster + 1,
         "size": np.bincount(estimate.labels)[cluster],
         "rank": rank + 1,
-        "question": _picked(concept.questions, question),
-        "answer": _picked([first for first, _ in concept.options], question),
+        "question": [concept.questions[q] for q in question],
+        "answer": [concept.options[q][0] for q in question],
         "n": own.sum(axis=1),
         "share": _share(own[:, 0], own.sum(axis=1)),
         "probability": (own[:, 0] + alpha) / (own.sum(axis=1) + 2 * alpha),
@@ -205,13 +206,14 @@ def _questions(concept: Concept) -> Columns:
 
 
 def _agreement(concept: Concept) -> Columns:
+    """A row for every answer, so the texts are Arrow's."""
     assert concept.predicted is not None
     actual = agreement.actual_agreement(concept.answers)
     person, question = np.nonzero(~np.isnan(actual + concept.predicted))
     return {
-        "concept": concept.name,
-        "participant": _picked(concept.participants, person),
-        "question": _picked(concept.questions, question),
+        "concept": pa.repeat(concept.name, len(person)),
+        "participant": pa.array(concept.participants).take(person),
+        "question": pa.array(concept.questions).take(question),
         "predicted": concept.predicted[person, question],
         "actual": actual[person, question],
     }
@@ -225,10 +227,6 @@ def _traces(concept: Concept, estimate: Estimate) -> Columns:
         "iteration": iteration.astype(np.int64),
         "log_posterior": log_posterior,
     }
-
-
-def _picked(texts: Sequence[str | None], at: np.ndarray) -> list[str]:
-    return np.array(texts, object)[at].tolist()
 
 
 def _share(part: Any, whole: Any) -> np.ndarray:

@@ -190,6 +190,12 @@ def test_letter_case_and_blanks_change_nothing(planted, responses):
     assert "p99 (bird)" in str(result.warnings)
 
 
+def test_tick_boxes_left_empty_are_pointed_out(planted, responses):
+    table = responses(planted(12, 10, 2)[0])
+    ticks = table.assign(response=table["response"].where(table["response"] == "yes"))
+    assert "tick boxes" in str(run(ticks, iterations=100).warnings)
+
+
 def test_a_third_answer_and_a_lone_person_are_refused_by_name(planted, responses):
     table = responses(np.eye(6, 3, dtype=int))
     with pytest.raises(InputError, match=r"'maybe' is one of 3 answers to the question 'q2'"):
