@@ -19,7 +19,7 @@ from doxa.certainty.names import BASELINE, MODELS
 
 _FACTORS = ["participant", "condition"]
 # All 38 fits of each design would keep lme4 busy for minutes.
-_EVERY_NTH_FOR_LME4 = 6
+_EVERY_NTH_FOR_LME4 = 10
 # People and conditions, with 24, two or three, and one of the 13,248 rows in each cell.
 _CROSSED = ((138, 4), (552, 10), (138, 96))
 

@@ -166,9 +166,8 @@ def _conditions(curves: pd.DataFrame, figure: Figure) -> None:
 def _accuracy(curves: pd.DataFrame, r2: float | None, figure: Figure) -> None:
     axis = figure.subplots()
     _scatter(axis, curves["model_accuracy"], curves["accuracy"])
-    axis.axline(
-        (curves["accuracy"].mean(),) * 2, slope=1, color="black", linestyle="--", linewidth=0.8
-    )
+    ends = curves["model_accuracy"].agg(["min", "max"])
+    axis.plot(ends, ends, "k--", linewidth=0.8)
     axis.set(xlabel="Ideal learner's accuracy", ylabel="People's accuracy")
     axis.set_title("" if r2 is None else f"R² = {r2:.2f}")
     axis.legend(loc="lower right")

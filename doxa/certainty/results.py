@@ -109,7 +109,7 @@ def _ranking(study: Study, found: Findings, points: Points) -> pd.DataFrame:
     names = best_first(found.fits)
     fits, none = [found.fits[name] for name in names], np.zeros(len(study.trials.sequences))
     aic = np.array([fit.aic for fit in fits])
-    predictors = (found.values.get(name, none)[study.rated] for name in names)
+    predictors = (study.when_rated(found.values.get(name, none)) for name in names)
     return frame_of(
         {
             "predictor": names,
@@ -133,7 +133,7 @@ def _regression_columns(fits: list[Fit], r2: np.ndarray) -> dict[str, Any]:
 
 def _joint(study: Study, found: Findings, fit: Fit) -> pd.DataFrame:
     terms = ["intercept", *found.joint_names]
-    correlations = np.corrcoef([found.values[name][study.rated] for name in found.joint_names])
+    correlations = np.corrcoef([study.when_rated(found.values[name]) for name in found.joint_names])
     return frame_of(
         {
             "predictor": terms,
@@ -179,7 +179,7 @@ def _accuracy(study: Study, model: np.ndarray, fit: Fit, points: Points) -> pd.D
 
 def _predictors(study: Study, values: Mapping[str, np.ndarray]) -> pd.DataFrame:
     trials, sequences = study.trials, study.trials.sequences
-    rows = sequences.bounds[:-1] if study.simultaneous else np.arange(len(sequences))
+    rows = sequences.bounds[:-1] if study.simultaneous else slice(None)
     columns = {**trials.keys(rows), "trial": sequences.position[rows] + 1}
     if not study.simultaneous:
         columns["source_trial"] = trials.numbers

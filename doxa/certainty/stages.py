@@ -54,7 +54,7 @@ def whole_job(study: Study) -> Stage[Findings]:
     learner, converged = yield from fit_learner(study)
     values = yield from predict_trials(study, learner)
     fits, person_aics = yield from regress(study, values, study.models, not study.simultaneous)
-    rated = {name: values[name][study.rated] for name in fits if name in values}
+    rated = {name: study.when_rated(values[name]) for name in fits if name in values}
     names = choose_joint(fits, rated)
     shards: list[tuple[Any, ...]] = [("joint", [rated[name] for name in names])] if names else []
     if learner:
@@ -85,6 +85,8 @@ def predict_trials(study: Study, learner: Learner | None) -> Stage[dict[str, np.
     spans = study.trials.sequences.split(_shard_count(study.work.predictors))
     shards = [("predictors", learner, span) for span in spans]
     parts = yield Round(shards, seconds(study, 0) / total_seconds(study))
+    if len(parts) == 1:
+        return parts[0]
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
@@ -96,7 +98,7 @@ def regress(
     shards = [
         (
             "regressions",
-            {n: values[n][study.rated] if n in values else None for n in part},
+            {n: study.when_rated(values[n]) if n in values else None for n in part},
             by_person,
         )
         for part in _split(names, len(names) * study.work.regression)

@@ -70,6 +70,10 @@ class Study:
     def work(self) -> Work:
         return estimate_work(self)
 
+    def when_rated(self, values: np.ndarray) -> np.ndarray:
+        """Those of the rated trials, with no copy if all are."""
+        return values if len(values) == len(self.rated) else values[self.rated]
+
     def _group(self, rows: np.ndarray | slice) -> Groups:
         return group_rows(
             {key: self.trials.code(key)[rows] for key in ("participant", "condition")}

@@ -39,7 +39,7 @@ class Trials:
     def text(self, key: str, codes: np.ndarray) -> pd.api.extensions.ExtensionArray:
         return pd.array(self.names[key], dtype="str").take(codes)
 
-    def keys(self, rows: np.ndarray) -> dict[str, pd.api.extensions.ExtensionArray]:
+    def keys(self, rows: np.ndarray | slice) -> dict[str, pd.api.extensions.ExtensionArray]:
         return {key: self.text(key, self.code(key)[rows]) for key in KEYS}
 
 

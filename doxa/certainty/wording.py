@@ -35,7 +35,7 @@ def finding(study: Study, found: Findings, summary: Mapping[str, Any]) -> str:
     elif found.fits[summary["best_predictor"]].flag in ("group_separation", "perfect_fit"):
         sentence += " The best fit is flagged as unreliable, so this ranking is provisional."
     if r2 := summary.get("comparison_r2"):
-        sentence += f" Against the other experiment's mean certainty, R² was {r2:.2f}."
+        sentence += f" The two experiments' trial × condition means had R² = {r2:.2f}."
     return sentence
 
 
