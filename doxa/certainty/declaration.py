@@ -7,6 +7,7 @@ from marshmallow import fields, validate
 
 from doxa.analysis import Analysis, Family, Inputs
 from doxa.certainty.names import MODELS
+from doxa.common.citations import MARTI_2021
 from doxa.errors import InputError
 from doxa.params import Params
 from doxa.tables.columns import Column, Reading, Table, header_key
@@ -183,8 +184,7 @@ ANALYSES = [
             "predictors": "Every predictor at every trial, unstandardised.",
         },
         references=[
-            "Martí, L. E. (2021). Certainty and the source of misinformed beliefs. Doctoral "
-            "dissertation, University of California, Berkeley.",
+            MARTI_2021,
             "Goodman, N. D., Tenenbaum, J. B., Feldman, J., & Griffiths, T. L. (2008). A rational "
             "analysis of rule-based concept learning. Cognitive Science, 32, 108–154.",
         ],
