@@ -88,14 +88,14 @@ def _run_round(
     start: float,
     report: Callable[[float], None],
 ) -> list[Any]:
-    shares = np.zeros(len(planned.shards))
+    shares = [0.0] * len(planned.shards)
     stop = threading.Event()
 
     def advance(index: int, share: float) -> None:
         if stop.is_set():
             raise _StoppedError
         shares[index] = share
-        report(start + max(planned.until - start, 0) * shares.mean())
+        report(start + max(planned.until - start, 0) * sum(shares) / len(shares))
 
     def run_one(index: int) -> Any:
         context = Context(seed, (number, index), functools.partial(advance, index), spaces)

@@ -10,15 +10,16 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from doxa.tables.assembly import assemble, column_values, strings
+from doxa.tables.assembly import assemble, column_values, strings, texts_of
 
 
 def columns_of(frame: pd.DataFrame) -> dict[str, Any]:
-    return {name: column_values(frame, place) for place, name in enumerate(_texts(frame.columns))}
+    names = texts_of(frame.columns).to_pylist()
+    return {name: column_values(frame, place) for place, name in enumerate(names)}
 
 
 def labels_of(cells: pd.Categorical) -> list[str]:
-    return _texts(cells.categories)
+    return texts_of(cells).to_pylist()
 
 
 def frame_of(columns: Mapping[str, Any]) -> pd.DataFrame:
@@ -60,7 +61,3 @@ def _joined(parts: list[Any]) -> Any:
     if isinstance(parts[0], list):
         return [text for part in parts for text in part]
     return np.concatenate(parts)
-
-
-def _texts(index: pd.Index) -> list[str]:
-    return index.array.__arrow_array__().to_pylist()

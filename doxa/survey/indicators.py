@@ -31,23 +31,41 @@ class Indicators(NamedTuple):
     shares: np.ndarray
 
 
+class Misfit(NamedTuple):
+    """`shares` are the weighted ones, and `miss` is the furthest that one is from its target.
+
+    `shortfall` is −Xᵀw/n, with 1 added to the last, and `norm` its length relative to `scale`.
+    `answerers` is the least that is left of the first weight of those who answered a variable.
+    """
+
+    shares: np.ndarray
+    miss: float
+    shortfall: np.ndarray
+    scale: np.ndarray
+    norm: float
+    answerers: float
+
+
 def indicators(codes: np.ndarray, shares: Sequence[np.ndarray]) -> Indicators:
     """`codes` is (variables, people): a place in the variable's `shares`, or -1 for no answer."""
     sizes = np.array([len(part) for part in shares])
     most = min(_MOST_CELLS, codes.shape[1] // _PEOPLE_PER_CELL)
-    crossed = _cross(codes, sizes, (codes.min(axis=1) < 0).astype(np.int64), most)
-    return Indicators(*crossed, np.repeat(np.arange(len(sizes)), sizes), np.concatenate(shares))
+    return Indicators(*_cross(codes, sizes, most), np.concatenate(shares))
 
 
 @kernel
 def _cross(
-    codes: np.ndarray, sizes: np.ndarray, blanks: np.ndarray, most: int
-) -> tuple[np.ndarray, int, np.ndarray, np.ndarray]:
+    codes: np.ndarray, sizes: np.ndarray, most: int
+) -> tuple[np.ndarray, int, np.ndarray, np.ndarray, np.ndarray]:
     """Put each variable in the first block with room. No answer, where there is any, is level 0."""
     count, people = codes.shape
     block, stride = np.zeros(count, np.int64), np.zeros(count, np.int64)
-    extent = np.ones(count, np.int64)
+    extent, blanks = np.ones(count, np.int64), np.zeros(count, np.int64)
     for v in range(count):
+        blank = False
+        for i in range(people):
+            blank |= codes[v, i] < 0
+        blanks[v] = blank
         while extent[block[v]] > 1 and extent[block[v]] * (sizes[v] + blanks[v]) > most:
             block[v] += 1
         stride[v] = extent[block[v]]
@@ -64,7 +82,7 @@ def _cross(
         for b in range(blocks):
             cells[i, b] = start[b]
     link_cells, link_categories = np.empty(links, np.uint32), np.empty(links, np.uint32)
-    links = first = 0
+    variables, links, first = np.empty(sizes.sum(), np.uint32), 0, 0
     for v in range(count):
         b, step, blank = block[v], stride[v], blanks[v]
         for i in range(people):
@@ -74,8 +92,9 @@ def _cross(
             if category >= 0:
                 link_cells[links], link_categories[links] = start[b] + cell, first + category
                 links += 1
+        variables[first : first + sizes[v]] = v
         first += sizes[v]
-    return cells, start[blocks], link_cells[:links], link_categories[:links]
+    return cells, start[blocks], link_cells[:links], link_categories[:links], variables
 
 
 @kernel
@@ -140,12 +159,21 @@ def totals(x: Indicators, weights: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def wanted(x: Indicators, sums: np.ndarray) -> np.ndarray:
-    """What the `totals` would be on target, with 0 for the last. Xᵀw/n is the difference."""
-    goal, answered = np.zeros(len(sums)), _by_variable(x, sums[:-1])
-    for c in range(len(answered)):
-        goal[c] = x.shares[c] * answered[c]
-    return goal
+def misfit(x: Indicators, sums: np.ndarray, first: np.ndarray) -> Misfit:
+    """How far some `totals` are from their targets. `first` are those of the base weights."""
+    answered, at_first = _by_variable(x, sums[:-1]), _by_variable(x, first[:-1])
+    shares, shortfall, scale = np.empty(len(answered)), np.empty(len(sums)), np.empty(len(sums))
+    squares, miss, answerers = 0.0, 0.0, 1.0
+    for c in range(len(sums)):
+        goal = 1.0
+        if c < len(shares):
+            goal, shares[c] = x.shares[c] * answered[c], sums[c] / answered[c]
+            gap = abs(shares[c] - x.shares[c])
+            miss = max(miss, gap if gap <= 1 else 1.0)  # NaN must not pass for no miss.
+            answerers = min(answerers, answered[c] / at_first[c])
+        shortfall[c], scale[c] = goal - sums[c], max(goal, sums[c])
+        squares += shortfall[c] ** 2 / scale[c]
+    return Misfit(shares, miss, shortfall, scale, np.sqrt(squares), answerers)
 
 
 @kernel
@@ -185,9 +213,10 @@ def damped_solve(
             for b in range(cells.shape[1]):
                 sums[cells[i, b]] += value
         product = _by_category(x, sums, total)
-        goal, curvature = wanted(x, product), 0.0
+        answered, curvature = _by_variable(x, product[:-1]), 0.0
         for c in range(size):
-            product[c] += damping * scale[c] * direction[c] - goal[c]
+            goal = x.shares[c] * answered[c] if c < len(answered) else 0.0
+            product[c] += damping * scale[c] * direction[c] - goal
             curvature += product[c] * direction[c]
         if not curvature > 0:
             break
@@ -199,10 +228,12 @@ def damped_solve(
 
 @kernel
 def _by_category(x: Indicators, cell_sums: np.ndarray, total: float) -> np.ndarray:
-    sums, people = np.zeros(len(x.shares) + 1), len(x.cells)
+    sums = np.zeros(len(x.shares) + 1)
     for e in range(len(x.link_cells)):
-        sums[x.link_categories[e]] += cell_sums[x.link_cells[e]] / people
-    sums[-1] = total / people
+        sums[x.link_categories[e]] += cell_sums[x.link_cells[e]]
+    sums[-1] = total
+    for c in range(len(sums)):
+        sums[c] /= len(x.cells)
     return sums
 
 

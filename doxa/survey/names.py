@@ -55,7 +55,9 @@ def respondent_columns(reading: Reading) -> Iterator[Column]:
     names: list[str] = []
     chosen = reading.params["variables"]
     if "targets" in reading.tables:
-        typed = reading.tables["targets"]["variable"].array.categories.tolist()
+        from doxa.common.frames import columns_of, labels_of  # A declaration loads no pandas.
+
+        typed = labels_of(columns_of(reading.tables["targets"])["variable"])
         names = list(chosen_variables(typed, chosen).values())
     elif "population" in reading.tables:
         names = population_variables(reading.tables["population"], reading.header, chosen)

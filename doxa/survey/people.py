@@ -168,7 +168,7 @@ def _given_weights(
 ) -> tuple[np.ndarray, np.ndarray | None]:
     """Weights with a mean of 1, and which rows have one."""
     if source != "weights":
-        weights = base_weights(roster)
+        weights = base_weights(roster) if "base_weight" in roster else np.ones(len(roster))
         return weights / weights.mean(), None
     weights = roster["weight"].to_numpy()
     refuse_rows("weights", roster, "weight", weights < 0, "is negative. Give 0 or more.")

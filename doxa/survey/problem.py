@@ -35,7 +35,7 @@ class Solution:
     """`counts`, `before`, `after` and `strain` have an entry for each category of each variable.
 
     Unless the targets were `met` there are no weights, `after` is the nearest that was found, and
-    `strain` is high for categories whose targets ask too much.
+    `strain`, which is otherwise empty, is high for categories whose targets ask too much.
     """
 
     state: State

@@ -15,7 +15,7 @@ from doxa.survey.weighting import Weighting, rake
 
 @dataclass(frozen=True)
 class Study:
-    respondents: pd.DataFrame
+    participants: pd.api.extensions.ExtensionArray
     sample: Sample
     warnings: list[str]
 
@@ -23,9 +23,7 @@ class Study:
 def check(request: Request) -> Study:
     respondents, warnings = request.tables["respondents"], list[str]()
     sample = read_sample(respondents, request.tables, request.params, warnings)
-    return Study(
-        frame_of({"participant": columns_of(respondents)["participant"]}), sample, warnings
-    )
+    return Study(columns_of(respondents)["participant"], sample, warnings)
 
 
 def plan(study: Study, rounds: Sequence[Sequence[Weighting]]) -> Round | None:
@@ -38,12 +36,12 @@ def run(study: Study, shard: None, context: Context) -> Weighting:
 
 def merge(study: Study, rounds: Sequence[Sequence[Weighting]]) -> Result:
     raked, kept = rounds[0][0], study.sample.kept
-    people, left_out = columns_of(study.respondents)["participant"], {}
+    people, left_out = study.participants, {}
     if kept is not None:
         left_out["exclusions"] = pd.DataFrame({"participant": people[~kept], "reason": SKIPPED})
         people = people[kept]
     weights = frame_of({"participant": people, "weight": raked.weights})
-    summary = {**raked.summary, "excluded": len(study.respondents) - len(people)}
+    summary = {**raked.summary, "excluded": len(study.participants) - len(people)}
     finding = (
         f"Weights from {summary['weight_min']:.3g} to {summary['weight_max']:.3g} make the "
         f"{counted(len(people), 'respondent')} match the population on "

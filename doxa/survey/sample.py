@@ -48,7 +48,8 @@ def read_sample(
         places = _places(respondents, margin, answers, warnings)
         _refuse_empty(margin, places, " who passed the checks" if screened else "")
         np.array([*places, -1], np.int16).take(answers.codes, out=row, mode="wrap")
-    base, kept = base_weights(respondents), None
+    based = "base_weight" in columns
+    base, kept = base_weights(respondents) if based else np.ones(len(respondents)), None
     if codes.min() < 0:
         complete = codes.min(axis=0) >= 0
         warnings.append(_about_missing(margins, codes, complete, params["missing"]))
@@ -59,17 +60,15 @@ def read_sample(
     problem = Problem(
         codes,
         [margin.shares for margin in margins],
-        base / base.mean(),
+        base / base.mean() if based else base,
         *limits(params["bounds"]),
         params["tolerance"],
         params["max_iterations"],
     )
-    return Sample(margins, problem, kept, "base_weight" in columns, params["min_count"])
+    return Sample(margins, problem, kept, based, params["min_count"])
 
 
 def base_weights(respondents: pd.DataFrame) -> np.ndarray:
-    if "base_weight" not in columns_of(respondents):
-        return np.ones(len(respondents))
     base = respondents["base_weight"].to_numpy()
     why = "is not a positive weight. Correct it, or remove the row."
     refuse_rows("respondents", respondents, "base_weight", base <= 0, why)

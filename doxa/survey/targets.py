@@ -1,5 +1,6 @@
 """The margins to rake to, from a table of targets or from census-style rows."""
 
+import itertools
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -199,12 +200,13 @@ def _bad_merge(fault: str) -> InputError:
 
 
 def _margin(variable: str, amounts: Amounts, merged: dict[str, list[str]]) -> Margin:
-    renamed = {key(old): new for new, members in merged.items() for old in members}
-    homes = {**{k: label for k, (label, _) in amounts.items()}, **renamed}
+    homes = {key(old): new for new, members in merged.items() for old in members}
     sums: dict[str, float] = {}
-    for k, (_, amount) in amounts.items():
-        sums[homes[k]] = sums.get(homes[k], 0) + amount
-    place = {label: i for i, label in enumerate(label for label in sums if sums[label] > 0)}
-    shares = np.array([sums[label] for label in place], dtype=float)
+    for k, (label, amount) in amounts.items():
+        home = homes.setdefault(k, label)
+        sums[home] = sums.get(home, 0) + amount
+    total, categories = sum(sums.values()), [label for label in sums if sums[label] > 0]
+    place = dict(zip(categories, itertools.count()))
     places = {k: place.get(label) for k, label in homes.items() if label in sums}
-    return Margin(variable, list(place), shares / sum(sums.values()), places, merged)
+    shares = np.array([sums[label] / total for label in categories])
+    return Margin(variable, categories, shares, places, merged)

@@ -1,6 +1,7 @@
 """Columns from any source as Arrow arrays, and those arrays as text."""
 
 import contextlib
+import itertools
 import json
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -44,6 +45,14 @@ def text_bytes(texts: pa.Array) -> tuple[np.ndarray, np.ndarray]:
     return starts - first if first else starts, np.frombuffer(data, np.uint8, last - first, first)
 
 
+def numerals(numbers: Sequence[int]) -> pa.Array:
+    """A few whole numbers as text, without the time that `pa.array` takes to start."""
+    texts = list(map(str, numbers))
+    starts = np.fromiter(itertools.accumulate(map(len, texts), initial=0), np.int64)
+    buffers = [None, pa.py_buffer(starts), pa.py_buffer("".join(texts).encode())]
+    return pa.Array.from_buffers(pa.large_string(), len(texts), buffers)
+
+
 def check_expansion(array: pa.DictionaryArray) -> None:
     """Refuse a long text that is stored once and stands in millions of rows."""
     values = array.dictionary
@@ -71,6 +80,9 @@ def decoded(array: pa.Array) -> pa.Array:
 
 
 def from_pandas(values: np.ndarray | pd.api.extensions.ExtensionArray) -> pa.Array:
+    if isinstance(values, np.ndarray) and values.dtype == np.int64:
+        data = pa.py_buffer(np.ascontiguousarray(values))
+        return pa.Array.from_buffers(pa.int64(), len(values), [None, data])
     if isinstance(values, pd.arrays.ArrowExtensionArray):
         return whole(values.__arrow_array__())
     if isinstance(values, pd.Categorical):

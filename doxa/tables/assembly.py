@@ -11,7 +11,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from pandas.api.internals import create_dataframe_from_blocks
+from pandas._libs.internals import BlockPlacement
+from pandas.core.internals.blocks import new_block_2d
+from pandas.core.internals.managers import BlockManager
+
+from doxa.tables.arrays import whole
 
 _NO_STRINGS = pd.array([], dtype=pd.StringDtype("pyarrow", np.nan))
 
@@ -22,10 +26,18 @@ def strings(texts: pa.Array) -> pd.arrays.ArrowStringArray:
 
 def categorical(codes: np.ndarray, texts: pa.Array) -> pd.Categorical:
     """`texts` are distinct and not null."""
-    dtype = pd.CategoricalDtype._from_fastpath(pd.Index._simple_new(strings(texts)), ordered=False)
+    dtype = object.__new__(pd.CategoricalDtype)
+    dtype._categories, dtype._ordered = pd.Index._simple_new(strings(texts)), False
     cells = pd.Categorical._simple_new(codes, dtype)
     # Codes that are Arrow's memory cannot be changed, and may be those of the user's own frame.
     return cells if cells._codes.flags.writeable else cells.copy()
+
+
+def texts_of(cells: pd.Categorical | pd.Index | pd.arrays.ArrowStringArray) -> pa.Array:
+    """The texts in a column of ids or an index, or a column's categories."""
+    if isinstance(cells, pd.Categorical):
+        cells = cells._dtype._categories
+    return whole((cells._data if isinstance(cells, pd.Index) else cells)._pa_array)
 
 
 def column_values(frame: pd.DataFrame, place: int) -> Any:
@@ -43,10 +55,17 @@ def assemble(
         if isinstance(cells, np.ndarray):
             alike.setdefault(cells.dtype, []).append(place)
         else:
-            blocks.append((cells, np.array([place])))
-    blocks += [(np.array([columns[i] for i in at]), np.array(at)) for at in alike.values()]
-    index = pd.RangeIndex(len(columns[0])) if rows is None else pd.Index._simple_new(rows)
-    return create_dataframe_from_blocks(blocks, index, _labels(names).view())
+            blocks.append(new_block_2d(cells, BlockPlacement(place)))
+    for at in alike.values():
+        places = BlockPlacement(np.array(at))
+        blocks.append(new_block_2d(np.array([columns[i] for i in at]), places))
+    index = (
+        pd.RangeIndex._simple_new(range(len(columns[0])))
+        if rows is None
+        else pd.Index._simple_new(rows)
+    )
+    axes = [_labels(names).view(), index]
+    return pd.DataFrame._from_mgr(BlockManager(blocks, axes, verify_integrity=False), axes)
 
 
 @functools.lru_cache(maxsize=32)

@@ -2,7 +2,7 @@
 
 import hashlib
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -11,13 +11,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from doxa.errors import listing
-from doxa.tables.arrays import as_text, is_number, is_text, text_bytes, whole
-from doxa.tables.assembly import categorical, strings
+from doxa.tables.arrays import as_text, is_number, is_text, numerals, text_bytes
+from doxa.tables.assembly import categorical, strings, texts_of
 from doxa.tables.columns import NO_ANSWER
 from doxa.tables.distinct import (
     distinct,
     is_tidy,
     regroup,
+    small_numbers,
     spellings,
     spread,
     tidy_texts,
@@ -70,7 +71,7 @@ def near_twins(cells: Cells) -> tuple[str, str] | None:
     """Two names that differ only in capitals, spaces or punctuation, as by a slip of the hand."""
     if not isinstance(cells, pd.Categorical) or not 1 < len(cells.categories) <= 20_000:
         return None
-    names = cells.categories.array.__arrow_array__().to_pylist()
+    names = texts_of(cells).to_pylist()
     text = "\0".join(names) + "\0"
     if not text.isascii():
         text = unicodedata.normalize("NFKC", text).translate(_QUOTES)
@@ -81,19 +82,22 @@ def near_twins(cells: Cells) -> tuple[str, str] | None:
     return names[keys.index(keys[later])], names[later]
 
 
-def digest(cells: Cells) -> bytes:
-    """The SHA-256 of a column's content, whatever it was read from."""
-    if isinstance(cells, pd.arrays.BooleanArray):
-        cells = cells.to_numpy(float, na_value=np.nan)
-    if isinstance(cells, np.ndarray):
-        return hashlib.sha256(np.ascontiguousarray(cells).data).digest()
-    coded = isinstance(cells, pd.Categorical)
-    starts, data = text_bytes(whole((cells.categories.array if coded else cells).__arrow_array__()))
-    sha = hashlib.sha256(data.data)
-    sha.update(starts.astype(np.uint32).data)
-    if coded:
-        sha.update(np.ascontiguousarray(cells.codes).data)
-    return sha.digest()
+def digest(columns: Mapping[str, Cells]) -> str:
+    """The SHA-256 of a table's content, whatever it was read from."""
+    sha = hashlib.sha256()
+    for name, cells in columns.items():
+        if isinstance(cells, pd.Categorical):
+            parts = [*text_bytes(texts_of(cells)), np.ascontiguousarray(cells.codes)]
+        elif isinstance(cells, np.ndarray):
+            parts = [np.ascontiguousarray(cells)]
+        elif isinstance(cells, pd.arrays.BooleanArray):
+            parts = [cells.to_numpy(float, na_value=np.nan)]
+        else:
+            parts = [*text_bytes(texts_of(cells))]
+        sha.update(f"{name!r} {len(parts[0])}".encode())
+        for part in parts:
+            sha.update(part.data)
+    return sha.hexdigest()
 
 
 def _ids(array: pa.Array) -> pd.arrays.ArrowStringArray:
@@ -113,9 +117,9 @@ def _ids(array: pa.Array) -> pd.arrays.ArrowStringArray:
 
 
 def _names(array: pa.Array) -> pd.Categorical:
+    if small := small_numbers(array):
+        return categorical(small[0], numerals(small[1]))
     codes, values = distinct(array)
-    if pa.types.is_integer(values.type) and not values.null_count and len(values) <= 32:
-        return categorical(codes, pa.array(list(map(str, values.to_pylist())), pa.large_string()))
     texts = as_text(values)
     # Values of other types can differ and yet have one text, as 7 and "7" do.
     if (is_text(values) or pa.types.is_integer(values.type)) and is_tidy(texts):

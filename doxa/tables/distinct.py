@@ -1,6 +1,5 @@
 """A column as its distinct values and a code for each row, so that each value is read once."""
 
-import itertools
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
@@ -15,6 +14,8 @@ from doxa.tables.arrays import MIXED, as_text, check_expansion, encoded, is_text
 # Numba takes half a second to load, so it is kept for tables whose analysis will load it anyway.
 _COMPILED_FROM = 400_000
 _HEAD = 4096
+# Up to this many values, codes fit in a byte, and Python handles the values quicker than Arrow.
+FEW = 127
 _SPACES = str.maketrans("\u00a0\u2009\u202f", "   ", "\ufeff\u200b")
 _TWINS = {"true": "1", "1": "true", "false": "0", "0": "false"}
 
@@ -23,7 +24,7 @@ def distinct(array: pa.Array) -> tuple[np.ndarray, pa.Array]:
     """Codes, with -1 for null, and the values in use in order of first appearance."""
     if isinstance(array, pa.DictionaryArray):
         check_expansion(array)
-        if len(array) > _HEAD:
+        if len(array) > _HEAD or len(array.dictionary) < FEW:
             return _in_use(_codes(array), array.dictionary)
         coded = array.indices.dictionary_encode()
         return _codes(coded), array.dictionary.take(coded.dictionary)
@@ -37,16 +38,22 @@ def distinct(array: pa.Array) -> tuple[np.ndarray, pa.Array]:
 
         if found := factorize(array.cast(pa.large_string())):
             return found
-    if len(array) > _HEAD and pa.types.is_integer(array.type) and not array.null_count:
-        numbers = array.to_numpy()
-        # Small whole numbers, as surveys are coded in, are their own codes.
-        if numbers[:_HEAD].max() < 127 and numbers.min() >= 0 and (top := numbers.max()) < 127:
-            return _in_use(numbers.astype(np.int8), pa.array(np.arange(top + 1)))
+    if small := small_numbers(array):
+        return small[0], pa.array(small[1], array.type)
     try:
         coded = array.dictionary_encode()
     except pa.ArrowNotImplementedError:
         coded = as_text(array).dictionary_encode()
     return _codes(coded), coded.dictionary
+
+
+def small_numbers(array: pa.Array) -> tuple[np.ndarray, list[int]] | None:
+    """As `distinct`, for whole numbers such as surveys are coded in, which need no hashing."""
+    if not pa.types.is_integer(array.type) or array.null_count:
+        return None
+    numbers = array.to_numpy()
+    top = int(np.bitwise_or.reduce(numbers))
+    return _renumbered(numbers, top + 1) if 0 <= top <= FEW else None
 
 
 def repeated(values: pa.Array, indices: np.ndarray) -> pa.Array:
@@ -84,13 +91,9 @@ def is_tidy(texts: pa.Array) -> bool:
     """A quick proof that no text is empty or would be changed by `tidy`."""
     if texts.null_count or not len(texts):
         return False
+    if len(texts) <= FEW:
+        return all(text and text == tidy(text) for text in texts.to_pylist())
     starts, data = text_bytes(texts)
-    if len(texts) <= 32:
-        raw, edges = data.tobytes(), starts.tolist()
-        return raw.isascii() and all(
-            start < end and raw[start] > 32 and raw[end - 1] > 32
-            for start, end in itertools.pairwise(edges)
-        )
     if (starts[1:] == starts[:-1]).any() or data.max() > 127:
         return False
     return bool(data.min() > 32) or pc.utf8_trim_whitespace(texts).equals(texts)
@@ -143,6 +146,9 @@ def _codes(coded: pa.DictionaryArray) -> np.ndarray:
 
 
 def _in_use(codes: np.ndarray, values: pa.Array) -> tuple[np.ndarray, pa.Array]:
+    if len(values) <= FEW:
+        codes, used = _renumbered(codes, len(values))
+        return codes, values.take(pa.array(used, pa.int64()))
     if len(codes) == len(values) and _is_permutation(codes):
         return np.arange(len(codes), dtype=np.int32), values.take(pa.array(codes))
     places = np.full(len(values) + 1, -1, np.min_scalar_type(-len(values) - 1))
@@ -150,20 +156,20 @@ def _in_use(codes: np.ndarray, values: pa.Array) -> tuple[np.ndarray, pa.Array]:
     order = pd.unique(codes[:_HEAD])
     order = order[order >= 0]
     places[order] = np.arange(len(order))
-    renumbered = _look_up(places, codes)
+    renumbered = places.take(codes)
     if len(late := pd.unique(codes[(renumbered < 0) & (codes >= 0)])):
         order = np.append(order, late)
         places[order] = np.arange(len(order))
-        renumbered = _look_up(places, codes)
+        renumbered = places.take(codes)
     return renumbered, values.take(pa.array(order))
 
 
-def _look_up(places: np.ndarray, codes: np.ndarray) -> np.ndarray:
-    if places.itemsize > 1 or codes.itemsize > 1:
-        return places.take(codes)
-    # For single bytes this is several times as fast as `take`, which widens every index.
-    table = places.tobytes().ljust(256, b"\xff")
-    return np.frombuffer(bytearray(codes.data).translate(table), np.int8)
+def _renumbered(codes: np.ndarray, count: int) -> tuple[np.ndarray, list[int]]:
+    """Codes under `count`, which fit in a byte, numbered by first appearance; and the old ones."""
+    raw = bytearray(codes.astype(np.int8).data)
+    order = sorted(filter(raw.__contains__, range(count)), key=raw.find)
+    table = bytes.maketrans(bytes(order), bytes(range(len(order))))
+    return np.frombuffer(raw.translate(table), np.int8), order
 
 
 def _is_permutation(codes: np.ndarray) -> bool:

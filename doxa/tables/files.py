@@ -23,8 +23,8 @@ from doxa.tables.delimited import as_utf8, delimited_grid
 from doxa.tables.exports import without_export_quirks
 from doxa.tables.frames import frame_grid, json_grid
 from doxa.tables.grid import Grid, Hints, check_size
-from doxa.tables.sources import JsonTable, Upload
-from doxa.tables.stack import DATA_SUFFIX, stacked
+from doxa.tables.sources import JsonTable, Upload, is_clutter, is_data_file
+from doxa.tables.stack import stacked
 
 _JSON = re.compile(rb'\s*(\[\s*[\[{"\]]|\{\s*["}])')
 _WORKBOOK_MEMBERS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
@@ -80,11 +80,8 @@ class _Unpacker:
 
     def tables_among(self, names: Sequence[str]) -> list[str]:
         """The names of data files. What an operating system adds is passed over unremarked."""
-        shown = [name for name in names if not re.search(r"(^|/)(\.|__MACOSX|~\$)|/$", name)]
-        tables = {
-            n for n in shown if DATA_SUFFIX.search(n) and not re.search(r"(?i)(^|/)readme", n)
-        }
-        self.skipped += tuple(name for name in shown if name not in tables)
+        tables = set(filter(is_data_file, names))
+        self.skipped += tuple(n for n in names if n not in tables and not is_clutter(n))
         if not tables:
             raise InputError("It holds no data file, such as a CSV file.")
         _check_count(len(tables))

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from doxa.errors import InputError
 from doxa.tables.arrays import encoded, from_pandas, from_values
-from doxa.tables.assembly import column_values
+from doxa.tables.assembly import column_values, texts_of
 from doxa.tables.columns import header_key
 from doxa.tables.grid import Grid, Hints, check_size, numbered
 
@@ -24,7 +24,8 @@ def frame_grid(frame: pd.DataFrame) -> Grid:
     names = frame.columns
     while names.nlevels > 1 and len(names.unique(0)) == 1:
         names = names.droplevel(0)
-    header = [label(name) for name in names.tolist()]
+    is_text = isinstance(names.array, pd.arrays.ArrowStringArray)
+    header = [label(name) for name in (texts_of(names).to_pylist() if is_text else names.tolist())]
     columns = [column_values(frame, place) for place in range(len(header))]
     for level, name in reversed(list(enumerate(frame.index.names))):
         index = frame.index.get_level_values(level)

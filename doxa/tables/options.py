@@ -86,3 +86,6 @@ class ReadingOptions(Schema):
         "A text file's encoding, such as cp1252. Needed only if accented letters come out wrong.",
         _known_encoding,
     )
+
+
+READING_OPTIONS = tuple(ReadingOptions().fields)

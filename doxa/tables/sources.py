@@ -1,7 +1,12 @@
 """Tables that came over the network. Nothing in one is ever taken for a path or a URL."""
 
+import re
 from dataclasses import dataclass, field
 from typing import Any
+
+DATA_SUFFIX = re.compile(
+    r"\.(csv|tsv|tab|txt|dat|json|jsonl|ndjson|parquet|xls[xmb]?|ods|z?sav|dta)(\.gz)?$", re.I
+)
 
 
 @dataclass(frozen=True)
@@ -17,3 +22,13 @@ class JsonTable:
     """Parsed JSON: an array of rows, or an object of columns."""
 
     value: Any = field(repr=False)
+
+
+def is_clutter(name: str) -> bool:
+    """Whether a member of a folder or zip is one that an operating system or an editor adds."""
+    return re.search(r"(^|/)(\.|__MACOSX|~\$)|/$", name) is not None
+
+
+def is_data_file(name: str) -> bool:
+    is_readme = re.search(r"(?i)(^|/)readme", name)
+    return bool(DATA_SUFFIX.search(name)) and not is_readme and not is_clutter(name)

@@ -1,7 +1,6 @@
 """Several files, often one for each participant, as one grid."""
 
 import functools
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import PurePosixPath
@@ -13,10 +12,7 @@ from doxa.errors import InputError, listing
 from doxa.tables.arrays import encoded, joined
 from doxa.tables.columns import header_key
 from doxa.tables.grid import Grid, Part, check_size
-
-DATA_SUFFIX = re.compile(
-    r"\.(csv|tsv|tab|txt|dat|json|jsonl|ndjson|parquet|xls[xmb]?|ods|z?sav|dta)(\.gz)?$", re.I
-)
+from doxa.tables.sources import DATA_SUFFIX
 
 
 def stacked(files: Sequence[tuple[str, Grid]], participant: str | None) -> Grid:

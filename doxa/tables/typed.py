@@ -1,7 +1,6 @@
 """From a view to the DataFrame that an analysis gets."""
 
 import contextlib
-import hashlib
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -13,12 +12,12 @@ import pandas as pd
 import pyarrow as pa
 
 from doxa.errors import InputError
-from doxa.tables.arrays import MIXED, as_text, decoded, from_pandas, is_number
-from doxa.tables.assembly import assemble, column_values
+from doxa.tables.arrays import MIXED, as_text, decoded, is_number
+from doxa.tables.assembly import assemble, column_values, texts_of
 from doxa.tables.cells import Cells, digest, empty_cells, empty_in, near_twins, read_cells
 from doxa.tables.checks import Origin
 from doxa.tables.columns import Column
-from doxa.tables.distinct import among, distinct, tidy, tidy_texts
+from doxa.tables.distinct import FEW, among, distinct, tidy, tidy_texts
 from doxa.tables.exports import logs_every_screen
 from doxa.tables.grid import counted
 from doxa.tables.numbers import CellError, Marks, marks_shown, read_numbers
@@ -55,23 +54,21 @@ class Typist:
         if not len(rows):
             raise InputError("It has a header and no rows. Add the data below the header.")
 
-        def read(column: Column) -> tuple[Cells, bytes]:
-            cells = self._read(column)
-            return cells, column.name.encode() + digest(cells) if hashed else b""
-
-        columns, digests = zip(*_each(read, self.columns, len(rows) >= _THREADS_FROM), strict=True)
-        frame = assemble(tuple(column.name for column in self.columns), columns, rows)
+        names = tuple(column.name for column in self.columns)
+        columns = _each(self._read, self.columns, len(rows) >= _THREADS_FROM)
+        frame = assemble(names, columns, rows)
         origin = self._origin()
         twins = tuple(self._twin_notes(columns, origin))
         (replace(origin, notes=(*origin.notes, *twins)) if twins else origin).attach(frame)
-        return frame, hashlib.sha256(b"".join(digests)).hexdigest()
+        return frame, digest(dict(zip(names, columns, strict=True))) if hashed else ""
 
     def _holds_own_header(self, frame: pd.DataFrame) -> bool:
         cells = column_values(frame, 0)
         if not isinstance(cells, pd.Categorical) or self.view.wide:
             return False
         name = self.view.grid.header[next(iter(self.columns.values()))]
-        return from_pandas(cells.categories.array).index(name).as_py() >= 0
+        texts = texts_of(cells)
+        return name in texts.to_pylist() if len(texts) <= FEW else texts.index(name).as_py() >= 0
 
     def _twin_notes(self, columns: Sequence[Cells], origin: Origin) -> Iterator[str]:
         for column, cells in zip(self.columns, columns, strict=True):
