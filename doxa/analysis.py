@@ -205,14 +205,6 @@ def find_family(name: str) -> Family:
     return families()[name]
 
 
-def load_science() -> None:
-    """Import all the analyses and families now, so that no request waits for it."""
-    for analysis in analyses().values():
-        analysis.load()
-    for family in families().values():
-        family.load()
-
-
 def _declared(name: str) -> Iterator[Any]:
     for path in sorted(Path(__file__).parent.glob("*/declaration.py")):
         yield from getattr(importlib.import_module(f"doxa.{path.parent.name}.declaration"), name)

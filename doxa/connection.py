@@ -11,6 +11,7 @@ from doxa.errors import DoxaError, InputError, UnavailableError, from_problem
 
 PROBLEM = "application/problem+json"
 BINARY = "application/vnd.doxa+msgpack"
+VERSION_HEADER = "Doxa-Version"
 # How the gateway tells an inner service whose token a request came with.
 OWNER_HEADER = "Doxa-Owner"
 
@@ -22,7 +23,11 @@ class Connection:
         if not url.startswith(("http://", "https://")):
             raise InputError(f"The address of {name} must start with http:// or https://: {url!r}.")
         self.url, self.name = url.rstrip("/"), name
-        self._token = token
+        self._token = token.strip()
+        if not (self._token.isascii() and self._token.isprintable()):
+            raise InputError(
+                f"The token for {name} has a character that no token has. Copy it again."
+            )
         self._pool = urllib3.PoolManager(maxsize=32, retries=False, blocksize=2**20)
 
     @classmethod
@@ -54,7 +59,7 @@ class Connection:
             raise UnavailableError(
                 f"Cannot reach {self.name} ({type(error).__name__}). Check that it is running."
             ) from error
-        if response.status < 300:
+        if response.status < 300 and VERSION_HEADER in response.headers:
             return response
         if response.headers.get("Content-Type", "").startswith(PROBLEM):
             raise from_problem(response.json())

@@ -7,7 +7,7 @@ from marshmallow import fields, validate
 from doxa.analysis import Analysis, Family, Inputs
 from doxa.params import Params, Sweepable
 from doxa.tables.columns import Table
-from doxa.tables.options import ReadingOptions
+from doxa.tables.options import READING_OPTIONS
 
 _TYPES = (
     (fields.Boolean, "boolean"),
@@ -82,6 +82,6 @@ def _parameter(name: str, field: fields.Field) -> dict[str, Any]:
 
 
 def _group(name: str) -> str:
-    if name in ReadingOptions._declared_fields:
+    if name in READING_OPTIONS:
         return "reading"
     return "common" if name in Params._declared_fields | Sweepable._declared_fields else "own"

@@ -1,14 +1,17 @@
 """The parameters that every call takes, and how all parameters are read."""
 
 import json
+import re
 import secrets
 from collections.abc import Mapping
 from typing import Any
 
+import msgpack
 from marshmallow import Schema, ValidationError, fields, validate
 
 from doxa import limits
 from doxa.errors import InputError
+from doxa.result import plain
 from doxa.tables.options import ReadingOptions
 
 
@@ -41,12 +44,7 @@ def load_params(schema: Params, given: Mapping[str, Any]) -> dict[str, Any]:
     values = {}
     for name, value in given.items():
         values[name] = _as_declared(name, schema.fields[name], value)
-        if _is_deeper(values[name], limits.PARAMETER_DEPTH):
-            raise InputError(
-                f"The parameter {name!r} is nested more than {limits.PARAMETER_DEPTH} deep. "
-                "Give it flat values.",
-                parameter=name,
-            )
+        _check_storable(name, values[name])
     try:
         params = schema.load({name: value for name, value in values.items() if value is not None})
     except ValidationError as error:
@@ -78,8 +76,10 @@ def parse_json(name: str, text: str | bytes) -> Any:
 
 def _as_declared(name: str, field: fields.Field, value: Any) -> Any:
     """Undo what forms, shells and R do to a value: all is text, or a list of one is a scalar."""
-    if hasattr(value, "tolist"):
-        value = value.tolist()
+    if not isinstance(value, float):  # NaN is to be refused, not taken for the default.
+        value = plain(value)
+    if value == {}:
+        return None
     many = isinstance(field, fields.List | fields.Tuple)
     if isinstance(value, list) and len(value) == 1 and not many:
         value = value[0]
@@ -91,7 +91,9 @@ def _as_declared(name: str, field: fields.Field, value: Any) -> Any:
             return _as_declared(name, field, parse_json(f"The parameter {name!r}", value))
         if many:
             return [part.strip() for part in value.split(",")]
-    if many and not isinstance(value, list | tuple | dict | None):
+        if isinstance(field, fields.Integer) and re.fullmatch(r"\d(\.\d+)?e\+?\d\d?", value):
+            value = float(value)
+    if many and not isinstance(value, list | dict | None):
         return [value]
     if isinstance(field, fields.Integer) and isinstance(value, float) and not value.is_integer():
         raise InputError(
@@ -102,8 +104,19 @@ def _as_declared(name: str, field: fields.Field, value: Any) -> Any:
     return value
 
 
+def _check_storable(name: str, value: Any) -> None:
+    try:
+        if not _is_deeper(value, limits.PARAMETER_DEPTH):
+            msgpack.packb(value)
+            return
+        fault = f"is nested more than {limits.PARAMETER_DEPTH} deep. Give it flat values"
+    except (OverflowError, UnicodeError, TypeError):
+        fault = "holds what is not valid text or a number of usual size. Give such a value as text"
+    raise InputError(f"The parameter {name!r} {fault}.", parameter=name)
+
+
 def _is_deeper(value: Any, levels: int) -> bool:
-    if not isinstance(value, dict | list | tuple):
+    if not isinstance(value, dict | list):
         return False
     members = value.values() if isinstance(value, dict) else value
     return levels == 0 or any(_is_deeper(member, levels - 1) for member in members)

@@ -12,7 +12,8 @@ from doxa.errors import InputError
 
 def home() -> Path:
     """The folder of this machine's spaces, secrets and, by default, store."""
-    return Path(os.environ.get("DOXA_HOME") or platformdirs.user_data_dir("doxa")).expanduser()
+    folder = os.environ.get("DOXA_HOME") or platformdirs.user_data_dir("doxa")
+    return Path(folder).expanduser().absolute()
 
 
 def stack_file() -> Path:
@@ -21,7 +22,14 @@ def stack_file() -> Path:
 
 
 def of_stack(name: str) -> str | None:
-    return json.loads(stack_file().read_text()).get(name) if stack_file().exists() else None
+    try:
+        stack = json.loads(stack_file().read_text())
+        os.kill(
+            stack["pid"], 0
+        )  # A stack that was killed leaves its file, and its ports to others.
+    except OSError:
+        return None
+    return stack.get(name)
 
 
 def find(name: str) -> str | None:
@@ -35,7 +43,8 @@ def require(name: str) -> str:
 
 
 def store_url() -> str:
-    return find("DOXA_STORE_URL") or str(home() / "store")
+    url = find("DOXA_STORE_URL") or str(home() / "store")
+    return url if "://" in url else str(Path(url).expanduser().absolute())
 
 
 def kept_secret(name: str) -> str:

@@ -1,6 +1,6 @@
 """From what a user gave, through any interface, to a checked request."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,11 +9,12 @@ import pandas as pd
 import doxa
 from doxa import sweep
 from doxa.analysis import Inputs, Request, Steps, find_analysis, find_family
+from doxa.errors import InputError, listing
 from doxa.params import load_params
 from doxa.result import Model, Result, plain
 from doxa.spaces.interface import Spaces
 from doxa.tables.checks import reading_notes
-from doxa.tables.options import ReadingOptions
+from doxa.tables.options import READING_OPTIONS
 from doxa.tables.read import read_tables
 
 
@@ -22,6 +23,7 @@ class Submission:
     """A job that passed its checks.
 
     `tables` are as they are stored for reruns, and `notes` say what was left out in reading them.
+    `rerun_of` has each earlier job on these tables, oldest first, with how it read them.
     """
 
     kind: str
@@ -30,7 +32,7 @@ class Submission:
     hashes: Mapping[str, str]
     notes: list[str]
     study: Any
-    rerun_of: str | None = None
+    rerun_of: Sequence[dict[str, Any]] = ()
 
 
 @dataclass(frozen=True)
@@ -93,7 +95,24 @@ def stamp(result: Result, job: Submission) -> Result:
     )
 
 
-def params_for_stored(params: Mapping[str, Any]) -> dict[str, Any]:
+def params_for_stored(
+    kind: str, params: Mapping[str, Any], tables: Mapping[str, pd.DataFrame]
+) -> dict[str, Any]:
     """A job's parameters as they apply to its stored tables, which have been read once already."""
-    spent = ReadingOptions().fields.keys() - {"keep_columns"}
-    return {name: value for name, value in params.items() if name not in spent}
+    stored = {name: value for name, value in params.items() if name not in READING_OPTIONS}
+    if params.get("keep_columns"):
+        declared = {t.name: [c.name for c in t.columns] for t in find_analysis(kind).inputs.tables}
+        extra = {name: [c for c in tables[name] if c not in declared[name]] for name in tables}
+        stored["keep_columns"] = {name: columns for name, columns in extra.items() if columns}
+    return stored
+
+
+def changed(kind: str, given: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """A rerun's tables and parameters. One that is given a value is no longer swept."""
+    if tables := find_analysis(kind).inputs.split(changes)[0]:
+        raise InputError(
+            f"A rerun keeps its tables. To change {listing(tables)}, submit a new job.",
+            table=next(iter(tables)),
+        )
+    swept = {k: v for k, v in (given.get("sweep") or {}).items() if k not in changes}
+    return {**given, "sweep": swept, **changes}

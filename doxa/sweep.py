@@ -18,7 +18,7 @@ from doxa.errors import InputError, LimitError, listing, suggestion
 from doxa.params import Params, load_params
 from doxa.result import Result, plain
 from doxa.tables.columns import Column, Reading, Table
-from doxa.tables.options import ReadingOptions
+from doxa.tables.options import READING_OPTIONS
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class PointShard:
 def grid(schema: Params, params: Mapping[str, Any]) -> list[dict[str, Any]]:
     """Every point's full parameters, the last swept one changing fastest."""
     axes = {name: v if isinstance(v, list) else [v] for name, v in params["sweep"].items()}
-    known = [n for n in schema.fields if n != "sweep" and n not in ReadingOptions().fields]
+    known = [n for n in schema.fields if n != "sweep" and n not in READING_OPTIONS]
     for name, values in axes.items():
         if name not in known:
             raise InputError(f"{name!r} cannot be swept. {suggestion(name, known)}", parameter=name)

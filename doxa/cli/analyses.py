@@ -59,9 +59,10 @@ def rerun(bundle: Path, given: dict[str, Any], out: Path, server: str | None, re
     """
     from doxa.analysis import find_analysis
     from doxa.report.bundle import open_bundle
+    from doxa.submission import changed
 
     kind, bundled = open_bundle(bundle)
-    _run(find_analysis(kind), {**bundled, **given}, out, server, report)
+    _run(find_analysis(kind), changed(kind, bundled, given), out, server, report)
 
 
 @click.command()
@@ -104,7 +105,8 @@ def _run(
     paths = [path for source in sources for path in (source if type(source) is list else [source])]
     folder = OutputFolder(out, "run", [Path(path) for path in paths if isinstance(path, str)])
     # Before the work, so that none of it is wasted.
-    folder.check(["summary.json", "report.html", *(f"{name}.csv" for name in analysis.results)])
+    tables = [*analysis.results, *(["sweep"] if given.get("sweep") else [])]
+    folder.check(["summary.json", "report.html", *(f"{name}.csv" for name in tables)])
     if server:
         files = connect(server).submit(analysis.kind, **given).files(report=report)
     else:

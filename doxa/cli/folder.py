@@ -35,8 +35,10 @@ class OutputFolder:
         self.check(files)
         self._path.mkdir(parents=True, exist_ok=True)
         written = {name: entry for name, entry in self._replaceable().items() if name not in files}
-        # What an earlier run of this kind left would pass for a part of this one.
-        for name in [name for name, entry in written.items() if entry["kind"] == kind]:
+        # What an earlier run of this kind left would pass for a part of this one. A bundle stays,
+        # since it may be the only copy of its inputs.
+        earlier = [name for name, entry in written.items() if entry["kind"] == kind]
+        for name in set(earlier) - {"bundle.zip"}:
             (self._path / name).unlink()
             del written[name]
         try:

@@ -26,6 +26,9 @@ def _fit_command(family: "Family") -> click.Command:
     @click.option("--out", type=click.Path(path_type=Path), help="A new file for the model.")
     @server_option
     def command(given: dict[str, Any], out: Path | None, server: str | None) -> None:
+        source = click.get_current_context().get_parameter_source("server")
+        if out and source == click.core.ParameterSource.ENVIRONMENT:
+            server = None
         if bool(out) == bool(server):
             raise click.UsageError("Give either --out to fit here, or --server to fit there.")
         if out and out.exists():
@@ -53,7 +56,7 @@ def predict(model: str, given: dict[str, Any], server: str | None) -> None:
     """
     from doxa.tables.write import to_csv
 
-    if server:
+    if server and not Path(model).is_file():
         predictions = connect(server).predict(model, **given)
     else:
         predictions = doxa.predict(doxa.load_model(model), **given)

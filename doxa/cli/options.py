@@ -104,6 +104,10 @@ class DeclaredCommand(click.Command):
         ctx.params["given"] = {name: self._value(name, words) for name, words in given.items()}
         return rest
 
+    def collect_usage_pieces(self, ctx: click.Context) -> list[str]:
+        """Arguments come first, since an option takes all the words that follow it."""
+        return super().collect_usage_pieces(ctx)[::-1]
+
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         from doxa.describe import describe_inputs
 

@@ -44,7 +44,7 @@ def serve(**options: Any) -> None:
 
     def announce(url: str, token: str) -> None:
         click.echo(f"doxa is ready at {url}")
-        if os.environ.get("DOXA_TOKEN"):
+        if token == os.environ.get("DOXA_TOKEN", "").strip():
             click.echo("Sign in with the token in DOXA_TOKEN.")
         else:
             click.echo(f"Sign in from a browser: {url}/#token={token}")

@@ -10,7 +10,7 @@ import zipfile
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote, urlsplit
+from urllib.parse import quote
 
 import urllib3
 
@@ -18,15 +18,18 @@ from doxa import settings
 from doxa.connection import Connection
 from doxa.errors import BusyError, InputError, UnavailableError
 from doxa.result import Model, plain
-from doxa.tables.sources import Upload
+from doxa.tables.sources import Upload, is_data_file
 
 
 class Session:
     """`patience` is for how many seconds a server that has answered before may be down."""
 
     def __init__(self, url: str | None, token: str | None, patience: float) -> None:
-        url = url or settings.require("DOXA_SERVER")
-        self.connection = Connection(url, token or _find_token(url), f"the server at {url}")
+        # The link that signs a browser in serves here too.
+        url, _, in_link = (url or settings.require("DOXA_SERVER")).partition("#token=")
+        self.connection = Connection(
+            url, token or in_link or _find_token(url), f"the server at {url}"
+        )
         self._patience, self._has_answered = patience, False
 
     def get(self, path: str, **headers: str) -> urllib3.BaseHTTPResponse:
@@ -80,19 +83,21 @@ def model_id(model: Model | str) -> str:
 def _find_token(url: str) -> str:
     if token := os.environ.get("DOXA_TOKEN"):
         return token
-    # This machine's own token is never sent to another machine.
-    own = urlsplit(settings.of_stack("DOXA_SERVER") or "").hostname
-    path = settings.home() / "token"
-    if urlsplit(url).hostname in {"localhost", "127.0.0.1", "::1", own} and path.exists():
-        return path.read_text().strip()
-    raise InputError(f"There is no token for {url}. Set DOXA_TOKEN to one from its operator.")
+    # The home's token goes to the stack that runs on that home, and to no other address.
+    own, path = settings.of_stack("DOXA_SERVER") or "", settings.home() / "token"
+    if url.replace("//localhost:", "//127.0.0.1:").rstrip("/") == own and path.exists():
+        return path.read_text()
+    raise InputError(
+        f"No `doxa serve` of yours is running at {url}. Start one, or set DOXA_TOKEN to a token "
+        "from that server's operator."
+    )
 
 
 def _fields(given: Mapping[str, Any], tables: Collection[str]) -> Iterator[tuple[str, Any]]:
     for name, value in given.items():
         if value is None:
-            continue
-        if name in tables:
+            yield name, ""
+        elif name in tables:
             yield from ((name, (file.name, file.data)) for file in _uploads(name, value))
         elif isinstance(value, Model):
             yield name, model_id(value)
@@ -117,9 +122,11 @@ def _uploads(table: str, source: Any) -> list[Upload]:
 def _file(path: Path) -> Upload:
     if path.is_dir():
         archive = io.BytesIO()
-        with zipfile.ZipFile(archive, "w", strict_timestamps=False) as zipped:
+        with zipfile.ZipFile(archive, "w") as zipped:
             for member in filter(Path.is_file, path.iterdir()):
-                zipped.write(member, member.name)
+                # Of other files only the names go, for the warning that they were not read.
+                data = member.read_bytes() if is_data_file(member.name) else b""
+                zipped.writestr(member.name, data)
         return Upload(f"{path.name}.zip", archive.getvalue())
     try:
         return Upload(path.name, path.read_bytes())

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Iterator
 
 from kombu.exceptions import OperationalError
-from redis import RedisError
+from redis import RedisError, ResponseError
 
 import doxa
 from doxa.errors import ConflictError, UnavailableError
@@ -34,6 +34,9 @@ class Deployment:
             self.store.save(self._marker(), {})
         self.records.redis.set("doxa:version", doxa.__version__)
 
+    def version(self) -> str | None:
+        return self.records.redis.get("doxa:version")
+
     def wait_for_gateway(self, seconds: float) -> None:
         """Check the version, allowing for a gateway that is starting at the same time."""
         deadline = time.monotonic() + seconds
@@ -44,7 +47,7 @@ class Deployment:
         return self.check_version()
 
     def check_version(self) -> None:
-        if (version := self.records.redis.get("doxa:version")) != doxa.__version__:
+        if (version := self.version()) != doxa.__version__:
             found = f"the gateway is doxa {version}" if version else "no gateway uses this Redis"
             raise ConflictError(
                 f"This worker is doxa {doxa.__version__} and {found}, so it refuses the work. "
@@ -78,6 +81,14 @@ class Deployment:
         for member in self.records.call("take_untidy"):
             self.tidy(*member.split("/"))
             self.records.redis.zrem("doxa:untidy", member)
+
+    def forget_deleted(self) -> None:
+        """Have Redis rewrite its log, which still holds the parameters of deleted jobs."""
+        redis = self.records.redis
+        if redis.exists("doxa:deleted") and redis.set("doxa:rewriting", 1, nx=True, ex=10):
+            redis.delete("doxa:deleted")
+            with contextlib.suppress(ResponseError):  # A hosted Redis may not allow it.
+                redis.bgrewriteaof()
 
     def _marker(self) -> str:
         return f"deployments/{self.records.redis.get('doxa:deployment')}"

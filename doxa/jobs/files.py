@@ -6,9 +6,8 @@
 from dataclasses import replace
 from typing import Any
 
-import pandas as pd
-
 from doxa.analysis import Round
+from doxa.errors import NotFoundError
 from doxa.result import Result
 from doxa.store.files import Store
 from doxa.store.models import ModelStore
@@ -22,15 +21,19 @@ class JobFiles:
         self._models = ModelStore(store, owner)
 
     def save_submission(self, submission: Submission, first: Round | None) -> None:
-        inputs = {"tables": submission.tables, "hashes": submission.hashes}
+        inputs = {name: getattr(submission, name) for name in ("tables", "hashes", "rerun_of")}
         self._store.save(f"{self._folder}/inputs", inputs)
         self._save_work("submission", replace(submission, tables={}))
         self.save_round(0, first or Round([]))
 
-    def inputs(self) -> tuple[dict[str, pd.DataFrame], dict[str, str]]:
-        """The tables as they were read, and the SHA-256 of what they were read from."""
-        inputs = self._store.load(f"{self._folder}/inputs")
-        return inputs["tables"], inputs["hashes"]
+    def inputs(self) -> dict[str, Any]:
+        """The submission's `tables`, `hashes` and `rerun_of`."""
+        try:
+            return self._store.load(f"{self._folder}/inputs")
+        except FileNotFoundError:
+            raise NotFoundError(
+                "The job's inputs are gone from the store. Submit them again."
+            ) from None
 
     def submission(self) -> Submission:
         """Without its tables, which the study stands in for."""

@@ -230,6 +230,7 @@ function op.delete(id)
   index(id, field(id, 'state'), false)
   index(id, '*', false)
   tidy_later(field(id, 'owner'), id, 30)
+  redis.call('SET', 'doxa:deleted', 1)
   redis.call('DEL', 'doxa:key:' .. field(id, 'owner') .. ':' .. field(id, 'key'), record(id))
 end
 

@@ -40,7 +40,7 @@ parameters.json   every parameter, with the seed
 
 def make_bundle(result: Result, tables: Mapping[str, pd.DataFrame]) -> bytes:
     """The bundle of a result, and of its input tables as they were read."""
-    job = {"format": FORMAT, "kind": result.kind, "params": _rerun_params(result)}
+    job = {"format": FORMAT, "kind": result.kind, "params": _rerun_params(result, tables)}
     files = {"README.txt": _readme(result).encode(), _PARAMETERS: json_file(job)}
     for name, table in tables.items():
         files[f"inputs/{name}.parquet"] = to_upload(name, table).data
@@ -66,8 +66,8 @@ def open_bundle(path: str | os.PathLike[str]) -> tuple[str, dict[str, Any]]:
         raise InputError(f"{os.fspath(path)!r} is not a sound zip ({error}). {_REMEDY}") from None
 
 
-def _rerun_params(result: Result) -> dict[str, Any]:
-    params = params_for_stored(result.provenance["params"])
+def _rerun_params(result: Result, tables: Mapping[str, pd.DataFrame]) -> dict[str, Any]:
+    params = params_for_stored(result.kind, result.provenance["params"], tables)
     # Another machine may have another default space, and must not use it unnoticed.
     if params.get("space", "") is None and (space := result.provenance.get("space")):
         params["space"] = space["name"].split(" + ")

@@ -13,7 +13,7 @@ from werkzeug.exceptions import HTTPException
 
 import doxa
 from doxa import limits, settings
-from doxa.connection import PROBLEM
+from doxa.connection import PROBLEM, VERSION_HEADER
 from doxa.errors import DoxaError, InputError, LimitError, StorageFullError, UnauthorizedError
 from doxa.params import refusal
 from doxa.result import plain
@@ -45,6 +45,7 @@ class _Api(Api):
 def create_api(name: str) -> tuple[Flask, Api]:
     """An application that answers every error with a problem document, and has /healthz."""
     app = Flask(name, static_folder=None)
+    app.url_map.strict_slashes = False
     app.json.sort_keys = False  # type: ignore[attr-defined]
     app.config.update(
         API_TITLE="doxa",
@@ -57,7 +58,7 @@ def create_api(name: str) -> tuple[Flask, Api]:
     api = _Api(app)
     app.register_error_handler(Exception, answer_error)
     app.before_request(_begin)
-    app.after_request(_log_request)
+    app.after_request(_finish)
     app.add_url_rule("/healthz", "healthz", lambda: {"status": "ok"})
     return app, api
 
@@ -87,7 +88,8 @@ def _begin() -> None:
         request.max_content_length = limits.JSON_BYTES
 
 
-def _log_request(response: Response) -> Response:
+def _finish(response: Response) -> Response:
+    response.headers[VERSION_HEADER] = doxa.__version__
     # The route and not the path, since a path is a user's text.
     if request.endpoint and not request.endpoint.endswith(("healthz", "readyz")):
         job = {"job": g.job_id} if "job_id" in g else {}

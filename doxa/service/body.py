@@ -3,9 +3,10 @@
 from collections.abc import Collection
 from typing import Any
 
-from flask import request
+from flask import abort, request
 
-from doxa.errors import InputError
+from doxa import limits
+from doxa.errors import InputError, listing
 from doxa.params import parse_json
 from doxa.tables.sources import JsonTable, Upload
 
@@ -14,12 +15,14 @@ def receive_body() -> None:
     """Wait for the whole body, which a slow client may take long to send. Files go to disk."""
     if request.mimetype == "multipart/form-data":
         request.files.keys()
-    else:
-        request.get_data()
+    elif len(request.get_data()) >= limits.JSON_BYTES:
+        abort(413)  # A chunked body is cut at the limit without a word.
 
 
 def given_in_body(tables: Collection[str]) -> dict[str, Any]:
     """Everything in the body by name. A table is only ever its content, never a path to open."""
+    if request.args:
+        raise InputError(f"Put {listing(request.args)} in the body. The URL takes no parameters.")
     receive_body()
     # curl -d labels JSON as a form, unless it is told otherwise.
     if request.is_json or request.get_data().lstrip()[:1] == b"{":

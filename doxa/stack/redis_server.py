@@ -12,7 +12,7 @@ def embedded_redis(host: str, port: int, secret: str) -> tuple[list[str], int]:
     """The server's command, and its port, which is any free one if `port` is 0."""
     with socket.create_server((host, port)) as probe:
         port = probe.getsockname()[1]
-    folder = settings.home().absolute() / "redis"
+    folder = settings.home() / "redis"
     folder.mkdir(mode=0o700, exist_ok=True)
     options = {
         "bind": host,

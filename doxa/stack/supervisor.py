@@ -21,6 +21,7 @@ from doxa.errors import ConflictError, DoxaError, InputError
 from doxa.service.logs import start_logging
 from doxa.stack.parts import Part
 from doxa.stack.redis_server import embedded_redis
+from doxa.store.tokens import default_token
 
 START_SECONDS = 180
 # How long the running shards get to finish. One that is cut short runs again at the next start.
@@ -43,7 +44,7 @@ class Stack:
         self._options, self._output = options, output
         self._parts: dict[str, Part] = {}
         self._stopping = False
-        self.token = os.environ.get("DOXA_TOKEN") or settings.kept_secret("token")
+        self.token = default_token() or settings.kept_secret("token")
         secret = os.environ.get("DOXA_SECRET") or settings.kept_secret("secret")
         self._settings = {"DOXA_SECRET": secret, "DOXA_STORE_URL": settings.store_url()}
 
@@ -73,7 +74,9 @@ class Stack:
             listeners["models"] = self._listen("DOXA_MODELS_URL", "127.0.0.1", 0)
         if not self._is_given("DOXA_REDIS_URL"):
             self._start_redis()
-        settings.write_private(settings.stack_file(), json.dumps(self._settings))
+        settings.write_private(
+            settings.stack_file(), json.dumps({**self._settings, "pid": os.getpid()})
+        )
         self._check_redis()
         for name, listener in listeners.items():
             self._add(name, [sys.executable, "-P", "-m", f"doxa_{name}"], listener)

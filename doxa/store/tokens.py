@@ -1,6 +1,7 @@
 """Named tokens, kept as hashes. A token's name owns the jobs and models made with it."""
 
 import hashlib
+import os
 import re
 import secrets
 from datetime import UTC, datetime
@@ -10,6 +11,12 @@ from doxa.store.files import Store
 
 # The owner of all that is made with DOXA_TOKEN, or with the token that `doxa serve` makes.
 DEFAULT_OWNER = "default"
+
+
+def default_token() -> str | None:
+    """DOXA_TOKEN, unless that is a named token, which must stay revocable and see only its own."""
+    token = os.environ.get("DOXA_TOKEN", "").strip()
+    return token if token and not re.fullmatch(r"doxa_[0-9a-f]{48}", token) else None
 
 
 class TokenStore:

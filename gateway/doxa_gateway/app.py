@@ -3,6 +3,7 @@
 from flask import Flask, Response
 from redis import RedisError
 
+from doxa.analysis import find_analysis, find_family
 from doxa.jobs.deployment import every_second, redis_down, redis_explained
 from doxa.service.app import answer_error, create_api
 from doxa_gateway import cors, forwarding, jobs, operations, reports, results, submissions, web
@@ -28,6 +29,9 @@ def create_app() -> Flask:
     app.register_blueprint(web.pages)
     cors.allow_listed_origins(app)
     app.add_url_rule("/openapi.json", "openapi", open_to_all(lambda: api.spec.to_dict()))
+    # Each declared name has a route of its own, so these only ever suggest the nearest.
+    app.add_url_rule("/v1/analyses/<kind>/jobs", view_func=find_analysis, methods=["POST"])  # type: ignore[arg-type]
+    app.add_url_rule("/v1/models/<name>/fit", view_func=find_family, methods=["POST"])  # type: ignore[arg-type]
     open_to_all(app.view_functions["healthz"])
     app.before_request(authenticate)
     app.after_request(operations.count_answer)
@@ -40,9 +44,13 @@ def create_app() -> Flask:
 
 
 def _upkeep() -> None:
-    backend().deployment.requeue()
+    deployment = backend().deployment
+    if deployment.version() is None:  # Redis was emptied, and the workers wait for this.
+        deployment.announce()
+    deployment.requeue()
     operations.publish_answers()
-    backend().deployment.tidy_overdue()
+    deployment.forget_deleted()
+    deployment.tidy_overdue()
 
 
 def _keep_private(response: Response) -> Response:

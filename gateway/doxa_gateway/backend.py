@@ -13,6 +13,7 @@ from doxa.jobs.deployment import Deployment
 from doxa.jobs.records import JobRecord
 from doxa.spaces.remote import RemoteSpaces
 from doxa.store.models import ModelStore
+from doxa.store.tokens import default_token
 from doxa.submission import Resources
 
 
@@ -31,7 +32,7 @@ def backend() -> Backend:
         Deployment(settings.require("DOXA_REDIS_URL"), settings.store_url()),
         Connection.inner("DOXA_EMBEDDING_URL", "the embedding service"),
         Connection.inner("DOXA_MODELS_URL", "the model service"),
-        os.environ.get("DOXA_TOKEN"),
+        default_token(),
         int(os.environ.get("DOXA_MAX_UNFINISHED_JOBS") or limits.UNFINISHED_JOBS),
     )
 

@@ -5,6 +5,7 @@ from urllib.parse import quote, urlencode
 
 from flask import Response, g, request
 from flask_smorest import Api, Blueprint
+from marshmallow import RAISE
 
 from doxa.analysis import Family, families
 from doxa.connection import OWNER_HEADER, Connection
@@ -46,7 +47,7 @@ def models_blueprint(api: Api) -> Blueprint:
         return _forward(backend().models)
 
     @blueprint.get("")
-    @blueprint.arguments(PageQuery, location="query")
+    @blueprint.arguments(PageQuery, location="query", unknown=RAISE)
     @blueprint.response(200, schemas.ModelList)
     def list_models(query: dict[str, Any]) -> Response:
         """List your models, newest first"""

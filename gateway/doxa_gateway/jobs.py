@@ -8,6 +8,7 @@ from typing import Any
 
 from flask import g, request
 from flask_smorest import Blueprint
+from marshmallow import RAISE
 from redis import RedisError
 
 from doxa import limits
@@ -26,7 +27,7 @@ blueprint = Blueprint("jobs", __name__, url_prefix="/v1/jobs", description="Jobs
 
 
 @blueprint.get("")
-@blueprint.arguments(schemas.JobQuery, location="query")
+@blueprint.arguments(schemas.JobQuery, location="query", unknown=RAISE)
 @blueprint.response(200, schemas.JobList)
 def list_jobs(query: dict[str, Any]) -> dict[str, Any]:
     """List your jobs, newest first"""

@@ -51,13 +51,7 @@ def download_bundle(job_id: str) -> Response:
     """Download a job's inputs, parameters and results"""
     with _writers:
         result = own_result(job_id)
-        try:
-            tables, _ = backend().deployment.files(own_job(job_id)).inputs()
-        except FileNotFoundError:
-            raise NotFoundError(
-                "The job's inputs are gone from the store. Submit them again."
-            ) from None
-        bundle = make_bundle(result, tables)
+        bundle = make_bundle(result, backend().deployment.files(own_job(job_id)).inputs()["tables"])
     headers = {"Content-Disposition": 'attachment; filename="bundle.zip"'}
     return Response(bundle, mimetype="application/zip", headers=headers)
 

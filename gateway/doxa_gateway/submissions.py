@@ -17,7 +17,8 @@ from doxa.jobs.records import JobRecord
 from doxa.service.body import given_in_body, receive_body
 from doxa.service.logs import log
 from doxa.store.files import new_id
-from doxa.submission import Submission, params_for_stored, steps_of
+from doxa.submission import Submission, changed, params_for_stored, steps_of
+from doxa.tables.options import READING_OPTIONS
 from doxa.tables.sources import Upload
 from doxa_gateway import schemas
 from doxa_gateway.backend import backend, own_job, own_resources
@@ -123,13 +124,12 @@ def _enqueue(submission: Submission, key: str, fingerprint: str) -> JobRecord:
 
 
 def _check_rerun(job: JobRecord, changes: dict[str, Any]) -> Submission:
-    tables, hashes = backend().deployment.files(job).inputs()
-    params = params_for_stored(job.params)
-    # A parameter that is given one value is no longer swept.
-    params["sweep"] = {k: v for k, v in (params["sweep"] or {}).items() if k not in changes} or None
-    submission = own_resources().check(job.kind, {**params, **tables, **changes})
-    kept = {name: sha256 for name, sha256 in hashes.items() if name not in changes}
-    return replace(submission, hashes={**submission.hashes, **kept}, rerun_of=job.id)
+    inputs = backend().deployment.files(job).inputs()
+    given = params_for_stored(job.kind, job.params, inputs["tables"]) | inputs["tables"]
+    submission = own_resources().check(job.kind, changed(job.kind, given, changes))
+    reading = {name: job.params[name] for name in READING_OPTIONS if job.params.get(name)}
+    lineage = [*inputs["rerun_of"], {"job": job.id, **reading}]
+    return replace(submission, hashes=inputs["hashes"], rerun_of=lineage)
 
 
 def _fingerprint(given: Mapping[str, Any]) -> str:

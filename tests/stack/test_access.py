@@ -7,6 +7,7 @@ import redis
 import urllib3
 
 import doxa
+from doxa.store.tokens import default_token
 from tests import samples
 
 
@@ -91,8 +92,19 @@ def test_logs_and_the_store_hold_no_more_than_they_need(stack):
     assert b"unused-column-value" not in stored
 
 
-def test_the_homes_token_goes_to_no_other_machine(stack, monkeypatch):
+def test_the_homes_token_goes_to_no_other_address(stack, monkeypatch):
     monkeypatch.setenv("DOXA_HOME", str(stack.home))
     assert list(doxa.Client().jobs(state="queued", kind="raking")) == []
-    with pytest.raises(doxa.InputError, match="DOXA_TOKEN"):
-        doxa.Client("https://doxa.invalid")
+    assert not list(
+        doxa.Client(f"{stack.url}/#token={stack.token}\n").jobs(kind="raking", state="queued")
+    )
+    for other in ("https://doxa.invalid", f"http://127.0.0.1:{stack.port + 1}"):
+        with pytest.raises(doxa.InputError, match="DOXA_TOKEN"):
+            doxa.Client(other)
+
+
+def test_a_named_token_never_becomes_the_default_one(stack, monkeypatch):
+    monkeypatch.setenv("DOXA_TOKEN", stack.command("tokens", "add", "exported").stdout)
+    assert default_token() is None
+    monkeypatch.setenv("DOXA_TOKEN", "doxa_chosen_by_an_operator")
+    assert default_token() == "doxa_chosen_by_an_operator"

@@ -73,13 +73,12 @@ def test_the_jobs_commands(stack, tmp_path):
     again = stack.command("jobs", "rerun", job.id, "--penalty", 3).stdout.strip()
     assert json.loads(stack.command("jobs", "show", again).stdout)["params"]["penalty"] == 3
     assert stack.command("jobs", "download", again, "--out", tmp_path, "--bundle").returncode == 0
-    rerun = stack.command(
-        "rerun", tmp_path / "bundle.zip", "--out", tmp_path / "again", "--no-report"
-    )
+    accuracy = (tmp_path / "accuracy.csv").read_bytes()
+    rerun = stack.command("rerun", tmp_path / "bundle.zip", "--out", tmp_path, "--no-report")
     assert rerun.returncode == 0, rerun.stderr
-    assert (tmp_path / "again/accuracy.csv").read_bytes() == (
-        tmp_path / "accuracy.csv"
-    ).read_bytes()
+    assert (tmp_path / "accuracy.csv").read_bytes() == accuracy
+    assert "bundle.zip" in (names := [path.name for path in tmp_path.iterdir()])
+    assert "report.html" not in names
     assert stack.command("jobs", "delete", again).returncode == 0
     assert "There is no job" in stack.command("jobs", "show", again).stderr
 

@@ -1,5 +1,6 @@
 import io
 import json
+import subprocess
 
 import pandas as pd
 import pytest
@@ -49,7 +50,7 @@ def test_json_as_r_sends_it(stack):
     given = samples.estimates()
     body = {name: given[name].to_dict("list") for name in ("estimates", "vectors")}
     body["estimates"]["estimate"][0] = "NA"
-    body |= {"models": "linear", "seed": [4]}
+    body |= {"models": "linear", "seed": [4], "penalty": {}}
     job = stack.request("POST", SUBMIT, json=body, headers=WAIT).json()
     assert (job["state"], job["params"]["models"], job["params"]["seed"]) == (
         "succeeded",
@@ -83,6 +84,7 @@ def spoil(column, row, value):
         ({"vectors": None, "space": "nowhere"}, {}, "nowhere"),
         ({"estimates": "estimates.csv"}, {"table": "estimates"}, "@"),
         ({"estimates": None}, {}, "estimates"),
+        ({"missing_values": [10**20]}, {"parameter": "missing_values"}, "as text"),
     ],
 )
 def test_bad_input_is_refused_at_submission(stack, change, facts, words):
@@ -134,7 +136,30 @@ def test_a_rerun_changes_parameters_and_needs_no_upload(stack):
     result = first.rerun(penalty=5).result()
     samples.assert_same_tables(result, doxa.run("loocv", **given, penalty=5))
     assert result.provenance["inputs"] == first.result().provenance["inputs"]
-    assert result.provenance["rerun_of"] == first.id
+    assert result.provenance["rerun_of"] == [{"job": first.id, **options}]
+    with pytest.raises(doxa.InputError, match="submit a new job"):
+        first.rerun(estimates=renamed)
+
+
+def test_a_rerun_can_filter_by_a_kept_column_and_stop_sweeping(stack):
+    given = samples.estimates()
+    table = given["estimates"].rename(columns={"estimate": "guess"})
+    table["wave"] = (table["participant"] == "sim0").astype(int)
+    options = {"columns": {"estimate": "guess"}, "keep_columns": ["guess", "wave"]}
+    first = stack.client.submit(
+        "loocv", **given | {"estimates": table}, **options, sweep={"seed": range(2)}
+    )
+    result = first.rerun().rerun(where={"wave": {0}}, sweep=None).result()
+    assert set(result.tables["participants"]["participant"]) == {"sim1", "sim2"}
+    assert "sweep" not in result.tables
+
+
+def test_parameters_in_the_url_are_refused_and_not_ignored(stack):
+    body = samples.as_json(samples.estimates())
+    assert stack.request("POST", f"{SUBMIT}?penalty=9", json=body).status == 422
+    assert stack.request("GET", "/v1/jobs?status=failed").status == 422
+    misspelt = stack.request("POST", "/v1/analyses/looc/jobs", json=body)
+    assert (misspelt.status, "'loocv'" in misspelt.json()["detail"]) == (404, True)
 
 
 def test_a_sweep_is_the_same_on_workers(stack):
@@ -191,12 +216,14 @@ def test_deleting_a_running_job_leaves_no_file(stack):
 
 
 def test_deleting_a_finished_job_takes_its_models(stack):
-    job = stack.client.submit("loocv", **samples.estimates())
+    job = stack.client.submit("loocv", **samples.estimates(), missing_values="private-code")
     model = job.result().models["linear"]
     assert len(stack.client.predict(model, rows=[{"truth": 20}])) == 1
     job.delete()
     assert not list(stack.home.rglob(f"{job.id}*"))
     assert stack.request("GET", f"/v1/models/{model.id}").status == 404
+    search = ["grep", "--recursive", "--quiet", "private-code", stack.home / "redis"]
+    until(lambda: subprocess.run(search).returncode == 1)
 
 
 def test_the_openapi_document_is_valid_and_derives_from_the_declarations(stack):

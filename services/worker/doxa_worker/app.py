@@ -16,14 +16,14 @@ from celery.exceptions import SecurityWarning
 from celery.worker.request import Request
 from redis import RedisError
 
+import doxa
 from doxa import settings
-from doxa.analysis import load_science
 from doxa.connection import Connection
-from doxa.errors import ConflictError
 from doxa.jobs import broker
 from doxa.jobs.deployment import Deployment, every_second, redis_explained
 from doxa.jobs.records import Records
 from doxa.service.logs import log, start_logging
+from doxa.service.preload import preload
 from doxa.spaces.remote import RemoteSpaces
 from doxa_worker.work import Worker
 
@@ -38,7 +38,7 @@ def run_worker(processes: int) -> None:
     redis_url, store_url = settings.require("DOXA_REDIS_URL"), settings.store_url()
     spaces = RemoteSpaces(Connection.inner("DOXA_EMBEDDING_URL", "the embedding service"))
     deployment = Deployment(redis_url, store_url)
-    load_science()
+    preload()
     with redis_explained():
         deployment.wait_for_gateway(GATEWAY_SECONDS)
         deployment.check_store()
@@ -76,9 +76,7 @@ def run_worker(processes: int) -> None:
 
 
 def _upkeep(deployment: Deployment) -> None:
-    try:
-        deployment.check_version()
-    except ConflictError:
+    if deployment.version() not in (None, doxa.__version__):
         # The gateway was upgraded. The parent says why once it has stopped.
         os.kill(os.getppid(), signal.SIGTERM)
         return
