@@ -5,6 +5,7 @@ from typing import Any
 from marshmallow import ValidationError, fields, validate, validates_schema
 
 from doxa.analysis import Analysis, Family, Inputs
+from doxa.common.citations import MARTI_2021
 from doxa.params import Params
 from doxa.tables.columns import Column, Table
 
@@ -176,8 +177,7 @@ ANALYSES = [
             "traces": "Each chain's log posterior from its start.",
         },
         references=[
-            "Martí, L. (2021). Certainty and the source of misinformed beliefs [Doctoral "
-            "dissertation, University of California, Berkeley]. Chapter 3.",
+            MARTI_2021,
             "Chao, A., & Chiu, C. H. (2016). Species richness: Estimation and comparison. Wiley "
             "StatsRef: Statistics Reference Online, 1, 26.",
             "Dahl, D. B., & Newcomb, S. (2022). Sequentially allocated merge-split samplers for "
