@@ -9,12 +9,14 @@ the sum of squares of wᵢeᵢ about its mean. This is what R's survey package d
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 from scipy import sparse, special
 from scipy.sparse.linalg import splu
 
+from doxa.survey.indicators import kernel
 from doxa.survey.problem import Problem
 
-_MOST_CELLS = 2_000_000
+_MOST_CELLS, _PEOPLE_AT_ONCE = 2_000_000, 20_000
 
 
 class Design:
@@ -43,14 +45,16 @@ class _Regression:
         starts = np.cumsum([0, *(len(shares) + 1 for shares in raking.shares)])
         columns = (raking.codes.T + (starts[:-1] + 1).astype(np.int32)).ravel()
         rows = np.arange(0, len(columns) + 1, count, dtype=np.int32)
-
-        def weighted(by: np.ndarray) -> sparse.csr_array:
-            return sparse.csr_array((by.repeat(count), columns, rows), (people, starts[-1]))
-
-        transposed = weighted(np.ones(people)).T.tocsr()
-        self.by_base, self.by_square = weighted(raking.base), weighted(weights**2)
-        self.square_gram, self.totals = transposed @ self.by_square, transposed @ weights
-        gram = transposed @ self.by_base
+        self.x = sparse.csr_array((np.ones(len(columns)), columns, rows), (people, starts[-1]))
+        self.base, self.squares, self.totals = raking.base, weights**2, weights @ self.x
+        gram = self.square_gram = sparse.csr_array((starts[-1], starts[-1]))
+        # A few people at a time stay in the processor's cache.
+        for start in range(0, people, _PEOPLE_AT_ONCE):
+            some = slice(start, start + _PEOPLE_AT_ONCE)
+            x = self.x[some]
+            transposed = x.T.tocsr()
+            gram = gram + _scaled(transposed, self.base[some]) @ x
+            self.square_gram = self.square_gram + _scaled(transposed, self.squares[some]) @ x
         # Raking did not fix how many gave no answer, so their coefficient is the others' mean.
         ties = sparse.block_diag([np.r_[-1, shares][None] for shares in raking.shares])
         # The indicators are collinear. A vanishing ridge picks one of the equivalent fits.
@@ -68,23 +72,33 @@ class _Regression:
         for start in range(0, estimates, step):
             z = influence[start : start + step]
             right = np.zeros((self.factors.shape[0], z.shape[0]))
-            right[:size] = (z @ self.by_base).toarray().T
+            right[:size] = (_scaled(z, self.base) @ self.x).toarray().T
             right[self.order] = self.factors.solve(right[self.order])
             beta = right[:size]
-            terms = beta * (self.square_gram @ beta - 2 * (z @ self.by_square).toarray().T)
+            crossed = (_scaled(z, self.squares) @ self.x).toarray().T
+            terms = beta * (self.square_gram @ beta - 2 * crossed)
             changes[start : start + step] = terms.sum(axis=0) - (self.totals @ beta) ** 2 / people
         return changes
 
 
+def _scaled(matrix: sparse.csr_array, by: np.ndarray) -> sparse.csr_array:
+    """Each column times its entry of `by`."""
+    parts = matrix.data * by[matrix.indices], matrix.indices, matrix.indptr
+    return sparse.csr_array(parts, matrix.shape)
+
+
 @dataclass(frozen=True)
 class Means:
-    """An entry for each domain, NaN where it is empty, but `influence` has one for each value."""
+    """An entry for each domain, NaN where it is empty. `total` is its weight."""
 
     n: np.ndarray
+    total: np.ndarray
     effective_n: np.ndarray
     mean: np.ndarray
     unweighted: np.ndarray
-    influence: np.ndarray
+
+    def influence(self, values: np.ndarray, domain: np.ndarray) -> np.ndarray:
+        return (values - self.mean[domain]) / self.total[domain]
 
 
 @dataclass(frozen=True)
@@ -105,15 +119,24 @@ def ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
 
 
 def means(values: np.ndarray, weights: np.ndarray, domain: np.ndarray, domains: int) -> Means:
-    n, total = np.bincount(domain, minlength=domains), np.bincount(domain, weights, domains)
-    mean = ratio(np.bincount(domain, weights * values, domains), total)
-    return Means(
-        n,
-        ratio(total**2, np.bincount(domain, weights**2, domains)),
-        mean,
-        ratio(np.bincount(domain, values, domains), n),
-        (values - mean[domain]) / total[domain],
-    )
+    n, plain, total, squares, weighted = _sums(
+        values, weights, domain.astype(np.int32, copy=False), domains
+    ).T
+    mean = ratio(weighted, total)
+    return Means(n.astype(int), total, ratio(total**2, squares), mean, ratio(plain, n))
+
+
+@kernel
+def _sums(values: np.ndarray, weights: np.ndarray, domain: np.ndarray, domains: int) -> np.ndarray:
+    sums = np.zeros((domains, 5))
+    for i in range(len(values)):
+        d, value, weight = domain[i], values[i], weights[i]
+        sums[d, 0] += 1
+        sums[d, 1] += value
+        sums[d, 2] += weight
+        sums[d, 3] += weight * weight
+        sums[d, 4] += weight * value
+    return sums
 
 
 def shares(
@@ -121,7 +144,9 @@ def shares(
 ) -> Shares:
     """The weighted share of `held` in each domain, with Wilson's interval at its effective size."""
     found, people = means(held, design.weights[person], domain, domains), len(design.weights)
-    influence = sparse.csr_array((found.influence, (domain, person)), (domains, people))
+    influence = sparse.csr_array(
+        (found.influence(held, domain), (domain, person)), (domains, people)
+    )
     p, several = found.mean, found.n > 1
     variance = np.where(several, design.variances(influence), np.nan)
     # Residuals understate the errors by the degrees of freedom that the margins took.
@@ -141,8 +166,11 @@ def quantiles(
     values: np.ndarray, weights: np.ndarray, domain: np.ndarray, domains: int, levels: list[float]
 ) -> np.ndarray:
     """(levels, domains): the lowest value at or below which lies that share of the weight."""
-    order = np.lexsort((values, domain))
+    # Scores take few values, so each domain's equal ones are pooled before they are sorted.
+    codes, distinct = pd.factorize(values, sort=True)
+    codes, pairs = pd.factorize(codes + domain * np.int64(len(distinct)), sort=True)
+    weights, domain = np.bincount(codes, weights), pairs // len(distinct)
     totals = np.bincount(domain, weights, domains)
     goals = totals.cumsum() - totals + np.outer(levels, totals) * (1 - 1e-9)
-    places = np.searchsorted(weights[order].cumsum(), goals).clip(max=len(values) - 1)
-    return np.where(totals > 0, values[order][places], np.nan)
+    places = np.searchsorted(weights.cumsum(), goals).clip(max=len(pairs) - 1)
+    return np.where(totals > 0, distinct[pairs[places] % len(distinct)], np.nan)

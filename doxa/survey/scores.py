@@ -3,14 +3,13 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-import numba
 import numpy as np
-from scipy import sparse
 
+from doxa.survey.indicators import kernel
 from doxa.survey.linearisation import means, ratio
 
 SHARE_BINS = 20
-_MOST_CELLS = 2_000_000
+_MOST_CELLS = 100_000_000
 
 
 @dataclass(frozen=True)
@@ -117,38 +116,71 @@ def split_halves(
     harder statements would score higher on both halves, even with independent beliefs.
     """
     beliefs, scores = sample.beliefs, sample.scores
-    w, shape = weights[scores.person], (len(scores.person), beliefs.statements)
-
-    def matrix(values: np.ndarray) -> sparse.csr_array:
-        return sparse.csr_array((values, beliefs.statement, scores.starts), shape)
-
-    excess = matrix(beliefs.held - _chances(beliefs, weights))
-    rated, overall = matrix(np.ones(len(beliefs.held))), excess.sum(axis=1)[:, None]
-    r, n, step = np.empty(len(halves)), np.full(len(halves), len(w)), max(_MOST_CELLS // len(w), 1)
-    for start in range(0, len(halves), step):
-        progress(start / len(halves))
-        chunk = slice(start, start + step)
-        chosen = np.ascontiguousarray(halves[chunk].T, dtype=float)
-        a = excess @ chosen
-        b, both = overall - a, np.ones((len(w), 1))
-        if sample.in_shares:
-            in_a = rated @ chosen
-            in_b = scores.rated[:, None] - in_a
-            both = (in_a > 0) & (in_b > 0)
-            a, b, n[chunk] = both * a / in_a.clip(1), both * b / in_b.clip(1), both.sum(axis=0)
-        r[chunk] = _correlations(a, b, w, w @ both)
-    sides = np.column_stack([halves[0], ~halves[0]]).astype(float)
-    first = matrix(beliefs.held) @ sides
-    return Halves(r, n, ratio(first, rated @ sides) if sample.in_shares else first)
-
-
-def _correlations(a: np.ndarray, b: np.ndarray, w: np.ndarray, total: np.ndarray) -> np.ndarray:
-    def covariance(x: np.ndarray, y: np.ndarray) -> np.ndarray:
-        return ratio(w @ (x * y) - ratio((w @ x) * (w @ y), total), total)
-
+    w, excess = weights[scores.person], beliefs.held - _chances(beliefs, weights)
+    chosen, sums = np.ascontiguousarray(halves.T, np.int8), np.zeros((7, len(halves)))
+    step = max(_MOST_CELLS * len(w) // (len(excess) * len(halves)), 1)
+    for start in range(0, len(w), step):
+        progress(start / len(w))
+        starts = scores.starts[start : start + step + 1]
+        _add_moments(excess, beliefs.statement, starts, w[start : start + step], chosen, sums)
+    a, b, aa, bb, ab = ratio(sums[2:], sums[1])
     # Rounding leaves a constant score with a variance just off zero.
-    spreads = [np.where(v > 1e-14, v, np.nan) for v in (covariance(a, a), covariance(b, b))]
-    return (covariance(a, b) / np.sqrt(spreads[0] * spreads[1])).clip(-1, 1)
+    spreads = np.array([aa - a * a, bb - b * b])
+    r = (ab - a * b) / np.sqrt(np.where(spreads > 1e-14, spreads, np.nan).prod(axis=0))
+    inside = halves[0][beliefs.statement]
+    held, rated = (
+        np.add.reduceat(x, scores.starts[:-1], dtype=float) for x in (beliefs.held * inside, inside)
+    )
+    first = np.column_stack([held, scores.count - held])
+    if sample.in_shares:
+        first = ratio(first, np.column_stack([rated, scores.rated - rated]))
+    return Halves(r.clip(-1, 1), sums[0].astype(int), first)
+
+
+@kernel
+def _add_moments(
+    values: np.ndarray,
+    statement: np.ndarray,
+    starts: np.ndarray,
+    weights: np.ndarray,
+    chosen: np.ndarray,
+    sums: np.ndarray,
+) -> None:
+    """Add to `sums` (7, splits) the count of people, and their weighted 1, a, b, a², b² and ab.
+
+    a and b are a person's mean values on the statements `chosen` (statements, splits) and on the
+    rest. Someone who rated only one half adds nothing.
+    """
+    splits = chosen.shape[1]
+    a, b, both = np.empty(splits), np.empty(splits), np.empty(splits)
+    part, size = np.zeros(splits), np.zeros(splits)
+    for person in range(len(weights)):
+        whole, rated, w = 0.0, starts[person + 1] - starts[person], weights[person]
+        for entry in range(starts[person], starts[person + 1]):
+            value, inside = values[entry], chosen[statement[entry]]
+            whole += value
+            for s in range(splits):
+                part[s] += value * inside[s]
+                size[s] += inside[s]
+        # Several short loops are vectorised, where one long one is not.
+        for s in range(splits):
+            both[s] = 1.0 if size[s] * (rated - size[s]) > 0 else 0.0
+            scale = both[s] / max(size[s] * (rated - size[s]), 1.0)
+            a[s], b[s] = part[s] * (rated - size[s]) * scale, (whole - part[s]) * size[s] * scale
+            part[s] = size[s] = 0.0
+        _add_products(sums[0], 1.0, both, both)
+        _add_products(sums[1], w, both, both)
+        _add_products(sums[2], w, a, both)
+        _add_products(sums[3], w, b, both)
+        _add_products(sums[4], w, a, a)
+        _add_products(sums[5], w, b, b)
+        _add_products(sums[6], w, a, b)
+
+
+@kernel
+def _add_products(sums: np.ndarray, weight: float, x: np.ndarray, y: np.ndarray) -> None:
+    for s in range(len(sums)):
+        sums[s] += weight * x[s] * y[s]
 
 
 def _chances(beliefs: Beliefs, weights: np.ndarray) -> np.ndarray:
@@ -157,7 +189,7 @@ def _chances(beliefs: Beliefs, weights: np.ndarray) -> np.ndarray:
     return found.mean[beliefs.statement]
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel
 def _poisson_binomials(
     chances: np.ndarray, starts: np.ndarray, weights: np.ndarray, top: int
 ) -> np.ndarray:

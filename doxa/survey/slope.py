@@ -35,7 +35,8 @@ def contrast(design: Design, sample: Comparable, inclusive: bool = False) -> Con
     count, w = sample.beliefs.statements, design.weights[person]
     found, statement = means(values, w, side, 2 * count), side % count
     n, size, mean = (a.reshape(2, count) for a in (found.n, found.effective_n, found.mean))
-    signed = np.where(side < count, -found.influence, found.influence)
+    signed = found.influence(values, side)
+    signed[side < count] *= -1
     shape = (count, len(design.weights))
     linearised = design.variances(sparse.csr_array((signed, (statement, person)), shape))
     # A few believers often agree by chance, and then their own spread is far too small. So the
@@ -72,10 +73,15 @@ def holm(p: np.ndarray) -> np.ndarray:
 def _sides(sample: Comparable, inclusive: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """For each rating by someone who rated another: the person, their side and their score."""
     beliefs, scores = sample.beliefs, sample.scores
-    rated, count = scores.rated.repeat(scores.rated), scores.count.repeat(scores.rated)
-    rows = rated > 1
-    rated, count, held = rated[rows], count[rows], beliefs.held[rows]
+    person, statement, held = beliefs.person, beliefs.statement, beliefs.held
+    others = scores.rated > 1
+    rated, count = scores.rated[others], scores.count[others]
+    if not others.all():
+        rows = others.repeat(scores.rated)
+        person, statement, held = person[rows], statement[rows], held[rows]
+    values = count.astype(float).repeat(rated)
     if not inclusive:
-        rated, count = rated - 1, count - held
-    side = beliefs.statement[rows] + beliefs.statements * held.astype(int)
-    return beliefs.person[rows], side, count / (rated if sample.in_shares else 1)
+        values -= held
+    if sample.in_shares:
+        values /= (rated - (not inclusive)).repeat(rated)
+    return person, statement + beliefs.statements * held.astype(np.int32), values

@@ -89,25 +89,25 @@ def _from_targets(
         raise InputError(
             "Table 'targets' has no rows. Give each category's share.", table="targets"
         )
-    sums = {name: sum(a for _, a in amounts.values()) for name, amounts in variables.items()}
-    _check_totals(sums, warnings)
+    _check_totals(variables, warnings)
     return variables
 
 
-def _check_totals(totals: dict[str, float], warnings: list[str]) -> None:
+def _check_totals(variables: dict[str, Amounts], warnings: list[str]) -> None:
     """A total that is not 1, 100 or the population's size means a lost row or a typing slip."""
-    counts = {
-        name: total
-        for name, total in totals.items()
-        if abs(total - 1) > _SLACK and abs(total / 100 - 1) > _SLACK
-    }
-    size = sorted(counts.values())[len(counts) // 2] if counts else 0
-    # With no second count to agree with, a total must be too large for mistyped percentages.
-    least = 2 if len(counts) > 1 else 200 if len(totals) == 1 else 1000
+    totals = {name: sum(a for _, a in amounts.values()) for name, amounts in variables.items()}
+    counts = {name: t for name, t in totals.items() if not (_near(t, 1) or _near(t, 100))}
+    if not counts:
+        return
+    typical = sorted(counts, key=counts.__getitem__)[len(counts) // 2]
+    size, least = counts[typical], 2
+    alone = len(counts) == 1 and sum(_near(total, size) for total in totals.values()) == 1
+    # Beside shares or percentages, or in fractions of people, a small total is a slip.
+    if alone and (len(totals) > 1 or any(a % 1 for _, a in variables[typical].values())):
+        least = 1000 if len(totals) > 1 else 200
     for name, total in counts.items():
-        if total < least or abs(total / size - 1) > _SLACK:
-            other = next(name for name in counts if counts[name] == size)
-            beside = f", and those of {other!r} to {size:,.10g}" if other != name else ""
+        if total < least or not _near(total, size):
+            beside = f", and those of {typical!r} to {size:,.10g}" if name != typical else ""
             raise InputError(
                 f"The targets of {name!r} add up to {total:,.10g}{beside}. A variable's total must "
                 "be within 2% of 1, of 100, or of the other variables' counts. Look for a lost or "
@@ -115,11 +115,16 @@ def _check_totals(totals: dict[str, float], warnings: list[str]) -> None:
                 table="targets",
                 variable=name,
             )
-    if len(counts) == 1 < len(totals):
+    if alone and (len(totals) > 1 or size < 1000):
         warnings.append(
-            f"The targets of {next(iter(counts))!r} add up to {size:,.10g} and were read as "
-            "counts. No other variable has counts to check that total against."
+            f"The targets of {typical!r} add up to {size:,.10g} and were read as counts. No other "
+            "variable has counts to check that total against: if they are percentages, one is "
+            "mistyped."
         )
+
+
+def _near(total: float, size: float) -> bool:
+    return abs(total - size) <= _SLACK * size
 
 
 def _from_population(

@@ -102,6 +102,26 @@ def test_a_total_that_fits_no_scale_is_refused(third, sex):
     assert refusal(SIX, wanted).facts["variable"] == "sex"
 
 
+@pytest.mark.parametrize("girls", [12, 60, 132])
+def test_the_only_variable_may_be_in_small_counts(girls):
+    result = rake(SIX, targets(sex={"F": girls, "M": 18}))
+    assert result.tables["margins"]["after"][0] == pytest.approx(girls / (girls + 18))
+    assert any("were read as counts" in text for text in result.warnings)
+    assert refusal(SIX, targets(sex={"F": girls + 0.5, "M": 18})).facts["variable"] == "sex"
+
+
+@pytest.mark.parametrize(("third", "half"), [(50, 75), (33, 48.75), (34, 52)])
+def test_small_counts_that_agree_are_counts(third, half):
+    wanted = targets(party=dict.fromkeys("ABC", third), sex=dict.fromkeys("FM", half))
+    assert not any("counts" in text for text in rake(SIX, wanted, min_count=0).warnings)
+
+
+def test_variables_whose_targets_are_all_zero_are_refused():
+    sample = SIX.assign(age=["young", "old"] * 3)
+    wanted = targets(sex={"F": 70, "M": 80}, party=dict.fromkeys("ABC", 0), age={"old": 0})
+    assert "add up to" in refusal(sample, wanted).detail
+
+
 def test_none_and_na_are_categories_when_the_targets_have_them(tmp_path):
     sample = people(faith=["None", "None", "NA", "Some"])
     sample.to_csv(tmp_path / "r.csv", index=False)
