@@ -82,7 +82,8 @@ def review(
     wanted = int(last * np.clip(1.5 * ESS / np.fmin(estimate.ess, ESS), 3, 8))
     # A stage that would leave too little for a longer one after it takes all that is left.
     iterations = wanted if cap - length > 3 * wanted else cap - length
-    if iterations <= last:
+    # Unless the user set the cap, a last stage must be long enough to stand a better chance.
+    if iterations <= (last if stopping.max_iterations else 2 * last):
         return estimate
     return [restage(chain, iterations) for chain in chains]
 
