@@ -53,6 +53,7 @@ def test_a_part_that_dies_is_started_again(own_stack, part):
 def test_jobs_run_again_after_redis_loses_its_keys(own_stack):
     redis.Redis.from_url(own_stack.setting("DOXA_REDIS_URL")).flushall()
     assert own_stack.client.run("loocv", **samples.estimates()).finding
+    until(lambda: own_stack.request("GET", "/readyz").status == 200)
 
 
 def test_readiness_names_the_part_that_is_down(own_stack):
