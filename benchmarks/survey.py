@@ -25,7 +25,7 @@ MILLION = 1_000_000
 def rows() -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        rimpy = _python_with_rimpy(folder / "environment")
+        rimpy = _python_with_rimpy(folder)
         for people in (PEOPLE, MILLION):
             tables = doxa.example("raking", scale=people / PEOPLE).tables
             yield _race(tables, "text", folder, rimpy)
@@ -52,18 +52,18 @@ def _ours(tables: dict[str, pd.DataFrame]) -> np.ndarray:
     return doxa.run("raking", **tables).tables["weights"]["weight"].to_numpy()
 
 
-def _race(tables: dict[str, pd.DataFrame], coding: str, folder: Path, rimpy: Path | None) -> Row:
+def _race(tables: dict[str, pd.DataFrame], coding: str, folder: Path, rimpy: Path | str) -> Row:
     for name, table in tables.items():
         table.to_parquet(folder / f"{name}.parquet")
     _ours(tables)
     seconds, weights = best_time(lambda: _ours(tables))
     peers, absent = {"weightipy": _weightipy(**tables)}, []
-    if rimpy:
+    if isinstance(rimpy, Path):
         peers |= _outside([rimpy, "-m", "benchmarks.peers.rake_rimpy"], folder)
     else:
-        absent.append("rimpy absent (it needs uv and Python 3.12)")
+        absent.append(f"rimpy absent ({rimpy})")
     # R makes factors of either coding, so one run is enough.
-    if coding == "text" and _has_r():
+    if coding == "text" and _succeeds("Rscript", "-e", "library(survey)"):
         for name, table in tables.items():
             table.to_csv(folder / f"{name}.csv", index=False)
         peers |= _outside(["Rscript", "benchmarks/peers/rake_calibrate.R"], folder)
@@ -113,21 +113,24 @@ def _outside(command: list[str | Path], folder: Path) -> dict[str, tuple[float, 
     return {name: (float(seconds), np.fromfile(folder / "weights.bin"))}
 
 
-def _has_r() -> bool:
-    return bool(shutil.which("Rscript")) and _succeeds("Rscript", "-e", "library(survey)")
-
-
-def _python_with_rimpy(environment: Path) -> Path | None:
-    uv, python = Path(sys.executable).with_name("uv"), environment / "bin" / "python"
-    if not uv.exists() or not _succeeds(uv, "venv", "--python", ">=3.12", environment):
-        return None
+def _python_with_rimpy(folder: Path) -> Path | str:
+    """An interpreter that has rimpy, or else why there is none."""
+    uv, python = Path(sys.executable).with_name("uv"), folder / "rimpy" / "bin" / "python"
+    new_environment = uv, "venv", folder / "rimpy", "--python"
+    micromamba = "micromamba", "create", "--yes", "--channel", "conda-forge", "--prefix"
+    if not _succeeds(*new_environment, ">=3.12") and not (
+        _succeeds(*micromamba, folder / "conda", "python=3.12")
+        and _succeeds(*new_environment, folder / "conda" / "bin" / "python")
+    ):
+        return "it needs Python 3.12, which neither uv nor micromamba could find or install"
     # The wheel of 0.5.0 dies on import where the processor has no AVX-512.
     for release in ("rimpy", "rimpy!=0.5.0"):
         installed = _succeeds(uv, "pip", "install", "-p", python, release, "pandas", "pyarrow")
         if installed and _succeeds(python, "-c", "import rimpy"):
             return python
-    return None
+    return "no release of it could be installed and imported"
 
 
-def _succeeds(*command: str | Path) -> bool:
-    return subprocess.run(command, capture_output=True).returncode == 0
+def _succeeds(program: str | Path, *arguments: str | Path) -> bool:
+    found = shutil.which(program)
+    return bool(found and subprocess.run([found, *arguments], capture_output=True).returncode == 0)

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from doxa.analysis import Analysis, Family, Inputs
+from doxa.common.citations import MARTI_2021
 from doxa.survey.names import population_columns, respondent_columns
 from doxa.survey.parameters import PrevalenceParams, RakingParams
 from doxa.tables.columns import Column, Table
@@ -142,8 +143,7 @@ ANALYSES = [
             **_RAKING_RESULTS,
         },
         references=[
-            "Martí, L. E. (2021). Certainty and the source of misinformed beliefs. Doctoral "
-            "dissertation, University of California, Berkeley.",
+            MARTI_2021,
             *_RAKING_REFERENCES,
             "Holm, S. (1979). A simple sequentially rejective multiple test procedure. "
             "Scandinavian Journal of Statistics, 6(2), 65–70.",

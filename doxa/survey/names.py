@@ -7,15 +7,20 @@ from collections.abc import Callable, Iterable, Iterator
 from doxa.errors import InputError, suggestion
 from doxa.tables.columns import Column, Reading, header_key
 
-_WHOLE_NUMBER = re.compile(r"-?\d+\.0+")
+_WHOLE_NUMBER = re.compile(r"(-?)0*(\d{1,30})(?:\.0+)?")
+_TYPOGRAPHY = str.maketrans("‘’–—−", "''---")
 _RESERVED = ("participant", "baseweight", "weight")
 _COUNT_HEADERS = ("n", "count", "freq", "frequency", "proportion", "wt", "pwgtp", "perwt")
 
 
 def key(name: str) -> str:
-    """Equal for spellings that differ in case or spaces, or as the code 1 does from 1.0."""
-    folded = " ".join(unicodedata.normalize("NFC", name).casefold().split())
-    return folded.partition(".")[0] if "." in folded and _WHOLE_NUMBER.fullmatch(folded) else folded
+    """Equal for spellings that differ in case, spaces or typography, or as 1, 01 and 1.0 do."""
+    if not name.isascii():
+        name = unicodedata.normalize("NFC", name).translate(_TYPOGRAPHY)
+    folded = " ".join(name.casefold().split())
+    if ("." in folded or folded[:1] == "0") and (number := _WHOLE_NUMBER.fullmatch(folded)):
+        return number[1] + number[2]
+    return folded
 
 
 def distinct(names: Iterable[str], by: Callable[[str], str] = key) -> dict[str, str]:

@@ -106,8 +106,8 @@ class PrevalenceParams(RakingParams):
     )
     rating_range = _scale("The ends of the rating scale where it is not 0 to 100, such as 1,7.")
     prediction_range = _scale(
-        "The ends of the predictions' scale where it is not 0 to 100. Predicted mean ratings, and "
-        "shares beside ratings from 0 to 1, follow `rating_range`."
+        "The ends of the predictions' scale where it is not 0 to 100. Predicted mean ratings "
+        "follow `rating_range`, as do any predictions within a `rating_range` that ends by 10."
     )
     prediction_kind = fields.String(
         load_default="percentage",

@@ -7,12 +7,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow.compute as pc
 
 from doxa.common.prose import counted
 from doxa.errors import InputError, listing
 from doxa.survey.names import distinct, key
 from doxa.survey.sample import SKIPPED, Sample, base_weights, read_sample
 from doxa.survey.targets import Margin
+from doxa.tables.arrays import from_pandas
 from doxa.tables.checks import refuse_rows
 from doxa.tables.columns import header_key
 
@@ -46,12 +48,12 @@ def read_people(
     left_out = [_excluded(raters[:0], "")]
     if "checks" in tables:
         left_out = [_failures(tables["checks"], raters, params["min_passed"], warnings)]
-    failed = pd.Index(left_out[0]["participant"])
+    failed = left_out[0]["participant"]
     if source:
-        unknown = raters[pd.Index(roster["participant"]).get_indexer(raters) < 0]
+        unknown = raters[places_among(raters, roster["participant"]) < 0]
         _refuse_strangers(source, unknown, raters)
-        left_out.append(_excluded(unknown[failed.get_indexer(unknown) < 0], f"not in {source}"))
-    roster = roster[failed.get_indexer(roster["participant"]) < 0]
+        left_out.append(_excluded(unknown[places_among(unknown, failed) < 0], f"not in {source}"))
+    roster = roster[places_among(roster["participant"], failed) < 0]
     if roster.empty:
         raise InputError(
             "Everyone failed the checks. See that 'passed' is true for a pass, or lower "
@@ -80,6 +82,11 @@ def read_people(
         )
     failures = len(failed) if "checks" in tables else None
     return People(roster[["participant"]], weights, subgroups, exclusions, failures)
+
+
+def places_among(ids: pd.Index | pd.Series, known: pd.Index | pd.Series) -> np.ndarray:
+    """Each id's place in `known`, or -1. pandas would make a Python object of every one."""
+    return pc.index_in(from_pandas(ids.array), from_pandas(known.array)).fill_null(-1).to_numpy()
 
 
 def _source_of_weights(
@@ -147,7 +154,7 @@ def _failures(
     for i, name in zip(person[fatal].tolist(), checks["check"].array[fatal], strict=True):
         reasons[i] = f"failed the required check {name!r}"
 
-    places, taken = ids.get_indexer(raters), np.bincount(person)
+    places, taken = places_among(raters, ids), np.bincount(person)
     if (places < 0).all():
         _refuse_strangers("checks", raters, raters)
     if blank := int(checks["passed"].isna().sum()):
@@ -199,7 +206,7 @@ def _subgroups(
     if not by:
         return []
     respondents, found = tables["respondents"], []
-    rows = pd.Index(respondents["participant"]).get_indexer(participants)
+    rows = places_among(participants, respondents["participant"])
     if (rows < 0).all():
         _refuse_strangers("respondents", pd.Index(participants), pd.Index(participants))
     columns = distinct(respondents.columns, header_key)

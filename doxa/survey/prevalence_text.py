@@ -29,11 +29,11 @@ def finding(summary: Mapping[str, Any], statements: pd.DataFrame) -> str:
             f"{_percent(top['prevalence'])}{interval if top['n'] > 1 else ''}."
         )
     if tested := summary.get("slopes_tested"):
-        reverse = summary["reverse_slopes"]
-        fewer = f" For {reverse:,} they hold reliably fewer." if reverse else ""
+        more, fewer = summary["slippery_slopes"], summary["reverse_slopes"]
         sentences.append(
-            f"For {summary['slippery_slopes'] or 'none'} of the {tested:,} beliefs tested, those "
-            f"who hold it hold reliably more of the others.{fewer}"
+            f"Of the {counted(tested, 'belief')} tested, {more or 'none'} "
+            f"{'go' if more > 1 else 'goes'} with holding reliably more of the others"
+            + (f", and {fewer} with holding reliably fewer." if fewer else ".")
         )
     return " ".join(sentences)
 

@@ -46,7 +46,8 @@ def merge(study: Study, rounds: Sequence[Sequence[Weighting]]) -> Result:
         f"Weights from {summary['weight_min']:.3g} to {summary['weight_max']:.3g} make the "
         f"{counted(len(people), 'respondent')} match the population on "
         f"{in_prose(summary['variables'])}. The design effect is {summary['design_effect']:.2f}, "
-        f"so they are as informative as {summary['effective_n']:,.0f} equally weighted people."
+        f"so they are as informative as {counted(round(summary['effective_n']), 'person')} with "
+        "equal weights."
     )
     tables = {**raked.tables, "weights": weights, **left_out}
     return Result(finding, raked.methods, summary, study.warnings + raked.warnings, tables)

@@ -11,6 +11,7 @@ from doxa.common.prose import counted
 from doxa.errors import InputError, listing, suggestion
 from doxa.survey.linearisation import ratio
 from doxa.survey.names import distinct, key
+from doxa.survey.people import places_among
 from doxa.tables.checks import refuse_rows
 from doxa.tables.scales import to_percent
 
@@ -46,7 +47,7 @@ def read_ratings(
     frame, statements = tables["ratings"], tables["statements"].reset_index(drop=True)
     statement = _statement_places(frame, statements["statement"].tolist())
     raters = frame["participant"].array
-    person = pd.Index(roster).get_indexer(raters.categories).astype(np.int32)[raters.codes]
+    person = places_among(raters.categories, roster)[raters.codes]
     rating = to_percent("ratings", frame, "rating", params["rating_range"], "rating_range")
     rows = (person >= 0) & ~np.isnan(rating)
     if not rows.any():
@@ -55,7 +56,7 @@ def read_ratings(
         )
     if blank := int((person >= 0).sum() - rows.sum()):
         warnings.append(f"The analysis leaves out {counted(blank, 'row')} with no rating.")
-    prediction = _predictions(frame, params)
+    prediction = _predictions(frame, params, warnings)
     if prediction is not None:
         prediction = prediction[rows]
         if blank := int(np.isnan(prediction).sum()):
@@ -118,13 +119,21 @@ def _statement_places(frame: pd.DataFrame, names: list[str]) -> np.ndarray:
     return places
 
 
-def _predictions(frame: pd.DataFrame, params: Mapping[str, Any]) -> np.ndarray | None:
+def _predictions(
+    frame: pd.DataFrame, params: Mapping[str, Any], warnings: list[str]
+) -> np.ndarray | None:
     if "prediction" not in frame or frame["prediction"].isna().all():
         return None
-    scale = params["prediction_range"]
-    shares = params["rating_range"] == [0, 1] and frame["prediction"].max() <= 1
-    if scale is None and (shares or params["prediction_kind"] == "mean_rating"):
-        scale = params["rating_range"]
+    scale, ends, given = params["prediction_range"], params["rating_range"], frame["prediction"]
+    if scale is None and params["prediction_kind"] == "mean_rating":
+        scale = ends
+    elif scale is None and ends and ends[0] <= given.min() and given.max() <= ends[1] <= 10:
+        scale = ends
+        warnings.append(
+            f"The predictions lie from {ends[0]:g} to {ends[1]:g} like the ratings, so those ends "
+            "were read as nobody and everybody. If they are not, give 'prediction_range' or "
+            "'prediction_kind'."
+        )
     return to_percent("ratings", frame, "prediction", scale, "prediction_range")
 
 

@@ -109,10 +109,12 @@ def _refuse_untargeted(frame: pd.DataFrame, margin: Margin, label: str, rows: np
 def _refuse_empty(margin: Margin, used: list[Any], which: str) -> None:
     present = set(used)
     if empty := [label for place, label in enumerate(margin.categories) if place not in present]:
+        blank = not NO_ANSWER.isdisjoint(empty)
         raise InputError(
             f"The variable {margin.variable!r} has a target for {listing(empty)} but no "
             f"respondents{which} there, so no weights can meet it. Combine it with another "
-            "category in the parameter 'merge', or leave it out of the targets.",
+            "category in the parameter 'merge', or leave it out of the targets."
+            + (" If it means no answer, name it in 'missing_values'." if blank else ""),
             variable=margin.variable,
             categories=empty[:100],
         )

@@ -9,7 +9,7 @@ from doxa.survey.indicators import kernel
 from doxa.survey.linearisation import means, ratio
 
 SHARE_BINS = 20
-_MOST_CELLS = 100_000_000
+_RATINGS_BY_SPLITS_AT_ONCE = 100_000_000
 
 
 @dataclass(frozen=True)
@@ -118,7 +118,7 @@ def split_halves(
     beliefs, scores = sample.beliefs, sample.scores
     w, excess = weights[scores.person], beliefs.held - _chances(beliefs, weights)
     chosen, sums = np.ascontiguousarray(halves.T, np.int8), np.zeros((7, len(halves)))
-    step = max(_MOST_CELLS * len(w) // (len(excess) * len(halves)), 1)
+    step = max(_RATINGS_BY_SPLITS_AT_ONCE * len(w) // (len(excess) * len(halves)), 1)
     for start in range(0, len(w), step):
         progress(start / len(w))
         starts = scores.starts[start : start + step + 1]

@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from doxa.common.frames import columns_of, labels_of
-from doxa.errors import InputError, LimitError, suggestion
+from doxa.errors import InputError, LimitError, listing, suggestion
 from doxa.survey.names import chosen_variables, distinct, key, population_variables
 from doxa.tables.checks import refuse_rows
-from doxa.tables.columns import header_key
+from doxa.tables.columns import NO_ANSWER, header_key
 
 MOST_VARIABLES, MOST_CATEGORIES = 100, 30_000
 _SLACK = 0.02 + 1e-12
@@ -82,7 +82,7 @@ def _from_targets(
         if (amounts := owners[v]) is None:
             continue
         if (k := key(labels[c])) in amounts:
-            why = f"is given twice for {typed[v]!r} (letter case does not count). Keep one row."
+            why = f"is given twice for {typed[v]!r} (in this or a like spelling). Keep one row."
             refuse_rows("targets", frame, "category", np.arange(len(frame)) == row, why)
         amounts[k] = labels[c], amount
     if not variables:
@@ -146,6 +146,11 @@ def _from_population(
                 f"Nobody in table 'population' has both a weight and a {name!r}. Fill them in."
             )
             raise InputError(message, table="population", column=name)
+        if blanks := sorted(NO_ANSWER.intersection(labels) - {"None"}):
+            warnings.append(
+                f"{listing(blanks)} in the population's {name!r} was read as a category. If it "
+                "means no answer, name it in 'missing_values'."
+            )
         if sums[0]:
             warnings.append(
                 f"{sums[0] / sum(sums):.1%} of the population has no {name!r}, so its targets are "

@@ -27,7 +27,8 @@ def random_grid(rng, people, statements, skipping):
 
 
 @pytest.mark.parametrize("skipping", [0, 0.2])
-def test_standard_errors_are_those_of_a_dense_regression(skipping):
+def test_standard_errors_are_those_of_a_dense_regression(skipping, monkeypatch):
+    monkeypatch.setattr("doxa.survey.linearisation._PEOPLE_AT_ONCE", 70)
     rng, people = np.random.default_rng(0), 200
     codes = np.array([rng.integers(0, size, people) for size in (2, 6)], np.int16)
     codes[0, rng.random(people) < skipping] = -1
@@ -87,7 +88,8 @@ def test_independence_is_the_sum_over_every_pattern_of_belief(skipping):
 
 
 @pytest.mark.parametrize("skipping", [0, 0.6])
-def test_split_halves_are_weighted_correlations(skipping):
+def test_split_halves_are_weighted_correlations(skipping, monkeypatch):
+    monkeypatch.setattr(scores, "_RATINGS_BY_SPLITS_AT_ONCE", 500)
     rng = np.random.default_rng(2)
     grid, w = random_grid(rng, 80, 7, skipping), rng.uniform(0.5, 2, 80)
     halves = rng.permuted(np.tile(np.arange(7) < 3, (5, 1)), axis=1)
@@ -100,6 +102,9 @@ def test_split_halves_are_weighted_correlations(skipping):
         covariance = np.cov(pair.T, aweights=w[pair.index])
         assert r == pytest.approx(covariance[0, 1] / np.sqrt(np.diag(covariance).prod()))
         assert n == len(pair)
+    first = [pd.DataFrame(grid).loc[:, side] for side in (halves[0], ~halves[0])]
+    expected = [half.mean(axis=1) if skipping else half.sum(axis=1) for half in first]
+    np.testing.assert_allclose(found.first.T, expected)
 
 
 def test_sets_of_statements_that_differ_in_difficulty_make_no_split_half_correlation():

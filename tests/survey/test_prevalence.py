@@ -85,7 +85,10 @@ def test_other_scales_are_refused_until_their_range_is_given():
     with pytest.raises(InputError, match=r"row 2: 7\.0 is outside 1 to 5"):
         run(likert, rating_range="1,5")
     with pytest.raises(InputError, match="'prediction_range'"):
-        run(likert.assign(prediction=3), rating_range="1,7")
+        run(likert.assign(prediction=0.3), rating_range="1,7")
+    alike = run(likert.assign(prediction=2.5), rating_range="1,7")
+    assert column(alike, "statements", "predicted") == [0.25, 0.75]
+    assert any("like the ratings" in text for text in alike.warnings)
 
 
 @pytest.mark.parametrize(

@@ -134,6 +134,22 @@ def test_none_and_na_are_categories_when_the_targets_have_them(tmp_path):
     assert any("'NA' in 'faith' was read as no answer" in text for text in result.warnings)
 
 
+def test_codes_that_lost_their_zeros_and_typography_match():
+    sample = people(state=[1, 10, 0], degree=["Bachelor’s", "9–12", "9–12"])
+    wanted = targets(state={"01": 25, "10": 25, "00": 50}, degree={"Bachelor's": 25, "9-12": 75})
+    np.testing.assert_allclose(weights(rake(sample, wanted)), [0.75, 0.75, 1.5], rtol=1e-7)
+
+
+def test_na_in_a_population_is_pointed_out():
+    given = {"population": pd.DataFrame({"sex": ["F", "M", "M", "NA"]})}
+    with pytest.raises(InputError, match=r"target for 'NA'.*missing_values"):
+        doxa.run("raking", respondents=SIX, **given)
+    result = doxa.run("raking", respondents=SIX, **given, missing_values="NA")
+    np.testing.assert_allclose(result.tables["margins"]["after"], [1 / 3, 2 / 3])
+    result = doxa.run("raking", respondents=people(sex=["F", "M", "NA"]), **given)
+    assert "was read as a category" in result.warnings[0]
+
+
 def test_case_spaces_and_number_spellings_do_not_count():
     sample = people(**{"Age Group": [" young", "YOUNG ", "Old"], "code": ["1.0", "2", "2.0"]})
     wanted = targets(age_group={"Young": 0.5, "old": 0.5}, CODE={1: 0.25, 2: 0.75})
