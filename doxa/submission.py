@@ -100,6 +100,8 @@ def params_for_stored(
 ) -> dict[str, Any]:
     """A job's parameters as they apply to its stored tables, which have been read once already."""
     stored = {name: value for name, value in params.items() if name not in READING_OPTIONS}
+    if params.get("spellings") == "keep":
+        stored["spellings"] = "keep"
     if params.get("keep_columns"):
         declared = {t.name: [c.name for c in t.columns] for t in find_analysis(kind).inputs.tables}
         extra = {name: [c for c in tables[name] if c not in declared[name]] for name in tables}

@@ -1,5 +1,6 @@
 """Parquet, workbooks, SPSS and Stata."""
 
+import functools
 import os
 import subprocess
 import sys
@@ -19,6 +20,7 @@ from doxa.tables.columns import header_key
 from doxa.tables.frames import label
 from doxa.tables.grid import Grid, Hints, check_size, numbered
 from doxa.tables.headers import below_header, find_header, matches
+from doxa.tables.totals import without_totals
 
 _DAMAGED = "It is damaged, cut short or protected by a password. Save it again."
 
@@ -75,6 +77,7 @@ def workbook_grid(data: bytes, hints: Hints) -> Grid:
     check_size(sheet["rows"] - 1, len(sheet["columns"]))
     place = find_header(sheet["head"], hints)
 
+    @functools.cache
     def column(index: int) -> pa.Array:
         head, rest = map(msgpack.unpackb, sheet["columns"][index])
         return from_values([None] * (place + 1) + head[place + 1 :] + rest)
@@ -82,7 +85,7 @@ def workbook_grid(data: bytes, hints: Hints) -> Grid:
     cells = Grid([""] * len(sheet["columns"]), column, numbered(sheet["rows"], first=1))
     # A number that is held as text may have either decimal mark.
     cells = replace(cells, point=False, sheets=[s["name"] for s in sheets if s["rows"]])
-    return below_header(cells, sheet["head"], place)
+    return without_totals(below_header(cells, sheet["head"], place))
 
 
 def _choose_sheet(sheets: list[dict[str, Any]], hints: Hints) -> dict[str, Any]:

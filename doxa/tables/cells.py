@@ -1,7 +1,6 @@
 """Columns as the kinds that `columns.py` describes."""
 
 import hashlib
-import unicodedata
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
@@ -28,7 +27,6 @@ from doxa.tables.numbers import CellError, Marks, read_numbers
 
 Cells: TypeAlias = np.ndarray | pd.Categorical | pd.arrays.BooleanArray | pd.arrays.ArrowStringArray
 
-_QUOTES = str.maketrans("‘’“”–", "''\"\"-")
 _WORDS = {"1": True, "0": False, "true": True, "false": False, "yes": True, "no": False}
 # A letter counts only beside its partner: f may be one of the keys f and j.
 _VOCABULARIES = (_WORDS, {"t": True, "f": False}, {"y": True, "n": False})
@@ -65,21 +63,6 @@ def empty_cells(array: pa.Array, kind: str = "text") -> np.ndarray:
     texts = pc.utf8_trim_whitespace(as_text(values)).fill_null("")
     nothing = pa.array([""] if kind in ("text", "id") else NO_ANSWER, pa.large_string())
     return spread(pc.is_in(texts, nothing).to_numpy(zero_copy_only=False), codes, True)
-
-
-def near_twins(cells: Cells) -> tuple[str, str] | None:
-    """Two names that differ only in capitals, spaces or punctuation, as by a slip of the hand."""
-    if not isinstance(cells, pd.Categorical) or not 1 < len(cells.categories) <= 20_000:
-        return None
-    names = texts_of(cells).to_pylist()
-    text = "\0".join(names) + "\0"
-    if not text.isascii():
-        text = unicodedata.normalize("NFKC", text).translate(_QUOTES)
-    keys = text.casefold().replace(" ", "").replace(".\0", "\0").split("\0")[:-1]
-    if len(keys) != len(names) or len(set(keys)) == len(keys):
-        return None
-    later = int(pd.Index(keys).duplicated().argmax())
-    return names[keys.index(keys[later])], names[later]
 
 
 def digest(columns: Mapping[str, Cells]) -> str:

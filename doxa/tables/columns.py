@@ -18,6 +18,8 @@ NO_ANSWER = frozenset(
     | {"#N/A", "#NULL!"}
 )
 _GAPS = re.compile(r"[\s_.\-\ufeff\u200b]+")
+_PUNCTUATION = str.maketrans("‘’“”–—−", "''\"\"---")
+_WHOLE_NUMBER = re.compile(r"-?\d+\.00?")  # 1.000 may be a thousand.
 
 
 @functools.lru_cache(maxsize=4096)
@@ -30,6 +32,16 @@ def _key(name: str) -> str:
 def header_key(name: str) -> str:
     """What a column's name is matched by: its letters and digits, whatever their case and gaps."""
     return _key(name) if len(name) < 200 else _key.__wrapped__(name)
+
+
+def name_key(name: str) -> str:
+    """What a name's spellings share: all but capitals, spacing, curly quotes and a full stop."""
+    if not name.isascii():
+        name = unicodedata.normalize("NFKC", name).translate(_PUNCTUATION)
+    key = " ".join(name.casefold().split())
+    if "." not in key:
+        return key
+    return key.partition(".")[0] if _WHOLE_NUMBER.fullmatch(key) else key.removesuffix(".") or key
 
 
 @dataclass(frozen=True)
@@ -46,7 +58,8 @@ class Column:
 
     Categories are the values in use, in order of first appearance. An empty cell is refused unless
     `blank`; it then stays, as missing, for the analysis to count and explain. A column that is
-    `if_numeric` is left out, with a note, if none of its cells is a number.
+    `if_numeric` is left out, with a note, if none of its cells is a number. Names in a column that
+    is not `blank` get one spelling each, in all tables that have the column (names.py).
     """
 
     name: str

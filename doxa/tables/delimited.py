@@ -15,12 +15,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
+from doxa.common.prose import counted
 from doxa.errors import InputError, LimitError
 from doxa.tables.arrays import flags, whole
 from doxa.tables.cells import empty_cells
-from doxa.tables.grid import Grid, Hints, check_size, counted, numbered
+from doxa.tables.grid import Grid, Hints, check_size, numbered
 from doxa.tables.headers import HEAD_ROWS, below_header, find_header
 from doxa.tables.options import SEPARATORS
+from doxa.tables.totals import without_totals
 
 # A spreadsheet runs text that starts like a formula, unless an apostrophe comes first. We write
 # one before any such text, even if it has apostrophes already, and so can always take one off.
@@ -47,7 +49,8 @@ def as_utf8(data: bytes, encoding: str | None) -> tuple[bytes, tuple[str, ...]]:
         or "utf-8"
     )
     try:
-        text = data.decode(name).encode().removeprefix(codecs.BOM_UTF8)
+        decoded = data.decode(name)
+        text = data if name in ("ascii", "utf-8") else decoded.encode()
     except UnicodeError:
         raise InputError(
             f"It is not {name} text, nor another kind of file that doxa reads. Save it as CSV in "
@@ -55,7 +58,7 @@ def as_utf8(data: bytes, encoding: str | None) -> tuple[bytes, tuple[str, ...]]:
         ) from None
     sure = encoding or name.lower().startswith(("utf", "ascii"))
     note = f"It was read as {name}. If accented letters look wrong, set encoding."
-    return text, () if sure else (note,)
+    return text.removeprefix(codecs.BOM_UTF8), () if sure else (note,)
 
 
 def delimited_grid(data: bytes, hints: Hints) -> Grid:
@@ -84,7 +87,7 @@ def delimited_grid(data: bytes, hints: Hints) -> Grid:
 
     point = separator == "," or (separator == SEPARATORS["none"] and b"," not in data)
     cells = Grid([""] * table.num_columns, column, numbered(table.num_rows, first=1), point)
-    return _check_widths(below_header(cells, head, place), len(head[place]))
+    return without_totals(_check_widths(below_header(cells, head, place), len(head[place])))
 
 
 def _rows(lines: list[str], separator: str) -> Iterator[list[str]]:

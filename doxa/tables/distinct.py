@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from doxa.tables.arrays import MIXED, as_text, check_expansion, encoded, is_text, text_bytes
+from doxa.tables.columns import name_key
 
 # Numba takes half a second to load, so it is kept for tables whose analysis will load it anyway.
 _COMPILED_FROM = 400_000
@@ -101,7 +102,7 @@ def is_tidy(texts: pa.Array) -> bool:
 
 def value_key(value: Any) -> str:
     """What the spellings of one value share: 1, 1.0 and `1,0`, or True and `TRUE`."""
-    text = tidy("" if value is None else str(value)).casefold()
+    text = name_key(tidy("" if value is None else str(value)))
     whole, mark, fraction = text.replace(",", ".").partition(".")
     if mark and whole.lstrip("-").isdigit() and fraction.isdigit() and len(fraction) != 3:
         return f"{whole}.{fraction}".rstrip("0").rstrip(".")

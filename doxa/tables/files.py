@@ -8,7 +8,8 @@ import os
 import re
 import zipfile
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -27,9 +28,12 @@ from doxa.tables.sources import JsonTable, Upload, is_clutter, is_data_file
 from doxa.tables.stack import stacked
 
 _JSON = re.compile(rb'\s*(\[\s*[\[{"\]]|\{\s*["}])')
+# Around a table that was copied from a chat or a README.
+_FENCE = re.compile(rb"\s*(```+|~~~+)\w*[ \t]*(\r\n?|\n)")
 _WORKBOOK_MEMBERS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
 _STATA = re.compile(rb"<stata_dta>|[\x68-\x73][\x01\x02]\x01")
 _SMALL = 2**26
+_HASHED_ASIDE = 2**21
 _BROKEN = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError)
 
 
@@ -123,6 +127,8 @@ class _Unpacker:
             grid = workbook_grid(data, self.hints)
         else:
             text, notes = as_utf8(data, self.hints.encoding)
+            if fenced := _FENCE.match(text):
+                text = b"\n" + text[fenced.end() :].rstrip().removesuffix(fenced[1])
             if not text or text.isspace():
                 raise InputError("It is empty. Give a header and a row for each observation.")
             is_json = _JSON.match(text)
@@ -189,18 +195,19 @@ def _load_files(
     _check_count(len(sources))
     unpacker = _Unpacker(hints, limits.UNPACKED_BYTES)
     grids: list[tuple[str, Grid]] = []
-    hashes, rows, cells = [], 0, 0
+    pending, rows, cells = [], 0, 0
     for number, source in enumerate(sources, 1):
         if isinstance(source, pd.DataFrame):
             found = iter([(str(number), without_export_quirks(frame_grid(source)))])
         else:
             file = source if isinstance(source, Upload) else _open(source)
-            hashes.append(hashlib.sha256(file.data).hexdigest())
+            pending.append(_hash_aside(file.data))
             found = unpacker.named(file)
         for name, grid in found:
             grids.append((name, grid))
             rows, cells = rows + len(grid.rows), cells + len(grid.rows) * len(grid.header)
             check_size(rows, cells // max(rows, 1))
+    hashes = [wait() for wait in pending]
     if not several and not unpacker.archived:
         return grids[0][1], hashes[0]
     grid = _noting_skipped(stacked(grids, participant), unpacker.skipped)
@@ -208,6 +215,16 @@ def _load_files(
         return grid, None
     listed = json.dumps([hashes, [name for name, _ in grids]]).encode()
     return grid, hashes[0] if len(hashes) == 1 else hashlib.sha256(listed).hexdigest()
+
+
+def _hash_aside(data: bytes) -> Callable[[], str]:
+    """Gives the SHA-256, which for a large file another core works out while this one reads it."""
+    if len(data) < _HASHED_ASIDE:
+        return hashlib.sha256(data).hexdigest
+    pool = ThreadPoolExecutor(1)
+    hashing = pool.submit(hashlib.sha256, data)
+    pool.shutdown(wait=False)
+    return lambda: hashing.result().hexdigest()
 
 
 def _open(source: str | os.PathLike[str]) -> Upload:

@@ -83,7 +83,3 @@ def check_size(rows: int, columns: int) -> None:
                 "Split it, or leave out what the analysis does not use.",
                 limit=most,
             )
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

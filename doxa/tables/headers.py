@@ -5,8 +5,9 @@ import statistics
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+from doxa.common.prose import counted
 from doxa.tables.columns import header_key
-from doxa.tables.grid import Grid, Hints, counted
+from doxa.tables.grid import Grid, Hints
 
 HEAD_ROWS = 50
 _UNNAMED = re.compile(r"Unnamed: \d+|__index_level_\d+__|\.\.\.\d+|")

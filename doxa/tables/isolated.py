@@ -25,13 +25,16 @@ def _workbook(file: io.BytesIO) -> list[dict[str, Any]]:
 
     book, sheets = CalamineWorkbook.from_filelike(file), []
     for place, about in enumerate(book.sheets_metadata):
-        sheet = book.get_sheet_by_index(place, load_merged_cells=True)
+        try:
+            sheet = book.get_sheet_by_index(place, load_merged_cells=True)
+            merged = sheet.merged_cell_ranges
+        except MergedCellsNotSupported:  # OpenDocument
+            sheet, merged = book.get_sheet_by_index(place, load_merged_cells=False), []
         rows = sheet.to_python(skip_empty_area=False, preserve_errors=True, empty_as_none=True)
-        with contextlib.suppress(MergedCellsNotSupported):
-            # A cell that is merged downward stands for each of its rows.
-            for (top, left), (bottom, _) in sheet.merged_cell_ranges:
-                for row in rows[top + 1 : bottom + 1]:
-                    row[left : left + 1] = rows[top][left : left + 1]
+        # A cell that is merged downward stands for each of its rows.
+        for (top, left), (bottom, _) in merged:
+            for row in rows[top + 1 : bottom + 1]:
+                row[left : left + 1] = rows[top][left : left + 1]
         columns = list(zip(*rows, strict=True))
         sheets.append(
             {

@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
+from doxa.common.prose import counted
 from doxa.errors import InputError
 from doxa.tables.arrays import joined
 from doxa.tables.cells import empty_cells
@@ -14,7 +15,7 @@ from doxa.tables.choices import Choices
 from doxa.tables.columns import header_key
 from doxa.tables.distinct import among, repeated
 from doxa.tables.exports import QUALTRICS, is_qualtrics
-from doxa.tables.grid import Grid, check_size, counted
+from doxa.tables.grid import Grid, check_size
 from doxa.tables.headers import is_unnamed
 from doxa.tables.view import View, missing_column, shown_header, without_empty_rows
 

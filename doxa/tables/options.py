@@ -47,7 +47,7 @@ class _Names(fields.List):
 
 
 class ReadingOptions(Schema):
-    """All but `true_values` may be keyed by table, and otherwise apply wherever they fit."""
+    """They apply wherever they fit. All but `true_values` and `spellings` may be keyed by table."""
 
     columns = _option('Your names for our columns, such as {"estimate": "judgment"}.')
     where = _option(
@@ -70,6 +70,14 @@ class ReadingOptions(Schema):
         metadata={"description": "The values that mean true, where they are not 1, true or yes."},
     )
     missing_values = _Names("Codes that stand for no answer, such as -99.")
+    spellings = fields.String(
+        load_default=None,
+        validate=validate.OneOf(("merge", "keep")),
+        metadata={
+            "description": "Whether to merge names that differ only in capitals, spacing or a full "
+            "stop, or keep them apart. By default they are one, unless the data shows two."
+        },
+    )
     decimal = _option(
         "The decimal mark, a point or a comma. Needed only where a number such as 1,234 could be "
         "read two ways.",

@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
@@ -11,15 +11,15 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from doxa.common.prose import counted
 from doxa.errors import InputError
 from doxa.tables.arrays import MIXED, as_text, decoded, is_number
 from doxa.tables.assembly import assemble, column_values, texts_of
-from doxa.tables.cells import Cells, digest, empty_cells, empty_in, near_twins, read_cells
+from doxa.tables.cells import Cells, digest, empty_cells, empty_in, read_cells
 from doxa.tables.checks import Origin
 from doxa.tables.columns import Column
 from doxa.tables.distinct import FEW, among, distinct, tidy, tidy_texts
 from doxa.tables.exports import logs_every_screen
-from doxa.tables.grid import counted
 from doxa.tables.numbers import CellError, Marks, marks_shown, read_numbers
 from doxa.tables.view import View, shown_header, without_empty_rows
 
@@ -57,9 +57,7 @@ class Typist:
         names = tuple(column.name for column in self.columns)
         columns = _each(self._read, self.columns, len(rows) >= _THREADS_FROM)
         frame = assemble(names, columns, rows)
-        origin = self._origin()
-        twins = tuple(self._twin_notes(columns, origin))
-        (replace(origin, notes=(*origin.notes, *twins)) if twins else origin).attach(frame)
+        self._origin().attach(frame)
         return frame, digest(dict(zip(names, columns, strict=True))) if hashed else ""
 
     def _holds_own_header(self, frame: pd.DataFrame) -> bool:
@@ -69,17 +67,6 @@ class Typist:
         name = self.view.grid.header[next(iter(self.columns.values()))]
         texts = texts_of(cells)
         return name in texts.to_pylist() if len(texts) <= FEW else texts.index(name).as_py() >= 0
-
-    def _twin_notes(self, columns: Sequence[Cells], origin: Origin) -> Iterator[str]:
-        for column, cells in zip(self.columns, columns, strict=True):
-            # The others are categories, which an analysis matches in any case.
-            names = not column.blank or (not column.required and column in self.view.table.columns)
-            if column.kind == "text" and names and (twins := near_twins(cells)):
-                yield (
-                    f"{twins[0]!r:.100} and {twins[1]!r:.100} in the column "
-                    f"{origin.names.get(column.name, column.name)!r} are nearly the same. If they "
-                    "stand for one thing, spell them alike."
-                )
 
     def _array(self, column: Column) -> pa.Array:
         array = self.view.grid.column(self.columns[column])

@@ -124,11 +124,6 @@ def test_names_and_choices(read):
     assert read.cells("text", ["caf\u00e9 x", "cafe\u0301\u00a0x"]) == ["caf\u00e9 x"] * 2
 
 
-def test_names_that_are_nearly_the_same_are_pointed_out(read):
-    frame = read("participant,item,estimate\na,Apple,1\na,apple.,2\n")
-    assert "'Apple' and 'apple.'" in reading_notes({"t": frame})[0]
-
-
 def test_ids_may_not_repeat(read):
     assert read.cells("id", ["b", " 007", "a"]) == ["b", "007", "a"]
     with pytest.raises(InputError, match="row 4: 'b' is in an earlier row"):

@@ -10,6 +10,7 @@ import openpyxl
 import pandas as pd
 import pyreadstat
 import pytest
+import xlwt
 
 from doxa.tables.checks import reading_notes
 from doxa.tables.columns import Column, Table
@@ -252,3 +253,33 @@ def test_jspsych(read, saved):
     frame = read(source, columns={"estimate": "response"})
     assert read.rows(frame) == [("a", "apple", 52.0), ("a", "pear", 57.0)]
     assert "2 rows of 4" in reading_notes({"t": frame})[0]
+
+
+@pytest.mark.parametrize("text", [CSV, json.dumps(RECORDS) + "\n"])
+def test_a_code_fence_is_not_data(read, text):
+    assert read.rows(f"```text\n{text}```\n") == ROWS
+
+
+def test_rows_of_sums_and_means_are_not_people(read):
+    text = "participant,x,y\nann,1,4\nbo,2,7\ncy,2,\n\nTotal,5,11\nMean:,1.67,5.5\n"
+    frame = read(text, layout="participant_rows")
+    assert list(frame["participant"].cat.categories) == ["ann", "bo", "cy"]
+    assert "Row 6, 'Total'" in reading_notes({"t": frame})[0]
+    traits = read("item,ann,bo\nkind,1,4\nshy,3,7\nmean,2,1\n", layout="participant_columns")
+    assert list(traits["item"].cat.categories) == ["kind", "shy", "mean"]
+
+
+def test_an_old_excel_workbook(read):
+    book, buffer = xlwt.Workbook(), io.BytesIO()
+    sheet = book.add_sheet("Study 1")
+    for number, row in enumerate([["Pilot"], [], HEADER, *ROWS]):
+        for place, cell in enumerate(row):
+            sheet.write(number, place, cell)
+    book.save(buffer)
+    assert read.rows(buffer.getvalue()) == ROWS
+
+
+def test_an_opendocument_workbook(read):
+    buffer = io.BytesIO()
+    FRAME.to_excel(buffer, engine="odf", index=False, startrow=2)
+    assert read.rows(buffer.getvalue()) == ROWS
