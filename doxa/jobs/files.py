@@ -21,13 +21,14 @@ class JobFiles:
         self._models = ModelStore(store, owner)
 
     def save_submission(self, submission: Submission, first: Round | None) -> None:
-        inputs = {name: getattr(submission, name) for name in ("tables", "hashes", "rerun_of")}
+        kept = ("tables", "hashes", "notes", "rerun_of")
+        inputs = {name: getattr(submission, name) for name in kept}
         self._store.save(f"{self._folder}/inputs", inputs)
         self._save_work("submission", replace(submission, tables={}))
         self.save_round(0, first or Round([]))
 
     def inputs(self) -> dict[str, Any]:
-        """The submission's `tables`, `hashes` and `rerun_of`."""
+        """The submission's `tables`, `hashes`, `notes` and `rerun_of`."""
         try:
             return self._store.load(f"{self._folder}/inputs")
         except FileNotFoundError:

@@ -129,7 +129,9 @@ def _check_rerun(job: JobRecord, changes: dict[str, Any]) -> Submission:
     submission = own_resources().check(job.kind, changed(job.kind, given, changes))
     reading = {name: job.params[name] for name in READING_OPTIONS if job.params.get(name)}
     lineage = [*inputs["rerun_of"], {"job": job.id, **reading}]
-    return replace(submission, hashes=inputs["hashes"], rerun_of=lineage)
+    # What was left out or respelled then is so still, and the stored tables no longer show it.
+    notes = list(dict.fromkeys([*inputs["notes"], *submission.notes]))
+    return replace(submission, hashes=inputs["hashes"], notes=notes, rerun_of=lineage)
 
 
 def _fingerprint(given: Mapping[str, Any]) -> str:

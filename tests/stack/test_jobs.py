@@ -141,6 +141,13 @@ def test_a_rerun_changes_parameters_and_needs_no_upload(stack):
         first.rerun(estimates=renamed)
 
 
+def test_a_rerun_repeats_the_warnings_of_reading(stack):
+    given = samples.estimates()
+    given["estimates"].loc[0, "participant"] = "SIM0"
+    result = stack.client.submit("loocv", **given).rerun().rerun(penalty=5).result()
+    assert sum("'SIM0' was read as 'sim0'" in warning for warning in result.warnings) == 1
+
+
 def test_a_rerun_can_filter_by_a_kept_column_and_stop_sweeping(stack):
     given = samples.estimates()
     table = given["estimates"].rename(columns={"estimate": "guess"})
