@@ -3,7 +3,7 @@
 import { formOf, json, request } from "./api.js";
 import { button, fill, h, prose, statusLine } from "./dom.js";
 import { jobForm, settings } from "./settings.js";
-import { tableInput } from "./table-input.js";
+import { isForOneTable, tableInput } from "./table-input.js";
 
 export function newJobView({ analyses, signal }, kind) {
   const analysis = analyses.find((analysis) => analysis.kind === kind);
@@ -12,10 +12,7 @@ export function newJobView({ analyses, signal }, kind) {
   const inputs = declared.map((table) =>
     tableInput(analysis, table, { signal, onOwnFiles: dropExample }),
   );
-  // The other reading options belong to one table each.
-  const parameters = analysis.parameters.filter(
-    ({ name, group }) => group !== "reading" || name === "true_values",
-  );
+  const parameters = analysis.parameters.filter((parameter) => !isForOneTable(parameter));
   const panel = h("details", { class: "card" });
   const fields = h(
     "div",

@@ -17,10 +17,15 @@ import {
 import { matching } from "./matching.js";
 import { settings } from "./settings.js";
 
-const REREAD = ["sheet", "encoding"];
-const FILE_OPTIONS = [...REREAD, "decimal", "missing_values", "keep_columns"];
+const REREAD = ["sheet", "encoding", "separator"];
+const MATCHED = ["columns", "where", "layout", "value_columns"];
+const FOR_ALL_TABLES = ["true_values", "spellings"];
 const SHOWN_ROWS = 5;
 const SHOWN_COLUMNS = 300;
+
+/** Whether a parameter is set for each table, and not once for the job. */
+export const isForOneTable = ({ name, group }) =>
+  group === "reading" && !FOR_ALL_TABLES.includes(name);
 
 export function tableInput(analysis, table, { signal, onOwnFiles }) {
   const marks = { table: table.name };
@@ -49,13 +54,13 @@ export function tableInput(analysis, table, { signal, onOwnFiles }) {
     files = [...chosen];
     picker.value = "";
     reading = settings(
-      FILE_OPTIONS.map((option) => analysis.parameters.find(({ name }) => name === option)),
+      analysis.parameters.filter((one) => isForOneTable(one) && !MATCHED.includes(one.name)),
       {},
       marks,
     );
     fill(
       more,
-      h("summary", null, "Sheet, encoding, decimal mark and missing values"),
+      h("summary", null, "Missing values, decimal mark, sheet and other ways to read it"),
       reading.fields,
     );
     more.hidden = !files.length;
