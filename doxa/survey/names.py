@@ -1,26 +1,18 @@
 """Which columns are raking variables, and when two spellings are one category."""
 
-import re
-import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 
 from doxa.errors import InputError, suggestion
-from doxa.tables.columns import Column, Reading, header_key
+from doxa.tables.columns import Column, Reading, header_key, name_key
 
-_WHOLE_NUMBER = re.compile(r"(-?)0*(\d{1,30})(?:\.0+)?")
-_TYPOGRAPHY = str.maketrans("‘’–—−", "''---")
 _RESERVED = ("participant", "baseweight", "weight")
 _COUNT_HEADERS = ("n", "count", "freq", "frequency", "proportion", "wt", "pwgtp", "perwt")
 
 
 def key(name: str) -> str:
-    """Equal for spellings that differ in case, spaces or typography, or as 1, 01 and 1.0 do."""
-    if not name.isascii():
-        name = unicodedata.normalize("NFC", name).translate(_TYPOGRAPHY)
-    folded = " ".join(name.casefold().split())
-    if ("." in folded or folded[:1] == "0") and (number := _WHOLE_NUMBER.fullmatch(folded)):
-        return number[1] + number[2]
-    return folded
+    """As `name_key`, and the code 01 is 1: a file may lose its zeros where another keeps them."""
+    folded = name_key(name)
+    return (folded.lstrip("0") or "0") if folded.isdigit() else folded
 
 
 def distinct(names: Iterable[str], by: Callable[[str], str] = key) -> dict[str, str]:
