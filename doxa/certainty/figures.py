@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from doxa.certainty.names import BASELINE, family, label, stem
-from doxa.report.plots import COLOURS, Plot, panels, panels_size
+from doxa.report.plots import COLOURS, Plot, panels, panels_size, shortened
 from doxa.result import Result
 
 if TYPE_CHECKING:
@@ -136,7 +136,7 @@ def _curves(curves: pd.DataFrame, width: int, columns: int, rescale: bool, figur
                 other.set_ylabel("Certainty" if last else "")
                 other.grid(False)
         axis.axhline(0.5, color=_GREY, linewidth=0.6, linestyle=":", zorder=0)
-        axis.set_title(_shortened(str(condition), 80 // columns))
+        axis.set_title(_on_two_lines(str(condition), 80 // columns))
         axis.set(ylim=(-0.03, 1.03), xlim=(0, curves["trial"].max() + 1))
         axis.locator_params(axis="x", integer=True, nbins=5)
         if index % columns == 0:
@@ -159,7 +159,7 @@ def _conditions(curves: pd.DataFrame, figure: Figure) -> None:
         axis.errorbar(curves[name], places, xerr=errors, linestyle="", **measures[name])
         axis.set_xlabel(f"Mean {name}")
         axis.locator_params(axis="x", nbins=5)
-        axis.set_yticks(places, [_shortened(name, 24) for name in curves["condition"]])
+        axis.set_yticks(places, [_on_two_lines(name, 24) for name in curves["condition"]])
         axis.set_ylim(len(curves) - 0.5, -0.5)
 
 
@@ -248,9 +248,5 @@ def _title(name: str) -> str:
     return words[0].upper() + words[1:]
 
 
-def _shortened(text: str, width: int) -> str:
-    """On two lines at most. The end is kept, since long names tend to differ there."""
-    if len(text) > 2 * width:
-        text = f"{text[: width - 1]}…{text[-width:]}"
-        return f"{text[:width]}\n{text[width:]}"
-    return textwrap.fill(text, width)
+def _on_two_lines(name: str, width: int) -> str:
+    return textwrap.fill(shortened(name, 2 * width - 4), width)

@@ -8,25 +8,18 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from doxa.report.plots import COLOURS, Plot, panels
+from doxa.report.plots import COLOURS, Plot, name_rows, panels, shortened
 
 if TYPE_CHECKING:
-    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 _MOST_CLUSTERS, _MOST_QUESTIONS = 12, 16
 _IN_CELL: dict[str, Any] = {"ha": "center", "va": "center", "size": "small", "in_layout": False}
 
 
-def shortened(text: str, width: int) -> str:
-    """One line, cut in the middle, since long names often share their start."""
-    text = " ".join(text.split())
-    return text if len(text) <= width else f"{text[: width // 2]}…{text[1 - (width + 1) // 2 :]}"
-
-
 def versions(concepts: pd.DataFrame, counts: pd.DataFrame, figure: Figure) -> None:
     axes = figure.subplots()
-    rows = _name_rows(axes, concepts["title"])
+    rows = name_rows(axes, concepts["title"])
     below = counts.groupby("concept")["probability"].cumsum()
     low, high = (
         counts[below >= share].groupby("concept")["clusters"].min()[concepts["concept"]]
@@ -45,13 +38,13 @@ def versions(concepts: pd.DataFrame, counts: pd.DataFrame, figure: Figure) -> No
 
 def sharing(concepts: pd.DataFrame, figure: Figure) -> None:
     single, same = panels(figure, 2, sharey=True)
-    rows, bound = _name_rows(single, concepts["title"]), concepts["p_single_is_bound"].to_numpy()
+    rows, bound = name_rows(single, concepts["title"]), concepts["p_single_is_bound"].to_numpy()
     logs = concepts["log10_p_single"]
     for which, marker in ((~bound, "o"), (bound, "<")):
         if which.any():
             single.plot(logs[which], rows[which], marker, color=COLOURS[0], clip_on=False)
     single.set(xlim=(min(1.1 * logs.min(), -2), 0), xlabel="log₁₀ P(one version)")
-    _name_rows(same, concepts["title"])
+    name_rows(same, concepts["title"])
     single.locator_params(axis="x", nbins=4)
     same.plot(concepts["p_same"], rows, "o", color=COLOURS[0], clip_on=False)
     same.set(xlim=(0, 1), xlabel="P(two people share a version)")
@@ -59,7 +52,7 @@ def sharing(concepts: pd.DataFrame, figure: Figure) -> None:
 
 def reliability(concepts: pd.DataFrame, people: pd.DataFrame, figure: Figure) -> None:
     axes, shares = figure.subplots(), (100 * people["reliability"]).groupby(people["concept"])
-    rows = _name_rows(axes, concepts["title"])
+    rows = name_rows(axes, concepts["title"])
     least, low, middle, high, most = (
         shares.quantile(share)[concepts["concept"]] for share in (0, 0.25, 0.5, 0.75, 1)
     )
@@ -75,7 +68,7 @@ def questions(table: pd.DataFrame, titles: dict[str, str], figure: Figure) -> No
     for axes, (name, title) in zip(grid, titles.items(), strict=True):
         ranked = table[table["concept"] == name].sort_values("share", kind="stable")
         shown = ranked.iloc[np.unique(np.linspace(0, len(ranked) - 1, most).round().astype(int))]
-        rows = _name_rows(axes, _asked(shown), width=64)
+        rows = name_rows(axes, _asked(shown), width=64)
         axes.axvline(50, color=COLOURS[-1], linestyle="--", linewidth=1)
         axes.plot(100 * shown["share"], rows, "o", color=COLOURS[0], markersize=5)
         axes.set_title(shortened(title, 36), fontsize="medium")
@@ -108,7 +101,7 @@ def _profiles(title: str, table: pd.DataFrame, asked: pd.DataFrame, figure: Figu
     for (row, column), share in np.ndenumerate(shares):
         text, colour = "–" if np.isnan(share) else f"{share:.0f}", "w" if share > 60 else "k"
         axes.text(column, row, text, color=colour, **_IN_CELL)
-    _name_rows(axes, _asked(asked), width=64)
+    name_rows(axes, _asked(asked), width=64)
     axes.set_xticks(range(len(sizes)), [f"{k}\n({n})" for k, n in sizes.items()], fontsize="small")
     axes.set(xlabel="Cluster (people)")
     figure.suptitle(f"{shortened(title, 50)}: % who gave the answer in brackets", size="medium")
@@ -118,12 +111,3 @@ def _profiles(title: str, table: pd.DataFrame, asked: pd.DataFrame, figure: Figu
 def _asked(table: pd.DataFrame) -> list[str]:
     pairs = zip(table["question"], table["answer"], strict=True)
     return [f"{shortened(question, 34)} [{shortened(answer, 17)}]" for question, answer in pairs]
-
-
-def _name_rows(axes: Axes, names: pd.Series | list[str], width: int = 28) -> np.ndarray:
-    rows = np.arange(len(names))
-    axes.set_yticks(rows, [shortened(name, width) for name in names])
-    axes.set_ylim(len(rows) - 0.5, -0.5)
-    axes.grid(axis="y", color="0.92")
-    axes.set_axisbelow(True)
-    return rows

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from doxa.clustering import concept_figures, map_figure
-from doxa.report.plots import COLOURS, Plot, panels, panels_size, series_style
+from doxa.report.plots import COLOURS, Plot, panels, panels_size, series_style, shortened
 from doxa.result import Result
 
 if TYPE_CHECKING:
@@ -131,7 +131,7 @@ def _draw_grid(
     grid = panels(figure, len(titles), columns, sharey=share)
     for axes, (name, title) in zip(grid, titles.items(), strict=True):
         panel(axes, table[table["concept"] == name])
-        axes.set_title(concept_figures.shortened(title, 72 // columns), fontsize="medium")
+        axes.set_title(shortened(title, 72 // columns), fontsize="medium")
     figure.supxlabel(x, fontsize="medium")
     figure.supylabel(y, fontsize="medium")
     handles, labels = max((a.get_legend_handles_labels() for a in grid), key=lambda e: len(e[0]))

@@ -12,8 +12,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from doxa.clustering.concept_figures import shortened
-from doxa.report.plots import Plot, series_style
+from doxa.report.plots import Plot, series_style, shortened
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -31,8 +31,8 @@ LOOCV = Analysis(
     },
     references=[_ZOU_BHATIA],
     steps="doxa.estimation.loocv",
-    figures="doxa.estimation.figures:plots",
-    example="doxa.estimation.example:simulate_estimates",
+    figures="doxa.estimation.figures:figures",
+    example="doxa.estimation.example:example",
 )
 
 ASSOCIATIONS = Analysis(
@@ -53,9 +53,9 @@ ASSOCIATIONS = Analysis(
         "serial_positions": "The mean association of the words at each place in the lists.",
     },
     references=[_ZOU_BHATIA],
-    steps="doxa.estimation.associations.job",
-    figures="doxa.estimation.associations.figures:plots",
-    example="doxa.estimation.associations.example:simulate_associations",
+    steps="doxa.estimation.associations.associations",
+    figures="doxa.estimation.associations.figures:figures",
+    example="doxa.estimation.associations.example:example",
 )
 
 ANALYSES = [LOOCV, ASSOCIATIONS]

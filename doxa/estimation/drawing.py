@@ -6,7 +6,7 @@ import textwrap
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from doxa.report.plots import COLOURS, Plot, panels
+from doxa.report.plots import COLOURS, Plot, panels, shortened
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -16,14 +16,9 @@ if TYPE_CHECKING:
 GREY = "#666666"
 
 
-def short(name: str, width: int = 24) -> str:
-    name = " ".join(name.split())
-    return name if len(name) <= width else name[: width - 1] + "…"
-
-
 def titled(*parts: str) -> str:
     """A panel's title, which leaves out the name that a lone domain is given."""
-    return "\n".join(short(part) for part in parts if part != "all")
+    return "\n".join(shortened(part, 24) for part in parts if part != "all")
 
 
 def wrapped(label: str) -> str:

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from doxa.estimation.drawing import GREY, diagonal, dots, first_of, grid_plot, short, titled
+from doxa.estimation.drawing import GREY, diagonal, dots, first_of, grid_plot, titled
 from doxa.estimation.inputs import SCALING_MODELS
 from doxa.estimation.models.scaling import scaling_curve
-from doxa.report.plots import COLOURS, Plot, series_style
+from doxa.report.plots import COLOURS, Plot, series_style, shortened
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -53,7 +53,7 @@ class _View:
         return text[0].upper() + text[1:]
 
 
-def plots(result: Result) -> Iterator[Plot]:
+def figures(result: Result) -> Iterator[Plot]:
     view = _View(result)
     if view.domains:
         for make in (_accuracy, _scaling, _predictions, _people, _pairs, _joint, _mimicry):
@@ -91,7 +91,7 @@ def _dot_plot(name: str, caption: str, view: _View, label: str, people: bool) ->
             if np.isfinite(ceilings).any():
                 axes.vlines(ceilings, top, bottom, GREY, "--", label="Noise ceiling")
         axes.axvline(0, color="black", linewidth=0.6)
-        axes.set_yticks(range(len(names)), [short(name, 30) for name in names])
+        axes.set_yticks(range(len(names)), [shortened(name, 30) for name in names])
         axes.set(xlabel=label, ylabel="Domain" if several else "Model")
         axes.set(ylim=(len(names) - 0.5, -0.5), xlim=(max(axes.get_xlim()[0], -0.6), 1.02))
         if axes.get_legend_handles_labels()[0]:
@@ -246,14 +246,14 @@ def _weights(view: _View) -> Iterator[Plot]:
         rows = view.rows("weights", domain).sort_values("weight")
         axes.stairs(rows["weight"], np.arange(len(rows) + 1) + 0.5, fill=True, color=COLOURS[0])
         if len(rows) <= 12:
-            names = [short(name, 14) for name in rows["dimension"]]
+            names = [shortened(name, 14) for name in rows["dimension"]]
             axes.set_xticks(np.arange(len(rows)) + 1, names, rotation=90)
         axes.set_title(titled(domain))
 
     def draw_pair(axes: Axes, pair: tuple[str, str]) -> None:
         x, y = map(weights, pair)
         dots(axes, x, y)
-        axes.set(xlabel=short(pair[0]), ylabel=short(pair[1]))
+        axes.set(xlabel=shortened(pair[0], 24), ylabel=shortened(pair[1], 24))
         rows = view.rows("transfer", pair[0])
         r = rows[rows["trained_on"] == pair[1]]["weight_r"].iloc[0]
         axes.set_title(f"r = {r:.2f}".replace("-", "−"))
@@ -282,7 +282,7 @@ def _transfer(view: _View) -> Iterator[Plot]:
             text = "" if np.isnan(value) else f"{value:.2f}".replace("-", "−")
             colour = "white" if abs(value) > 0.6 else "black"
             axes.text(column, row, text, ha="center", va="center", color=colour, size="small")
-        names = [short(name, 20) for name in domains]
+        names = [shortened(name, 20) for name in domains]
         axes.set_xticks(range(len(names) + 1), [*names, "all, pooled"], rotation=40, ha="right")
         axes.set_yticks(range(len(names)), names)
         axes.set(xlabel="Weights fitted to", ylabel="Domain predicted")

@@ -83,7 +83,7 @@ RESPONSES = [
             Column("participant", "text", "Who listed the word."),
             Column("condition", "text", "Which end they were asked about."),
             Column("position", "number", "The word's place in the list, from 1."),
-            Column("word", "text", "The word.", blank=True),
+            Column("word", "text", "The word.", blank=True, is_name=True),
         ],
         required=False,
     ),

@@ -12,7 +12,7 @@ from doxa.estimation.aggregation import noise_ceiling
 from doxa.estimation.domains import Domain, Estimates, aggregate_rule, read_estimates
 from doxa.estimation.exclusions import LEAST_COVERAGE, Need
 from doxa.estimation.inputs import DEFAULT_MODELS, MODELS, SCALING_MODELS
-from doxa.estimation.loocv_result import Outputs, build_result
+from doxa.estimation.loocv_results import Outputs, build_result
 from doxa.estimation.models.catalogue import METHODS, ridge_seconds, tuning_seconds
 from doxa.estimation.models.series import Stimuli
 from doxa.estimation.models.unfit import UnfitError

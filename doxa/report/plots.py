@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -51,3 +53,19 @@ def panels(figure: Figure, count: int, columns: int = 3, **shared: Any) -> list[
 
 def panels_size(count: int, columns: int = 3, height: float = 2.3) -> tuple[float, float]:
     return 6.5, 0.5 + height * math.ceil(count / columns)
+
+
+def shortened(name: str, width: int) -> str:
+    """One line, cut in the middle, since long names often differ only at one end."""
+    name = " ".join(name.split())
+    return name if len(name) <= width else f"{name[: width // 2]}…{name[1 - (width + 1) // 2 :]}"
+
+
+def name_rows(axes: Axes, names: Iterable[str], width: int = 32) -> np.ndarray:
+    """Label a row for each name, from the top, and return the rows' positions."""
+    labels = [shortened(name, width) for name in names]
+    axes.set_yticks(range(len(labels)), labels)
+    axes.set_ylim(len(labels) - 0.4, -0.6)
+    axes.tick_params(axis="y", length=0)
+    axes.grid(axis="y", color="0.92")
+    return np.arange(len(labels))

@@ -10,7 +10,7 @@ import pandas as pd
 from doxa.analysis import Context, Request, Round
 from doxa.errors import LimitError
 from doxa.result import Result
-from doxa.survey import prevalence_text, score_tables, statement_tables
+from doxa.survey import prevalence_wording, score_tables, statement_tables
 from doxa.survey.linearisation import Design
 from doxa.survey.observations import Observations, Part
 from doxa.survey.people import People, read_people
@@ -74,8 +74,8 @@ def run(study: Study, shard: None, context: Context) -> Result:
     tables["weights"] = pd.DataFrame({"participant": seen.participants, "weight": design.weights})
     tables["exclusions"] = people.exclusions
     return Result(
-        prevalence_text.finding(summary, tables["statements"]),
-        prevalence_text.methods(summary, params, people.failed_checks, weighting.methods),
+        prevalence_wording.finding(summary, tables["statements"]),
+        prevalence_wording.methods(summary, params, people.failed_checks, weighting.methods),
         summary,
         [*study.warnings, *(warning for part in parts for warning in part.warnings)],
         tables,

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from doxa.report.plots import COLOURS, Plot, panels
+from doxa.report.plots import COLOURS, Plot, name_rows, panels, shortened
 from doxa.result import Result
 from doxa.survey import raking_figures
-from doxa.survey.raking_figures import as_percent, legend_above, name_rows, rows_height, shortened
+from doxa.survey.raking_figures import as_percent, legend_above, rows_height
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -107,7 +107,7 @@ def _intervals(axes: Axes, table: pd.DataFrame, rows: np.ndarray) -> None:
 
 def _prevalence(table: pd.DataFrame, weighted: bool, figure: Figure) -> None:
     axes = figure.subplots()
-    rows = name_rows(axes, table["statement"])
+    rows = name_rows(axes, table["statement"], 40)
     for (factual, label), colour in zip(_KINDS, (COLOURS[1], "0.85"), strict=True):
         if (kind := (table["factual"] == factual).to_numpy()).any():
             axes.barh(rows[kind], table["prevalence"][kind], 0.75, color=colour, label=label)

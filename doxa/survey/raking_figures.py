@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import functools
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from doxa.report.plots import COLOURS, Plot, panels
+from doxa.report.plots import COLOURS, Plot, name_rows, panels, shortened
 from doxa.result import Result
 
 if TYPE_CHECKING:
@@ -43,21 +43,6 @@ def figures(result: Result) -> Iterator[Plot]:
 
 def rows_height(rows: int, each: float = 0.16) -> float:
     return 1.1 + each * max(rows, 5)
-
-
-def shortened(name: str, most: int) -> str:
-    """The middle goes, since names often differ only at one end."""
-    name = " ".join(name.split())
-    return name if len(name) <= most else f"{name[: most - most // 3 - 1]}…{name[-(most // 3) :]}"
-
-
-def name_rows(axes: Axes, names: Iterable[str], most: int = 40) -> np.ndarray:
-    """Label a row for each name, from the top, and return the rows' positions."""
-    labels = [shortened(name, most) for name in names]
-    axes.set_yticks(range(len(labels)), labels)
-    axes.set_ylim(len(labels) - 0.4, -0.6)
-    axes.tick_params(axis="y", length=0)
-    return np.arange(len(labels))
 
 
 def as_percent(*axes: Axis) -> None:

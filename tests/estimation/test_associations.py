@@ -5,7 +5,8 @@ from scipy import stats
 
 import doxa
 from doxa.errors import InputError
-from doxa.estimation.associations import job, lemmas
+from doxa.estimation.associations import associations as job
+from doxa.estimation.associations import lemmas
 from doxa.spaces.install import add_space
 from doxa.store import codec
 from tests.estimation import plain

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from doxa.estimation.drawing import short
+from doxa.report.plots import shortened
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -26,7 +26,7 @@ def draw_cloud(axes: Axes, words: Sequence[str], strengths: NDArray, colour: str
     axes.set_axis_off()
     if not len(words):
         return
-    words, font = [short(word, 20) for word in words], FontProperties(size=10)
+    words, font = [shortened(word, 20) for word in words], FontProperties(size=10)
     widths = [text_to_path.get_text_width_height_descent(w, font, False)[0] / 10 for w in words]
     shares = (strengths - strengths.min()) / np.ptp(strengths) if np.ptp(strengths) else 0.3
     sizes = np.broadcast_to(_SMALLEST + (_LARGEST - _SMALLEST) * shares, len(words))

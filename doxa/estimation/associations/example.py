@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 
 from doxa.analysis import Example
-from doxa.estimation.example import simulate_estimates, simulated_ids
+from doxa.estimation.example import example as estimates_example
+from doxa.estimation.example import simulated_ids
 
 # For each end, from the words that come to mind first to those that come last.
 _WORDS = {
@@ -20,9 +21,9 @@ _SENTENCES = [
 ]
 
 
-def simulate_associations(rng: np.random.Generator, scale: float = 1) -> Example:
+def example(rng: np.random.Generator, scale: float = 1) -> Example:
     """Estimates, 50 people's ratings of 20 words, 200 lists of 10, and 48 pairs of protocols."""
-    example = simulate_estimates(rng, scale)
+    judged = estimates_example(rng, scale)
     words = {end: np.array(listed.split(", ")) for end, listed in _WORDS.items()}
 
     def people(count: int) -> list[str]:
@@ -54,4 +55,4 @@ def simulate_associations(rng: np.random.Generator, scale: float = 1) -> Example
         "lists": pd.DataFrame(lists, columns=["participant", "condition", "position", "word"]),
         "protocols": pd.DataFrame(protocols, columns=["participant", "condition", "text"]),
     }
-    return Example({**example.tables, **tables}, example.params)
+    return Example({**judged.tables, **tables}, judged.params)

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from doxa.estimation.associations.clouds import draw_cloud
-from doxa.estimation.drawing import GREY, dots, first_of, grid_plot, short
-from doxa.report.plots import COLOURS, Plot, panels, series_style
+from doxa.estimation.drawing import GREY, dots, first_of, grid_plot
+from doxa.report.plots import COLOURS, Plot, panels, series_style, shortened
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -28,7 +28,7 @@ _SOURCES = {
 }
 
 
-def plots(result: Result) -> Iterator[Plot]:
+def figures(result: Result) -> Iterator[Plot]:
     tables = result.tables
     yield _association_clouds(tables["associations"])
     if "relatedness" in tables:
@@ -61,7 +61,7 @@ def _association_clouds(table: pd.DataFrame) -> Plot:
         count = min(_CLOUD_WORDS, (len(rows) + 1) // 2)
         for end, sign in (("High", 1), ("Low", -1)):
             chosen = rows[::sign].head(count)
-            title = f"{end} estimates" + ("" if domain == "all" else f": {short(domain)}")
+            title = f"{end} estimates" + ("" if domain == "all" else f": {shortened(domain, 24)}")
             cells.append((title, chosen["word"].tolist(), sign * chosen["association"].to_numpy()))
     caption = (
         "The words that the belief model associates most with high and with low estimates. Larger "
@@ -91,7 +91,7 @@ def _labelled(axes: Axes, rows: pd.DataFrame, column: str) -> None:
             taken.append(index)
             style: dict[str, Any] = {"textcoords": "offset points", "ha": "center", "size": "small"}
             axes.annotate(
-                short(rows["word"].iloc[index], 14), (x[index], y[index]), (0, 3), **style
+                shortened(rows["word"].iloc[index], 14), (x[index], y[index]), (0, 3), **style
             )
 
 
@@ -128,7 +128,7 @@ def _serial_positions(table: pd.DataFrame) -> Plot:
         for index, (condition, curve) in enumerate(rows.groupby("condition", sort=False)):
             style = {**series_style(index), "markersize": 3.5, "elinewidth": 0.7}
             # Matplotlib hides a label that starts with an underscore.
-            label = f" {short(condition)}"
+            label = f" {shortened(condition, 24)}"
             axes.errorbar(curve["position"], curve["mean"], curve["se"], label=label, **style)
         axes.locator_params(axis="x", integer=True)
 

@@ -11,7 +11,7 @@ from doxa.analysis import Context, Request, Round
 from doxa.common.frames import from_blocks, from_rows
 from doxa.errors import InputError, LimitError, listing, suggestion
 from doxa.estimation import belief_model
-from doxa.estimation.associations import text
+from doxa.estimation.associations import wording
 from doxa.estimation.associations.evidence import TEST_COLUMNS, Evidence, weigh
 from doxa.estimation.associations.responses import read_responses
 from doxa.estimation.associations.scoring import Beliefs, Scorer, rank_words, scan_words
@@ -105,10 +105,10 @@ def merge(study: Study, rounds: Sequence[Sequence[Any]]) -> Result:
             "lowest": words.tail(each).tolist()[::-1],
         }
     return Result(
-        finding=text.finding(domains, tests),
-        methods=text.methods(study.beliefs, study.fitted, study.candidates, tests, study.params),
+        finding=wording.finding(domains, tests),
+        methods=wording.methods(study.beliefs, study.fitted, study.candidates, tests, study.params),
         summary={"space": space_name(study.beliefs.spaces), "domains": domains},
-        warnings=[*study.notes, *evidence.notes, *text.cautions(domains, tables)],
+        warnings=[*study.notes, *evidence.notes, *wording.cautions(domains, tables)],
         tables=tables,
         provenance=space_provenance(study.beliefs.spaces),
     )

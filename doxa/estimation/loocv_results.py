@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from doxa.common import statistics
 from doxa.common.frames import from_blocks, from_rows
-from doxa.estimation import belief_model, loocv_text, scaling_model, transfer
+from doxa.estimation import belief_model, loocv_wording, scaling_model, transfer
 from doxa.estimation.domains import Domain, Estimates
 from doxa.estimation.inputs import SCALING_MODELS
 from doxa.estimation.notes import phrase_notes
@@ -93,7 +93,7 @@ def build_result(
     notes = list(estimates.notes)
     for fit in fits:
         summary, tuned = summaries[fit.domain.name], params["penalty"] == "auto"
-        said = loocv_text.cautions(fit.domain, models, fit.aggregate, fit.people, summary, tuned)
+        said = loocv_wording.cautions(fit.domain, models, fit.aggregate, fit.people, summary, tuned)
         notes += [(fit.domain.name, note) for note in said]
     if len(believed) > 1 and not outputs.pooled:
         notes.append((None, "The domains together are too large or ill-scaled for a pooled fit."))
@@ -102,8 +102,8 @@ def build_result(
     winners = {summary["winner"] for summary in summaries.values()}
     ran = [model for model in models if any(model in fit.aggregate.parameters for fit in fits)]
     return Result(
-        finding=loocv_text.finding(summaries, comparisons),
-        methods=loocv_text.methods(estimates, ran, params, pooled=bool(outputs.pooled)),
+        finding=loocv_wording.finding(summaries, comparisons),
+        methods=loocv_wording.methods(estimates, ran, params, pooled=bool(outputs.pooled)),
         summary={
             "winner": winners.pop() if len(winners) == 1 else None,
             "models": models,

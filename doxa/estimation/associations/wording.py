@@ -9,7 +9,7 @@ import pandas as pd
 from doxa.common.prose import in_prose, p_text
 from doxa.errors import listing
 from doxa.estimation.associations.scoring import FREQUENT_WORDS, Beliefs
-from doxa.estimation.loocv_text import describe_series, describe_vectors
+from doxa.estimation.loocv_wording import describe_series, describe_vectors
 
 _MEASURES = {
     "ratings": "mean relatedness ratings",
