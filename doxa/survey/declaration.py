@@ -61,7 +61,14 @@ _STATEMENTS = Table(
     [
         replace(_STATEMENT, kind="id"),
         Column("factual", "boolean", "Whether the evidence supports it."),
-        Column("group", "text", "Its topic, for scores by topic.", required=False, blank=True),
+        Column(
+            "group",
+            "text",
+            "Its topic, for scores by topic.",
+            required=False,
+            blank=True,
+            is_name=True,
+        ),
         Column("text", "text", "Its wording.", required=False, blank=True),
     ],
 )

@@ -116,8 +116,13 @@ def _choices(array: pa.Array) -> pd.Categorical:
     texts = ["" if text in NO_ANSWER else text for text in tidy_texts(values)]
     # Yes and yes are one answer, but A and a, with no other answer, are two.
     letters = len({text.lower() for text in texts if text}) == 1 and max(map(len, texts)) == 1
-    codes, answers = regroup(codes, texts, str if letters else value_key)
-    return categorical(codes, pa.array(answers, pa.large_string()))
+    same = str if letters else value_key
+    grouped, answers = regroup(codes, texts, same)
+    if len(answers) < len(set(texts) - {""}):
+        commonest_first = np.argsort(-np.bincount(codes[codes >= 0]), stable=True)
+        usual = {same(texts[at]): texts[at] for at in commonest_first[::-1]}
+        answers = [usual[same(answer)] for answer in answers]
+    return categorical(grouped, pa.array(answers, pa.large_string()))
 
 
 def _ratings(array: pa.Array, marks: Marks, true_values: Sequence[Any]) -> np.ndarray:

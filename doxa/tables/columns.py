@@ -58,8 +58,8 @@ class Column:
 
     Categories are the values in use, in order of first appearance. An empty cell is refused unless
     `blank`; it then stays, as missing, for the analysis to count and explain. A column that is
-    `if_numeric` is left out, with a note, if none of its cells is a number. Names in a column that
-    is not `blank` get one spelling each, in all tables that have the column (names.py).
+    `if_numeric` is left out, with a note, if none of its cells is a number. Each name gets one
+    spelling in all tables that have its column (names.py); `blank` text does only if it `is_name`.
     """
 
     name: str
@@ -68,6 +68,7 @@ class Column:
     required: bool = True
     blank: bool = False
     if_numeric: bool = False
+    is_name: bool = False
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,8 @@
 """
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -47,7 +47,9 @@ class _Names:
         cells = self.cells
         texts = texts_of(cells).to_pylist()
         if isinstance(cells, pd.Categorical):
-            return dict(zip(texts, np.bincount(cells.codes).tolist(), strict=True))
+            return dict(
+                zip(texts, np.bincount(cells.codes[cells.codes >= 0]).tolist(), strict=True)
+            )
         return dict.fromkeys(texts, 1)
 
     def note(self, note: str) -> None:
@@ -56,26 +58,30 @@ class _Names:
         replace(origin, notes=[*origin.notes, f"In the column {name!r}, {note}"]).attach(self.frame)
 
 
-def unify_spellings(
-    tables: Mapping[str, pd.DataFrame],
-    read: Sequence[tuple[Table, Sequence[Column]]],
-    option: str | None,
-) -> None:
-    """Changes `tables` in place. `read` has each one's declaration and the columns that it has."""
-    if option == "keep":
-        return
-    alike: dict[str, list[_Names]] = {}
-    for table, columns in read:
-        frame = tables[table.name]
-        filled = [c for c in columns if not c.blank]
-        named = [c for c in filled if c.kind in ("text", "id")]
-        keys = [c.name for c in named if c in table.columns]
-        keys += [c.name for c in filled if c.name in _ORDINALS and c.kind == "number"]
+@dataclass(frozen=True)
+class Spellings:
+    """`unread` are the tables still to come, and `option` is the parameter `spellings`."""
+
+    unread: list[Table]
+    option: str | None
+    waiting: dict[str, list[_Names]] = field(default_factory=dict)
+
+    def unify(self, frame: pd.DataFrame, columns: Iterable[Column]) -> None:
+        """Takes the next table, and respells in place the columns that no later one has."""
+        table = self.unread.pop(0)
+        if self.option == "keep":
+            return
+        used = [c for c in columns if not c.blank or c.is_name]
+        named = [c for c in used if c.kind in ("text", "id")]
+        keys = [c.name for c in named if not c.blank and c in table.columns]
+        keys += [c.name for c in used if c.name in _ORDINALS and c.kind == "number"]
         for column in named:
-            alike.setdefault(column.name, []).append(_Names(table, frame, column, keys))
-    for group in alike.values():
-        if (len(group) > 1 or not group[0].is_list) and (twins := _twins(group)):
-            _settle(group, twins, merge=option == "merge")
+            self.waiting.setdefault(column.name, []).append(_Names(table, frame, column, keys))
+        later = {column.name for table in self.unread for column in table.columns}
+        for name in [name for name in self.waiting if name not in later]:
+            group = self.waiting.pop(name)
+            if (len(group) > 1 or not group[0].is_list) and (twins := _twins(group)):
+                _settle(group, twins, merge=self.option == "merge")
 
 
 def _twins(group: Sequence[_Names]) -> list[list[str]]:
@@ -107,15 +113,17 @@ def _settle(group: Sequence[_Names], found: Sequence[list[str]], merge: bool) ->
     apart = []
     for twins in found:
         shares = [max((of.get(text, 0) for of in crowding), default=0) for text in twins]
-        listed = any(sum(text in own for text in twins) > 1 for own in lists)
+        listed = max((sum(text in own for text in twins) for own in lists), default=0)
         key = name_key(twins[0])
         is_code = key.isalpha() and key.isascii() and len(key) <= _CODE_LETTERS and not merge
-        if listed or min(shares) > 0.5 or (is_code and len(total) == len(twins) == 2):
+        if listed > 1 or min(shares) > 0.5 or (is_code and len(total) == len(twins) == 2):
             apart.append(twins)
-        elif any(shares) or (is_code and group[0].column.name in group[0].keys):
+        elif any(shares) or (
+            is_code and not listed and all(n.column.name in n.keys for n in group)
+        ):
             _refuse(group, sorted(twins, key=total.__getitem__))
         else:
-            usual = max(twins, key=total.__getitem__)
+            usual = max(twins, key=lambda text: (total[text], text.isascii(), -len(text)))
             respelled |= {text: usual for text in twins if text != usual}
     for names, own in zip(group, counts, strict=True):
         _respell(names, {text: usual for text, usual in respelled.items() if text in own})

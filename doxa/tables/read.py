@@ -17,7 +17,7 @@ from doxa.tables.columns import Column, Reading, Table, header_key
 from doxa.tables.files import load
 from doxa.tables.grid import Grid, Hints
 from doxa.tables.layout import lengthen
-from doxa.tables.names import unify_spellings
+from doxa.tables.names import Spellings
 from doxa.tables.numbers import has_number
 from doxa.tables.options import SEPARATORS
 from doxa.tables.typed import Typist
@@ -45,7 +45,7 @@ def read_tables(
             headers[name] = view.header()
     tables: dict[str, pd.DataFrame] = {}
     hashes: dict[str, str] = {}
-    read: list[tuple[Table, Sequence[Column]]] = []
+    spellings = Spellings([view.table for view in views.values()], params.get("spellings"))
     for name, view in views.items():
         more = view.table.more
         extra = list(more(Reading(headers[name], headers, tables, params))) if more else []
@@ -61,11 +61,10 @@ def read_tables(
             )
             tables[name], content_hash = typist.frame(hashed=file_hashes[name] is None)
         hashes[name] = file_hashes[name] or content_hash
-        read.append((view.table, list(typist.columns)))
+        spellings.unify(tables[name], typist.columns)
     if "columns" in choices.entries:
         choices.refuse_unused("columns", {name: list(frame) for name, frame in tables.items()})
     choices.refuse_unused("keep_columns", headers)
-    unify_spellings(tables, read, params.get("spellings"))
     return tables, hashes
 
 

@@ -89,3 +89,22 @@ def test_slips_leave_a_result_as_it_was():
 
 def test_names_that_were_kept_apart_stay_so_in_a_rerun():
     assert params_for_stored("loocv", {"spellings": "keep"}, {}) == {"spellings": "keep"}
+
+
+def test_an_answer_gets_its_commonest_spelling(read):
+    cells = read.cells("choice", ["Yes.", "no", "yes", "", "yes"])
+    assert cells == ["yes", "no", "yes", None, "yes"]
+
+
+def test_later_tables_are_read_by_the_settled_spelling():
+    targets = {"variable": ["AGE", "age", "age"], "category": list("xyz"), "proportion": 1 / 3}
+    respondents = {"participant": list("abc"), "age": list("xyz")}
+    result = doxa.run("raking", targets=targets, respondents=respondents)
+    assert set(result.tables["margins"]["variable"]) == {"age"}
+
+
+def test_text_that_may_be_empty_is_respelled_only_if_it_is_a_name(read):
+    columns = [Column("group", "text", "", blank=True, is_name=True)]
+    table = Table("t", "", [*PEOPLE.columns, *columns, Column("note", "text", "", blank=True)])
+    text = "participant,group,note\na,Health.,Apple\nb,,\nc,health,apple\nd,health,apple\n"
+    assert read.rows(text, table)[:2] == [("a", "health", "Apple"), ("b", None, None)]
