@@ -105,6 +105,8 @@ def _check_totals(variables: dict[str, Amounts], warnings: list[str]) -> None:
     # Beside shares or percentages, or in fractions of people, a small total is a slip.
     if alone and (len(totals) > 1 or any(a % 1 for _, a in variables[typical].values())):
         least = 1000 if len(totals) > 1 else 200
+    elif alone and size > 50:  # Percentages with a category lost or mistyped come to about 100.
+        least = 140
     for name, total in counts.items():
         if total < least or not _near(total, size):
             beside = f", and those of {typical!r} to {size:,.10g}" if name != typical else ""

@@ -102,7 +102,7 @@ def test_a_total_that_fits_no_scale_is_refused(third, sex):
     assert refusal(SIX, wanted).facts["variable"] == "sex"
 
 
-@pytest.mark.parametrize("girls", [12, 60, 132])
+@pytest.mark.parametrize("girls", [12, 132])
 def test_the_only_variable_may_be_in_small_counts(girls):
     result = rake(SIX, targets(sex={"F": girls, "M": 18}))
     assert result.tables["margins"]["after"][0] == pytest.approx(girls / (girls + 18))
@@ -323,3 +323,10 @@ def test_too_many_categories_are_refused():
 def test_small_examples_can_be_raked(seed):
     result = doxa.run("raking", **doxa.example("raking", seed=seed, scale=0.1).tables)
     assert result.summary["largest_miss"] <= 1e-9
+
+
+def test_a_lone_variable_whose_total_is_near_100_is_taken_for_mistyped_percentages():
+    people = pd.DataFrame({"participant": range(10), "sex": ["f", "m"] * 5})
+    targets = pd.DataFrame({"variable": "sex", "category": ["f", "m"], "proportion": [50, 40]})
+    with pytest.raises(doxa.InputError, match="add up to 90"):
+        doxa.run("raking", respondents=people, targets=targets)
