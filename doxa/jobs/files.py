@@ -10,7 +10,7 @@ from doxa.analysis import Round
 from doxa.errors import NotFoundError
 from doxa.result import Result
 from doxa.store.files import Store
-from doxa.store.models import ModelStore
+from doxa.store.models import ModelStore, model_document
 from doxa.store.results import result_document
 from doxa.submission import Submission
 
@@ -23,9 +23,11 @@ class JobFiles:
     def save_submission(self, submission: Submission, first: Round | None) -> None:
         kept = ("tables", "hashes", "notes", "rerun_of")
         inputs = {name: getattr(submission, name) for name in kept}
-        self._store.save(f"{self._folder}/inputs", inputs)
-        self._save_work("submission", replace(submission, tables={}))
-        self.save_round(0, first or Round([]))
+        self._store.save_all(
+            {f"{self._folder}/inputs": inputs}
+            | self._as_work("submission", replace(submission, tables={}))
+            | self._as_work("round-0", first or Round([]))
+        )
 
     def inputs(self) -> dict[str, Any]:
         """The submission's `tables`, `hashes`, `notes` and `rerun_of`."""
@@ -41,23 +43,24 @@ class JobFiles:
         return self._work("submission")
 
     def save_round(self, number: int, planned: Round) -> None:
-        self._save_work(f"round-{number}", planned)
+        self._store.save_all(self._as_work(f"round-{number}", planned))
 
     def round(self, number: int) -> Round:
         return self._work(f"round-{number}")
 
     def save_output(self, number: int, index: int, output: Any) -> None:
-        self._save_work(f"output-{number}-{index}", output)
+        self._store.save_all(self._as_work(f"output-{number}-{index}", output))
 
     def outputs(self, number: int, shards: int) -> list[Any]:
         return [self._work(f"output-{number}-{index}") for index in range(shards)]
 
     def save_result(self, result: Result) -> None:
-        models = {}
+        models, documents = {}, {}
         for number, (name, model) in enumerate(result.models.items(), 1):
             models[name] = replace(model, id=f"{self._id}-{number}")
-            self._models.save(f"{self._id}-{number}", model)
-        self._store.save(f"{self._folder}/result", result_document(replace(result, models=models)))
+            documents[self._models.key(f"{self._id}-{number}")] = model_document(model)
+        documents[f"{self._folder}/result"] = result_document(replace(result, models=models))
+        self._store.save_all(documents)
 
     def packed_result(self) -> bytes:
         return self._store.read(f"{self._folder}/result")
@@ -73,8 +76,8 @@ class JobFiles:
                 if model_id.startswith(f"{self._id}-"):
                     self._models.remove(model_id)
 
-    def _save_work(self, name: str, value: Any) -> None:
-        self._store.save(f"{self._folder}/work/{name}", {"value": value})
+    def _as_work(self, name: str, value: Any) -> dict[str, dict[str, Any]]:
+        return {f"{self._folder}/work/{name}": {"value": value}}
 
     def _work(self, name: str) -> Any:
         return self._store.load(f"{self._folder}/work/{name}")["value"]

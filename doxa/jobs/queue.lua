@@ -122,7 +122,7 @@ end
 
 local op = {}
 
-function op.tidy_later(owner, id, seconds) tidy_later(owner, id, seconds) end
+op.tidy_later = tidy_later
 
 function op.create(id, owner, key, shards, goal, ...)
   local first = key ~= '' and redis.call('GET', 'doxa:key:' .. owner .. ':' .. key)
@@ -195,8 +195,9 @@ function op.next_round(token, shards, goal)
 end
 
 function op.finish_job(token, state, problem)
-  local id = held(token)
+  local id, unit = held(token)
   release(token)
+  if id and unit ~= 'plan' then count('shards', 1) end
   if id then end_job(id, state, problem) end
   return id
 end

@@ -6,9 +6,8 @@ import os
 import re
 import secrets
 import shutil
-import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -47,13 +46,17 @@ class Store:
             Path(self._root).mkdir(mode=0o700, parents=True, exist_ok=True)
 
     def save(self, key: str, document: dict[str, Any]) -> None:
-        data = pack(document)
-        self.check_room(len(data))
+        self.save_all({key: document})
+
+    def save_all(self, documents: Mapping[str, dict[str, Any]]) -> None:
+        """Several at once wait for the disk, or for S3, together."""
+        files = {f"{self._root}/{key}": pack(document) for key, document in documents.items()}
+        self.check_room(sum(map(len, files.values())))
         with _explained():
             if self._is_local:
-                _write_durably(Path(self._root, key), data)
+                _write_durably(files)
             else:
-                self._fs.pipe_file(f"{self._root}/{key}", data)
+                self._fs.pipe(files)
 
     def load(self, key: str) -> dict[str, Any]:
         return unpack(self.read(key))
@@ -84,16 +87,20 @@ class Store:
             raise StorageFullError
 
 
-def _write_durably(path: Path, data: bytes) -> None:
-    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with tempfile.NamedTemporaryFile(dir=path.parent, prefix=".", delete=False) as draft:
-        try:
-            draft.write(data)
-            draft.flush()
-            os.fsync(draft.fileno())
-            Path(draft.name).replace(path)
-        finally:
-            Path(draft.name).unlink(missing_ok=True)
+def _write_durably(files: Mapping[str, bytes]) -> None:
+    drafts = {path: Path(path).with_name(f".{secrets.token_hex(8)}") for path in files}
+    try:
+        for path, draft in drafts.items():
+            draft.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            draft.write_bytes(files[path])
+        for path, draft in drafts.items():
+            with draft.open("rb", buffering=0) as file:
+                os.fsync(file.fileno())
+            draft.replace(path)
+    except OSError:
+        for draft in drafts.values():
+            draft.unlink(missing_ok=True)
+        raise
 
 
 @contextlib.contextmanager

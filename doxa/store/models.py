@@ -12,11 +12,11 @@ class ModelStore:
         self._store, self._folder = store, f"models/{owner}"
 
     def save(self, model_id: str, model: Model) -> None:
-        self._store.save(self._key(model_id), model_document(model))
+        self._store.save(self.key(model_id), model_document(model))
 
     def load(self, model_id: str) -> Model:
         try:
-            return Model(id=model_id, **self._store.load(self._key(model_id)))
+            return Model(id=model_id, **self._store.load(self.key(model_id)))
         except FileNotFoundError:
             raise _unknown(model_id) from None
 
@@ -25,9 +25,9 @@ class ModelStore:
         return self._store.names(self._folder)[::-1]
 
     def remove(self, model_id: str) -> None:
-        self._store.remove(self._key(model_id))
+        self._store.remove(self.key(model_id))
 
-    def _key(self, model_id: str) -> str:
+    def key(self, model_id: str) -> str:
         if not is_id(model_id):
             raise _unknown(model_id)
         return f"{self._folder}/{model_id}"

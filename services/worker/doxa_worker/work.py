@@ -10,6 +10,7 @@ from doxa.analysis import Context, Round
 from doxa.errors import ConflictError, DoxaError, UnavailableError
 from doxa.jobs.deployment import Deployment
 from doxa.jobs.records import JobRecord
+from doxa.result import Result
 from doxa.service.logs import log, log_exception
 from doxa.spaces.interface import Spaces
 from doxa.submission import Submission, stamp, steps_of
@@ -70,9 +71,14 @@ class Worker:
             log("shard started", job=job.id, place=place)
             context = Context(job.params["seed"], place, lease.progress, self._spaces)
             output = steps.run(submission.study, current.shards[lease.shard], context)
+            took = round(time.perf_counter() - began, 3)
+            # A job of one shard has no other that needs its output.
+            is_alone = job.round == 0 and len(current.shards) == 1
+            if is_alone and not steps.plan(submission.study, [[output]]):
+                return self._finish(lease, steps.merge(submission.study, [[output]]), submission)
             files.save_output(*place, output)
             was_last = lease.finish_shard()
-            log("shard done", job=job.id, place=place, took=round(time.perf_counter() - began, 3))
+            log("shard done", job=job.id, place=place, took=took)
             if not was_last:
                 return False
         sizes = [len(files.round(n).shards) for n in range(job.round)] + [len(current.shards)]
@@ -81,7 +87,10 @@ class Worker:
             files.save_round(job.round + 1, planned)
             lease.next_round(planned)
             return False
-        files.save_result(stamp(steps.merge(submission.study, rounds), submission))
+        return self._finish(lease, steps.merge(submission.study, rounds), submission)
+
+    def _finish(self, lease: Lease, merged: Result, submission: Submission) -> bool:
+        self.deployment.files(lease.job).save_result(stamp(merged, submission))
         lease.finish_job()
         return True
 
