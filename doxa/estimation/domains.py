@@ -150,8 +150,7 @@ def _read_domain(
 ) -> Domain:
     params, columns = request.params, columns_of(rows)
     values = columns["estimate"]
-    items = read_items(rows, set(own.items) if own else ())
-    notes += items.notes
+    items = read_items(rows)
     if len(items.names) > MOST_ITEMS:
         raise LimitError(
             f"The domain {name!r} has {len(items.names):,} items, and may have {MOST_ITEMS:,}. "

@@ -29,7 +29,12 @@ ESTIMATES = Table(
     "One row for each estimate that a person gave.",
     [
         Column("participant", "text", "Who gave the estimate."),
-        Column("item", "text", "What was judged, as a word or phrase."),
+        Column(
+            "item",
+            "text",
+            "What was judged, as a word or phrase.",
+            told_apart_by=("truth", "lookup", "domain"),
+        ),
         Column("estimate", "number", "The number that they gave.", blank=True),
         Column("truth", "number", "The item's true value.", required=False, blank=True),
         Column("domain", "text", "The quantity judged. Each is analysed apart.", required=False),

@@ -1,7 +1,5 @@
-"""One domain's items: which rows are the same item, its truth, and the text to look up."""
+"""One domain's items: each one's rows, its truth, and the text to look up."""
 
-from collections import defaultdict
-from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,7 +8,6 @@ from numpy.typing import NDArray
 
 from doxa.common.frames import columns_of, labels_of
 from doxa.errors import listing
-from doxa.estimation.vectors import fold
 from doxa.tables.checks import refuse_rows
 
 
@@ -22,14 +19,12 @@ class Items:
     names: list[str]
     texts: list[str]
     truth: NDArray
-    notes: list[str]
 
     def those(self, chosen: NDArray) -> str:
         return listing(self.names[i] for i in np.flatnonzero(chosen))
 
 
-def read_items(rows: pd.DataFrame, distinct: Collection[str]) -> Items:
-    """Spellings of one item are joined, unless they are `distinct` or the data tell them apart."""
+def read_items(rows: pd.DataFrame) -> Items:
     columns = columns_of(rows)
     codes, names = in_use(columns["item"])
     truth = np.full(len(names), np.nan)
@@ -43,33 +38,7 @@ def read_items(rows: pd.DataFrame, distinct: Collection[str]) -> Items:
         )
         lookups = labels_of(cells)
         texts = [n if np.isnan(c) else lookups[int(c)] for n, c in zip(names, chosen, strict=True)]
-
-    spellings = defaultdict(list)
-    for code, text in enumerate(texts):
-        spellings[fold(names[code]), text if text != names[code] else None].append(code)
-    target, joined, apart = np.arange(len(names)), [], []
-    for group in (group for group in spellings.values() if len(group) > 1):
-        label = " / ".join(names[code] for code in group)
-        if sum(names[code] in distinct for code in group) > 1:
-            continue
-        if _told_apart(rows, codes, group, truth):
-            apart.append(label)
-        else:
-            target[group], truth[group] = group[0], np.fmax.reduce(truth[group])
-            joined.append(label)
-    notes = []
-    if joined:
-        notes.append(f"Spellings that differ in case or spacing were joined: {listing(joined)}.")
-    if apart:
-        notes.append(
-            "Items that differ only in case or spacing were kept apart, because they have "
-            f"different true values or the same person rated both: {listing(apart)}. "
-            "If they are one item, spell them alike."
-        )
-    kept, target = np.unique(target, return_inverse=True)
-    return Items(
-        target[codes], [names[i] for i in kept], [texts[i] for i in kept], truth[kept], notes
-    )
+    return Items(codes, names, texts, truth)
 
 
 def in_use(cells: pd.Categorical, rows: NDArray | slice = slice(None)) -> tuple[NDArray, list[str]]:
@@ -100,11 +69,3 @@ def _one_each(
         )
         refuse_rows("estimates", rows, column, differs, why)
     return chosen
-
-
-def _told_apart(rows: pd.DataFrame, codes: NDArray, group: list[int], truth: NDArray) -> bool:
-    if np.fmin.reduce(truth[group]) < np.fmax.reduce(truth[group]):
-        return True
-    people = rows["participant"].array.codes
-    raters = np.concatenate([np.unique(people[codes == code]) for code in group])
-    return len(np.unique(raters)) < len(raters)

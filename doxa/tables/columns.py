@@ -38,7 +38,7 @@ def name_key(name: str) -> str:
     """What a name's spellings share: all but capitals, spacing, curly quotes and a full stop."""
     if not name.isascii():
         name = unicodedata.normalize("NFKC", name).translate(_PUNCTUATION)
-    key = " ".join(name.casefold().split())
+    key = " ".join(name.casefold().replace("_", " ").split()) or name.strip()
     if "." not in key:
         return key
     return key.partition(".")[0] if _WHOLE_NUMBER.fullmatch(key) else key.removesuffix(".") or key
@@ -60,6 +60,7 @@ class Column:
     `blank`; it then stays, as missing, for the analysis to count and explain. A column that is
     `if_numeric` is left out, with a note, if none of its cells is a number. Each name gets one
     spelling in all tables that have its column (names.py); `blank` text does only if it `is_name`.
+    Two spellings are two names if they share no value in a column of `told_apart_by`.
     """
 
     name: str
@@ -69,6 +70,7 @@ class Column:
     blank: bool = False
     if_numeric: bool = False
     is_name: bool = False
+    told_apart_by: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

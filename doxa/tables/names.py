@@ -4,7 +4,7 @@
 """
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -90,7 +90,8 @@ def _twins(group: Sequence[_Names]) -> list[list[str]]:
     # Ids by the million are usually of one case, with nothing else to differ in.
     raw = b"".join(text_bytes(part)[1].tobytes() for part in texts)
     one_case = raw.isascii() and (raw == raw.lower() or raw == raw.upper())
-    if one_case and not any(sign in raw for sign in _SIGNS_OF_SLIPS):
+    both_gaps = b"_" in raw and b" " in raw
+    if one_case and not both_gaps and not any(sign in raw for sign in _SIGNS_OF_SLIPS):
         return []
     spellings = (pa.concat_arrays(texts).unique() if len(texts) > 1 else texts[0]).to_pylist()
     keys = list(map(name_key, spellings))
@@ -106,6 +107,7 @@ def _settle(group: Sequence[_Names], found: Sequence[list[str]], merge: bool) ->
     counts = [names.counts() for names in group]
     lists = [own for names, own in zip(group, counts, strict=True) if names.is_list]
     crowding = [] if merge else [_crowding(names) for names in group if not names.is_list]
+    traits = [] if merge else [values for names in group for values in _traits(names)]
     total: Counter[str] = Counter()
     for own in counts:
         total.update(own)
@@ -116,22 +118,30 @@ def _settle(group: Sequence[_Names], found: Sequence[list[str]], merge: bool) ->
         listed = max((sum(text in own for text in twins) for own in lists), default=0)
         key = name_key(twins[0])
         is_code = key.isalpha() and key.isascii() and len(key) <= _CODE_LETTERS and not merge
-        if listed > 1 or min(shares) > 0.5 or (is_code and len(total) == len(twins) == 2):
+        usual = max(twins, key=lambda text: (total[text], text.isascii(), -len(text)))
+        unlike = [_differ(traits, usual, text) for text in twins if text != usual]
+        if (
+            listed > 1
+            or all(unlike)
+            or min(shares) > 0.5
+            or (is_code and len(total) == len(twins) == 2)
+        ):
             apart.append(twins)
-        elif any(shares) or (
-            is_code and not listed and all(n.column.name in n.keys for n in group)
+        elif (
+            any(shares)
+            or any(unlike)
+            or (is_code and not listed and all(n.column.name in n.keys for n in group))
         ):
             _refuse(group, sorted(twins, key=total.__getitem__))
         else:
-            usual = max(twins, key=lambda text: (total[text], text.isascii(), -len(text)))
             respelled |= {text: usual for text in twins if text != usual}
     for names, own in zip(group, counts, strict=True):
         _respell(names, {text: usual for text, usual in respelled.items() if text in own})
         both = [twins for twins in apart if sum(text in own for text in twins) > 1]
         if both and not names.is_list:
             names.note(
-                f"{both[0][0]!r:.100} and {both[0][1]!r:.100} are different names, since the data "
-                f"has them side by side{_others(len(both))}. If they are one, spell them alike."
+                f"{both[0][0]!r:.100} and {both[0][1]!r:.100} are different names, as the data "
+                f"tells them apart{_others(len(both))}. If they are one, spell them alike."
             )
 
 
@@ -153,6 +163,20 @@ def _crowding(names: _Names) -> dict[str, float]:
     crowded = (np.bincount(at) > 1) & (np.bincount(at, rows) > np.median(rows))
     shares = np.bincount(spelling, crowded[at]) / np.bincount(joint % len(texts))[name_of]
     return dict(zip(texts, shares.tolist(), strict=True))
+
+
+def _traits(names: _Names) -> Iterator[dict[str, set[object]]]:
+    """For each column that describes the names, the values that each spelling has there."""
+    for trait in filter(names.frame.__contains__, names.column.told_apart_by):
+        values: dict[str, set[object]] = {}
+        pairs = names.frame[[names.column.name, trait]].dropna().drop_duplicates()
+        for text, value in pairs.itertuples(index=False):
+            values.setdefault(text, set()).add(name_key(value) if isinstance(value, str) else value)
+        yield values
+
+
+def _differ(traits: Sequence[Mapping[str, set[object]]], one: str, other: str) -> bool:
+    return any(one in of and other in of and of[one].isdisjoint(of[other]) for of in traits)
 
 
 def _refuse(group: Sequence[_Names], twins: Sequence[str]) -> None:

@@ -181,7 +181,7 @@ def test_alpha_comes_from_repeats(planted, responses, repeats, changed, alpha, s
 def test_letter_case_and_blanks_change_nothing(planted, responses):
     table = responses(planted(12, 10, 2)[0])
     messy = table.assign(
-        response=table["response"].where(table.index < 60, table["response"].str.upper())
+        response=table["response"].where(table.index >= 30, table["response"].str.upper())
     )
     blank = pd.DataFrame([["p99", "bird", "q0", None]], columns=table.columns)
     result = run(pd.concat([messy, blank]))

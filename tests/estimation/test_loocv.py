@@ -193,15 +193,15 @@ def test_a_lookup_column_gives_the_text(run, estimates):
     pd.testing.assert_frame_equal(run(coded).tables["accuracy"], run(estimates).tables["accuracy"])
 
 
-def test_spellings_of_an_item_are_joined_unless_one_person_rated_both(run, estimates):
+def test_spellings_of_an_item_are_joined_unless_they_are_told_apart(run, estimates):
     respelled = estimates.copy()
     respelled.loc[30:59, "item"] = respelled.loc[30:59, "item"].str.upper()
     result = run(respelled)
     pd.testing.assert_frame_equal(result.tables["accuracy"], run(estimates).tables["accuracy"])
-    assert warned(result, "joined: 'food0 / FOOD0'")
-    both = run(pd.concat([estimates, estimates.head(1).assign(item="Food0")]))
+    assert warned(result, "'FOOD0' was read as 'food0'")
+    both = run(pd.concat([estimates, estimates.head(1).assign(item="Food0", truth=7.0)]))
     assert set(both.tables["accuracy"]["n"]) == {31}
-    assert warned(both, "kept apart") and warned(both, "the same vector")
+    assert warned(both, "are different names") and warned(both, "the same vector")
 
 
 def test_a_domain_settles_the_case_of_its_items(install):
