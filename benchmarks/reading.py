@@ -100,6 +100,11 @@ def _typed(reader: _Reader, path: Path) -> pd.DataFrame:
     return reader(path).astype(_TYPES)
 
 
+def _plain(frame: pd.DataFrame) -> pd.DataFrame:
+    """pandas compares categories cell by cell, which takes far longer than reading them."""
+    return frame.astype({"participant": object, "item": object}).reset_index(drop=True)
+
+
 def _row(name: str, count: int, path: Path, peers: dict[str, _Reader]) -> Row:
     _ours(path)  # Neither side's imports are timed.
     seconds, ours = best_time(functools.partial(_ours, path), budget=1)
@@ -107,7 +112,7 @@ def _row(name: str, count: int, path: Path, peers: dict[str, _Reader]) -> Row:
     for peer, reader in peers.items():
         reader(path)
         times[peer], theirs = best_time(functools.partial(_typed, reader, path), budget=1)
-        pd.testing.assert_frame_equal(ours.set_axis(theirs.index), theirs, check_categorical=False)
+        pd.testing.assert_frame_equal(_plain(ours), _plain(theirs))
     fastest = min(times, key=times.__getitem__)
     others = ", ".join(f"{peer} {times[peer]:.3g} s" for peer in times if peer != fastest)
     work = f"Reading {name}, {count:,} rows"
