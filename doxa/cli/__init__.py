@@ -1,5 +1,7 @@
 """The command line. A command imports what it needs when it runs, so that help is quick."""
 
+import atexit
+import gc
 import pkgutil
 from typing import Any
 
@@ -38,3 +40,6 @@ class _Commands(click.Group):
 @click.version_option(doxa.__version__, prog_name="doxa")
 def main() -> None:
     """Analyses of what people believe and how sure they are."""
+    # Searching the libraries for garbage, as they load and again at exit, takes a fifth of a run.
+    gc.set_threshold(200_000, 50, 100)
+    atexit.register(gc.freeze)
