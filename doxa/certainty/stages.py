@@ -135,7 +135,7 @@ def run_through(study: Study, stage: Stage[T], progress: Progress = lambda share
 
 
 def _shard_count(work: float) -> int:
-    return max(1, math.floor(work / SHARD_SECONDS))
+    return max(1, math.ceil(work / SHARD_SECONDS))
 
 
 def _split(items: list[T], work: float) -> list[list[T]]:

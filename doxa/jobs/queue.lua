@@ -23,6 +23,8 @@ local function record(id) return 'doxa:job:' .. id end
 local function field(id, name) return redis.call('HGET', record(id), name) end
 local function count(name, by) redis.call('HINCRBYFLOAT', 'doxa:counts', name, by) end
 
+local function shards_in_round(id) return tonumber(field(id, 'shards:' .. field(id, 'round'))) end
+
 local function is_active(id)
   local state = field(id, 'state')
   return state == 'queued' or state == 'running'
@@ -54,8 +56,8 @@ end
 
 local function start_round(id, round, shards, goal)
   local from = tonumber(field(id, 'progress'))
-  redis.call('HSET', record(id), 'round', round, 'shards', shards, 'done', 0, 'from', from,
-    'span', math.max(goal - from, 0))
+  redis.call('HSET', record(id), 'round', round, 'done', 0, 'from', from,
+    'span', math.max(goal - from, 0), 'shards:' .. round, shards)
   for shard = 0, shards - 1 do redis.call('RPUSH', record(id) .. ':todo', shard) end
   if tonumber(shards) == 0 then redis.call('RPUSH', record(id) .. ':todo', 'plan') end
   offer(id)
@@ -64,7 +66,7 @@ end
 local function update_progress(id)
   local done = tonumber(field(id, 'done'))
   for _, share in ipairs(redis.call('HVALS', record(id) .. ':shares')) do done = done + share end
-  local progress = field(id, 'from') + field(id, 'span') * done / math.max(field(id, 'shards'), 1)
+  local progress = field(id, 'from') + field(id, 'span') * done / shards_in_round(id)
   progress = math.max(math.min(progress, 0.99), field(id, 'progress'))
   redis.call('HSET', record(id), 'progress', progress)
 end
@@ -182,7 +184,7 @@ function op.finish_shard(token)
   local done = redis.call('HINCRBY', record(id), 'done', 1)
   update_progress(id)
   count('shards', 1)
-  if done < tonumber(field(id, 'shards')) then release(token) return 'recorded' end
+  if done < shards_in_round(id) then release(token) return 'recorded' end
   redis.call('HSET', 'doxa:lease:' .. token, 'unit', 'plan')
   return 'last'
 end

@@ -23,7 +23,10 @@ STATES = ("queued", "running", "succeeded", "failed", "canceled")
 
 @dataclass(frozen=True)
 class JobRecord:
-    """Times are seconds since 1970. `attempts` is the most that any one shard has needed."""
+    """Times are seconds since 1970.
+
+    `attempts` is the most that any one shard has needed, and `shards` has each round's number.
+    """
 
     id: str
     owner: str
@@ -35,6 +38,7 @@ class JobRecord:
     progress: float
     attempts: int
     round: int
+    shards: list[int]
     created: float
     started: float | None
     finished: float | None
@@ -53,6 +57,7 @@ class JobRecord:
             progress=round(float(fields["progress"]), 4),
             attempts=int(fields["attempts"]),
             round=int(fields["round"]),
+            shards=[int(fields[f"shards:{number}"]) for number in range(int(fields["round"]) + 1)],
             created=float(fields["created"]),
             started=float(fields["started"]) if "started" in fields else None,
             finished=float(fields["finished"]) if "finished" in fields else None,

@@ -1,4 +1,8 @@
-"""Nested values, arrays and DataFrames as MessagePack, with no pickle."""
+"""Nested values, arrays and DataFrames as bytes, with no pickle.
+
+The bytes are the length of a MessagePack head, the head, and then the arrays' buffers, which stand
+apart so that they are copied once however deep they lie.
+"""
 
 import dataclasses
 import pkgutil
@@ -14,15 +18,20 @@ from doxa.errors import ConflictError
 from doxa.tables.assembly import assemble, column_values
 
 FORMAT = 1
-_ARRAY, _FRAME, _TUPLE, _DATACLASS, _CATEGORICAL, _ARROW = range(1, 7)
+_ARRAY, _FRAME, _TUPLE, _DATACLASS, _CATEGORICAL, _ARROW, _BUFFER = range(1, 8)
+_LENGTH_BYTES = 8
 
 
 def encode(value: Any) -> bytes:
-    return msgpack.packb(value, default=_extend, strict_types=True)
+    writer = _Writer()
+    head = writer.pack(value)
+    return b"".join([len(head).to_bytes(_LENGTH_BYTES, "little"), head, *writer.buffers])
 
 
 def decode(data: bytes) -> Any:
-    return msgpack.unpackb(data, ext_hook=_restore, strict_map_key=False)
+    view = memoryview(data)
+    end = _LENGTH_BYTES + int.from_bytes(view[:_LENGTH_BYTES], "little")
+    return _unpack(view[end:], view[_LENGTH_BYTES:end])
 
 
 def pack(document: dict[str, Any]) -> bytes:
@@ -41,20 +50,39 @@ def check_format(version: int) -> None:
         raise ConflictError("This was stored by a later version of doxa. Upgrade to open it.")
 
 
-def _extend(value: Any) -> Any:
-    if isinstance(value, np.generic):
-        return value.item()
-    if isinstance(value, Mapping):
-        return dict(value)
-    code, parts = _take_apart(value)
-    return msgpack.ExtType(code, encode(parts))
+class _Writer:
+    def __init__(self) -> None:
+        self.buffers: list[memoryview] = []
+        self._size = 0
+
+    def pack(self, value: Any) -> bytes:
+        return msgpack.packb(value, default=self._extend, strict_types=True)
+
+    def _extend(self, value: Any) -> Any:
+        if isinstance(value, np.generic):
+            return value.item()
+        if isinstance(value, Mapping):
+            return dict(value)
+        if isinstance(value, _Buffer):
+            self.buffers.append(value.data)
+            self._size += value.data.nbytes
+            code, parts = _BUFFER, [self._size - value.data.nbytes, self._size]
+        else:
+            code, parts = _take_apart(value)
+        return msgpack.ExtType(code, self.pack(parts))
+
+
+@dataclasses.dataclass(frozen=True)
+class _Buffer:
+    data: memoryview
 
 
 def _take_apart(value: Any) -> tuple[int, list[Any]]:
     if isinstance(value, np.ndarray) and not value.dtype.hasobject:
         # The order in memory is kept, since it decides the order of sums and so their last digits.
         order: Any = "F" if np.isfortran(value) else "C"
-        return _ARRAY, [value.dtype.str, list(value.shape), order, value.tobytes(order)]
+        data = _Buffer(value.ravel(order).view(np.uint8).data)
+        return _ARRAY, [value.dtype.str, list(value.shape), order, data]
     if isinstance(value, pd.DataFrame):
         # Column by column, which is several times quicker than Arrow's conversion of a whole frame.
         columns = [column_values(value, place) for place in range(value.shape[1])]
@@ -66,7 +94,7 @@ def _take_apart(value: Any) -> tuple[int, list[Any]]:
         table, sink = pa.table({"": pa.array(value, from_pandas=True)}), pa.BufferOutputStream()
         with pa.ipc.new_stream(sink, table.schema) as writer:
             writer.write_table(table)
-        return _ARROW, [str(value.dtype), memoryview(sink.getvalue())]
+        return _ARROW, [str(value.dtype), _Buffer(memoryview(sink.getvalue()))]
     if type(value) is tuple:
         return _TUPLE, list(value)
     if dataclasses.is_dataclass(value):
@@ -75,11 +103,15 @@ def _take_apart(value: Any) -> tuple[int, list[Any]]:
     raise TypeError(f"cannot store a {type(value).__name__}")
 
 
-def _restore(code: int, data: bytes) -> Any:
-    return _BUILDERS[code](*decode(data))
+def _unpack(buffers: memoryview, data: bytes | memoryview) -> Any:
+    def restore(code: int, packed: bytes) -> Any:
+        parts = _unpack(buffers, packed)
+        return buffers[slice(*parts)] if code == _BUFFER else _BUILDERS[code](*parts)
+
+    return msgpack.unpackb(data, ext_hook=restore, strict_map_key=False)
 
 
-def _array(dtype: str, shape: list[int], order: Any, data: bytes) -> np.ndarray:
+def _array(dtype: str, shape: list[int], order: Any, data: memoryview) -> np.ndarray:
     return np.frombuffer(data, dtype).reshape(shape, order=order).copy(order)
 
 
@@ -89,8 +121,9 @@ def _frame(names: list[str], columns: list[Any], rows: Any, attrs: dict[Any, Any
     return frame
 
 
-def _arrow(dtype: str, data: bytes) -> Any:
-    column = pa.ipc.open_stream(data).read_all().column(0)
+def _arrow(dtype: str, data: memoryview) -> Any:
+    # Copied, since Arrow wants its buffers aligned.
+    column = pa.ipc.open_stream(bytes(data)).read_all().column(0)
     if dtype == "object":
         return np.array(column.to_pylist(), dtype=object)
     return pd.api.types.pandas_dtype(dtype).__from_arrow__(column)

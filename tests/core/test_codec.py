@@ -49,7 +49,7 @@ def test_nested_values_come_back():
 @pytest.mark.parametrize("name", ["subprocess:Popen", "doxa.library:os.getpid"])
 def test_stored_bytes_cannot_name_other_code(name):
     with pytest.raises(TypeError, match="not one of"):
-        decode(msgpack.packb(msgpack.ExtType(4, encode([name, {}]))))
+        decode(encode(msgpack.ExtType(4, msgpack.packb([name, {}]))))
 
 
 def test_a_later_format_is_refused():

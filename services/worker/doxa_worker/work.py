@@ -73,7 +73,7 @@ class Worker:
             output = steps.run(submission.study, current.shards[lease.shard], context)
             took = round(time.perf_counter() - began, 3)
             # A job of one shard has no other that needs its output.
-            is_alone = job.round == 0 and len(current.shards) == 1
+            is_alone = job.shards == [1]
             if is_alone and not steps.plan(submission.study, [[output]]):
                 return self._finish(lease, steps.merge(submission.study, [[output]]), submission)
             files.save_output(*place, output)
@@ -81,8 +81,7 @@ class Worker:
             log("shard done", job=job.id, place=place, took=took)
             if not was_last:
                 return False
-        sizes = [len(files.round(n).shards) for n in range(job.round)] + [len(current.shards)]
-        rounds = [files.outputs(number, size) for number, size in enumerate(sizes) if size]
+        rounds = [files.outputs(number, size) for number, size in enumerate(job.shards) if size]
         if planned := steps.plan(submission.study, rounds):
             files.save_round(job.round + 1, planned)
             lease.next_round(planned)
