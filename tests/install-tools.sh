@@ -20,3 +20,7 @@ if ((${#missing[@]})) && ((EUID == 0)) && command -v apt-get >/dev/null; then
 elif ((${#missing[@]})); then
     echo "Install ${missing[*]} to run the tests that need them."
 fi
+
+if command -v npm >/dev/null; then
+    npm install --prefix examples/jspsych --no-package-lock --no-audit --no-fund --silent
+fi
