@@ -19,6 +19,7 @@ from doxa.tables.write import to_csv
 from tests.running import DOXA, Stack
 
 SIZES = {1: "the paper's size", 10: "ten times the paper's size"}
+PREDICTED_ROWS = 100_000
 # Each family's example, its table, the parameters to fit with, and the columns to predict from.
 FAMILIES = {
     "belief": ("loocv", "estimates", {"space": "minilm"}, ["item"]),
@@ -106,6 +107,7 @@ class Bench:
             words = ["fit", family, *_options(given), "--out"]
             command = best_time(lambda: _command(*words, self.folder / secrets.token_hex()))[0]
             yield Row(f"Fitting {work}", seconds, http=http, command=command)
+        table = table.head(PREDICTED_ROWS)
         doxa.save_model(here, self.folder / "model")
         asked = self._files(Example({"rows": table.loc[:, columns]}, {}))
         doxa.predict(here, **asked)

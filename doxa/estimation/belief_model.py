@@ -30,7 +30,7 @@ from doxa.estimation.vectors import (
 from doxa.result import Model
 
 MOST_SECONDS = 10
-MOST_ROWS = 50_000
+MOST_ITEMS = 50_000
 
 
 @dataclass(frozen=True)
@@ -90,19 +90,22 @@ def build(beliefs: Sequence[Belief], own: OwnVectors | None, params: Mapping[str
 def predict(model: Model, request: Request) -> pd.DataFrame:
     """An item with no vector gets nulls, and the method "missing"."""
     state, rows = state_of(model), request.tables["rows"]
-    if len(rows) > MOST_ROWS:
-        raise LimitError(f"One request takes {MOST_ROWS:,} rows. Send them in parts.", table="rows")
     texts = rows["item"].astype("str")
     if "lookup" in rows:
         texts = rows["lookup"].astype("str").fillna(texts)
+    if texts.nunique() > MOST_ITEMS:
+        message = f"One request takes {MOST_ITEMS:,} different items. Send them in parts."
+        raise LimitError(message, table="rows")
     own = own_vectors(state, request)
     values = np.full((len(rows), 3), np.nan)
     matched, method = np.full(len(rows), None), np.full(len(rows), None)
     for name, positions in rows_by_domain(rows, list(state["domains"])):
-        domain, asked = state["domains"][name], texts.iloc[positions].tolist()
+        which, distinct = texts.iloc[positions].factorize()
+        domain, asked = state["domains"][name], distinct.tolist()
         found = own.find(asked) if own else look_up_again(request.spaces, domain["spaces"], asked)
-        values[positions] = _with_interval(domain, found, request.params["level"])
-        matched[positions], method[positions] = found.matched, found.method
+        values[positions] = _with_interval(domain, found, request.params["level"])[which]
+        matched[positions] = np.array(found.matched, object)[which]
+        method[positions] = np.array(found.method, object)[which]
     estimate, low, high = (np.exp(values) if state["scale"] == "log" else values).T
     return pd.DataFrame(
         {
