@@ -2,9 +2,11 @@
 
 import functools
 import os
+import sys
 import threading
 from collections.abc import Callable, Mapping
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +14,7 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import ThreadpoolController
 
-from doxa.analysis import Context, Example, Round, find_analysis
+from doxa.analysis import Context, Example, Round, find_analysis, find_family
 from doxa.errors import InputError
 from doxa.progress import Progress, progress_reporter
 from doxa.result import Model, Result
@@ -33,8 +35,7 @@ def run(kind: str, /, *, progress: Progress = None, **given: Any) -> Result:
     steps = steps_of(kind, job.params)
     rounds: list[list[Any]] = []
     done = 0.0
-    # One BLAS thread, as in a worker: the shards fill the cores, and both give the same digits.
-    with _native_threads(kind).limit(limits=1), progress_reporter(progress, kind) as report:
+    with _one_native_thread(), progress_reporter(progress, kind) as report:
         while planned := steps.plan(job.study, rounds):
             run_shard = functools.partial(steps.run, job.study)
             seed, number = job.params["seed"], len(rounds)
@@ -46,7 +47,9 @@ def run(kind: str, /, *, progress: Progress = None, **given: Any) -> Result:
 def fit(family: str, /, **given: Any) -> Model:
     """Fit a model. Each keyword is a table or a parameter."""
     given, resources = _take_models(given)
-    return resources.fit(family, given)
+    find_family(family).load()
+    with _one_native_thread():
+        return resources.fit(family, given)
 
 
 def predict(model: Model, /, **given: Any) -> pd.DataFrame:
@@ -117,9 +120,14 @@ def _run_round(
         pool.shutdown(cancel_futures=True)
 
 
-@functools.cache
-def _native_threads(kind: str) -> ThreadpoolController:
-    """Finding the loaded libraries is slow, and they change only when a new kind is imported."""
+def _one_native_thread() -> AbstractContextManager[Any]:
+    """As in the services: BLAS's threads only slow our small matrices, and change last digits."""
+    return _native_libraries(len(sys.modules)).limit(limits=1)
+
+
+@functools.lru_cache(maxsize=1)
+def _native_libraries(modules: int) -> ThreadpoolController:
+    """Finding the loaded libraries is slow, and they change only with an import."""
     return ThreadpoolController()
 
 

@@ -9,6 +9,7 @@ from urllib.parse import urlencode
 from doxa.analysis import families, find_analysis, find_family
 from doxa.client.job import Job
 from doxa.client.session import Session, model_id, segment
+from doxa.connection import BINARY
 from doxa.progress import Progress
 from doxa.result import Model, Result
 
@@ -42,15 +43,15 @@ class Client:
 
     def fit(self, family: str, /, **given: Any) -> Model:
         tables = find_family(family).fit.table_names
-        return Model(**self._session.post(f"/v1/models/{family}/fit", given, tables))
+        return Model(**self._session.post(f"/v1/models/{family}/fit", given, tables).json())
 
     def predict(self, model: Model | str, /, **given: Any) -> pd.DataFrame:
         """`model` is one that this server fitted, or its id."""
-        import pandas as pd
+        from doxa.store.codec import unpack
 
         tables = {name for family in families().values() for name in family.predict.table_names}
-        answer = self._session.post(f"{_model_path(model)}/predict", given, tables)
-        return pd.DataFrame(answer["predictions"])
+        answer = self._session.post(f"{_model_path(model)}/predict", given, tables, Accept=BINARY)
+        return unpack(answer.data)["predictions"]
 
     def model(self, model_id: str) -> Model:
         return Model(**self._session.get(_model_path(model_id)).json())
@@ -65,7 +66,7 @@ class Client:
     def _submit(self, kind: str, given: dict[str, Any], **headers: str) -> Job:
         tables, path = find_analysis(kind).inputs.table_names, f"/v1/analyses/{kind}/jobs"
         try:
-            return Job(self._session, self._session.post(path, given, tables, **headers))
+            return Job(self._session, self._session.post(path, given, tables, **headers).json())
         except KeyboardInterrupt as interruption:
             interruption.add_note("If the job was accepted, `doxa jobs list` shows it first.")
             raise

@@ -87,7 +87,7 @@ class Job:
     def rerun(self, **changes: Any) -> "Job":
         """A new job on the same stored tables, with these parameters changed."""
         tables = find_analysis(self.kind).inputs.table_names
-        return Job(self._session, self._session.post(f"{self._path}/rerun", changes, tables))
+        return Job(self._session, self._session.post(f"{self._path}/rerun", changes, tables).json())
 
     def cancel(self) -> Self:
         self.record = self._session.send("POST", f"{self._path}/cancel").json()

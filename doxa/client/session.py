@@ -37,11 +37,11 @@ class Session:
 
     def post(
         self, path: str, given: Mapping[str, Any], tables: Collection[str], **headers: str
-    ) -> Any:
+    ) -> urllib3.BaseHTTPResponse:
         """The key makes a repeated submission harmless."""
         body, content_type = urllib3.encode_multipart_formdata(list(_fields(given, tables)))
         headers |= {"Content-Type": content_type, "Idempotency-Key": secrets.token_hex(16)}
-        return self.send("POST", path, body=body, headers=headers).json()
+        return self.send("POST", path, body=body, headers=headers)
 
     def send(self, method: str, path: str, **request: Any) -> urllib3.BaseHTTPResponse:
         deadline, pause, said = None, 0.1, ""

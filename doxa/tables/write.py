@@ -1,8 +1,8 @@
 """Tables as files."""
 
-import json
 from collections.abc import Callable
 
+import orjson
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -28,9 +28,9 @@ def to_csv(frame: pd.DataFrame) -> bytes:
 def to_json(frame: pd.DataFrame) -> bytes:
     """An array of rows, with null for NaN and infinity."""
     names = [str(name) for name in frame.columns]
-    columns = [_finite(array).to_pylist() for array in _arrays(frame)]
+    columns = [array.to_pylist() for array in _arrays(frame)]
     rows = [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
-    return json.dumps(rows, ensure_ascii=False, separators=(",", ":")).encode()
+    return orjson.dumps(rows)
 
 
 def to_parquet(frame: pd.DataFrame) -> bytes:
@@ -64,12 +64,6 @@ def _defused(array: pa.Array) -> pa.Array:
         return array
     risky = pc.and_not(risky, pc.match_substring_regex(array, _SIGNED_NUMBER))
     return pc.if_else(risky, pc.utf8_replace_slice(array, 0, 0, "'"), array)
-
-
-def _finite(array: pa.Array) -> pa.Array:
-    if not pa.types.is_floating(array.type):
-        return array
-    return pc.if_else(pc.is_finite(array), array, None)
 
 
 def _parquet(table: pa.Table) -> bytes:

@@ -101,7 +101,10 @@ def find_nearest(name: str) -> Response:
 def _forward(service: Connection) -> Response:
     # Quoted again, so that a name in the path cannot steer it to another inner route.
     path = "/".join(quote(part, safe="").replace(".", "%2E") for part in request.path.split("/"))
-    headers = {"Content-Type": request.content_type or "application/json", OWNER_HEADER: g.owner}
+    headers = {
+        name: request.headers.get(name, "application/json") for name in ("Content-Type", "Accept")
+    }
+    headers[OWNER_HEADER] = g.owner
     target = f"{path}?{urlencode(request.args)}"
     answer = service.request(request.method, target, body=request.get_data(), headers=headers)
     kept = {name: answer.headers[name] for name in ("Location",) if name in answer.headers}

@@ -173,6 +173,10 @@ def test_a_belief_model_predicts_unseen_foods_alike_everywhere(
     assert predictions["estimate"][0] > predictions["estimate"][1]
     local = doxa.predict(doxa.fit("belief", **given), rows=rows)
     pd.testing.assert_frame_equal(predictions, local)
+    as_json = stack.request(
+        "POST", f"/v1/models/{model.id}/predict", json={"rows": {"item": "celery"}}
+    )
+    assert as_json.json()["predictions"][0]["estimate"] == pytest.approx(local["estimate"][1])
     assert stack.client.model(model.id) == model == next(stack.client.models())
 
     rows.to_csv(tmp_path / "rows.csv", index=False)

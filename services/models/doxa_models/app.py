@@ -7,11 +7,12 @@ from flask import Flask, Response, request
 
 from doxa import settings
 from doxa.analysis import find_family
-from doxa.connection import OWNER_HEADER, Connection
+from doxa.connection import BINARY, OWNER_HEADER, Connection
 from doxa.service.app import create_api, require_secret
 from doxa.service.body import given_in_body
 from doxa.service.paging import read_page
 from doxa.spaces.remote import RemoteSpaces
+from doxa.store.codec import pack
 from doxa.store.files import Store, new_id
 from doxa.store.models import ModelStore, describe_model
 from doxa.submission import Resources
@@ -39,8 +40,10 @@ def create_app() -> Flask:
     def predict(model_id: str) -> Response:
         model = models().load(model_id)
         given = given_in_body(find_family(model.family).predict.table_names)
-        rows = to_json(Resources(spaces, models().load).predict(model, given))
-        return Response(b'{"predictions":%b}' % rows, mimetype="application/json")
+        predictions = Resources(spaces, models().load).predict(model, given)
+        if request.headers.get("Accept") == BINARY:
+            return Response(pack({"predictions": predictions}), mimetype=BINARY)
+        return Response(b'{"predictions":%b}' % to_json(predictions), mimetype="application/json")
 
     @app.get("/v1/models/<model_id>")
     def show(model_id: str) -> dict[str, Any]:

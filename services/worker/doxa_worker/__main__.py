@@ -2,12 +2,8 @@
 
 import os
 
-# Set before NumPy loads, or each process starts a BLAS thread for every core.
-for _library in ("OMP", "OPENBLAS", "MKL"):
-    os.environ[f"{_library}_NUM_THREADS"] = "1"
-
-from doxa.cli.failure import reported  # noqa: E402
-from doxa_worker.app import run_worker  # noqa: E402
+from doxa.cli.failure import reported
+from doxa_worker.app import run_worker
 
 with reported():
     run_worker(int(os.environ.get("DOXA_WORKERS") or os.cpu_count() or 1))
