@@ -31,11 +31,12 @@ def run(kind: str, /, *, progress: Progress = None, **given: Any) -> Result:
     `progress` is True or False for a bar, or a function that takes the share that is done.
     """
     given, resources = _take_models(given)
-    job, spaces = resources.check(kind, given), resources.spaces
-    steps = steps_of(kind, job.params)
+    find_analysis(kind).load()
     rounds: list[list[Any]] = []
     done = 0.0
     with _one_native_thread(), progress_reporter(progress, kind) as report:
+        job, spaces = resources.check(kind, given), resources.spaces
+        steps = steps_of(kind, job.params)
         while planned := steps.plan(job.study, rounds):
             run_shard = functools.partial(steps.run, job.study)
             seed, number = job.params["seed"], len(rounds)
@@ -121,7 +122,10 @@ def _run_round(
 
 
 def _one_native_thread() -> AbstractContextManager[Any]:
-    """As in the services: BLAS's threads only slow our small matrices, and change last digits."""
+    """As in the services: BLAS's threads only slow our small matrices, and change last digits.
+
+    It holds for the libraries that are loaded, so load the science first.
+    """
     return _native_libraries(len(sys.modules)).limit(limits=1)
 
 
