@@ -39,6 +39,21 @@ class Sweepable(Schema):
     )
 
 
+def scale_ends(description: str) -> fields.List:
+    """A parameter that gives a rating scale's lowest and highest values."""
+
+    def increasing(ends: list[float]) -> None:
+        if len(ends) != 2 or ends[0] >= ends[1]:
+            raise ValidationError("Give the scale's lowest and highest values, such as 1,7.")
+
+    return fields.List(
+        fields.Float(),
+        load_default=None,
+        validate=increasing,
+        metadata={"description": description},
+    )
+
+
 def load_params(schema: Params, given: Mapping[str, Any]) -> dict[str, Any]:
     """Typed parameters with every default, from Python values, JSON or a form's text."""
     values = {}

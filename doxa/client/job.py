@@ -9,6 +9,7 @@ from doxa.analysis import find_analysis
 from doxa.client.session import Session
 from doxa.connection import BINARY
 from doxa.errors import ConflictError, from_problem
+from doxa.jobs.states import UNFINISHED
 from doxa.progress import Progress, progress_reporter
 from doxa.result import Result
 
@@ -43,12 +44,12 @@ class Job:
         began = time.monotonic()
         try:
             with progress_reporter(progress, self.kind) as report:
-                while self.state in ("queued", "running"):
+                while self.state in UNFINISHED:
                     asked = time.monotonic()
                     if timeout is not None and asked - began >= timeout:
                         raise TimeoutError(f"The job is still {self.state}.")
                     report(self.refresh(wait=1).progress)
-                    if self.state in ("queued", "running"):
+                    if self.state in UNFINISHED:
                         # A crowded server answers at once, and should not be asked at once again.
                         time.sleep(max(0, asked + 1 - time.monotonic()))
         except BaseException as interruption:

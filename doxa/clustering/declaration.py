@@ -6,7 +6,7 @@ from marshmallow import ValidationError, fields, validate, validates_schema
 
 from doxa.analysis import Analysis, Family, Inputs
 from doxa.common.citations import MARTI_2021
-from doxa.params import Params
+from doxa.params import Params, scale_ends
 from doxa.tables.columns import Column, Table
 
 PRIORS = ("crp", "uniform")
@@ -75,11 +75,6 @@ class FitParams(Params):
             raise ValidationError("`iterations` fixes the length. Give one.", "max_iterations")
 
 
-def _rising(ends: list[float]) -> None:
-    if len(ends) != 2 or ends[0] >= ends[1]:
-        raise ValidationError("give the scale's lowest and highest values, such as 0,10.")
-
-
 class ClusteringParams(FitParams):
     sample_sizes = fields.List(
         fields.Integer(validate=validate.Range(min=2)),
@@ -104,14 +99,8 @@ class ClusteringParams(FitParams):
             "analysis and see how much it matters."
         },
     )
-    rating_range = fields.List(
-        fields.Float(),
-        load_default=None,
-        validate=_rising,
-        metadata={
-            "description": "The ends of the scale of `predicted_agreement` if it is not 0 to 100, "
-            "such as 0,10."
-        },
+    rating_range = scale_ends(
+        "The ends of the scale of `predicted_agreement` if it is not 0 to 100, such as 0,10."
     )
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from doxa.analysis import Round
 from doxa.errors import NotFoundError
+from doxa.jobs.states import UNFINISHED
 from doxa.result import Result
 from doxa.store.files import Store
 from doxa.store.models import ModelStore, model_document
@@ -67,7 +68,7 @@ class JobFiles:
 
     def tidy(self, state: str | None) -> None:
         """Remove what a job in this state should not have. None is a job with no record."""
-        if state in ("queued", "running"):
+        if state in UNFINISHED:
             return
         self._store.remove(self._folder if state is None else f"{self._folder}/work")
         if state != "succeeded":

@@ -15,10 +15,9 @@ from redis.retry import Retry
 import doxa
 from doxa.analysis import Round
 from doxa.errors import InputError
+from doxa.jobs.states import UNFINISHED
 from doxa.store.codec import FORMAT, check_format
 from doxa.store.files import is_id
-
-STATES = ("queued", "running", "succeeded", "failed", "canceled")
 
 
 @dataclass(frozen=True)
@@ -46,7 +45,7 @@ class JobRecord:
 
     @property
     def has_ended(self) -> bool:
-        return self.state not in ("queued", "running")
+        return self.state not in UNFINISHED
 
     @classmethod
     def from_hash(cls, fields: Mapping[str, str]) -> "JobRecord":

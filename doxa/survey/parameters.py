@@ -5,7 +5,7 @@ from typing import Any
 
 from marshmallow import ValidationError, fields, validate
 
-from doxa.params import Params
+from doxa.params import Params, scale_ends
 
 
 class _Limit(fields.Float):
@@ -28,19 +28,6 @@ def _around_one(bounds: list[float | None]) -> None:
             "The weights' mean is 1, so give a lowest weight from 0 to 1 and a highest of 1 or "
             "more, such as 0.3,3."
         )
-
-
-def _scale(description: str) -> fields.List:
-    def increasing(ends: list[float]) -> None:
-        if len(ends) != 2 or ends[0] >= ends[1]:
-            raise ValidationError("Give the scale's lowest and highest values, such as 1,7.")
-
-    return fields.List(
-        fields.Float(),
-        load_default=None,
-        validate=increasing,
-        metadata={"description": description},
-    )
 
 
 class RakingParams(Params):
@@ -104,8 +91,8 @@ class PrevalenceParams(RakingParams):
             "non-factual statement, and below 100 minus this for a factual one."
         },
     )
-    rating_range = _scale("The ends of the rating scale where it is not 0 to 100, such as 1,7.")
-    prediction_range = _scale(
+    rating_range = scale_ends("The ends of the rating scale where it is not 0 to 100, such as 1,7.")
+    prediction_range = scale_ends(
         "The ends of the predictions' scale where it is not 0 to 100. Predicted mean ratings "
         "follow `rating_range`, as do any predictions within a `rating_range` that ends by 10."
     )

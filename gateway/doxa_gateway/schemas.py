@@ -5,7 +5,7 @@ from typing import Any
 from marshmallow import Schema, fields, validate
 
 from doxa.analysis import analyses
-from doxa.jobs.records import STATES
+from doxa.jobs.states import STATES
 from doxa.service.app import Problem
 from doxa.service.paging import PageQuery
 
