@@ -22,7 +22,7 @@ x-health: &health
   interval: 10s
   timeout: 10s
   start_period: 60s
-  test: [CMD, python, -m, doxa.stack.health, http]
+  test: [CMD, python, -m, doxa.server.stack.health, http]
 
 services:
   gateway:
@@ -66,20 +66,20 @@ services:
     stop_grace_period: 60s
     healthcheck:
       <<: *health
-      test: [CMD, python, -m, doxa.stack.health, worker]
+      test: [CMD, python, -m, doxa.server.stack.health, worker]
     depends_on:
       gateway: {condition: service_healthy}
 
   redis:
     <<: *service
-    command: [python, -m, doxa.stack.redis_server]
+    command: [python, -m, doxa.server.stack.redis_server]
     environment:
       <<: *environment
       DOXA_BIND: 0.0.0.0:6379
     volumes: [redis:/data/home]
     healthcheck:
       <<: *health
-      test: [CMD, python, -m, doxa.stack.health, redis]
+      test: [CMD, python, -m, doxa.server.stack.health, redis]
 
 volumes:
   store:

@@ -11,10 +11,10 @@ from threadpoolctl import threadpool_limits
 import doxa
 from benchmarks.harness import Row, best_time, race
 from benchmarks.peers.mixed_models import glmm_ranking, has_lme4, lme4_ranking
-from doxa.certainty.example import PEOPLE, simulate
-from doxa.certainty.mixed.groups import group_rows
-from doxa.certainty.mixed.regression import Regression
-from doxa.certainty.names import BASELINE, MODELS
+from doxa.analyses.certainty.example import PEOPLE, simulate
+from doxa.analyses.certainty.mixed.groups import group_rows
+from doxa.analyses.certainty.mixed.regression import Regression
+from doxa.analyses.certainty.names import BASELINE, MODELS
 
 _FACTORS = ["participant", "condition"]
 # All 38 fits of each design would keep lme4 busy for minutes.

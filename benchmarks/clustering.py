@@ -9,11 +9,11 @@ import pandas as pd
 import doxa
 from benchmarks.harness import Row, best_time, in_fresh_process
 from benchmarks.peers.plain_gibbs import plain_gibbs
-from doxa.clustering.chains import SAMPLING_MOVES
-from doxa.clustering.diagnostics import rhat_and_ess
-from doxa.clustering.landmarks import traced
-from doxa.clustering.moves import iterate
-from doxa.clustering.posterior import Priors, tabulate
+from doxa.analyses.clustering.chains import SAMPLING_MOVES
+from doxa.analyses.clustering.diagnostics import rhat_and_ess
+from doxa.analyses.clustering.landmarks import traced
+from doxa.analyses.clustering.moves import iterate
+from doxa.analyses.clustering.posterior import Priors, tabulate
 
 ALPHA, CHAINS, SWEEPS = 0.16, 4, 15_000
 PEER = "plain collapsed Gibbs in Numba"

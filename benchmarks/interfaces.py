@@ -16,7 +16,7 @@ import doxa
 from benchmarks.callers import command_cost, http_cost, options, python_cost, time_command
 from benchmarks.harness import Cost, Row, best_time
 from benchmarks.shapes import unusual_shapes
-from doxa.analysis import Example, analyses
+from doxa.framework.declarations import Example, analyses
 from doxa.spaces.install import add_space
 from doxa.tables.write import to_csv
 from tests.running import Stack

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 import doxa
-from doxa.analysis import Example
+from doxa.framework.declarations import Example
 from tests import samples
 
 

@@ -16,7 +16,7 @@ import pandas as pd
 
 import doxa
 from benchmarks.harness import Row, best_time, in_fresh_process
-from doxa.survey.volunteers import PEOPLE
+from doxa.analyses.survey.volunteers import PEOPLE
 
 ROOT = Path(__file__).parents[1]
 MILLION = 1_000_000

@@ -4,8 +4,8 @@ import json
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from doxa.analysis import analyses, families
-from doxa.describe import describe_analysis, describe_family
+from doxa.framework.declarations import analyses, families
+from doxa.framework.describe import describe_analysis, describe_family
 
 INTRODUCTION = """# Reference
 

@@ -6,15 +6,15 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.2.0"
 
 if TYPE_CHECKING:
+    from doxa.api import example as example
+    from doxa.api import fit as fit
+    from doxa.api import load_model as load_model
+    from doxa.api import predict as predict
+    from doxa.api import run as run
+    from doxa.api import save_model as save_model
     from doxa.client import Client as Client
     from doxa.errors import DoxaError as DoxaError
     from doxa.errors import InputError as InputError
-    from doxa.library import example as example
-    from doxa.library import fit as fit
-    from doxa.library import load_model as load_model
-    from doxa.library import predict as predict
-    from doxa.library import run as run
-    from doxa.library import save_model as save_model
     from doxa.result import Model as Model
     from doxa.result import Result as Result
 
@@ -25,12 +25,12 @@ _HOMES = {
     "InputError": "errors",
     "Model": "result",
     "Result": "result",
-    "example": "library",
-    "fit": "library",
-    "load_model": "library",
-    "predict": "library",
-    "run": "library",
-    "save_model": "library",
+    "example": "api",
+    "fit": "api",
+    "load_model": "api",
+    "predict": "api",
+    "run": "api",
+    "save_model": "api",
 }
 
 

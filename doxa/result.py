@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import math
-import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
@@ -31,7 +29,8 @@ class Result:
     """A finished analysis.
 
     `finding` is the answer in a plain sentence or two, and `methods` a paragraph that says what
-    was really run. An analysis puts its space in `provenance`, and the rest is filled in.
+    was really run. An analysis puts its space in `provenance`, and the framework fills in the
+    rest, and the tables' `captions`.
     """
 
     finding: str
@@ -41,6 +40,7 @@ class Result:
     tables: dict[str, pd.DataFrame]
     models: dict[str, Model] = field(default_factory=dict)
     provenance: dict[str, Any] = field(default_factory=dict)
+    captions: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def kind(self) -> str:
@@ -52,9 +52,11 @@ class Result:
         return f"{self.finding}{warnings}\nTables: {tables}"
 
     def _repr_html_(self) -> str:
-        from doxa.report.page import notebook_html
+        from doxa.typeset.html import set_tables, template
 
-        return notebook_html(self)
+        source = '.tables["{}"]'
+        tables = set_tables(self.tables, self.captions, first=10, whole=5, head=5, source=source)
+        return template("notebook.html").render(result=self, tables=tables)
 
 
 def describe_model(model: Model) -> dict[str, Any]:
@@ -71,18 +73,3 @@ def replaced_space(earlier: Mapping[str, Any], provenance: Mapping[str, Any]) ->
         f"The space {now['name']!r} is not the one that this job first ran in, so the results may "
         f"differ. To repeat them, install those vectors (SHA-256 {then['sha256']}) by that name."
     ]
-
-
-def plain(value: Any) -> Any:
-    """The value as strict JSON holds it: no NumPy types, and None for NaN and infinity."""
-    if hasattr(value, "tolist"):
-        value = value.tolist()
-    if isinstance(value, dict):
-        return {str(key): plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple | set | range):
-        return [plain(item) for item in value]
-    if isinstance(value, os.PathLike):
-        return os.fspath(value)
-    if isinstance(value, float) and not math.isfinite(value):
-        return None
-    return value

@@ -10,7 +10,7 @@ import tempfile
 from pathlib import Path
 
 import doxa
-from doxa.analysis import analyses
+from doxa.framework.declarations import analyses
 
 OUT = Path("demo-results")
 

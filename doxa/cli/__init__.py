@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 import doxa
-from doxa.cli.failure import reported
+from doxa.failure import reported
 
 _COMMANDS = {
     "run": "analyses:run",

@@ -20,11 +20,11 @@ from doxa.cli.options import (
 )
 
 if TYPE_CHECKING:
-    from doxa.analysis import Analysis
+    from doxa.framework.declarations import Analysis
 
 
 def _analyses() -> Mapping[str, "Analysis"]:
-    from doxa.analysis import analyses
+    from doxa.framework.declarations import analyses
 
     return analyses()
 
@@ -57,9 +57,9 @@ def rerun(bundle: Path, given: dict[str, Any], out: Path, server: str | None, re
 
     Any --PARAMETER VALUE changes that parameter.
     """
-    from doxa.analysis import find_analysis
+    from doxa.framework.declarations import find_analysis
+    from doxa.framework.reruns import changed
     from doxa.report.bundle import open_bundle
-    from doxa.reruns import changed
     from doxa.result import replaced_space
 
     job = open_bundle(bundle)

@@ -12,11 +12,11 @@ from doxa.cli.options import Choices, DeclaredCommand, connect, server_option
 from doxa.errors import ConflictError
 
 if TYPE_CHECKING:
-    from doxa.analysis import Family
+    from doxa.framework.declarations import Family
 
 
 def _families() -> Mapping[str, "Family"]:
-    from doxa.analysis import families
+    from doxa.framework.declarations import families
 
     return families()
 

@@ -11,8 +11,8 @@ import click
 from doxa.errors import InputError, suggestion
 
 if TYPE_CHECKING:
-    from doxa.analysis import Inputs
     from doxa.client import Client
+    from doxa.framework.declarations import Inputs
 
 _THIS_MACHINE = "local"
 
@@ -109,7 +109,7 @@ class DeclaredCommand(click.Command):
         return super().collect_usage_pieces(ctx)[::-1]
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        from doxa.describe import describe_inputs
+        from doxa.framework.describe import describe_inputs
 
         super().format_options(ctx, formatter)
         sections: dict[str, dict[str, str]] = {"Tables": {}, "Parameters": {}, "Reading files": {}}

@@ -40,7 +40,7 @@ from doxa.cli.options import home_option
 def serve(**options: Any) -> None:
     """Run the whole stack on this machine, until Ctrl-C."""
     from doxa import settings
-    from doxa.stack import supervisor
+    from doxa.server.stack import supervisor
 
     def announce(url: str, token: str) -> None:
         click.echo(f"doxa is ready at {url}")

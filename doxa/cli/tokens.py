@@ -7,7 +7,7 @@ import click
 from doxa.cli.options import home_option
 
 if TYPE_CHECKING:
-    from doxa.store.tokens import TokenStore
+    from doxa.server.tokens import TokenStore
 
 
 @click.group()
@@ -46,7 +46,7 @@ def revoke(name: str) -> None:
 
 def _store() -> "TokenStore":
     from doxa import settings
-    from doxa.store.files import Store
-    from doxa.store.tokens import TokenStore
+    from doxa.server.store import Store
+    from doxa.server.tokens import TokenStore
 
     return TokenStore(Store(settings.store_url()))

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlencode
 
-from doxa.analysis import families, find_analysis, find_family
 from doxa.client.job import Job
 from doxa.client.session import Session, model_id, segment
 from doxa.connection import BINARY
-from doxa.progress import Watcher
+from doxa.framework.declarations import families, find_analysis, find_family
+from doxa.framework.progress import Watcher
 from doxa.result import Model, Result
 
 if TYPE_CHECKING:
@@ -47,7 +47,7 @@ class Client:
 
     def predict(self, model: Model | str, /, **given: Any) -> pd.DataFrame:
         """`model` is one that this server fitted, or its id."""
-        from doxa.store.codec import unpack
+        from doxa.codec import unpack
 
         tables = {name for family in families().values() for name in family.predict.table_names}
         answer = self._session.post(f"{_model_path(model)}/predict", given, tables, Accept=BINARY)

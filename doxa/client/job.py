@@ -5,13 +5,13 @@ import time
 import zipfile
 from typing import Any, Self
 
-from doxa.analysis import find_analysis
 from doxa.client.session import Session
 from doxa.connection import BINARY
 from doxa.errors import ConflictError, from_problem
-from doxa.jobs.states import UNFINISHED
-from doxa.progress import Watcher, progress_reporter
+from doxa.framework.declarations import find_analysis
+from doxa.framework.progress import Watcher, progress_reporter
 from doxa.result import Result
+from doxa.states import UNFINISHED
 
 
 class Job:
@@ -66,8 +66,8 @@ class Job:
 
     def result(self, *, progress: Watcher = None, timeout: float | None = None) -> Result:
         """Wait, and get the result."""
-        from doxa.store.codec import unpack
-        from doxa.store.results import open_result
+        from doxa.codec import unpack
+        from doxa.framework.documents import open_result
 
         self.wait(progress=progress, timeout=timeout)
         return open_result(unpack(self._session.get(f"{self._path}/result", Accept=BINARY).data))

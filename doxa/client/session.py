@@ -17,7 +17,8 @@ import urllib3
 from doxa import settings
 from doxa.connection import Connection
 from doxa.errors import BusyError, InputError, UnavailableError
-from doxa.result import Model, plain
+from doxa.jsonvalues import plain
+from doxa.result import Model
 from doxa.tables.sources import Upload, is_data_file
 
 

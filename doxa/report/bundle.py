@@ -11,13 +11,13 @@ from typing import Any
 import pandas as pd
 
 from doxa import limits
-from doxa.analysis import find_analysis
 from doxa.errors import InputError, LimitError
-from doxa.params import parse_json
+from doxa.framework.declarations import find_analysis
+from doxa.framework.reruns import in_space, params_for_stored
+from doxa.jsonvalues import parse_json
 from doxa.report.drawings import draw_all
 from doxa.report.folder import json_file, result_files, zipped
 from doxa.report.page import report_html
-from doxa.reruns import in_space, params_for_stored
 from doxa.result import Result
 from doxa.tables.sources import Upload
 from doxa.tables.write import to_csv, to_upload

@@ -14,7 +14,7 @@ from collections.abc import Iterable, Sequence
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from dataclasses import dataclass
 
-from doxa.analysis import Analysis
+from doxa.framework.declarations import Analysis
 from doxa.report.figures import plots_of, render
 from doxa.report.plots import Plot
 from doxa.result import Result

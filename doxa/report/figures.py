@@ -5,13 +5,14 @@ from __future__ import annotations
 import functools
 import io
 import itertools
+import pkgutil
 import re
 import threading
 import warnings
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from doxa.analysis import find_analysis
+from doxa.framework.declarations import find_analysis
 from doxa.report.plots import COLOURS, Plot
 from doxa.result import Result
 
@@ -73,16 +74,16 @@ _drawing = threading.Lock()
 
 def plots_of(result: Result) -> list[Plot]:
     """The figures of a result, or of the first few points of a sweep."""
-    analysis = find_analysis(result.kind)
+    figures = pkgutil.resolve_name(find_analysis(result.kind).figures)
     if not result.provenance["params"].get("sweep"):
-        return list(analysis.plots(result))
-    from doxa.sweep import point_results
+        return list(figures(result))
+    from doxa.framework.sweep import point_results
 
     points = itertools.islice(point_results(result), DRAWN_POINTS)
     return [
         replace(plot, name=f"point-{number}-{plot.name}", caption=f"At {label}. {plot.caption}")
         for number, (label, point) in enumerate(points, 1)
-        for plot in analysis.plots(point)
+        for plot in figures(point)
     ]
 
 

@@ -6,7 +6,8 @@ import zipfile
 from collections.abc import Mapping
 from typing import Any
 
-from doxa.result import Result, describe_model, plain
+from doxa.jsonvalues import plain
+from doxa.result import Result, describe_model
 from doxa.tables.write import to_csv
 
 

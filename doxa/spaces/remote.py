@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from doxa.codec import decode, encode
 from doxa.connection import Connection
 from doxa.spaces.interface import Case, Lookup, Neighbours
-from doxa.store.codec import decode, encode
 
 
 class RemoteSpaces:

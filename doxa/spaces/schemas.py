@@ -5,7 +5,7 @@ from typing import Any
 from marshmallow import Schema, ValidationError, fields, pre_load, validate, validates_schema
 
 from doxa.errors import suggestion
-from doxa.params import parse_json
+from doxa.jsonvalues import parse_json
 from doxa.spaces.interface import CASES
 
 MOST_ITEMS = 10_000

@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from doxa.errors import InputError
-from doxa.result import plain
+from doxa.jsonvalues import plain
 
 _ORIGIN = "doxa"
 

@@ -12,8 +12,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from doxa.common.prose import counted
 from doxa.errors import InputError
+from doxa.prose import counted
 from doxa.tables.arrays import MIXED, as_text, decoded, is_number, text_bytes
 from doxa.tables.assembly import assemble, column_values, texts_of
 from doxa.tables.cells.distinct import FEW, among, distinct, tidy_texts

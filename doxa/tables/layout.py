@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from doxa.common.prose import counted
 from doxa.errors import InputError
+from doxa.prose import counted
 from doxa.tables.arrays import from_texts, joined
 from doxa.tables.cells.distinct import among, repeated
 from doxa.tables.cells.kinds import empty_cells

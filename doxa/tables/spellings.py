@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from doxa.common.prose import counted
+from doxa.prose import counted
 from doxa.tables.arrays import from_texts, text_bytes
 from doxa.tables.assembly import categorical, column_values, strings, texts_of
 from doxa.tables.cells.distinct import regroup

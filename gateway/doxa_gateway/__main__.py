@@ -1,5 +1,5 @@
-from doxa.service.preload import preload
-from doxa.service.server import serve
+from doxa.server.http.serving import serve
+from doxa.server.preload import preload
 from doxa_gateway.app import create_app
 from doxa_gateway.jobs import THREADS
 

@@ -3,9 +3,9 @@
 from flask import Flask, Response
 from redis import RedisError
 
-from doxa.analysis import find_analysis, find_family
-from doxa.jobs.deployment import every_second, redis_down, redis_explained
-from doxa.service.app import answer_error, create_api
+from doxa.framework.declarations import find_analysis, find_family
+from doxa.server.deployment import every_second, redis_down, redis_explained
+from doxa.server.http.app import answer_error, create_api
 from doxa_gateway import cors, forwarding, jobs, operations, reports, results, submissions, web
 from doxa_gateway.auth import authenticate, open_to_all
 from doxa_gateway.backend import backend

@@ -6,8 +6,8 @@ from typing import Any, TypeVar
 from flask import current_app, g, request
 
 from doxa.errors import UnauthorizedError
-from doxa.service.app import bearer_token, is_bearer
-from doxa.store.tokens import DEFAULT_OWNER, TokenStore
+from doxa.server.http.app import bearer_token, is_bearer
+from doxa.server.tokens import DEFAULT_OWNER, TokenStore
 from doxa_gateway.backend import backend
 
 View = TypeVar("View", bound=Callable[..., Any])

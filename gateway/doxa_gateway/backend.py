@@ -9,12 +9,12 @@ from flask import g
 from doxa import limits, settings
 from doxa.connection import Connection
 from doxa.errors import NotFoundError
-from doxa.jobs.deployment import Deployment
-from doxa.jobs.records import JobRecord
+from doxa.framework.submission import Resources
+from doxa.server.deployment import Deployment
+from doxa.server.models import ModelStore
+from doxa.server.records import JobRecord
+from doxa.server.tokens import default_token
 from doxa.spaces.remote import RemoteSpaces
-from doxa.store.models import ModelStore
-from doxa.store.tokens import default_token
-from doxa.submission import Resources
 
 
 @dataclass(frozen=True)

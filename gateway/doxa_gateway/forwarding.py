@@ -7,9 +7,9 @@ from flask import Response, g, request
 from flask_smorest import Api, Blueprint
 from marshmallow import RAISE
 
-from doxa.analysis import Family, families
 from doxa.connection import OWNER_HEADER, Connection
-from doxa.service.paging import PageQuery
+from doxa.framework.declarations import Family, families
+from doxa.server.http.paging import PageQuery
 from doxa.spaces import schemas as spaces
 from doxa_gateway import schemas
 from doxa_gateway.backend import backend

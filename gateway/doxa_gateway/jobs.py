@@ -13,8 +13,8 @@ from redis import RedisError
 
 from doxa import limits
 from doxa.errors import ConflictError
-from doxa.jobs.records import JobRecord
-from doxa.service.paging import Page
+from doxa.server.http.paging import Page
+from doxa.server.records import JobRecord
 from doxa_gateway import schemas
 from doxa_gateway.backend import backend, own_job
 from doxa_gateway.openapi import WAIT

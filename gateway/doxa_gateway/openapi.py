@@ -5,8 +5,8 @@ from typing import Any
 from flask_smorest import Api
 
 from doxa import limits
-from doxa.analysis import Inputs
-from doxa.describe import header
+from doxa.framework.declarations import Inputs
+from doxa.framework.describe import header
 from doxa.tables.columns import Table
 
 WAIT = {

@@ -10,8 +10,8 @@ from flask_smorest import Blueprint
 from marshmallow import Schema, fields
 from redis import RedisError
 
-from doxa.analysis import analyses
 from doxa.errors import DoxaError, NotFoundError, suggestion
+from doxa.framework.declarations import analyses
 from doxa.report.bundle import make_bundle
 from doxa.report.drawings import draw_all, draw_in_processes
 from doxa.report.figures import MEDIA_TYPES, plots_of, render

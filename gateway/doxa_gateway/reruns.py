@@ -4,10 +4,10 @@ import contextlib
 from dataclasses import replace
 from typing import Any
 
-from doxa.jobs.records import JobRecord
-from doxa.reruns import check_stored, in_space
-from doxa.store.codec import unpack
-from doxa.submission import Submission
+from doxa.codec import unpack
+from doxa.framework.reruns import check_stored, in_space
+from doxa.framework.submission import Submission
+from doxa.server.records import JobRecord
 from doxa.tables.options import READING_OPTIONS
 from doxa_gateway.backend import backend, own_resources
 

@@ -5,11 +5,11 @@ from typing import Any
 from flask import Response, request
 from flask_smorest import Blueprint
 
+from doxa.codec import decode, unpack
 from doxa.connection import BINARY
 from doxa.errors import ConflictError, NotFoundError, suggestion
+from doxa.framework.documents import open_result
 from doxa.result import Result
-from doxa.store.codec import decode, unpack
-from doxa.store.results import open_result
 from doxa.tables.write import FORMATS
 from doxa_gateway import schemas
 from doxa_gateway.backend import backend, own_job

@@ -4,10 +4,10 @@ from typing import Any
 
 from marshmallow import Schema, fields, validate
 
-from doxa.analysis import analyses
-from doxa.jobs.states import STATES
-from doxa.service.app import Problem
-from doxa.service.paging import PageQuery
+from doxa.framework.declarations import analyses
+from doxa.server.http.app import Problem
+from doxa.server.http.paging import PageQuery
+from doxa.states import STATES
 
 
 def _links(**options: Any) -> fields.Field:

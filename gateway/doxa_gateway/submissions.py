@@ -8,15 +8,15 @@ from typing import Any
 from flask import g, request
 from flask_smorest import Api, Blueprint
 
-from doxa.analysis import Analysis, analyses, families, find_analysis
-from doxa.describe import describe_analysis, describe_family
 from doxa.errors import BusyError, InputError
-from doxa.jobs.files import JobFiles
-from doxa.jobs.records import JobRecord
-from doxa.service.body import given_in_body, receive_body
-from doxa.service.logs import log
-from doxa.store.files import new_id
-from doxa.submission import Submission, first_round
+from doxa.framework.declarations import Analysis, analyses, families, find_analysis
+from doxa.framework.describe import describe_analysis, describe_family
+from doxa.framework.submission import Submission, first_round
+from doxa.server.http.body import given_in_body, receive_body
+from doxa.server.job_files import JobFiles
+from doxa.server.logs import log
+from doxa.server.records import JobRecord
+from doxa.server.store import new_id
 from doxa.tables.sources import Upload
 from doxa_gateway import schemas
 from doxa_gateway.backend import backend, own_job, own_resources

@@ -11,12 +11,12 @@ from flask_smorest import Blueprint
 from marshmallow import Schema, fields
 
 import doxa
-from doxa.analysis import Example, find_analysis
 from doxa.errors import InputError, NotFoundError, listing, suggestion
-from doxa.params import load_params
+from doxa.framework.declarations import Example, find_analysis
+from doxa.framework.params import load_params
+from doxa.jsonvalues import plain
 from doxa.report.page import style_source
-from doxa.result import plain
-from doxa.service.body import given_in_body, receive_body
+from doxa.server.http.body import given_in_body, receive_body
 from doxa.tables.preview import preview
 from doxa.tables.read import naming
 from doxa.tables.write import to_csv

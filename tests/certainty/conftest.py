@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from doxa.certainty.example import simulate
+from doxa.analyses.certainty.example import simulate
 
 
 @pytest.fixture

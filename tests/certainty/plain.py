@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 
-from doxa.certainty.sequences import Sequences
+from doxa.analyses.certainty.sequences import Sequences
 
 
 def literal_tables(features):

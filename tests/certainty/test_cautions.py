@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import doxa
-from doxa.certainty.example import simulate
+from doxa.analyses.certainty.example import simulate
 
 
 def warning(trials, words, **params):

@@ -4,8 +4,8 @@ import pytest
 from matplotlib.figure import Figure
 
 import doxa
-from doxa.analysis import find_analysis
-from doxa.certainty.example import simulate
+from doxa.analyses.certainty.example import simulate
+from doxa.framework.declarations import find_analysis
 
 
 @pytest.fixture

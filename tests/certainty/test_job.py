@@ -7,14 +7,14 @@ import pytest
 from matplotlib.figure import Figure
 
 import doxa
-from doxa.analysis import find_analysis
-from doxa.certainty import steps
-from doxa.certainty.example import simulate
-from doxa.certainty.learner.learner import Learner
-from doxa.certainty.mixed import regression
-from doxa.certainty.names import BEHAVIOURAL, MODELS, stem
-from doxa.common import shards
-from doxa.store.codec import decode, encode
+from doxa.analyses.certainty import steps
+from doxa.analyses.certainty.example import simulate
+from doxa.analyses.certainty.learner.learner import Learner
+from doxa.analyses.certainty.mixed import regression
+from doxa.analyses.certainty.names import BEHAVIOURAL, MODELS, stem
+from doxa.codec import decode, encode
+from doxa.framework import tasks as shards
+from doxa.framework.declarations import find_analysis
 
 GIVEN = {"alpha": 0.64, "beta": 0}
 

@@ -6,14 +6,14 @@ import pytest
 from scipy.optimize import approx_fprime, minimize
 from scipy.special import chdtrc
 
-from doxa.certainty.learner import evidence, fitting
-from doxa.certainty.learner.enumeration import best_formulas
-from doxa.certainty.learner.evidence import ages, balances, final_balances
-from doxa.certainty.learner.fitting import ResponseLikelihood, fit_learner
-from doxa.certainty.learner.grammar import prior
-from doxa.certainty.learner.learner import Learner, learner_predictors
-from doxa.certainty.learner.rules import describe
-from doxa.common.shards import unwatched
+from doxa.analyses.certainty.learner import evidence, fitting
+from doxa.analyses.certainty.learner.enumeration import best_formulas
+from doxa.analyses.certainty.learner.evidence import ages, balances, final_balances
+from doxa.analyses.certainty.learner.fitting import ResponseLikelihood, fit_learner
+from doxa.analyses.certainty.learner.grammar import prior
+from doxa.analyses.certainty.learner.learner import Learner, learner_predictors
+from doxa.analyses.certainty.learner.rules import describe
+from doxa.framework.tasks import unwatched
 from tests.certainty import plain
 
 

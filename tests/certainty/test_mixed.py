@@ -4,12 +4,12 @@ import pytest
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from doxa.certainty import descent
-from doxa.certainty.mixed import groups, tallies
-from doxa.certainty.mixed.groups import group_rows
-from doxa.certainty.mixed.individuals import individual_aics
-from doxa.certainty.mixed.linear import LinearModel
-from doxa.certainty.mixed.regression import Regression
+from doxa.analyses.certainty import descent
+from doxa.analyses.certainty.mixed import groups, tallies
+from doxa.analyses.certainty.mixed.groups import group_rows
+from doxa.analyses.certainty.mixed.individuals import individual_aics
+from doxa.analyses.certainty.mixed.linear import LinearModel
+from doxa.analyses.certainty.mixed.regression import Regression
 from tests.certainty.designs import DESIGNS, LME4_VALUES, design, draw
 
 FACTORS = ("participant", "condition")
@@ -102,7 +102,7 @@ def test_tallies_and_single_rows_agree(monkeypatch):
         sizes.append(len(tallies.tally(bounds, x, y).counts))
         return tallies.Tallies(bounds, x, np.ones(len(y)), y)
 
-    monkeypatch.setattr("doxa.certainty.mixed.regression.tally", one_each)
+    monkeypatch.setattr("doxa.analyses.certainty.mixed.regression.tally", one_each)
     single = regression(table, True).fit(columns)
     assert sizes[0] < 0.8 * len(table)
     np.testing.assert_allclose(

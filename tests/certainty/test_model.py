@@ -4,8 +4,8 @@ import pytest
 from scipy.special import logit
 
 import doxa
-from doxa.certainty.example import simulate
-from doxa.store.codec import decode, encode
+from doxa.analyses.certainty.example import simulate
+from doxa.codec import decode, encode
 
 
 def test_the_default_is_the_jobs_best_model(trials):

@@ -5,14 +5,14 @@ import pytest
 from scipy.signal import lfilter
 from scipy.stats import norm, rankdata
 
-from doxa.clustering import chains as chain_module
-from doxa.clustering.chains import advance, dispersed, restage
-from doxa.clustering.diagnostics import rhat_and_ess
-from doxa.clustering.inference import Estimate, Stopping, review, summarise
-from doxa.clustering.moves import Moves
-from doxa.clustering.partitions import Partitions, by_size, chao, in_place
-from doxa.clustering.posterior import Priors, tabulate
-from doxa.store.codec import decode, encode
+from doxa.analyses.clustering import chains as chain_module
+from doxa.analyses.clustering.chains import advance, dispersed, restage
+from doxa.analyses.clustering.diagnostics import rhat_and_ess
+from doxa.analyses.clustering.inference import Estimate, Stopping, review, summarise
+from doxa.analyses.clustering.moves import Moves
+from doxa.analyses.clustering.partitions import Partitions, by_size, chao, in_place
+from doxa.analyses.clustering.posterior import Priors, tabulate
+from doxa.codec import decode, encode
 
 PRIORS = Priors("crp", 1, 0.16)
 

@@ -4,13 +4,13 @@ import pytest
 from scipy.stats import spearmanr
 
 import doxa
-from doxa.clustering import inference, steps, tasks, tsne
-from doxa.clustering.partitions import in_place
-from doxa.clustering.posterior import Priors
-from doxa.common import shards
+from doxa.analyses.clustering import inference, steps, tasks, tsne
+from doxa.analyses.clustering.partitions import in_place
+from doxa.analyses.clustering.posterior import Priors
+from doxa.codec import decode, encode
 from doxa.errors import InputError, LimitError
+from doxa.framework import tasks as shards
 from doxa.report.figures import plots_of, render
-from doxa.store.codec import decode, encode
 
 
 def run(table, **params):

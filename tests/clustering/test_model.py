@@ -4,10 +4,10 @@ import pytest
 from scipy.special import softmax
 
 import doxa
-from doxa.clustering import fitting
-from doxa.clustering.posterior import Priors
+from doxa.analyses.clustering import fitting
+from doxa.analyses.clustering.posterior import Priors
+from doxa.codec import decode, encode
 from doxa.errors import InputError, LimitError
-from doxa.store.codec import decode, encode
 
 
 @pytest.fixture(scope="module")

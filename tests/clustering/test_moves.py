@@ -1,11 +1,17 @@
 import numpy as np
 import pytest
 
-from doxa.clustering.chains import SAMPLING_MOVES
-from doxa.clustering.landmarks import traced
-from doxa.clustering.moves import Moves, iterate
-from doxa.clustering.partitions import CLUSTERS, FINGERPRINT, LOG_WEIGHT, P_SAME, Partitions
-from doxa.clustering.posterior import Priors, tabulate
+from doxa.analyses.clustering.chains import SAMPLING_MOVES
+from doxa.analyses.clustering.landmarks import traced
+from doxa.analyses.clustering.moves import Moves, iterate
+from doxa.analyses.clustering.partitions import (
+    CLUSTERS,
+    FINGERPRINT,
+    LOG_WEIGHT,
+    P_SAME,
+    Partitions,
+)
+from doxa.analyses.clustering.posterior import Priors, tabulate
 
 ANSWERS = np.array(
     [[1, 1, 0, -1], [1, 1, 0, -1], [1, 0, -1, 1], [0, 0, 1, -1], [0, -1, 1, 0], [0, 1, 1, -1]],

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis.extra import numpy as arrays
 
-from doxa.analysis import Round
+from doxa.codec import FORMAT, Sealed, decode, encode, unpack
 from doxa.errors import ConflictError
-from doxa.store.codec import FORMAT, Sealed, decode, encode, unpack
+from doxa.framework.declarations import Round
 
 FRAME = pd.DataFrame(
     {
@@ -52,7 +52,7 @@ def test_nested_values_come_back():
     assert decode(encode(value)) == value
 
 
-@pytest.mark.parametrize("name", ["subprocess:Popen", "doxa.library:os.getpid"])
+@pytest.mark.parametrize("name", ["subprocess:Popen", "doxa.api:os.getpid"])
 def test_stored_bytes_cannot_name_other_code(name):
     with pytest.raises(TypeError, match="not one of"):
         decode(encode(msgpack.ExtType(4, msgpack.packb([name, {}]))))

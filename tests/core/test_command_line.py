@@ -6,8 +6,8 @@ import sys
 import pytest
 from click.testing import CliRunner
 
-from doxa.analysis import analyses, families
 from doxa.cli import main
+from doxa.framework.declarations import analyses, families
 from doxa.tables.write import to_csv
 from tests import samples
 

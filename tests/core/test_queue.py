@@ -7,11 +7,11 @@ import pytest
 from redis import RedisError
 
 import doxa
-from doxa.analysis import Round
-from doxa.jobs.deployment import Deployment
-from doxa.jobs.files import JobFiles
-from doxa.stack.redis_server import embedded_redis
-from doxa.store.files import new_id
+from doxa.framework.declarations import Round
+from doxa.server.deployment import Deployment
+from doxa.server.job_files import JobFiles
+from doxa.server.stack.redis_server import embedded_redis
+from doxa.server.store import new_id
 from tests.running import started, until
 
 

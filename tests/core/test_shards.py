@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from doxa.common.shards import SHARD_SECONDS, pack, with_progress
+from doxa.framework.tasks import SHARD_SECONDS, pack, with_progress
 
 
 @dataclass(frozen=True)

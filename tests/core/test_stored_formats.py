@@ -12,15 +12,15 @@ import pandas as pd
 import pytest
 
 import doxa
-from doxa.jobs.files import JobFiles
-from doxa.jobs.records import JobRecord
+from doxa.codec import unpack
+from doxa.framework.documents import open_result
+from doxa.framework.reruns import params_for_stored
 from doxa.report.page import report_html
-from doxa.reruns import params_for_stored
-from doxa.store.codec import unpack
-from doxa.store.files import Store
-from doxa.store.models import ModelStore
-from doxa.store.results import open_result
-from doxa.store.tokens import TokenStore
+from doxa.server.job_files import JobFiles
+from doxa.server.models import ModelStore
+from doxa.server.records import JobRecord
+from doxa.server.store import Store
+from doxa.server.tokens import TokenStore
 
 KEPT = Path(__file__).with_name("format-1")
 EXPECTED = json.loads((KEPT / "expected.json").read_text())

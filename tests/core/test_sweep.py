@@ -2,7 +2,7 @@ import pytest
 
 import doxa
 from doxa.errors import LimitError
-from doxa.sweep import point_results
+from doxa.framework.sweep import point_results
 from doxa.tables.write import to_csv
 from tests import samples
 

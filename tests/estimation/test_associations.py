@@ -4,11 +4,11 @@ import pytest
 from scipy import stats
 
 import doxa
+from doxa import codec
+from doxa.analyses.associations import lemmas
+from doxa.analyses.associations import steps as job
 from doxa.errors import InputError
-from doxa.estimation.associations import lemmas
-from doxa.estimation.associations import steps as job
 from doxa.spaces.install import add_space
-from doxa.store import codec
 from tests.estimation import plain
 from tests.estimation.studies import study, vector_table, warned
 

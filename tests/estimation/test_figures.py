@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import doxa
-from doxa.estimation.associations.clouds import _place
+from doxa.analyses.associations.clouds import _place
 from doxa.report.figures import plots_of, render
 from tests.estimation.studies import study
 

@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 import doxa
+from doxa import codec
 from doxa.errors import ConflictError, InputError
-from doxa.store import codec
 from tests.estimation import plain
 from tests.estimation.studies import study, vector_table
 

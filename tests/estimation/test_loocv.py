@@ -6,12 +6,12 @@ import pytest
 from scipy import stats
 
 import doxa
-from doxa.common import shards
+from doxa import codec
+from doxa.analyses.estimation.parameters import MODELS
+from doxa.analyses.loocv import steps, tasks
+from doxa.analyses.loocv import study as limits
 from doxa.errors import InputError, LimitError
-from doxa.estimation.loocv import steps, tasks
-from doxa.estimation.loocv import study as limits
-from doxa.estimation.parameters import MODELS
-from doxa.store import codec
+from doxa.framework import tasks as shards
 from tests.estimation import plain
 from tests.estimation.studies import study, vector_table, warned
 

@@ -1,14 +1,14 @@
 import numpy as np
 import pytest
 
-from doxa.common.statistics import accuracy
-from doxa.estimation.models import ensemble, joint
-from doxa.estimation.models.catalogue import METHODS
-from doxa.estimation.models.design import Design, SquareDesign, design_of
-from doxa.estimation.models.scaling import scaling_curve, scaling_regression
-from doxa.estimation.models.series import Series, Stimuli
-from doxa.estimation.models.unfit import UnfitError
-from doxa.estimation.parameters import MODELS
+from doxa.analyses.estimation.models import ensemble, joint
+from doxa.analyses.estimation.models.catalogue import METHODS
+from doxa.analyses.estimation.models.design import Design, SquareDesign, design_of
+from doxa.analyses.estimation.models.scaling import scaling_curve, scaling_regression
+from doxa.analyses.estimation.models.series import Series, Stimuli
+from doxa.analyses.estimation.models.unfit import UnfitError
+from doxa.analyses.estimation.parameters import MODELS
+from doxa.numerics.statistics import accuracy
 from tests.estimation import plain
 
 SHAPES = [(18, 4), (13, 20)]

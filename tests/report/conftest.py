@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 import doxa
-from doxa.analysis import analyses
+from doxa.framework.declarations import analyses
+from doxa.framework.submission import Resources
 from doxa.report.bundle import make_bundle
 from doxa.spaces.install import add_space
 from doxa.spaces.local import local_spaces
-from doxa.submission import Resources
 from tests.report.reading import NAMES
 
 _RENAMED = ("item", "word", "concept", "question", "condition", "statement", "category")

@@ -8,10 +8,10 @@ import pytest
 import doxa
 from doxa import limits
 from doxa.errors import DoxaError
+from doxa.framework.submission import Resources
 from doxa.report.bundle import make_bundle, open_bundle
 from doxa.spaces.install import add_space
 from doxa.spaces.local import local_spaces
-from doxa.submission import Resources
 from tests import samples
 from tests.running import DOXA
 

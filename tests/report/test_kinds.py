@@ -9,7 +9,7 @@ import zipfile
 import pytest
 
 import doxa
-from doxa.analysis import find_analysis
+from doxa.framework.declarations import find_analysis
 from doxa.report.bundle import open_bundle
 from doxa.report.figures import plots_of
 from tests.report.reading import NAMES, Page, svg_texts

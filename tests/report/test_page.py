@@ -9,11 +9,11 @@ import pandas as pd
 import pytest
 
 import doxa
-from doxa.report import typeset
 from doxa.report.drawings import draw
 from doxa.report.folder import result_files
 from doxa.report.page import report_html
 from doxa.report.plots import Plot
+from doxa.typeset import tables as typeset
 from tests import samples
 from tests.report.reading import Page
 

@@ -7,7 +7,7 @@ import redis
 import urllib3
 
 import doxa
-from doxa.store.tokens import default_token
+from doxa.server.tokens import default_token
 from tests import samples
 
 

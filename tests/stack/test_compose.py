@@ -67,9 +67,13 @@ def test_the_declared_commands_run_a_job_and_a_model(services, tmp_path):
             return re.sub(r"^/data/\w+", folder, value)
 
         path = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
-        return path | {
-            key: translate(value) for key, value in services[name]["environment"].items()
-        }
+        # The machine's own settings choose BLAS's kernels, and so the last digits.
+        machine = {key: value for key, value in os.environ.items() if not key.startswith("DOXA_")}
+        return (
+            machine
+            | path
+            | {key: translate(value) for key, value in services[name]["environment"].items()}
+        )
 
     def is_healthy(name):
         check = services[name]["healthcheck"]["test"][1:]

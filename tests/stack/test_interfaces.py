@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import doxa
-from doxa.analysis import analyses
+from doxa.framework.declarations import analyses
 from doxa.tables.write import to_csv
 from tests import samples
 from tests.running import DOXA, program, until

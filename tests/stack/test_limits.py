@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from doxa import limits
-from doxa.store.files import RESERVE_BYTES
+from doxa.server.store import RESERVE_BYTES
 from tests import samples
 from tests.running import Stack
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.optimize import linprog
 
-from doxa.survey.calibration import Problem, calibrate
+from doxa.analyses.survey.calibration import Problem, calibrate
 
 
 def fit_proportionally(problem, sweeps):

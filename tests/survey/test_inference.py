@@ -8,13 +8,13 @@ import pytest
 from scipy import stats
 from scipy.special import expit
 
-from doxa.survey import volunteers
-from doxa.survey.calibration import Problem, calibrate
-from doxa.survey.prevalence import scores, slope
-from doxa.survey.prevalence.beliefs import beliefs_of, comparable
-from doxa.survey.prevalence.halves import random_halves, split_halves
-from doxa.survey.prevalence.linearisation import Design, shares
-from doxa.survey.prevalence.repeats import average_repeats
+from doxa.analyses.prevalence import scores, slope
+from doxa.analyses.prevalence.beliefs import beliefs_of, comparable
+from doxa.analyses.prevalence.halves import random_halves, split_halves
+from doxa.analyses.prevalence.linearisation import Design, shares
+from doxa.analyses.prevalence.repeats import average_repeats
+from doxa.analyses.survey import volunteers
+from doxa.analyses.survey.calibration import Problem, calibrate
 
 
 def beliefs_in(grid):
@@ -32,7 +32,7 @@ def random_grid(rng, people, statements, skipping):
 
 @pytest.mark.parametrize("skipping", [0, 0.2])
 def test_standard_errors_are_those_of_a_dense_regression(skipping, monkeypatch):
-    monkeypatch.setattr("doxa.survey.prevalence.linearisation._MOST_CELLS", 40)
+    monkeypatch.setattr("doxa.analyses.prevalence.linearisation._MOST_CELLS", 40)
     rng, people = np.random.default_rng(0), 200
     codes = np.array([rng.integers(0, size, people) for size in (2, 6)], np.int16)
     codes[0, rng.random(people) < skipping] = -1
@@ -115,7 +115,7 @@ def test_independence_is_the_sum_over_every_pattern_of_belief(skipping, monkeypa
 
 @pytest.mark.parametrize("skipping", [0, 0.6])
 def test_split_halves_are_weighted_correlations(skipping, monkeypatch):
-    monkeypatch.setattr("doxa.survey.prevalence.halves._RATINGS_BY_SPLITS_AT_ONCE", 500)
+    monkeypatch.setattr("doxa.analyses.prevalence.halves._RATINGS_BY_SPLITS_AT_ONCE", 500)
     rng = np.random.default_rng(2)
     grid, w = random_grid(rng, 80, 7, skipping), rng.uniform(0.5, 2, 80)
     halves = random_halves(rng, 5, 7)[[0, 1, 0, 2, 3, 3, 4]]

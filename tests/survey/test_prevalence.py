@@ -6,9 +6,9 @@ import pytest
 from matplotlib.figure import Figure
 
 import doxa
-from doxa.analysis import find_analysis
+from doxa.codec import decode, encode
 from doxa.errors import InputError, LimitError
-from doxa.store.codec import decode, encode
+from doxa.framework.declarations import find_analysis
 
 STATEMENTS = pd.DataFrame({"statement": ["myth", "fact"], "factual": [False, True]})
 

@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 from doxa.errors import DoxaError
-from doxa.params import Params, load_params
+from doxa.framework.params import Params, load_params
 from doxa.tables.columns import Column, Table
 from doxa.tables.read import read_tables
 from doxa.tables.sources import Upload

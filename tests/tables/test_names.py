@@ -5,7 +5,7 @@ import pytest
 
 import doxa
 from doxa.errors import InputError
-from doxa.reruns import params_for_stored
+from doxa.framework.reruns import params_for_stored
 from doxa.tables.checks import reading_notes
 from doxa.tables.columns import Column, Table
 from tests import samples

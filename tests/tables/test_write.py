@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from doxa.store import codec
+from doxa import codec
 from doxa.tables.columns import Column, Table
 from doxa.tables.read import read_tables
 from doxa.tables.write import to_csv, to_json, to_parquet, to_upload

@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 import doxa
-from doxa.analysis import analyses
+from doxa.framework.declarations import analyses
 from tests import samples
 from tests.report.reading import NAMES
 

@@ -15,8 +15,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
-from doxa.common.prose import counted
 from doxa.errors import InputError, LimitError
+from doxa.prose import counted
 from doxa.tables.arrays import TEXT, flags, whole
 from doxa.tables.cells.kinds import empty_cells
 from doxa.tables.clutter import without_total_rows

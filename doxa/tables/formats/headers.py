@@ -4,7 +4,7 @@ import statistics
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from doxa.common.prose import counted
+from doxa.prose import counted
 from doxa.tables.columns import header_key
 from doxa.tables.grid import Grid
 

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from doxa import limits
 from doxa.errors import InputError, LimitError
-from doxa.params import parse_json
+from doxa.jsonvalues import parse_json
 from doxa.tables.arrays import encoded, from_pandas, from_values
 from doxa.tables.assembly import column_values, texts_of
 from doxa.tables.columns import header_key, label

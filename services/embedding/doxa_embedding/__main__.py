@@ -1,6 +1,6 @@
 from threadpoolctl import threadpool_limits
 
-from doxa.service.server import serve
+from doxa.server.http.serving import serve
 from doxa_embedding.app import create_app
 
 # A scan shares out the cores itself.

@@ -6,13 +6,13 @@ from flask import Flask, Response, request
 from marshmallow import Schema, ValidationError
 
 from doxa import settings
+from doxa.codec import decode, encode
 from doxa.connection import BINARY
-from doxa.params import refusal
-from doxa.service.app import create_api, require_secret
-from doxa.service.body import given_in_body
+from doxa.framework.params import refusal
+from doxa.server.http.app import create_api, require_secret
+from doxa.server.http.body import given_in_body
 from doxa.spaces.local import LocalSpaces
 from doxa.spaces.schemas import NearestQuery, VectorsQuery
-from doxa.store.codec import decode, encode
 from doxa_embedding import answers
 from doxa_embedding.fetching import fetch_in_background
 

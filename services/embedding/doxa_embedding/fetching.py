@@ -18,7 +18,7 @@ from tqdm import tqdm
 
 from doxa import settings
 from doxa.errors import DoxaError, UnavailableError, from_problem
-from doxa.service.logs import log, log_exception
+from doxa.server.logs import log, log_exception
 from doxa.spaces.catalogue import Catalogue
 from doxa.spaces.install import install, installation_lock
 

@@ -1,5 +1,5 @@
-from doxa.service.preload import preload
-from doxa.service.server import serve
+from doxa.server.http.serving import serve
+from doxa.server.preload import preload
 from doxa_models.app import create_app
 
 serve(create_app, "models", preload=preload)

@@ -6,17 +6,17 @@ from typing import Any
 from flask import Flask, Response, request
 
 from doxa import settings
-from doxa.analysis import find_family
+from doxa.codec import pack
 from doxa.connection import BINARY, OWNER_HEADER, Connection
+from doxa.framework.declarations import find_family
+from doxa.framework.submission import Resources
 from doxa.result import describe_model
-from doxa.service.app import create_api, require_secret
-from doxa.service.body import given_in_body
-from doxa.service.paging import read_page
+from doxa.server.http.app import create_api, require_secret
+from doxa.server.http.body import given_in_body
+from doxa.server.http.paging import read_page
+from doxa.server.models import ModelStore
+from doxa.server.store import Store, new_id
 from doxa.spaces.remote import RemoteSpaces
-from doxa.store.codec import pack
-from doxa.store.files import Store, new_id
-from doxa.store.models import ModelStore
-from doxa.submission import Resources
 from doxa.tables.write import to_json
 
 

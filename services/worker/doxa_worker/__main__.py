@@ -2,7 +2,7 @@
 
 import os
 
-from doxa.cli.failure import reported
+from doxa.failure import reported
 from doxa_worker.app import run_worker
 
 with reported():

@@ -19,11 +19,11 @@ from redis import RedisError
 import doxa
 from doxa import settings
 from doxa.connection import Connection
-from doxa.jobs import broker
-from doxa.jobs.deployment import Deployment, every_second, redis_explained
-from doxa.jobs.records import Records
-from doxa.service.logs import log, start_logging
-from doxa.service.preload import preload
+from doxa.server import broker
+from doxa.server.deployment import Deployment, every_second, redis_explained
+from doxa.server.logs import log, start_logging
+from doxa.server.preload import preload
+from doxa.server.records import Records
 from doxa.spaces.remote import RemoteSpaces
 from doxa_worker.work import Worker
 

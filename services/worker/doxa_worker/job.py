@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
-from doxa.analysis import Context, Round
-from doxa.jobs.files import JobFiles
-from doxa.jobs.records import JobRecord
+from doxa.framework.declarations import Context, Round
+from doxa.framework.submission import stamp, steps_of
 from doxa.result import Result
-from doxa.submission import stamp, steps_of
+from doxa.server.job_files import JobFiles
+from doxa.server.records import JobRecord
 
 Place = tuple[int, int]
 

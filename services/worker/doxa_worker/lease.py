@@ -10,11 +10,11 @@ from typing import Self
 from redis import RedisError
 
 import doxa
-from doxa.analysis import Round
 from doxa.errors import DoxaError
-from doxa.jobs.records import JobRecord, Records
-from doxa.result import plain
-from doxa.service.logs import log
+from doxa.framework.declarations import Round
+from doxa.jsonvalues import plain
+from doxa.server.logs import log
+from doxa.server.records import JobRecord, Records
 
 LEASE_SECONDS = 9
 RENEW_SECONDS = 0.4

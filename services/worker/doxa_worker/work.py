@@ -7,14 +7,14 @@ from dataclasses import replace
 from redis import RedisError
 
 import doxa
-from doxa.analysis import Context
 from doxa.errors import DoxaError, UnavailableError
-from doxa.jobs.deployment import Deployment
-from doxa.reruns import check_stored
-from doxa.service.logs import log, log_exception
+from doxa.framework.declarations import Context
+from doxa.framework.reruns import check_stored
+from doxa.framework.submission import Resources, first_round
+from doxa.server.deployment import Deployment
+from doxa.server.logs import log, log_exception
+from doxa.server.models import ModelStore
 from doxa.spaces.interface import Spaces
-from doxa.store.models import ModelStore
-from doxa.submission import Resources, first_round
 from doxa_worker.job import OpenJob
 from doxa_worker.lease import Lease, LeaseLostError
 

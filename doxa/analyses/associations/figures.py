@@ -1,0 +1,137 @@
+"""The figures of an `associations` job: Figures 11 to 15 of Zou and Bhatia (2021)."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from doxa.analyses.associations.clouds import draw_cloud
+from doxa.analyses.estimation.drawing import GREY, dots, first_of, grid_plot
+from doxa.report.plots import COLOURS, Plot, panels, series_style, shortened
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+    from numpy.typing import NDArray
+
+    from doxa.result import Result
+
+_CLOUD_WORDS = 50
+_MOST_DOMAINS = 4
+_SOURCES = {
+    "lists": "Lists",
+    "protocols": "Protocols",
+    "protocols_without_items": "Protocols without the judged items",
+}
+
+
+def figures(result: Result) -> Iterator[Plot]:
+    tables = result.tables
+    yield _association_clouds(tables["associations"])
+    if "relatedness" in tables:
+        yield _relatedness(tables["relatedness"], tables["tests"])
+    if "word_frequencies" in tables:
+        by_source = dict(list(tables["word_frequencies"].groupby("source", sort=False)))
+        if "lists" in by_source:
+            yield _list_clouds(by_source["lists"])
+        for name in ("lists", "protocols"):
+            if cells := [cell for cell in by_source.items() if cell[0].startswith(name)]:
+                yield _frequencies(name, cells, tables["tests"])
+    if "serial_positions" in tables:
+        yield _serial_positions(tables["serial_positions"])
+
+
+def _clouds(name: str, caption: str, cells: Sequence[tuple[str, list[str], NDArray]]) -> Plot:
+    def draw(figure: Figure) -> None:
+        for index, axes in enumerate(panels(figure, len(cells), 2)):
+            title, words, strengths = cells[index]
+            draw_cloud(axes, words, strengths, (COLOURS[4], COLOURS[0])[index % 2])
+            axes.set_title(title)
+
+    return Plot(name, caption, draw, (6.5, 2.45 * len(cells) / 2))
+
+
+def _association_clouds(table: pd.DataFrame) -> Plot:
+    cells, domains = [], table["domain"].unique()
+    for domain in domains[:_MOST_DOMAINS]:
+        rows = table[table["domain"] == domain]
+        count = min(_CLOUD_WORDS, (len(rows) + 1) // 2)
+        for end, sign in (("High", 1), ("Low", -1)):
+            chosen = rows[::sign].head(count)
+            title = f"{end} estimates" + ("" if domain == "all" else f": {shortened(domain, 24)}")
+            cells.append((title, chosen["word"].tolist(), sign * chosen["association"].to_numpy()))
+    caption = (
+        "The words that the belief model associates most with high and with low estimates. Larger "
+        f"words are more strongly associated.{first_of(_MOST_DOMAINS, len(domains))}"
+    )
+    return _clouds("associations", caption, cells)
+
+
+def _list_clouds(table: pd.DataFrame) -> Plot:
+    cells = []
+    for end in ("high", "low"):
+        rows = table[table[end] > 0].nlargest(_CLOUD_WORDS, end)
+        cells.append((f"Listed for the {end} end", rows["word"].tolist(), rows[end].to_numpy()))
+    caption = "The words listed for each end. Larger words were listed more often."
+    return _clouds("listed-words", caption, cells)
+
+
+def _labelled(axes: Axes, rows: pd.DataFrame, column: str) -> None:
+    """A dot for each word, and the names of those far from the middle that have room."""
+    x, y = rows["association"].to_numpy(), rows[column].to_numpy()
+    dots(axes, x, y, markersize=4)
+    axes.margins(0.1)
+    places = np.column_stack([(v - v.min()) / (np.ptp(v) or 1) for v in (x, y)])
+    taken: list[int] = []
+    for index in np.argsort(-((places - np.median(places, axis=0)) ** 2).sum(axis=1))[:30]:
+        if not (np.abs(places[taken] - places[index]) < (0.2, 0.06)).all(axis=1).any():
+            taken.append(index)
+            style: dict[str, Any] = {"textcoords": "offset points", "ha": "center", "size": "small"}
+            axes.annotate(
+                shortened(rows["word"].iloc[index], 14), (x[index], y[index]), (0, 3), **style
+            )
+
+
+def _r(tests: pd.DataFrame, source: str) -> str:
+    r = tests[(tests["source"] == source) & (tests["test"] == "pearson")]["estimate"].iloc[0]
+    return "" if np.isnan(r) else f"r = {r:.2f}".replace("-", "−")
+
+
+def _relatedness(table: pd.DataFrame, tests: pd.DataFrame) -> Plot:
+    def draw(axes: Axes, rows: pd.DataFrame) -> None:
+        axes.errorbar(rows["association"], rows["rating"], rows["se"], fmt="none", color=GREY)
+        _labelled(axes, rows, "rating")
+        axes.set_title(_r(tests, "ratings"))
+
+    caption = "Words' mean relatedness ratings, ± 1 standard error, against their associations."
+    return grid_plot("relatedness", caption, [table], draw, ("Association", "Mean rating"))
+
+
+def _frequencies(name: str, cells: list[tuple[str, pd.DataFrame]], tests: pd.DataFrame) -> Plot:
+    def draw(axes: Axes, cell: tuple[str, pd.DataFrame]) -> None:
+        axes.axhline(0, color=GREY, linewidth=0.6)
+        _labelled(axes, cell[1], "relative_frequency")
+        axes.set_title(f"{_SOURCES[cell[0]]}\n{_r(tests, cell[0])}")
+
+    caption = (
+        f"How much more often each word was given in the {name} for the high end than for the low "
+        "one, against its association."
+    )
+    return grid_plot(name, caption, cells, draw, ("Association", "Relative frequency"))
+
+
+def _serial_positions(table: pd.DataFrame) -> Plot:
+    def draw(axes: Axes, rows: pd.DataFrame) -> None:
+        for index, (condition, curve) in enumerate(rows.groupby("condition", sort=False)):
+            style = {**series_style(index), "markersize": 3.5, "elinewidth": 0.7}
+            # Matplotlib hides a label that starts with an underscore.
+            label = f" {shortened(condition, 24)}"
+            axes.errorbar(curve["position"], curve["mean"], curve["se"], label=label, **style)
+        axes.locator_params(axis="x", integer=True)
+
+    caption = "The mean association of the words at each place in the lists, ± 1 standard error."
+    labels = "Serial position", "Mean association"
+    return grid_plot("serial-positions", caption, [table], draw, labels)

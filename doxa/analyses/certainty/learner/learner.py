@@ -1,0 +1,85 @@
+"""The learner's predictors of certainty, trial by trial."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from doxa.analyses.certainty.learner.enumeration import best_formulas
+from doxa.analyses.certainty.learner.evidence import (
+    ages,
+    balances,
+    final_balances,
+    responding_states,
+    strength,
+)
+from doxa.analyses.certainty.learner.grammar import prior
+from doxa.analyses.certainty.learner.posterior import Beliefs, exact_beliefs
+from doxa.analyses.certainty.learner.truncation import truncated_beliefs
+from doxa.analyses.certainty.sequences import Sequences
+from doxa.framework.tasks import Progress
+
+
+@dataclass(frozen=True)
+class Learner:
+    """`top` keeps only that many formulas at each trial."""
+
+    grammar: str
+    alpha: float
+    beta: float
+    top: int | None = None
+
+    def evidence(self, sequences: Sequences) -> np.ndarray:
+        """[objects, states]."""
+        return balances(sequences, self._memory(sequences))
+
+    def final_evidence(self, sequences: Sequences) -> np.ndarray:
+        """[objects, sequences]."""
+        return final_balances(sequences, self._memory(sequences))
+
+    def beliefs(self, evidence: np.ndarray, progress: Progress) -> Beliefs:
+        features = len(evidence).bit_length() - 1
+        if self.top is None:
+            return exact_beliefs(prior(self.grammar, features), evidence, progress)
+        formulas = best_formulas(self.grammar, features, self.top)
+        return truncated_beliefs(formulas, self.top, evidence, progress)
+
+    def _memory(self, sequences: Sequences) -> np.ndarray:
+        return strength(self.alpha) * ages(sequences) ** -self.beta
+
+
+def learner_predictors(
+    learner: Learner, sequences: Sequences, feedback: str, progress: Progress
+) -> dict[str, np.ndarray]:
+    """Each predictor, and `model_accuracy`, for every trial."""
+    trials = np.arange(len(sequences))
+    responding = responding_states(sequences, feedback == "simultaneous")
+    rating = trials + 1 if feedback == "first" else responding
+    needed = np.zeros(len(sequences) + 1, bool)
+    needed[responding] = needed[rating] = True
+    responding, rating = (needed.cumsum() - 1).take([responding, rating])
+    evidence = learner.evidence(sequences).compress(needed, axis=1)
+    beliefs = learner.beliefs(evidence, progress)
+    previous = rating[trials - (sequences.position > 0)]
+
+    def from_likelihood(state: np.ndarray) -> np.ndarray:
+        """What −Σ P ln Q adds to the surprise, for the present posterior P and a state's Q."""
+        by_object = zip(beliefs.membership, evidence, strict=True)
+        return beliefs.log_total[state] - sum(p.take(rating) * e.take(state) for p, e in by_object)
+
+    now, before = from_likelihood(rating), from_likelihood(previous)
+    predictors = {}
+    for name, surprise in (("", beliefs.surprise), ("domain_", beliefs.table_surprise)):
+        entropy = np.maximum(surprise[rating] + now, 0)
+        predictors[f"{name}entropy"] = entropy
+        change = np.diff(entropy, prepend=0) * (sequences.position > 0)
+        predictors[f"change_{name}entropy"] = change + 0.0  # Not −0.
+        predictors[f"{name}cross_entropy"] = np.maximum(surprise[rating] + before, 0)
+    log_share = -np.log(math.prod(1 + np.exp(-np.abs(row)) for row in evidence))
+    for name, log in (("map", beliefs.log_map), ("max_likelihood", log_share)):
+        predictors[name], predictors[f"log_{name}"] = np.exp(log[rating]), log[rating]
+    lean = learner.alpha * (beliefs.membership[sequences.objects, responding] - 0.5)
+    predictors["response_probability"] = 0.5 + lean * sequences.responses
+    predictors["log_response_probability"] = np.log(predictors["response_probability"])
+    predictors["model_accuracy"] = 0.5 + lean * sequences.labels
+    return predictors

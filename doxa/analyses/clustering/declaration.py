@@ -1,0 +1,198 @@
+"""The `clustering` analysis and model family."""
+
+from typing import Any
+
+from marshmallow import ValidationError, fields, validate, validates_schema
+
+from doxa.analyses.citations import MARTI_2021
+from doxa.framework.declarations import Analysis, Family, Inputs
+from doxa.framework.params import Params, scale_ends
+from doxa.tables.columns import Column, Table
+
+PRIORS = ("crp", "uniform")
+RHAT, ESS, CAP_ITERATIONS = 1.01, 1000, 1_000_000
+_ALPHA = validate.Range(0.001, 100)
+
+
+class FitParams(Params):
+    prior = fields.String(
+        load_default="crp",
+        validate=validate.OneOf(PRIORS),
+        metadata={
+            "description": "The prior over ways to group people. `crp`, the Chinese restaurant "
+            "process, favours few clusters; `uniform` makes every grouping equally likely."
+        },
+    )
+    concentration = fields.Float(
+        load_default=1.0,
+        validate=validate.Range(1e-6, 1e6),
+        metadata={"description": "Under `crp`, larger values expect more clusters."},
+    )
+    alpha = fields.Float(
+        load_default=None,
+        validate=_ALPHA,
+        metadata={
+            "description": "How noisy answers are within a cluster. By default it is matched to "
+            "the reliability of repeated answers, or is 0.16 if there are under 100 repeats."
+        },
+    )
+    chains = fields.Integer(
+        load_default=4,
+        validate=validate.Range(2, 32),
+        metadata={"description": "How many chains to run, each from a different start."},
+    )
+    iterations = fields.Integer(
+        load_default=None,
+        validate=validate.Range(20, 10_000_000),
+        metadata={
+            "description": "A fixed number of iterations to keep from each chain (the paper: "
+            f"200,000). By default chains run until R-hat is under {RHAT} and the effective "
+            f"sample size is over {ESS:,}."
+        },
+    )
+    burn_in = fields.Integer(
+        load_default=None,
+        validate=validate.Range(0, 10_000_000),
+        metadata={
+            "description": "With `iterations`, how many to discard first (the paper: 100,000). "
+            "By default half as many."
+        },
+    )
+    max_iterations = fields.Integer(
+        load_default=None,
+        validate=validate.Range(100, 20_000_000),
+        metadata={
+            "description": "Where a chain gives up if it has not converged. By default at "
+            f"{CAP_ITERATIONS:,} iterations, or sooner for a large concept."
+        },
+    )
+
+    @validates_schema
+    def one_way_to_stop(self, params: dict[str, Any], **_: Any) -> None:
+        if params["burn_in"] is not None and params["iterations"] is None:
+            raise ValidationError("it needs `iterations` too, to fix the length.", "burn_in")
+        if params["max_iterations"] and params["iterations"]:
+            raise ValidationError("`iterations` fixes the length. Give one.", "max_iterations")
+
+
+class ClusteringParams(FitParams):
+    sample_sizes = fields.List(
+        fields.Integer(validate=validate.Range(min=2)),
+        load_default=None,
+        validate=validate.Length(max=50),
+        metadata={
+            "description": "Numbers of people, such as 10,30,50. Random subsamples of each size "
+            "are clustered under both priors, to show how the count grows with the sample."
+        },
+    )
+    subsamples = fields.Integer(
+        load_default=3,
+        validate=validate.Range(1, 100),
+        metadata={"description": "How many random subsamples to draw at each of `sample_sizes`."},
+    )
+    alphas = fields.List(
+        fields.Float(validate=_ALPHA),
+        load_default=None,
+        validate=validate.Length(max=20),
+        metadata={
+            "description": "Other values of `alpha`, such as 0.08,0.32, at which to repeat the "
+            "analysis and see how much it matters."
+        },
+    )
+    rating_range = scale_ends(
+        "The ends of the scale of `predicted_agreement` if it is not 0 to 100, such as 0,10."
+    )
+
+
+class PredictParams(Params):
+    all_questions = fields.Boolean(
+        load_default=False,
+        metadata={
+            "description": "After the rows given, add one for each question of the concept that "
+            "a person has no row for."
+        },
+    )
+
+
+_CONCEPT = Column(
+    "concept", "text", "The word or idea asked about. Each is analysed separately.", required=False
+)
+_QUESTION = Column("question", "text", "The question, the same text for everyone who was asked it.")
+_ANSWERS = (
+    Column("participant", "text", "Who answered."),
+    _CONCEPT,
+    _QUESTION,
+    Column("response", "choice", "One of the question's two answers, in any words.", blank=True),
+)
+_PREDICTED = Column(
+    "predicted_agreement",
+    "number",
+    "The percentage of other people whom the participant expects to give the same answer.",
+    required=False,
+    blank=True,
+)
+_RESPONSES = "One row for each answer. A repeated row is a repeat, and gives the reliability."
+_WIDE = ("question", "response")
+_ROWS = Table(
+    "rows",
+    "New people's answers. Leave a response empty to have it predicted.",
+    (
+        Column("participant", "text", "Without it, the rows are one person's.", required=False),
+        Column("concept", "text", "Needed if the model has several.", required=False),
+        _QUESTION,
+        Column("response", "choice", "The answer, if known.", required=False, blank=True),
+    ),
+    wide=_WIDE,
+)
+
+ANALYSES = [
+    Analysis(
+        kind="clustering",
+        title="Versions of a concept",
+        description="How many versions of a concept people hold, what each version believes, and "
+        "whether people know that they differ, from answers to two-choice questions.",
+        inputs=Inputs(
+            [Table("responses", _RESPONSES, (*_ANSWERS, _PREDICTED), wide=_WIDE)], ClusteringParams
+        ),
+        results={
+            "concepts": "Each concept's number of clusters, and whether its chains converged.",
+            "cluster_counts": "The posterior probability of each number of clusters.",
+            "assignments": "Each person's cluster, how sure that is, and their place on the map.",
+            "profiles": "Each cluster's answers, the questions that most set it apart first.",
+            "questions": "How far people agree on each question.",
+            "agreement": "The agreement that people expected with each answer, and what it had.",
+            "sample_curve": "The number of clusters in random subsamples of each size.",
+            "sensitivity": "The results at each value of α.",
+            "traces": "Each chain's log posterior from its start.",
+        },
+        references=[
+            MARTI_2021,
+            "Chao, A., & Chiu, C. H. (2016). Species richness: Estimation and comparison. Wiley "
+            "StatsRef: Statistics Reference Online, 1, 26.",
+            "Dahl, D. B., & Newcomb, S. (2022). Sequentially allocated merge-split samplers for "
+            "conjugate Bayesian nonparametric models. Journal of Statistical Computation and "
+            "Simulation. https://doi.org/10.1080/00949655.2021.1998502",
+            "Pitman, J. (1995). Exchangeable and partially exchangeable random partitions. "
+            "Probability Theory and Related Fields, 102(2), 145–158.",
+            "van der Maaten, L., & Hinton, G. (2008). Visualizing data using t-SNE. Journal of "
+            "Machine Learning Research, 9(11).",
+            "Vehtari, A., Gelman, A., Simpson, D., Carpenter, B., & Bürkner, P.-C. (2021). "
+            "Rank-normalization, folding, and localization: An improved R-hat for assessing "
+            "convergence of MCMC. Bayesian Analysis, 16(2), 667–718.",
+        ],
+        steps="doxa.analyses.clustering.steps",
+        figures="doxa.analyses.clustering.figures:figures",
+        example="doxa.analyses.clustering.example:example",
+    )
+]
+
+FAMILIES = [
+    Family(
+        name="clustering",
+        description="The versions of a concept that people hold. Predicts which one a new person "
+        "holds, and how they would answer other questions.",
+        fit=Inputs([Table("responses", _RESPONSES, _ANSWERS, wide=_WIDE)], FitParams),
+        predict=Inputs([_ROWS], PredictParams),
+        estimator="doxa.analyses.clustering.clustering_model",
+    )
+]

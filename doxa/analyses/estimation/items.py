@@ -1,0 +1,71 @@
+"""One domain's items: each one's rows, its truth, and the text to look up."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from doxa.analyses.frames import columns_of, labels_of
+from doxa.errors import listing
+from doxa.tables.checks import refuse_rows
+
+
+@dataclass(frozen=True)
+class Items:
+    """`codes` gives each row's item. `truth` is NaN for an item that has none."""
+
+    codes: NDArray
+    names: list[str]
+    texts: list[str]
+    truth: NDArray
+
+    def those(self, chosen: NDArray) -> str:
+        return listing(self.names[i] for i in np.flatnonzero(chosen))
+
+
+def read_items(rows: pd.DataFrame) -> Items:
+    columns = columns_of(rows)
+    codes, names = in_use(columns["item"])
+    truth = np.full(len(names), np.nan)
+    if "truth" in columns:
+        truth = _one_each(rows, "truth", columns["truth"], codes, names)
+    texts = list(names)
+    if "lookup" in columns:
+        cells = columns["lookup"]
+        chosen = _one_each(
+            rows, "lookup", np.where(cells.isna(), np.nan, cells.codes), codes, names
+        )
+        lookups = labels_of(cells)
+        texts = [n if np.isnan(c) else lookups[int(c)] for n, c in zip(names, chosen, strict=True)]
+    return Items(codes, names, texts, truth)
+
+
+def in_use(cells: pd.Categorical, rows: NDArray | slice = slice(None)) -> tuple[NDArray, list[str]]:
+    """Codes from 0 for these rows of a text column, and the names that they stand for."""
+    codes, used = pd.factorize(cells.codes[rows])
+    if len(used) < len(cells.categories) / 10:
+        return codes, cells.categories.take(used).tolist()
+    labels = labels_of(cells)
+    return codes, [labels[code] for code in used.tolist()]
+
+
+def _one_each(
+    rows: pd.DataFrame, column: str, values: NDArray, codes: NDArray, names: list[str]
+) -> NDArray:
+    """Each item's value, which any of its rows may give and none may contradict."""
+    given = np.flatnonzero(~np.isnan(values))
+    first = np.full(len(names), len(values))
+    np.minimum.at(first, codes[given], given)
+    chosen = np.append(values, np.nan)[first]
+    differs = np.abs(values - chosen[codes]) > 1e-12 * np.abs(values)
+    if differs.any():
+        code = codes[differs.argmax()]
+        earlier = rows[column].iloc[first[code]]
+        shown = repr(earlier) if isinstance(earlier, str) else f"{earlier:.12g}"
+        why = (
+            f"differs from the {column} of {names[code]!r} in row {rows.index[first[code]]}, "
+            f"{shown}. Give each item one, or tell quantities apart with a 'domain' column."
+        )
+        refuse_rows("estimates", rows, column, differs, why)
+    return chosen

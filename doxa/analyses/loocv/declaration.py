@@ -1,0 +1,31 @@
+"""Errors of belief and of scaling in estimates (Zou & Bhatia, 2021)."""
+
+from doxa.analyses.citations import ZOU_BHATIA_2021
+from doxa.analyses.estimation import parameters, tables
+from doxa.framework.declarations import Analysis, Inputs
+
+ANALYSES = [
+    Analysis(
+        kind="loocv",
+        title="Belief and scaling errors in estimates",
+        description="Do people misjudge quantities because they distort the true value, or because "
+        "of what they believe about the items? Compares models of both by leave-one-out "
+        "cross-validation, for the group and for each person.",
+        inputs=Inputs([tables.ESTIMATES, tables.VECTORS], parameters.LoocvParams),
+        results={
+            "accuracy": "How well each model predicts the aggregate estimate of a left-out item.",
+            "comparisons": "Paired tests of each model against each other one.",
+            "domains": "Each domain's winner, errors, noise ceiling and statistics of the weights.",
+            "parameters": "Each model fitted to all items of the aggregate.",
+            "predictions": "Each item's aggregate estimate, and its prediction when left out.",
+            "participants": "How well each model predicts each person.",
+            "transfer": "How well one domain's weights, or pooled ones, predict another domain.",
+            "items": "What was looked up for each item, and whether the item was analysed.",
+            "weights": "The belief model's weight on each dimension.",
+        },
+        references=[ZOU_BHATIA_2021],
+        steps="doxa.analyses.loocv.steps",
+        figures="doxa.analyses.loocv.figures:figures",
+        example="doxa.analyses.loocv.example:example",
+    )
+]

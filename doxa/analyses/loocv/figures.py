@@ -1,0 +1,297 @@
+"""The figures of a `loocv` job: Figures 2 to 10 of Zou and Bhatia (2021), and an overview."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from doxa.analyses.estimation.drawing import GREY, diagonal, dots, first_of, grid_plot, titled
+from doxa.analyses.estimation.models.scaling import scaling_curve
+from doxa.analyses.estimation.parameters import SCALING_MODELS
+from doxa.report.plots import COLOURS, Plot, series_style, shortened
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+    from doxa.result import Result
+
+_MOST_PANELS = 12
+_MOST_ROWS = 24
+_LOWEST_R2 = -0.5
+
+
+class _View:
+    """A result's tables by domain."""
+
+    def __init__(self, result: Result) -> None:
+        self.tables, self.summaries = result.tables, result.summary["domains"]
+        self.domains = [name for name, summary in self.summaries.items() if summary["r2"]]
+        self.unit = "log " if result.summary["scale"] == "log" else ""
+        self.models = [
+            model
+            for model in result.summary["models"]
+            if any(model in summary["r2"] for summary in self.summaries.values())
+        ]
+
+    def rows(self, table: str, domain: str) -> pd.DataFrame:
+        return self.tables[table][self.tables[table]["domain"] == domain]
+
+    def having(self, *models: str) -> list[str]:
+        return [d for d in self.domains if any(m in self.summaries[d]["r2"] for m in models)]
+
+    def parameters(self, domain: str, model: str) -> dict[str, float]:
+        rows = self.rows("parameters", domain)
+        return dict(rows[rows["model"] == model][["parameter", "value"]].to_numpy())
+
+    def label(self, text: str) -> str:
+        text = text.format(self.unit)
+        return text[0].upper() + text[1:]
+
+
+def figures(result: Result) -> Iterator[Plot]:
+    view = _View(result)
+    if view.domains:
+        for make in (_accuracy, _scaling, _predictions, _people, _pairs, _joint, _mimicry):
+            yield from make(view)
+        yield from _weights(view)
+        yield from _transfer(view)
+
+
+def _dot_plot(name: str, caption: str, view: _View, label: str, people: bool) -> Plot:
+    """R² with a row for each model, or with several domains a row for each of those."""
+    domains = view.domains[: max(_MOST_ROWS // len(view.models), 1) * 2][:_MOST_ROWS]
+    several = len(domains) > 1
+
+    def draw(figure: Figure) -> None:
+        axes = figure.subplots()
+        rows = view.tables["participants" if people else "accuracy"]
+        scores = rows.groupby(["model", "domain"])["r2"].agg(["mean", "sem"])
+        for index, model in enumerate(view.models):
+            mean, se = scores.loc[model].reindex(domains).to_numpy().T
+            offset = 0.8 * ((index + 0.5) / len(view.models) - 0.5)
+            y = np.arange(len(domains)) + offset if several else np.array([index])
+            style = {**series_style(index), "linestyle": "none", "markersize": 5}
+            off = mean < _LOWEST_R2
+            named = model if several and len(view.models) > 1 else None
+            errors = np.where(off, np.nan, se) if people else None
+            axes.errorbar(np.maximum(mean, _LOWEST_R2), y, xerr=errors, label=named, **style)
+            for value, place in zip(mean[off], y[off], strict=True):
+                text, at = f"← {value:.3g}", (_LOWEST_R2, place)
+                axes.annotate(text, at, (6, 0), textcoords="offset points", va="center")
+        names = domains if several else view.models
+        if not people:
+            ceilings = np.array([view.summaries[d]["noise_ceiling"] for d in domains], dtype=float)
+            top = np.arange(len(domains)) - 0.45
+            bottom = top + (0.9 if several else len(names) - 0.1)
+            if np.isfinite(ceilings).any():
+                axes.vlines(ceilings, top, bottom, GREY, "--", label="Noise ceiling")
+        axes.axvline(0, color="black", linewidth=0.6)
+        axes.set_yticks(range(len(names)), [shortened(name, 30) for name in names])
+        axes.set(xlabel=label, ylabel="Domain" if several else "Model")
+        axes.set(ylim=(len(names) - 0.5, -0.5), xlim=(max(axes.get_xlim()[0], -0.6), 1.02))
+        if axes.get_legend_handles_labels()[0]:
+            figure.legend(loc="outside upper center", ncols=6)
+
+    height = 1.1 + len(domains) * max(0.25, len(view.models) * (0.1 if several else 0.25))
+    return Plot(name, caption + first_of(len(domains), len(view.domains)), draw, (6.5, height))
+
+
+def _accuracy(view: _View) -> Iterator[Plot]:
+    caption = (
+        "The share of variance in the aggregate estimates that each model predicts for left-out "
+        "items. The noise ceiling is the share that is reliable."
+    )
+    yield _dot_plot("accuracy", caption, view, "Leave-one-out R²", people=False)
+
+
+def _people(view: _View) -> Iterator[Plot]:
+    if view.tables["participants"]["r2"].notna().any():
+        caption = "Accuracy for individual participants: the mean of their R², ± 1 standard error."
+        yield _dot_plot("participants", caption, view, "Mean leave-one-out R²", people=True)
+
+
+def _curves(axes: Axes, x: pd.Series, fits: Mapping[str, Mapping[str, float]]) -> None:
+    grid, limits = np.linspace(x.min(), x.max(), 200), axes.get_ylim()
+    if x.min() > 0 and x.max() > 1000 * x.min():
+        grid = np.geomspace(x.min(), x.max(), 200)
+        axes.set_xscale("log")
+    for index, function in enumerate(SCALING_MODELS):
+        parameters = {k: v for k, v in fits.get(function, {}).items() if k != "r2"}
+        if parameters and None not in parameters.values():
+            style = {**series_style(index), "marker": ""}
+            axes.plot(grid, scaling_curve(parameters, grid), label=function.capitalize(), **style)
+    axes.set_ylim(limits)
+
+
+def _against_truth(axes: Axes, rows: pd.DataFrame, column: str, fits: Mapping[str, dict]) -> None:
+    dots(axes, rows["truth"], rows[column], color=GREY)
+    _curves(axes, rows["truth"], fits)
+    grid = np.unique(rows["truth"])
+    axes.plot(grid, grid, ":", color=GREY, linewidth=1, label="No error")
+
+
+def _scaling(view: _View) -> Iterator[Plot]:
+    def draw(axes: Axes, domain: str) -> None:
+        fits = {function: view.parameters(domain, function) for function in SCALING_MODELS}
+        _against_truth(axes, view.rows("predictions", domain), "observed", fits)
+        axes.set_title(titled(domain))
+
+    if domains := view.having(*SCALING_MODELS):
+        caption = "Estimates against true values, with the scaling functions fitted to all items."
+        caption += first_of(_MOST_PANELS, len(domains))
+        labels = view.label("{}true value"), view.label("aggregate {}estimate")
+        yield grid_plot("scaling", caption, domains[:_MOST_PANELS], draw, labels)
+
+
+def _predictions(view: _View) -> Iterator[Plot]:
+    def draw(axes: Axes, cell: tuple[str, str]) -> None:
+        domain, model = cell
+        rows, scores = view.rows("predictions", domain), view.rows("accuracy", domain)
+        dots(axes, rows["observed"], rows[model])
+        ends = [*axes.get_xlim(), *axes.get_ylim()]
+        axes.set(xlim=(min(ends), max(ends)), ylim=(min(ends), max(ends)))
+        diagonal(axes)
+        r, r2 = scores[scores["model"] == model][["r", "r2"]].to_numpy()[0]
+        names = [domain] * (len(view.domains) > 1) + [model] * (len(view.models) > 1)
+        axes.set_title(f"{titled(*names)}\nr = {r:.2f}, R² = {r2:.2f}".strip().replace(" -", " −"))
+
+    domains = view.domains[: max(_MOST_PANELS // len(view.models), 1)]
+    cells = [(domain, model) for domain in domains for model in view.summaries[domain]["r2"]]
+    alone = f" by the {view.models[0]} model" if len(view.models) == 1 else ""
+    caption = (
+        f"Each item's prediction{alone} when it was left out, against its aggregate estimate. "
+        "The dotted line is perfect prediction, and each panel has its own scale."
+        f"{first_of(len(domains), len(view.domains))}"
+    )
+    labels = view.label("aggregate {}estimate"), view.label("predicted {}estimate")
+    yield grid_plot("predictions", caption, cells, draw, labels)
+
+
+def _pairs(view: _View) -> Iterator[Plot]:
+    def rival(domain: str) -> tuple[str, str, pd.DataFrame]:
+        scores = view.rows("participants", domain).pivot(
+            index="participant", columns="model", values="r2"
+        )
+        scores = scores.dropna(axis=1, how="all")
+        scaling = scores.filter(SCALING_MODELS).mean()
+        if "belief" not in scores or scaling.empty:
+            return domain, "", scores[:0]
+        return domain, scaling.idxmax(), scores[[scaling.idxmax(), "belief"]].dropna()
+
+    def draw(axes: Axes, cell: tuple[str, str, pd.DataFrame]) -> None:
+        domain, model, scores = cell
+        better = (scores["belief"] > scores[model]).to_numpy()
+        x, y = scores.clip(lower=_LOWEST_R2).to_numpy().T
+        dots(axes, x[better], y[better], color="black", markersize=4, label="Belief is better")
+        hollow = {"mfc": "none", "mew": 0.8, "markersize": 4, "alpha": 1}
+        dots(axes, x[~better], y[~better], label="Scaling is better", **hollow)
+        limits = min(x.min(), y.min()) - 0.05, max(x.max(), y.max()) + 0.05
+        axes.set(xlim=limits, ylim=limits, title=titled(domain, f"Belief against {model}"))
+        diagonal(axes)
+
+    domains = view.having(*SCALING_MODELS)
+    if cells := [cell for cell in map(rival, domains[:_MOST_PANELS]) if len(cell[2])]:
+        caption = (
+            "Each participant's R² under the belief model and under the scaling model that is best "
+            f"on average.{first_of(_MOST_PANELS, len(domains))}"
+        )
+        if any((cell[2] < _LOWEST_R2).any(axis=None) for cell in cells):
+            caption += " Values below −0.5 are drawn at −0.5."
+        yield grid_plot("belief-against-scaling", caption, cells, draw, ("Scaling R²", "Belief R²"))
+
+
+def _joint(view: _View) -> Iterator[Plot]:
+    def draw(axes: Axes, domain: str) -> None:
+        rows = view.rows("predictions", domain)
+        dots(axes, rows["belief"], rows["observed"], color=GREY)
+        fits = {name: view.parameters(domain, f"joint_{name}") for name in ("cubic", "power")}
+        _curves(axes, rows["belief"], fits)
+        axes.set_title(titled(domain))
+
+    believed = view.having("belief")
+    if domains := [d for d in view.having("joint_cubic", "joint_power") if d in believed]:
+        caption = (
+            "Estimates against the belief model's predictions, with the scaling functions of the "
+            f"sequential joint models.{first_of(_MOST_PANELS, len(domains))}"
+        )
+        labels = view.label("{}estimate predicted by belief"), view.label("aggregate {}estimate")
+        yield grid_plot("joint", caption, domains[:_MOST_PANELS], draw, labels)
+
+
+def _mimicry(view: _View) -> Iterator[Plot]:
+    def draw(axes: Axes, domain: str) -> None:
+        fits = view.summaries[domain]["mimicry"]
+        _against_truth(axes, view.rows("predictions", domain), "belief", fits)
+        axes.set_title(titled(domain))
+
+    if domains := [domain for domain in view.domains if view.summaries[domain]["mimicry"]]:
+        caption = (
+            "The belief model's predictions against true values, with scaling functions fitted to "
+            f"them: beliefs alone can mimic scaling.{first_of(_MOST_PANELS, len(domains))}"
+        )
+        labels = view.label("{}true value"), view.label("{}estimate predicted by belief")
+        yield grid_plot("mimicry", caption, domains[:_MOST_PANELS], draw, labels)
+
+
+def _weights(view: _View) -> Iterator[Plot]:
+    def weights(domain: str) -> np.ndarray:
+        return view.rows("weights", domain)["weight"].to_numpy()
+
+    def draw(axes: Axes, domain: str) -> None:
+        rows = view.rows("weights", domain).sort_values("weight")
+        axes.stairs(rows["weight"], np.arange(len(rows) + 1) + 0.5, fill=True, color=COLOURS[0])
+        if len(rows) <= 12:
+            names = [shortened(name, 14) for name in rows["dimension"]]
+            axes.set_xticks(np.arange(len(rows)) + 1, names, rotation=90)
+        axes.set_title(titled(domain))
+
+    def draw_pair(axes: Axes, pair: tuple[str, str]) -> None:
+        x, y = map(weights, pair)
+        dots(axes, x, y)
+        axes.set(xlabel=shortened(pair[0], 24), ylabel=shortened(pair[1], 24))
+        rows = view.rows("transfer", pair[0])
+        r = rows[rows["trained_on"] == pair[1]]["weight_r"].iloc[0]
+        axes.set_title(f"r = {r:.2f}".replace("-", "−"))
+
+    if domains := view.having("belief"):
+        caption = "The belief model's weights, from lowest to highest." + first_of(4, len(domains))
+        yield grid_plot("weights", caption, domains[:4], draw, ("Dimension, in order", "Weight"))
+    if pairs := list(itertools.combinations(domains[:3], 2)):
+        caption = "Domains' weights against each other, with a dot for each dimension."
+        yield grid_plot("weight-pairs", caption + first_of(3, len(domains)), pairs, draw_pair)
+
+
+def _transfer(view: _View) -> Iterator[Plot]:
+    believed = view.having("belief")
+    domains = believed[:_MOST_PANELS]
+
+    def draw(figure: Figure) -> None:
+        axes, r = figure.subplots(), np.empty((len(domains), len(domains) + 1))
+        for row, domain in enumerate(domains):
+            rows, own = view.rows("transfer", domain), view.rows("accuracy", domain)
+            r[row, :-1] = rows.set_index("trained_on")["r"].reindex(domains)
+            r[row, row] = own[own["model"] == "belief"]["r"].iloc[0]
+            r[row, -1] = rows[rows["kind"] == "pooled"]["r"].mean()
+        image = axes.imshow(r, cmap="PuOr", vmin=-1, vmax=1, aspect="auto")
+        for (row, column), value in np.ndenumerate(r):
+            text = "" if np.isnan(value) else f"{value:.2f}".replace("-", "−")
+            colour = "white" if abs(value) > 0.6 else "black"
+            axes.text(column, row, text, ha="center", va="center", color=colour, size="small")
+        names = [shortened(name, 20) for name in domains]
+        axes.set_xticks(range(len(names) + 1), [*names, "all, pooled"], rotation=40, ha="right")
+        axes.set_yticks(range(len(names)), names)
+        axes.set(xlabel="Weights fitted to", ylabel="Domain predicted")
+        figure.colorbar(image, label="r")
+
+    if len(domains) > 1:
+        caption = (
+            "How well each domain's weights predict each other domain. The diagonal and the pooled "
+            "fit are cross-validated; elsewhere, items that two domains share were not left out."
+            f"{first_of(len(domains), len(believed))}"
+        )
+        yield Plot("transfer", caption, draw, (6.5, 1.8 + 0.3 * len(domains)))

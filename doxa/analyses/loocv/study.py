@@ -1,0 +1,51 @@
+"""From a `loocv` request to its domains, its models and its tasks."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from doxa.analyses.estimation.domains import Estimates, read_estimates
+from doxa.analyses.estimation.exclusions import LEAST_COVERAGE, Need
+from doxa.analyses.estimation.parameters import DEFAULT_MODELS, MODELS, SCALING_MODELS
+from doxa.analyses.loocv.tasks import Task, tasks_of
+from doxa.errors import LimitError
+from doxa.framework.declarations import Request
+
+# The slow models and a tuned penalty hold matrices of items by items.
+MOST_ITEMS_SLOW = 3_000
+MOST_SECONDS = 4 * 3600
+
+
+@dataclass(frozen=True)
+class Study:
+    estimates: Estimates
+    models: list[str]
+    params: dict[str, Any]
+    tasks: list[Task]
+
+
+def read_study(request: Request) -> Study:
+    params = dict(request.params)
+    models = [model for model in MODELS if model in (params["models"] or DEFAULT_MODELS)]
+    scaling = [model for model in models if model in SCALING_MODELS]
+    vectors = len(scaling) < len(models)
+    truth: Need = "yes" if not vectors else "if most" if scaling else "if all"
+    estimates = read_estimates(request, vectors=LEAST_COVERAGE if vectors else 0, truth=truth)
+    if not params["models"] and not any(domain.truth.size for domain in estimates.domains):
+        models = ["belief"]
+    if not vectors and ("vectors" in request.tables or params["space"]):
+        warning = "No model that was asked for uses vectors, so none were looked up."
+        estimates = replace(estimates, warnings=[*estimates.warnings, (None, warning)])
+    tuned = vectors and params["penalty"] == "auto"
+    largest = max(len(domain.items) for domain in estimates.domains)
+    if largest > MOST_ITEMS_SLOW and (tuned or not set(models) <= set(DEFAULT_MODELS)):
+        raise LimitError(
+            f"penalty=auto and the slower models take {MOST_ITEMS_SLOW:,} items in a domain, and "
+            f"one has {largest:,}. Use the default models with a fixed penalty, or fewer items."
+        )
+    tasks = tasks_of(estimates.domains, models, params)
+    if (seconds := sum(task.seconds for task in tasks)) > MOST_SECONDS:
+        raise LimitError(
+            f"This job would take about {seconds / 3600:.0f} hours of computing, and the limit is "
+            f"{MOST_SECONDS // 3600}. Set individuals=false, or ask for fewer models."
+        )
+    return Study(estimates, models, params, tasks)

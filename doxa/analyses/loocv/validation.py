@@ -1,0 +1,163 @@
+"""Cross-validating a domain's series: its aggregate and its people."""
+
+import contextlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from doxa.analyses.estimation.aggregation import noise_ceiling
+from doxa.analyses.estimation.domains import Domain, aggregate_rule
+from doxa.analyses.estimation.exclusions import LEAST_ITEMS
+from doxa.analyses.estimation.models.catalogue import METHODS
+from doxa.analyses.estimation.models.scaling import Curve
+from doxa.analyses.estimation.models.series import Series, Stimuli
+from doxa.analyses.estimation.models.unfit import UnfitError
+from doxa.analyses.estimation.parameters import SCALING_MODELS
+from doxa.analyses.loocv.tasks import AGGREGATE
+from doxa.framework.tasks import Progress
+from doxa.numerics.statistics import accuracy, explained
+
+
+@dataclass(frozen=True)
+class Scores:
+    """`accuracy` is (series, models, [r, r2, rmse]), NaN where `reasons` says why.
+
+    `weights` is (series, dimensions), NaN without a belief model.
+    """
+
+    accuracy: NDArray
+    reasons: list[list[str | None]]
+    weights: NDArray
+
+
+@dataclass(frozen=True)
+class AggregateFit:
+    """What is found for the aggregate alone. `predictions` is (items, models).
+
+    Each of the `curves` comes with its R² on the items that it was fitted to.
+    """
+
+    predictions: NDArray
+    curves: dict[str, tuple[Curve, float]]
+    parameters: dict[str, dict[str, float]]
+    truth_from_vectors: NDArray
+    mimicry: dict[str, dict[str, Any]]
+
+
+def stimuli_of(domain: Domain, penalty: float | str) -> Stimuli:
+    blocks = [space["dimensions"] for space in domain.spaces] or [domain.vectors.shape[1]]
+    return Stimuli(
+        domain.truth, domain.vectors, blocks, None if isinstance(penalty, str) else penalty
+    )
+
+
+def noise_ceilings(
+    domains: Sequence[Domain],
+    params: Mapping[str, Any],
+    rng: np.random.Generator,
+    progress: Progress,
+) -> list[float]:
+    ceilings: list[float] = []
+    for domain in domains:
+        progress(len(ceilings) / len(domains))
+        ceilings.append(noise_ceiling(domain.answers, aggregate_rule(params), rng))
+    return ceilings
+
+
+def validate(
+    domain: Domain, stimuli: Stimuli, models: Sequence[str], chosen: list[int], progress: Progress
+) -> tuple[Scores, AggregateFit | None]:
+    """The `chosen` series have equally many items."""
+    items, y = _estimates_of(domain, chosen)
+    predictions = np.full((*y.shape, len(models)), np.nan, order="F")  # Sums run over items.
+    reasons = np.full((len(chosen), len(models)), None)
+    weights = np.full((len(chosen), domain.vectors.shape[1]), np.nan)
+    usable, reason = np.ptp(y, axis=0) > 1e-13 * np.abs(y[0]), "the estimates are all the same"
+    if len(y) < LEAST_ITEMS:
+        usable[:], reason = False, f"there are fewer than {LEAST_ITEMS} items"
+    reasons[~usable] = reason
+    done = 0.0
+    series = Series(
+        stimuli, items[:, usable] if items.ndim > 1 else items, y[:, usable], lambda: progress(done)
+    )
+    for column, model in enumerate(models if usable.any() else []):
+        predictions[:, usable, column], reasons[usable, column] = _left_out(model, series)
+        if model == "belief":
+            weights[usable] = _weights(series)
+        progress(done := (column + 1) / len(models))
+    aggregate = None
+    if chosen[0] == AGGREGATE:
+        parameters = {}
+        for column in (k for k, reason in enumerate(reasons[0]) if reason is None):
+            try:
+                parameters[models[column]] = METHODS[models[column]].parameters(series)
+            except UnfitError as error:
+                predictions[:, 0, column], reasons[0, column] = np.nan, str(error)
+        aggregate = _fit_aggregate(domain, series, predictions[:, 0].copy(), parameters)
+    return Scores(accuracy(y[:, :, None], predictions), reasons.tolist(), weights), aggregate
+
+
+def _estimates_of(domain: Domain, chosen: list[int]) -> tuple[NDArray, NDArray]:
+    """The items and estimates of these series, as `Series` takes them."""
+    answers, n = domain.answers, len(domain.items)
+    if chosen[0] == AGGREGATE:
+        cells = answers.starts[chosen[1:]] + np.arange(n)[:, None]
+        return np.arange(n), np.column_stack([domain.observed, answers.values[cells]])
+    cells = answers.starts[chosen] + np.arange(len(answers.of(chosen[0])[0]))[:, None]
+    items = answers.items[cells]
+    return items[:, 0] if (items == items[:, :1]).all() else items, answers.values[cells]
+
+
+def _left_out(model: str, series: Series) -> tuple[NDArray, list[str | None]]:
+    """Predictions for each series, or NaN and the reason why there are none."""
+    count, method = series.y.shape[1], METHODS[model]
+    if model in SCALING_MODELS and series.stimuli.truth.size == 0:
+        return np.full_like(series.y, np.nan), ["there are no true values"] * count
+    if model in SCALING_MODELS or (series.same_items and (count == 1 or not method.alone)):
+        try:
+            predicted = method.left_out(series)
+        except UnfitError as error:
+            # Where the items differ, the fault may be that of one series alone.
+            if series.same_items:
+                return np.full_like(series.y, np.nan), [str(error)] * count
+        else:
+            sound = (np.abs(predicted) < 1e150).all(axis=0)
+            reasons = [None if ok else "a prediction is infinitely large" for ok in sound.tolist()]
+            return np.where(sound, predicted, np.nan), reasons
+    parts = [_left_out(model, one) for one in series.each]
+    return np.hstack([part[0] for part in parts]), [part[1][0] for part in parts]
+
+
+def _weights(series: Series) -> NDArray:
+    if not series.same_items:
+        return np.vstack([_weights(one) for one in series.each])
+    try:
+        return series.belief.weights.T
+    except UnfitError:
+        return np.full((series.y.shape[1], series.stimuli.vectors.shape[1]), np.nan)
+
+
+def _fit_aggregate(
+    domain: Domain, series: Series, predictions: NDArray, parameters: dict[str, dict[str, float]]
+) -> AggregateFit:
+    """The aggregate is the first of `series`, and `parameters` has each model that could run."""
+    from_vectors, y = np.full(3, np.nan), domain.observed[:, None]
+    if "belief" in parameters and domain.truth.size and np.ptp(domain.truth) > 0:
+        predicted = replace(series, y=domain.truth[:, None]).belief.left_out
+        from_vectors = accuracy(domain.truth, predicted[:, 0])
+        y = np.hstack([y, series.belief.left_out[:, :1]])
+    # One fit serves the estimates and, for the mimicry, the belief model's predictions of them.
+    curves, mimicry = {}, {}
+    for function in (f for f in SCALING_MODELS if y.shape[1] > 1 or f in parameters):
+        with contextlib.suppress(UnfitError):
+            curve = series.stimuli.scaling(function).fit(y)
+            r2 = explained(y, curve(domain.truth))
+            if function in parameters:
+                curves[function] = curve.of(0), r2[0]
+                parameters[function] = curve.of(0).parameters()
+            if y.shape[1] > 1:
+                mimicry[function] = {**curve.of(1).parameters(), "r2": r2[1]}
+    return AggregateFit(predictions, curves, parameters, from_vectors, mimicry)

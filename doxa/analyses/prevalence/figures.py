@@ -1,0 +1,253 @@
+"""The counterparts of Martí's Figures 4-2 to 4-7, and prevalence by subgroup."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from doxa.analyses.survey.figures import (
+    as_percent,
+    boxes,
+    legend_above,
+    rows_height,
+    weight_figures,
+)
+from doxa.report.plots import COLOURS, Plot, name_rows, panels, shortened
+from doxa.result import Result
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.axis import Axis
+    from matplotlib.figure import Figure
+
+_MOST_ROWS, _MOST_SUBGROUP_FIGURES, _MOST_SUBGROUP_STATEMENTS, _MOST_SUBGROUPS = 40, 3, 6, 20
+_KINDS = ((False, "Non-factual statements"), (True, "Factual statements"))
+
+
+def figures(result: Result) -> Iterator[Plot]:
+    tables, summary = result.tables, result.summary
+    weighted = summary["weight_min"] < summary["weight_max"]
+    in_shares = summary["score_basis"] == "share"
+    ranked = tables["statements"].dropna(subset="prevalence")
+    ranked = ranked.sort_values("prevalence", ascending=False, kind="stable")
+    shown, note = _spaced(ranked, "prevalence")
+    yield Plot(
+        "prevalence",
+        "The share who hold each misinformed belief, with its 95% interval. For a factual "
+        f"statement, that is the share who reject it.{note}",
+        partial(_prevalence, shown, weighted),
+        (6.5, rows_height(len(shown))),
+    )
+    yield Plot(
+        "scores",
+        "How many misinformed beliefs people hold. Bars above the dots at both ends mean that "
+        "beliefs go together.",
+        partial(_distribution, tables["distribution"], in_shares),
+        (6.5, 3.2),
+    )
+    yield Plot(
+        "ratings",
+        "How strongly the statements are believed, to the nearest 5 points. Past the dashed line "
+        "a belief counts as misinformed.",
+        partial(_ratings, tables["rating_distribution"], summary["threshold"], weighted),
+        (6.5, 3.0),
+    )
+    if summary.get("slopes_tested"):
+        tested = tables["slippery_slope"].dropna(subset="p")
+        shown, note = _spaced(tested.sort_values("difference", ascending=False), "difference")
+        yield Plot(
+            "slippery-slope",
+            "Scores on the other statements, by whether people hold each belief. Left: quartiles "
+            "and median, with a dot for the median before any weighting. Right: the difference "
+            "of the means and its 95% interval, filled where p < .05 after Holm's adjustment."
+            f"{note}",
+            partial(_slope, shown, in_shares),
+            (6.5, rows_height(len(shown), 0.22) + 0.2),
+        )
+    if "split_half_r" in summary and "split_scores" in tables:
+        yield Plot(
+            "split-half",
+            "Left: scores on two random halves of the statements, with areas in proportion to the "
+            "share of people. Right: the halves' correlation in each split, whose mean is "
+            f"{summary['split_half_r']:.2f}. Independent beliefs would give 0.",
+            partial(_split_half, tables["split_scores"], tables["split_half"], in_shares),
+            (6.5, 3.1),
+        )
+    if "calibration" in tables:
+        yield Plot(
+            "predictions",
+            "What people predicted of others, against what others said, for each statement. "
+            "Factual statements are reversed. Perfect predictions would lie on the line.",
+            partial(_predictions, tables["calibration"], summary["prediction_kind"]),
+            (4.4, 4.4),
+        )
+    if "prevalence_by" in tables:
+        yield from _subgroup_figures(tables["prevalence_by"].dropna(subset="prevalence"), ranked)
+    yield from weight_figures(result)
+
+
+def _spaced(ranked: pd.DataFrame, order: str) -> tuple[pd.DataFrame, str]:
+    """Rows from the whole ranking, since the top alone would mislead, and a note on that."""
+    if len(ranked) <= _MOST_ROWS:
+        return ranked, ""
+    rows = np.linspace(0, len(ranked) - 1, _MOST_ROWS).round().astype(int)
+    note = f" These {_MOST_ROWS} of the {len(ranked):,} are evenly spaced in order of {order}."
+    return ranked.iloc[rows], note
+
+
+def _score_ticks(axis: Axis, in_shares: bool) -> None:
+    if in_shares:
+        as_percent(axis)
+    else:
+        axis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
+
+
+def _same_rows(axes: Axes, named: Axes) -> None:
+    """Without a shared axis, which would make every tick again."""
+    axes.set(yticks=[], ylim=named.get_ylim())
+
+
+def _intervals(axes: Axes, table: pd.DataFrame, rows: np.ndarray) -> None:
+    axes.hlines(rows, table["low"], table["high"], color="black", linewidth=0.9)
+
+
+def _prevalence(table: pd.DataFrame, weighted: bool, figure: Figure) -> None:
+    axes = figure.subplots()
+    rows = name_rows(axes, table["statement"], 40)
+    for (factual, label), colour in zip(_KINDS, (COLOURS[1], "0.85"), strict=True):
+        if (kind := (table["factual"] == factual).to_numpy()).any():
+            y, lengths = rows[kind], table["prevalence"][kind]
+            boxes(axes, 0, lengths, y - 0.375, y + 0.375, color=colour, label=label)
+    _intervals(axes, table, rows)
+    if weighted:
+        axes.plot(table["unweighted"], rows, "ko", mfc="white", ms=3.5, label="Before weighting")
+    axes.set(xlabel="People with the misinformed belief", xlim=(0, min(axes.get_xlim()[1], 1)))
+    as_percent(axes.xaxis)
+    legend_above(figure, axes)
+
+
+def _distribution(table: pd.DataFrame, in_shares: bool, figure: Figure) -> None:
+    axes, score = figure.subplots(), table["score"]
+    half = 0.425 / (len(table) - 1 if in_shares else 1)
+    boxes(axes, score - half, score + half, 0, table["observed"], fc=COLOURS[3], label="Observed")
+    size, label = 4 if len(table) < 60 else 1.5, "If beliefs were independent"
+    axes.plot(score, table["expected"], "o", color="black", ms=size, label=label, clip_on=False)
+    name = "Misinformed beliefs" + (", as a share of the statements rated" if in_shares else "")
+    axes.set(xlabel=name, ylabel="Share of people")
+    as_percent(axes.yaxis)
+    _score_ticks(axes.xaxis, in_shares)
+    legend_above(figure, axes)
+
+
+def _ratings(table: pd.DataFrame, threshold: float, weighted: bool, figure: Figure) -> None:
+    kinds = [kind for kind in _KINDS if (table["factual"] == kind[0]).any()]
+    grid = panels(figure, len(kinds), sharey=True)
+    for axes, (factual, title) in zip(grid, kinds, strict=True):
+        part = table[table["factual"] == factual]
+        x = part["rating"]
+        boxes(axes, x - 2.15, x + 2.15, 0, part["weighted"], fc=COLOURS[3], label="Weighted")
+        if weighted:
+            axes.plot(x, part["unweighted"], "ko", ms=3, label="Unweighted")
+        axes.axvline(100 - threshold if factual else threshold, color="0.4", ls="--", linewidth=0.8)
+        axes.set(title=title, xlabel="Rating (0 surely false, 100 surely true)", xlim=(-5, 105))
+    grid[0].set_ylabel("Share of ratings")
+    as_percent(grid[0].yaxis)
+    if weighted:
+        legend_above(figure, grid[0])
+
+
+def _slope(table: pd.DataFrame, in_shares: bool, figure: Figure) -> None:
+    left, right = figure.subplots(1, 2, width_ratios=[3, 2])
+    rows = name_rows(left, table["statement"], 30)
+    _same_rows(right, left)
+    sides = [("believers", "Hold the belief", COLOURS[1], -0.2), ("others", "Do not", "0.88", 0.2)]
+    for side, label, colour, shift in sides:
+        low, high, y = table[f"{side}_q1"], table[f"{side}_q3"], rows + shift
+        boxes(left, low, high, y - 0.18, y + 0.18, fc=colour, ec="0.3", linewidth=0.4, label=label)
+        left.vlines(table[f"{side}_median"], y - 0.18, y + 0.18, color="black", linewidth=1.2)
+        left.plot(table[f"{side}_unweighted_median"], y, "ko", ms=2.5)
+    left.set_xlabel("Other misinformed beliefs" + (" (share of those rated)" if in_shares else ""))
+    _score_ticks(left.xaxis, in_shares)
+    _intervals(right, table, rows)
+    fills = np.where(table["p_holm"] < 0.05, "black", "white")
+    right.scatter(table["difference"], rows, 16, fills, edgecolors="black", lw=0.8, zorder=3)
+    right.axvline(0, color="0.4", linestyle="--", linewidth=0.8)
+    right.set_xlabel("Difference of means")
+    if in_shares:
+        as_percent(right.xaxis)
+    legend_above(figure, left)
+
+
+def _split_half(
+    scores: pd.DataFrame, splits: pd.DataFrame, in_shares: bool, figure: Figure
+) -> None:
+    left, right = figure.subplots(1, 2)
+    first, second = scores["first_half"], scores["second_half"]
+    steps = max(first.max(), second.max()) * (20 if in_shares else 1) + 2
+    areas = scores["share"] / scores["share"].max() * (150 / steps) ** 2
+    left.scatter(first, second, areas, color=COLOURS[0], alpha=0.8, linewidths=0)
+    left.margins(0.7 / steps + 0.03)
+    left.set(xlabel="Score on the first half", ylabel="Score on the second half")
+    for axis in (left.xaxis, left.yaxis):
+        _score_ticks(axis, in_shares)
+    r = splits["r"].dropna()
+    counts, edges = np.histogram(r, 60, (min(r.min(), 0) - 0.02, 1))
+    right.stairs(counts, edges, fill=True, color=COLOURS[3])
+    right.axvline(0, color="0.4", linestyle="--", linewidth=0.8)
+    right.locator_params(axis="y", integer=True)
+    right.set(xlabel="Correlation of the halves", ylabel="Splits")
+
+
+def _predictions(table: pd.DataFrame, kind: str, figure: Figure) -> None:
+    axes = figure.subplots()
+    axes.plot([0, 1], [0, 1], color="0.4", linestyle="--", linewidth=0.8)
+    size = 4 if len(table) < 100 else 2.5
+    for (factual, label), marker, colour in zip(_KINDS, "os", (COLOURS[1], "0.25"), strict=True):
+        if len(part := table[table["factual"] == factual]):
+            x, y = part["predicted"], part["actual"]
+            axes.plot(x, y, marker, color=colour, ms=size, label=label, clip_on=False)
+    what = "mean rating, towards the wrong answer" if kind == "mean_rating" else "prevalence"
+    axes.set(xlabel=f"Predicted {what}", ylabel=f"Actual {what}", xlim=(0, 1), ylim=(0, 1))
+    axes.set_aspect("equal")
+    as_percent(axes.xaxis, axes.yaxis)
+    legend_above(figure, axes)
+
+
+def _subgroup_figures(table: pd.DataFrame, ranked: pd.DataFrame) -> Iterator[Plot]:
+    commonest = ranked[:_MOST_SUBGROUP_STATEMENTS]
+    variables = table["variable"].unique()[:_MOST_SUBGROUP_FIGURES]
+    for number, variable in enumerate(variables, 1):
+        rows = table[table["variable"] == variable]
+        sizes = rows.groupby("category", sort=False)["n"].max()
+        categories = sizes.index[sizes.rank(method="first", ascending=False) <= _MOST_SUBGROUPS]
+        caption = f"Prevalence by {variable}, with 95% intervals. The line is the overall share."
+        if len(commonest) < len(ranked):
+            caption += f" These are the {len(commonest)} commonest beliefs."
+        if len(categories) < len(sizes):
+            caption += f" The {len(categories)} largest of {len(sizes):,} categories are shown."
+        height = (rows_height(len(categories)) - 0.3) * (1 if len(commonest) <= 3 else 2)
+        draw = partial(_subgroups, rows, categories, commonest)
+        yield Plot(f"prevalence-by-{number}", caption, draw, (6.5, height))
+
+
+def _subgroups(
+    table: pd.DataFrame, categories: pd.Index, statements: pd.DataFrame, figure: Figure
+) -> None:
+    grid, rows = panels(figure, len(statements)), np.arange(len(categories))
+    for place, (axes, statement) in enumerate(zip(grid, statements.itertuples(), strict=True)):
+        if place % 3:
+            _same_rows(axes, grid[0])
+        else:
+            name_rows(axes, categories, 24)
+        part = table[table["statement"] == statement.statement].set_index("category")
+        part = part.reindex(categories)
+        axes.axvline(statement.prevalence, color="0.4", linestyle="--", linewidth=0.8)
+        _intervals(axes, part, rows)
+        axes.plot(part["prevalence"], rows, "o", color=COLOURS[0], ms=4, clip_on=False)
+        axes.set(title=shortened(statement.statement, 22), xlim=(0, 1), xticks=[0, 0.5, 1])
+        as_percent(axes.xaxis)
+    figure.supxlabel("People with the misinformed belief", fontsize="medium")

@@ -1,0 +1,145 @@
+"""The respondents as codes into their margins."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from doxa.analyses.frames import columns_of, labels_of
+from doxa.analyses.survey.calibration import Problem
+from doxa.analyses.survey.names import key
+from doxa.analyses.survey.parameters import limits
+from doxa.analyses.survey.targets import Margin, read_margins
+from doxa.errors import InputError, listing, suggestion
+from doxa.prose import counted
+from doxa.tables.checks import refuse_rows
+from doxa.tables.columns import NO_ANSWER
+
+SKIPPED = "skipped a raking variable"
+
+
+@dataclass(frozen=True)
+class Sample:
+    """People who can be raked. `kept` says which respondents they are, or is None for all."""
+
+    margins: list[Margin]
+    problem: Problem
+    kept: np.ndarray | None
+    has_base_weights: bool
+    min_count: int
+
+
+def read_sample(
+    respondents: pd.DataFrame,
+    tables: Mapping[str, pd.DataFrame],
+    params: Mapping[str, Any],
+    warnings: list[str],
+) -> Sample:
+    """`respondents` are the rows of that table that passed any attention checks."""
+    margins = read_margins(tables, params, warnings)
+    screened = len(respondents) < len(tables["respondents"])
+    codes = np.empty((len(margins), len(respondents)), np.int16)
+    columns = columns_of(respondents)
+    for margin, row in zip(margins, codes, strict=True):
+        answers = columns[margin.variable]
+        answers = without_unused(answers) if screened else answers
+        places = _places(respondents, margin, answers, warnings)
+        _refuse_empty(margin, places, " who passed the checks" if screened else "")
+        np.array([*places, -1], np.int16).take(answers.codes, out=row, mode="wrap")
+    based = "base_weight" in columns
+    base, kept = base_weights(respondents) if based else np.ones(len(respondents)), None
+    if codes.min() < 0:
+        complete = codes.min(axis=0) >= 0
+        warnings.append(_about_missing(margins, codes, complete, params["missing"]))
+        if params["missing"] == "drop":
+            kept, codes, base = complete, np.ascontiguousarray(codes[:, complete]), base[complete]
+            for margin, row in zip(margins, codes, strict=True):
+                _refuse_empty(
+                    margin, np.flatnonzero(np.bincount(row)).tolist(), " with complete answers"
+                )
+    problem = Problem(
+        codes,
+        [margin.shares for margin in margins],
+        base / base.mean() if based else base,
+        *limits(params["bounds"]),
+        params["tolerance"],
+        params["max_iterations"],
+    )
+    return Sample(margins, problem, kept, based, params["min_count"])
+
+
+def without_unused(answers: pd.Categorical) -> pd.Categorical:
+    """pandas sorts every cell to find unused categories, so it is asked only if there are some."""
+    uses = np.bincount(answers.codes + np.intp(1), minlength=len(answers.categories) + 1)
+    return answers if uses[1:].all() else answers.remove_unused_categories()
+
+
+def base_weights(respondents: pd.DataFrame) -> np.ndarray:
+    base = respondents["base_weight"].to_numpy()
+    why = "is not a positive weight. Correct it, or remove the row."
+    refuse_rows("respondents", respondents, "base_weight", base <= 0, why)
+    return base / base.max()
+
+
+def _places(
+    frame: pd.DataFrame, margin: Margin, answers: pd.Categorical, warnings: list[str]
+) -> list[Any]:
+    """Each of the answers' categories as a place in the margin, or -1 for no answer."""
+    # Most answers are spelt as their targets are, and need no key.
+    labels = labels_of(answers)
+    places = list(map(margin.places.get, labels))
+    for number in [number for number, place in enumerate(places) if place is None]:
+        label = labels[number]
+        home = margin.homes.get(key(label), label)
+        places[number] = margin.places.get(home, -1 if label in NO_ANSWER else None)
+        if places[number] is None:
+            _refuse_untargeted(frame, margin, label, answers.codes == number)
+        if places[number] == -1:
+            warnings.append(
+                f"{label!r} in {margin.variable!r} was read as no answer, since it has no target."
+            )
+    return places
+
+
+def _refuse_untargeted(frame: pd.DataFrame, margin: Margin, label: str, rows: np.ndarray) -> None:
+    if margin.homes.get(key(label)) in margin.places:
+        why = (
+            "has a target of zero, which no weight can meet. Remove these people, or combine the "
+            "category with another in the parameter 'merge'."
+        )
+    else:
+        why = (
+            f"has no target. {suggestion(label, margin.categories)} Otherwise add its target, "
+            "combine it with another category in the parameter 'merge', or empty the cell."
+        )
+    refuse_rows("respondents", frame, margin.variable, rows, why)
+
+
+def _refuse_empty(margin: Margin, used: list[Any], which: str) -> None:
+    present = set(used)
+    if not present.issuperset(range(len(margin.categories))):
+        empty = [label for place, label in enumerate(margin.categories) if place not in present]
+        blank = not NO_ANSWER.isdisjoint(empty)
+        raise InputError(
+            f"The variable {margin.variable!r} has a target for {listing(empty)} but no "
+            f"respondents{which} there, so no weights can meet it. Combine it with another "
+            "category in the parameter 'merge', or leave it out of the targets."
+            + (" If it means no answer, name it in 'missing_values'." if blank else ""),
+            variable=margin.variable,
+            categories=empty[:100],
+        )
+
+
+def _about_missing(
+    margins: list[Margin], codes: np.ndarray, complete: np.ndarray, missing: str
+) -> str:
+    skipped = zip(margins, (codes < 0).sum(axis=1).tolist(), strict=True)
+    counts = ", ".join(f"{margin.variable}: {count:,}" for margin, count in skipped if count)
+    fate = {
+        "drop": "They were left out.",
+        "keep": "They keep a weight, and each variable's targets hold among those who answered it.",
+    }
+    people = counted(int((~complete).sum()), "person")
+    return f"{people} skipped a raking variable ({counts}). {fate[missing]}"

@@ -1,0 +1,170 @@
+"""Nested values, arrays and DataFrames as bytes, with no pickle.
+
+The bytes are the length of a MessagePack head, the head, and then the arrays' buffers, which stand
+apart so that they are copied once however deep they lie.
+"""
+
+import dataclasses
+import functools
+import pkgutil
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import msgpack
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from doxa.errors import ConflictError
+
+FORMAT = 1
+_ARRAY, _FRAME, _TUPLE, _DATACLASS, _CATEGORICAL, _ARROW, _BUFFER = range(1, 8)
+_LENGTH_BYTES = 8
+
+
+class Sealed:
+    """A value that is stored as its own bytes, and decodes as those, to be decoded if wanted."""
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+
+
+def encode(value: Any) -> bytes:
+    return b"".join(_pieces(value))
+
+
+def decode(data: bytes | memoryview) -> Any:
+    view = memoryview(data)
+    end = _LENGTH_BYTES + int.from_bytes(view[:_LENGTH_BYTES], "little")
+    return _unpack(view[end:], view[_LENGTH_BYTES:end])
+
+
+def pack(document: dict[str, Any]) -> bytes:
+    """A document that is to last, marked with the version of its format."""
+    return encode({"format": FORMAT, **document})
+
+
+def unpack(data: bytes) -> dict[str, Any]:
+    document = decode(data)
+    check_format(document.pop("format"))
+    return document
+
+
+def check_format(version: int) -> None:
+    if version > FORMAT:
+        raise ConflictError("This was stored by a later version of doxa. Upgrade to open it.")
+
+
+def _pieces(value: Any) -> list[memoryview]:
+    writer = _Writer()
+    head = writer.pack(value)
+    length = len(head).to_bytes(_LENGTH_BYTES, "little")
+    return [memoryview(length), memoryview(head), *writer.buffers]
+
+
+class _Writer:
+    def __init__(self) -> None:
+        self.buffers: list[memoryview] = []
+        self._size = 0
+
+    def pack(self, value: Any) -> bytes:
+        return msgpack.packb(value, default=self._extend, strict_types=True)
+
+    def _extend(self, value: Any) -> Any:
+        if isinstance(value, np.generic):
+            return value.item()
+        if isinstance(value, Mapping):
+            return dict(value)
+        if isinstance(value, Sealed):
+            return self._set_apart(*_pieces(value.value))
+        code, parts = _take_apart(value, self._set_apart)
+        return msgpack.ExtType(code, self.pack(parts))
+
+    def _set_apart(self, *buffers: memoryview) -> msgpack.ExtType:
+        start = self._size
+        self.buffers += buffers
+        self._size += sum(buffer.nbytes for buffer in buffers)
+        return msgpack.ExtType(_BUFFER, msgpack.packb([start, self._size]))
+
+
+def _take_apart(value: Any, set_apart: Callable[..., Any]) -> tuple[int, list[Any]]:
+    if isinstance(value, np.ndarray) and not value.dtype.hasobject:
+        # The order in memory is kept, since it decides the order of sums and so their last digits.
+        order: Any = "F" if np.isfortran(value) else "C"
+        data = set_apart(value.ravel(order).view(np.uint8).data)
+        return _ARRAY, [value.dtype.str, list(value.shape), order, data]
+    if isinstance(value, pd.DataFrame):
+        # Column by column, which is several times quicker than Arrow's conversion of a whole frame.
+        columns = [column.values for _, column in value.items()]
+        rows = None if value.index.identical(pd.RangeIndex(len(value))) else value.index.to_numpy()
+        return _FRAME, [value.columns.tolist(), columns, rows, value.attrs]
+    if isinstance(value, pd.Categorical):
+        return _CATEGORICAL, [value.codes, value.categories.values]
+    if isinstance(value, np.ndarray | pd.api.extensions.ExtensionArray):
+        column = pa.array(value, from_pandas=True)
+        schema, head = _stream_start(column.type)
+        chunks = column.chunks if isinstance(column, pa.ChunkedArray) else [column]
+        batches = (pa.RecordBatch.from_arrays([c], schema=schema).serialize() for c in chunks)
+        return _ARROW, [
+            str(value.dtype),
+            set_apart(head, *(memoryview(batch) for batch in batches)),
+        ]
+    if type(value) is tuple:
+        return _TUPLE, list(value)
+    if dataclasses.is_dataclass(value):
+        members = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+        return _DATACLASS, [f"{type(value).__module__}:{type(value).__qualname__}", members]
+    raise TypeError(f"cannot store a {type(value).__name__}")
+
+
+@functools.cache
+def _stream_start(kind: pa.DataType) -> tuple[pa.Schema, memoryview]:
+    """An Arrow stream is its schema and then its batches, and its writer is slow to open."""
+    schema = pa.schema({"": kind})
+    return schema, memoryview(schema.serialize())
+
+
+def _unpack(buffers: memoryview, data: bytes | memoryview) -> Any:
+    def restore(code: int, packed: bytes) -> Any:
+        parts = _unpack(buffers, packed)
+        return buffers[slice(*parts)] if code == _BUFFER else _BUILDERS[code](*parts)
+
+    return msgpack.unpackb(data, ext_hook=restore, strict_map_key=False)
+
+
+def _array(dtype: str, shape: list[int], order: Any, data: memoryview) -> np.ndarray:
+    return np.frombuffer(data, dtype).reshape(shape, order=order).copy(order)
+
+
+def _frame(names: list[str], columns: list[Any], rows: Any, attrs: dict[Any, Any]) -> pd.DataFrame:
+    frame = pd.DataFrame(dict(enumerate(columns)), rows, copy=False)
+    if names:
+        frame.columns = names
+    frame.attrs = attrs
+    return frame
+
+
+def _arrow(dtype: str, data: memoryview) -> Any:
+    # Copied, since Arrow wants its buffers aligned.
+    column = pa.ipc.open_stream(bytes(data)).read_all().column(0)
+    if dtype == "object":
+        return np.array(column.to_pylist(), dtype=object)
+    return pd.api.types.pandas_dtype(dtype).__from_arrow__(column)
+
+
+def _dataclass(name: str, members: dict[str, Any]) -> Any:
+    # Stored bytes may name doxa's own dataclasses, and never any other code to call.
+    kind = pkgutil.resolve_name(name) if name.startswith("doxa.") else None
+    if not (isinstance(kind, type) and dataclasses.is_dataclass(kind)):
+        raise TypeError(f"{name} is not one of doxa's dataclasses")
+    return kind(**members)
+
+
+_BUILDERS: dict[int, Any] = {
+    _ARRAY: _array,
+    _FRAME: _frame,
+    _TUPLE: lambda *members: members,
+    _DATACLASS: _dataclass,
+    _CATEGORICAL: pd.Categorical.from_codes,
+    _ARROW: _arrow,
+}

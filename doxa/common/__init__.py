@@ -1,1 +1,0 @@
-"""What several fields need alike: statistics, wording and result tables."""

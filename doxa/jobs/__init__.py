@@ -1,1 +1,0 @@
-"""Jobs on a server: their records, their queue and their files."""

@@ -1,0 +1,1 @@
+"""The kernel decorator, and the statistics that several analyses need."""

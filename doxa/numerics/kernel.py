@@ -1,0 +1,34 @@
+"""How a hot loop is compiled.
+
+Numba compiles a plain loop over arrays that it is given in a fraction of a second, and takes
+several over array expressions, allocation or LAPACK. So leave those to NumPy.
+"""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+from numba import njit
+
+
+def kernel(
+    function: Callable[..., Any] | None = None, *, reorder_sums: bool = False, inline: bool = False
+) -> Any:
+    """Compile a function on its first call, to run without the GIL and divide as NumPy does.
+
+    `reorder_sums` lets sums use vector instructions, which changes their last digits. `inline` is
+    for a small function that other kernels call. Numba's cache notices changes to a kernel's own
+    file alone, so keep a kernel and those that it calls in one file.
+    """
+    if function is None:
+        return functools.partial(kernel, reorder_sums=reorder_sums, inline=inline)
+    options: dict[str, Any] = {
+        "nogil": True,
+        "error_model": "numpy",
+        "fastmath": {"reassoc", "contract"} if reorder_sums else False,
+        "forceinline": inline,
+    }
+    try:
+        return njit(cache=True, **options)(function)
+    except RuntimeError:  # No folder can be written, so each process compiles for itself.
+        return njit(**options)(function)

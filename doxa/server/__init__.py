@@ -1,0 +1,1 @@
+"""What the services share: job records, the store, HTTP plumbing and `doxa serve`."""

@@ -1,0 +1,1 @@
+"""Flask and gunicorn, as each HTTP service uses them."""

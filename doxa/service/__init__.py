@@ -1,1 +1,0 @@
-"""What the services share: logs, problem documents, request bodies and gunicorn."""

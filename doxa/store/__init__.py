@@ -1,1 +1,0 @@
-"""Where inputs, results, models and tokens are kept."""
