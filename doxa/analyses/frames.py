@@ -12,7 +12,7 @@ def columns_of(frame: pd.DataFrame) -> dict[str, Any]:
 
 
 def labels_of(cells: pd.Categorical) -> list[str]:
-    return cells.categories.tolist()
+    return getattr(cells, "categories", cells).tolist()
 
 
 def frame_of(columns: Mapping[str, Any]) -> pd.DataFrame:
