@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: help install lint test serve demo bench chaos reference lock
+.PHONY: help install lint test serve demo bench validity chaos reference lock
 
 help: ## List these targets
 	@grep -E '^[a-z]+:.*##' Makefile | sed -E 's/:.*## /\t/'
@@ -38,6 +38,9 @@ demo: install ## Start the stack, run the example jobs over HTTP, and stop
 bench: install ## Race doxa against its peers; ONLY=clustering runs one set
 	$(BIN)/uv pip install --quiet --python .venv --constraint requirements.lock --group bench
 	$(BIN)/python -m benchmarks $(ONLY)
+
+validity: install ## Count how often findings are right on simulated studies; ONLY=loocv runs one set
+	$(BIN)/python -m validity $(ONLY)
 
 chaos: install ## Run 200 jobs while the stack's parts are killed at random
 	CHAOS_JOBS=200 $(BIN)/pytest --timeout=1800 --capture=no tests/stack/test_chaos.py

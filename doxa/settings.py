@@ -9,6 +9,24 @@ import platformdirs
 
 from doxa.errors import InputError
 
+# How many cores Slurm, Grid Engine, PBS, Torque and LSF gave a job. They do not all enforce it.
+_ALLOCATIONS = (
+    "SLURM_CPUS_PER_TASK",
+    "SLURM_CPUS_ON_NODE",
+    "NSLOTS",
+    "NCPUS",
+    "PBS_NUM_PPN",
+    "LSB_DJOB_NUMPROC",
+)
+
+
+def cores() -> int:
+    """The cores that this process may use: within its affinity, CPU quota and allocation."""
+    import joblib  # It takes a tenth of a second, which `doxa --help` should not wait for.
+
+    allocated = [os.environ.get(name, "") for name in _ALLOCATIONS]
+    return max(1, min([joblib.cpu_count(), *(int(n) for n in allocated if n.isdecimal())]))
+
 
 def home() -> Path:
     """The folder of this machine's spaces, secrets and, by default, store."""

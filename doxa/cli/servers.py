@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from doxa import settings
 from doxa.cli.options import home_option
 
 
@@ -22,8 +23,8 @@ from doxa.cli.options import home_option
 @click.option(
     "--workers",
     type=click.IntRange(0),
-    default=os.cpu_count(),
-    help="How many shards run at once. [default: one for each core]",
+    default=settings.cores,
+    help="How many shards run at once. [default: one for each core that it may use]",
 )
 @click.option(
     "--inner-host",
@@ -39,7 +40,6 @@ from doxa.cli.options import home_option
 )
 def serve(**options: Any) -> None:
     """Run the whole stack on this machine, until Ctrl-C."""
-    from doxa import settings
     from doxa.server.stack import supervisor
 
     def announce(url: str, token: str) -> None:

@@ -1,11 +1,12 @@
 """The largest dot products with the rows of a matrix, exactly, in one pass over its memory."""
 
 import math
-import os
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 from numpy.typing import NDArray
+
+from doxa.settings import cores
 
 # The scores of one block stay in the processor's cache while they are sifted.
 _BLOCK_SCORES = 2**18
@@ -27,7 +28,7 @@ def largest_products(matrix: NDArray, vectors: NDArray, count: int) -> tuple[NDA
     scale = np.ldexp(1.0, np.frexp(np.abs(vectors).max(axis=1, keepdims=True))[1] - 1)
     queries = (vectors / scale).astype(np.float32)
     step = max(count, min(_BLOCK_SCORES // k, 2**15 if k <= _FEW else 2**10))
-    share = step * math.ceil(len(matrix) / step / (os.cpu_count() or 1))
+    share = step * math.ceil(len(matrix) / step / cores())
 
     def scan(start: int) -> Candidates:
         rows, owners, scores = _scan(matrix[start : start + share], queries, count, step)
@@ -70,9 +71,9 @@ def _products(block: NDArray, queries: NDArray) -> NDArray:
 
 
 def _sift(scores: NDArray, chosen: NDArray, start: int) -> Candidates:
-    places = np.flatnonzero(chosen)
-    rows, owners = np.divmod(places, scores.shape[1])
-    return rows + start, owners, scores.ravel()[places]
+    indices = np.flatnonzero(chosen)
+    rows, owners = np.divmod(indices, scores.shape[1])
+    return rows + start, owners, scores.ravel()[indices]
 
 
 def _best(kept: list[Candidates], k: int, count: int) -> Candidates:

@@ -15,7 +15,7 @@ def test_a_scan_in_blocks_is_a_full_sort(n, k, count, block):
     # Small whole numbers make every product exact, and ties common.
     rng = np.random.default_rng([n, k, count])
     matrix, vectors = rng.integers(-3, 4, (n, 5)), rng.integers(-3, 4, (k, 5))
-    with mock.patch.object(scan, "_BLOCK_SCORES", block), mock.patch("os.cpu_count", lambda: 5):
+    with mock.patch.multiple(scan, _BLOCK_SCORES=block, cores=lambda: 5):
         rows, scores = scan.largest_products(matrix.astype(np.float32), vectors * 1.0, count)
     products = vectors @ matrix.T
     np.testing.assert_array_equal(rows, np.argsort(-products, kind="stable")[:, :count])

@@ -3,7 +3,8 @@
 import os
 
 from doxa.failure import reported
+from doxa.settings import cores
 from doxa_worker.app import run_worker
 
 with reported():
-    run_worker(int(os.environ.get("DOXA_WORKERS") or os.cpu_count() or 1))
+    run_worker(int(os.environ.get("DOXA_WORKERS") or cores()))
