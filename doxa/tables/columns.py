@@ -81,22 +81,37 @@ class Column:
     | number  | float64  | finite numbers |
     | boolean | boolean  | 0/1, true/false, yes/no, or another pair with `true_values` |
     | rating  | float64  | as boolean (0 or 1) where it has two values, else as number |
+    | outcome | either   | as number where it holds numbers, else as choice |
 
     Categories are the values in use, in order of first appearance. An empty cell is refused unless
     `blank`; it then stays, as missing, for the analysis to count and explain. A column that is
     `if_numeric` is left out, with a note, if none of its cells is a number. Each name gets one
     spelling in all tables that have its column; `blank` text does only if it `is_name`.
     Two spellings are two names if they share no value in a column of `told_apart_by`.
+
+    `aliases` are other headers that it goes by. If it is absent, every row holds its `default`.
+    `categories` are the values that it should have, which bands and labelled codes are matched to.
+
+    | role   | the column says |
+    | person | whose row it is. Without it, each file is a person, or each row of a list of people |
+    | item   | what an answer is about |
+    | answer | what a person answered. It is searched for codes that mean no answer |
+    | order  | where the row comes in its sequence. If required and absent, the rows' order does |
+    | study  | which study the row is from. Each of several files is then read by itself |
     """
 
     name: str
-    kind: Literal["text", "id", "choice", "number", "boolean", "rating"]
+    kind: Literal["text", "id", "choice", "number", "boolean", "rating", "outcome"]
     description: str
     required: bool = True
     blank: bool = False
     if_numeric: bool = False
     is_name: bool = False
     told_apart_by: tuple[str, ...] = ()
+    role: Literal["person", "item", "answer", "order", "study"] | None = None
+    aliases: tuple[str, ...] = ()
+    default: str | None = None
+    categories: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

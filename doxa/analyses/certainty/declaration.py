@@ -13,16 +13,17 @@ from doxa.framework.params import Params
 from doxa.tables.columns import Column, Reading, Table, header_key
 
 COLUMNS = (
-    Column("participant", "text", "Who took the trial."),
-    Column("condition", "text", "The concept or condition being learned."),
+    Column("participant", "text", "Who took the trial.", role="person"),
+    Column("condition", "text", "The concept or condition being learned.", default="all"),
     Column("run", "text", "Tells apart a person's sequences in one condition.", required=False),
-    Column("trial", "number", "The trial's number, which orders its sequence."),
+    Column("trial", "number", "The trial's number, which orders its sequence.", role="order"),
     Column(
         "certainty",
         "rating",
         "How certain the person was: yes or no, or a rating on any scale.",
         required=False,
         blank=True,
+        role="answer",
     ),
     Column(
         "correct",
@@ -30,6 +31,7 @@ COLUMNS = (
         "Whether the response was right; empty for none. Not needed with label and response.",
         required=False,
         blank=True,
+        role="answer",
     ),
     Column("label", "boolean", "Whether the object truly belongs to the concept.", required=False),
     Column(
@@ -38,6 +40,7 @@ COLUMNS = (
         "Whether the person said that it belongs; empty for no response.",
         required=False,
         blank=True,
+        role="answer",
     ),
 )
 _DECLARED = {column.name for column in COLUMNS}

@@ -117,12 +117,20 @@ class PredictParams(Params):
 _CONCEPT = Column(
     "concept", "text", "The word or idea asked about. Each is analysed separately.", required=False
 )
-_QUESTION = Column("question", "text", "The question, the same text for everyone who was asked it.")
+_QUESTION = Column(
+    "question", "text", "The question, the same text for everyone who was asked it.", role="item"
+)
 _ANSWERS = (
-    Column("participant", "text", "Who answered."),
+    Column("participant", "text", "Who answered.", role="person"),
     _CONCEPT,
     _QUESTION,
-    Column("response", "choice", "One of the question's two answers, in any words.", blank=True),
+    Column(
+        "response",
+        "choice",
+        "One of the question's two answers, in any words.",
+        blank=True,
+        role="answer",
+    ),
 )
 _PREDICTED = Column(
     "predicted_agreement",
@@ -130,6 +138,7 @@ _PREDICTED = Column(
     "The percentage of other people whom the participant expects to give the same answer.",
     required=False,
     blank=True,
+    role="answer",
 )
 _RESPONSES = "One row for each answer. A repeated row is a repeat, and gives the reliability."
 _WIDE = ("question", "response")
@@ -137,10 +146,18 @@ _ROWS = Table(
     "rows",
     "New people's answers. Leave a response empty to have it predicted.",
     (
-        Column("participant", "text", "Without it, the rows are one person's.", required=False),
+        Column(
+            "participant",
+            "text",
+            "Without it, the rows are one person's.",
+            required=False,
+            role="person",
+        ),
         Column("concept", "text", "Needed if the model has several.", required=False),
         _QUESTION,
-        Column("response", "choice", "The answer, if known.", required=False, blank=True),
+        Column(
+            "response", "choice", "The answer, if known.", required=False, blank=True, role="answer"
+        ),
     ),
     wide=_WIDE,
 )

@@ -27,15 +27,19 @@ def _population_columns(reading: Reading) -> Iterator[Column]:
 def _respondent_columns(reading: Reading) -> Iterator[Column]:
     """The raking variables, and the columns that prevalence is wanted by."""
     names: list[str] = []
+    categories: dict[str, tuple[str, ...]] = {}
     chosen = reading.params["variables"]
     if "targets" in reading.tables:
-        from doxa.analyses.frames import columns_of, labels_of  # A declaration loads no pandas.
-
-        typed = labels_of(columns_of(reading.tables["targets"])["variable"])
-        names = list(chosen_variables(typed, chosen).values())
+        targets = reading.tables["targets"]
+        names = list(chosen_variables(targets["variable"].unique(), chosen).values())
+        for name, own in targets.groupby("variable")["category"]:
+            categories[header_key(name)] = (*categories.get(header_key(name), ()), *own.dropna())
     elif "population" in reading.tables:
         names = population_variables(reading.tables["population"], reading.header, chosen)
-    return _categorical([*names, *(reading.params.get("by") or ())])
+        for name, own in reading.tables["population"].select_dtypes("category").items():
+            categories[header_key(name)] = tuple(own.cat.categories)
+    for column in _categorical([*names, *(reading.params.get("by") or ())]):
+        yield replace(column, categories=categories.get(header_key(column.name), ()))
 
 
 def _categorical(names: Iterable[str]) -> Iterator[Column]:
@@ -48,9 +52,9 @@ def _categorical(names: Iterable[str]) -> Iterator[Column]:
         yield Column(name, "text", "A demographic variable.", blank=True)
 
 
-_PARTICIPANT = Column("participant", "text", "The person's id.")
+_PARTICIPANT = Column("participant", "text", "The person's id.", role="person")
 _EACH_PARTICIPANT = replace(_PARTICIPANT, kind="id")
-_STATEMENT = Column("statement", "text", "The statement's name or id.")
+_STATEMENT = Column("statement", "text", "The statement's name or id.", role="item")
 
 TARGETS = Table(
     "targets",
@@ -84,13 +88,20 @@ RATINGS = Table(
     [
         _PARTICIPANT,
         _STATEMENT,
-        Column("rating", "number", "From 0 (surely false) to 100 (surely true).", blank=True),
+        Column(
+            "rating",
+            "number",
+            "From 0 (surely false) to 100 (surely true).",
+            blank=True,
+            role="answer",
+        ),
         Column(
             "prediction",
             "number",
             "The percentage of people that they expect to think it true.",
             required=False,
             blank=True,
+            role="answer",
         ),
     ],
     wide=("statement", "rating"),
@@ -123,8 +134,14 @@ CHECKS = Table(
     "Attention checks. Those who fail are excluded before raking.",
     [
         _PARTICIPANT,
-        Column("check", "text", "The check's name."),
-        Column("passed", "boolean", "Whether they passed. Empty is a failure.", blank=True),
+        Column("check", "text", "The check's name.", role="item"),
+        Column(
+            "passed",
+            "boolean",
+            "Whether they passed. Empty is a failure.",
+            blank=True,
+            role="answer",
+        ),
         Column("required", "boolean", "Whether failing it excludes.", required=False, blank=True),
     ],
     required=False,
