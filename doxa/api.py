@@ -1,27 +1,23 @@
 """Analyses and models in this process."""
 
-import functools
 import os
-import sys
-import threading
-from collections.abc import Callable, Mapping
-from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from collections.abc import Mapping
 from contextlib import AbstractContextManager
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import threadpool_limits
 
 from doxa.codec import pack, unpack
 from doxa.errors import InputError
-from doxa.framework.declarations import Context, Example, Round, find_analysis, find_family
+from doxa.framework.declarations import Example, find_analysis, find_family
 from doxa.framework.documents import model_document
+from doxa.framework.local import run_here
 from doxa.framework.progress import Watcher, progress_reporter
-from doxa.framework.submission import Resources, stamp, steps_of
-from doxa.framework.tasks import part_of
+from doxa.framework.submission import Resources, stamp
+from doxa.framework.tasks import Context
 from doxa.result import Model, Result
 from doxa.spaces.local import local_spaces
 
@@ -33,17 +29,10 @@ def run(kind: str, /, *, progress: Watcher = None, **given: Any) -> Result:
     """
     given, resources = _take_models(given)
     find_analysis(kind).load()
-    rounds: list[list[Any]] = []
-    done = 0.0
     with _one_native_thread(), progress_reporter(progress, kind) as report:
         job = resources.check(kind, given)
-        steps = steps_of(kind, job.params)
-        while planned := steps.plan(job.study, rounds):
-            start, done = done, max(done, planned.until)
-            own = part_of(report, start, done)
-            context = Context(job.params["seed"], (len(rounds), 0), own, resources.spaces)
-            rounds.append(_run_round(functools.partial(steps.run, job.study), planned, context))
-        return stamp(steps.merge(job.study, rounds), job)
+        context = Context(job.params["seed"], report, resources.spaces)
+        return stamp(run_here(job.analyse, job.study, context), job)
 
 
 def fit(family: str, /, **given: Any) -> Model:
@@ -80,53 +69,12 @@ def example(kind: str, /, *, seed: int = 0, scale: float = 1) -> Example:
     return find_analysis(kind).simulate(np.random.default_rng(seed), scale)
 
 
-class _StoppedError(Exception):
-    """Ends a shard because another failed, or the user pressed Ctrl-C."""
-
-
-def _run_round(run: Callable[[Any, Context], Any], planned: Round, whole: Context) -> list[Any]:
-    """The shards' outputs. `whole` is the round's context, from which each shard gets its own."""
-    shares = [0.0] * len(planned.shards)
-    stop = threading.Event()
-
-    def advance(index: int, share: float) -> None:
-        if stop.is_set():
-            raise _StoppedError
-        shares[index] = share
-        whole.progress(sum(shares) / len(shares))
-
-    def run_one(index: int) -> Any:
-        place, progress = (whole.place[0], index), functools.partial(advance, index)
-        output = run(planned.shards[index], replace(whole, place=place, progress=progress))
-        advance(index, 1)
-        return output
-
-    if len(shares) == 1:
-        return [run_one(0)]
-    pool = ThreadPoolExecutor(os.cpu_count())
-    try:
-        futures = [pool.submit(run_one, index) for index in range(len(shares))]
-        finished, _ = wait(futures, return_when=FIRST_EXCEPTION)
-        for future in finished:
-            future.result()
-        return [future.result() for future in futures]
-    finally:
-        stop.set()
-        pool.shutdown(cancel_futures=True)
-
-
 def _one_native_thread() -> AbstractContextManager[Any]:
     """As in the services: BLAS's threads only slow our small matrices, and change last digits.
 
     It holds for the libraries that are loaded, so load the science first.
     """
-    return _native_libraries(len(sys.modules)).limit(limits=1)
-
-
-@functools.lru_cache(maxsize=1)
-def _native_libraries(modules: int) -> ThreadpoolController:
-    """Finding the loaded libraries is slow, and they change only with an import."""
-    return ThreadpoolController()
+    return threadpool_limits(1)
 
 
 def _take_models(given: Mapping[str, Any]) -> tuple[dict[str, Any], Resources]:

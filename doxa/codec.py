@@ -1,7 +1,8 @@
 """Nested values, arrays and DataFrames as bytes, with no pickle.
 
 The bytes are the length of a MessagePack head, the head, and then the arrays' buffers, which stand
-apart so that they are copied once however deep they lie.
+apart so that they are copied once however deep they lie. An array that occurs twice is stored once,
+and is one array again when it is read.
 """
 
 import dataclasses
@@ -17,7 +18,8 @@ import pyarrow as pa
 
 from doxa.errors import ConflictError
 
-FORMAT = 1
+# The latest that this version reads. Format 2 is a result whose tables are in several chunks.
+FORMAT = 2
 _ARRAY, _FRAME, _TUPLE, _DATACLASS, _CATEGORICAL, _ARROW, _BUFFER = range(1, 8)
 _LENGTH_BYTES = 8
 
@@ -36,16 +38,32 @@ def encode(value: Any) -> bytes:
 def decode(data: bytes | memoryview) -> Any:
     view = memoryview(data)
     end = _LENGTH_BYTES + int.from_bytes(view[:_LENGTH_BYTES], "little")
-    return _unpack(view[end:], view[_LENGTH_BYTES:end])
+    return _Reader(lambda start, stop: view[end + start : end + stop]).unpack(
+        view[_LENGTH_BYTES:end]
+    )
 
 
 def pack(document: dict[str, Any]) -> bytes:
-    """A document that is to last, marked with the version of its format."""
-    return encode({"format": FORMAT, **document})
+    return b"".join(packed_pieces(document))
+
+
+def packed_pieces(document: dict[str, Any]) -> list[memoryview]:
+    """A document that is to last, marked with the version of its format unless it has one."""
+    return _pieces({"format": 1, **document})
 
 
 def unpack(data: bytes) -> dict[str, Any]:
     document = decode(data)
+    check_format(document.pop("format"))
+    return document
+
+
+def unpack_head(read: Callable[[int, int], bytes]) -> dict[str, Any]:
+    """A document with no arrays but `Sealed` ones, each as the offsets that `read` takes for it."""
+    end = _LENGTH_BYTES + int.from_bytes(read(0, _LENGTH_BYTES), "little")
+    document = _Reader(lambda start, stop: (end + start, end + stop)).unpack(
+        read(_LENGTH_BYTES, end)
+    )
     check_format(document.pop("format"))
     return document
 
@@ -66,6 +84,8 @@ class _Writer:
     def __init__(self) -> None:
         self.buffers: list[memoryview] = []
         self._size = 0
+        # By id, with the value itself so that its id is not given to another.
+        self._written: dict[int, tuple[Any, msgpack.ExtType]] = {}
 
     def pack(self, value: Any) -> bytes:
         return msgpack.packb(value, default=self._extend, strict_types=True)
@@ -77,8 +97,10 @@ class _Writer:
             return dict(value)
         if isinstance(value, Sealed):
             return self._set_apart(*_pieces(value.value))
-        code, parts = _take_apart(value, self._set_apart)
-        return msgpack.ExtType(code, self.pack(parts))
+        if id(value) not in self._written:
+            code, parts = _take_apart(value, self._set_apart)
+            self._written[id(value)] = value, msgpack.ExtType(code, self.pack(parts))
+        return self._written[id(value)][1]
 
     def _set_apart(self, *buffers: memoryview) -> msgpack.ExtType:
         start = self._size
@@ -124,12 +146,24 @@ def _stream_start(kind: pa.DataType) -> tuple[pa.Schema, memoryview]:
     return schema, memoryview(schema.serialize())
 
 
-def _unpack(buffers: memoryview, data: bytes | memoryview) -> Any:
-    def restore(code: int, packed: bytes) -> Any:
-        parts = _unpack(buffers, packed)
-        return buffers[slice(*parts)] if code == _BUFFER else _BUILDERS[code](*parts)
+class _Reader:
+    """`buffer` gives what lies between two offsets among the buffers."""
 
-    return msgpack.unpackb(data, ext_hook=restore, strict_map_key=False)
+    def __init__(self, buffer: Callable[[int, int], Any]) -> None:
+        self._buffer = buffer
+        self._arrays: dict[bytes, Any] = {}
+
+    def unpack(self, packed: bytes | memoryview) -> Any:
+        return msgpack.unpackb(packed, ext_hook=self._restore, strict_map_key=False)
+
+    def _restore(self, code: int, packed: bytes) -> Any:
+        if packed in self._arrays:
+            return self._arrays[packed]
+        parts = self.unpack(packed)
+        value = self._buffer(*parts) if code == _BUFFER else _BUILDERS[code](*parts)
+        if code in (_ARRAY, _ARROW):
+            self._arrays[packed] = value
+        return value
 
 
 def _array(dtype: str, shape: list[int], order: Any, data: memoryview) -> np.ndarray:

@@ -129,11 +129,9 @@ def _run_here(analysis: "Analysis", given: dict[str, Any], report: bool) -> dict
 
     if report:
         draw_in_processes([analysis])  # First, so that matplotlib loads while the job runs.
-    from doxa.report.folder import result_files
-
-    result = doxa.run(analysis.kind, **given)
-    if not report:
-        return result_files(result)
+    from doxa.report.folder import result_files, whole
     from doxa.report.page import report_html
 
-    return result_files(result, report_html(result))
+    result = doxa.run(analysis.kind, **given)
+    files = result_files(result, report_html(result) if report else None)
+    return {name: whole(content) for name, content in files.items()}

@@ -66,11 +66,10 @@ class Job:
 
     def result(self, *, progress: Watcher = None, timeout: float | None = None) -> Result:
         """Wait, and get the result."""
-        from doxa.codec import unpack
         from doxa.framework.documents import open_result
 
         self.wait(progress=progress, timeout=timeout)
-        return open_result(unpack(self._session.get(f"{self._path}/result", Accept=BINARY).data))
+        return open_result(self._session.get(f"{self._path}/result", Accept=BINARY).data)
 
     def files(self, *, report: bool = True) -> dict[str, bytes]:
         """Wait, and get summary.json, a CSV file for each table, and report.html."""

@@ -1,7 +1,7 @@
 """What an analysis and a model family declare, and the registry that finds the declarations.
 
-A field's folder has a `declaration.py` with the lists `ANALYSES` and `FAMILIES`. It names its code
-by import path, so that routes, options and forms are built without importing any science.
+Each folder of `doxa.analyses` may have a `declaration.py` with the lists `ANALYSES` and `FAMILIES`.
+It names its code by import path, so that routes, options and forms are built without importing it.
 """
 
 from __future__ import annotations
@@ -16,13 +16,13 @@ from typing import TYPE_CHECKING, Any, Protocol, cast
 
 from doxa.errors import InputError, NotFoundError, suggestion
 from doxa.framework.params import Params, Sweepable
-from doxa.framework.tasks import Progress
 
 if TYPE_CHECKING:
     import numpy as np
     import pandas as pd
 
-    from doxa.result import Model, Result
+    from doxa.framework.shards import Analyse
+    from doxa.result import Model
     from doxa.spaces.interface import Spaces
     from doxa.tables.columns import Table
 
@@ -41,52 +41,15 @@ class Request:
 
 
 @dataclass(frozen=True)
-class Round:
-    """Independent shards, and the share of the job that should be done when they are."""
+class Study:
+    """The study of an analysis that needs no check beyond its declaration."""
 
-    shards: Sequence[Any]
-    until: float = 1.0
-
-
-@dataclass(frozen=True)
-class Context:
-    """What a running shard may use.
-
-    `place` is the shard's round and its index there. `progress` takes the share of the shard that
-    is done, and raises if the job was canceled, so call it about twice a second.
-    """
-
-    seed: int
-    place: tuple[int, int]
-    progress: Progress
-    spaces: Spaces
-
-    def rng(self) -> np.random.Generator:
-        """The shard's own random stream, the same wherever and however often it runs."""
-        import numpy as np
-
-        return np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=self.place))
+    tables: Mapping[str, pd.DataFrame]
+    params: Mapping[str, Any]
 
 
-class Steps(Protocol):
-    """The four functions of an analysis.
-
-    The study, the shards and their outputs travel between processes, so they are made of what
-    `doxa.codec` holds: scalars, lists, tuples, dicts, arrays, DataFrames and doxa's
-    dataclasses. They are shared between threads too, so no step changes what it is given.
-    `rounds` holds each finished round's outputs, in the order of its shards.
-    """
-
-    def check(self, request: Request, /) -> Any:
-        """Refuse bad input, quickly, and return the study: all that the other steps need."""
-
-    def plan(self, study: Any, rounds: Sequence[Sequence[Any]], /) -> Round | None:
-        """The next round, sized by work and never by the clock; None when it is time to merge."""
-
-    def run(self, study: Any, shard: Any, context: Context, /) -> Any:
-        """One shard's output. Raising a `DoxaError` fails the job with that message."""
-
-    def merge(self, study: Any, rounds: Sequence[Sequence[Any]], /) -> Result: ...
+def plain_study(request: Request) -> Study:
+    return Study(request.tables, request.params)
 
 
 class Estimator(Protocol):
@@ -138,8 +101,16 @@ class Example:
 class Analysis:
     """A kind of job.
 
-    `results` describes each result table, in the order of the report. `steps` names a module that
-    is a `Steps`. `figures` and `example` name functions, as "module:function".
+    `results` describes each result table, in the order of the report. The rest name functions, as
+    "module:function":
+
+    | analyse | (study, context) -> the result, at once or by rounds of `doxa.framework.tasks` |
+    | example | (rng, scale) -> an `Example` with `scale` times the usual people |
+    | check   | (request) -> the study, which is all that `analyse` needs. Without one, a `Study` |
+    | figures | (result) -> its plots |
+
+    `check` runs while the user waits, and once for each point of a sweep. It refuses bad input and
+    work past a limit, and fits nothing.
     """
 
     kind: str
@@ -147,10 +118,11 @@ class Analysis:
     description: str
     inputs: Inputs
     results: Mapping[str, str]
-    references: Sequence[str]
-    steps: str
-    figures: str
+    analyse: str
     example: str
+    check: str = "doxa.framework.declarations:plain_study"
+    figures: str | None = None
+    references: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         # Every kind of job can be swept, which a declaration need not say.
@@ -162,8 +134,9 @@ class Analysis:
         sweep = "The settings that the analysis was run at, and the finding at each."
         return {"sweep": sweep, **self.results}
 
-    def load(self) -> Steps:
-        return cast(Steps, importlib.import_module(self.steps))
+    def load(self) -> tuple[Callable[[Request], Any], Analyse]:
+        """Its `check` and its `analyse`."""
+        return pkgutil.resolve_name(self.check), pkgutil.resolve_name(self.analyse)
 
     def simulate(self, rng: np.random.Generator, scale: float = 1) -> Example:
         """The paper's design, with `scale` times its people."""

@@ -8,8 +8,9 @@ import pandas as pd
 
 import doxa
 from doxa.framework import sweep
-from doxa.framework.declarations import Inputs, Request, Round, Steps, find_analysis, find_family
+from doxa.framework.declarations import Inputs, Request, find_analysis, find_family
 from doxa.framework.params import load_params
+from doxa.framework.shards import Analyse
 from doxa.jsonvalues import plain
 from doxa.result import Model, Result, replaced_space
 from doxa.spaces.interface import Spaces
@@ -34,6 +35,10 @@ class Submission:
     study: Any
     rerun_of: Sequence[dict[str, Any]] = ()
 
+    @property
+    def analyse(self) -> Analyse:
+        return sweep.analyse if self.params.get("sweep") else find_analysis(self.kind).load()[1]
+
 
 @dataclass(frozen=True)
 class Resources:
@@ -43,8 +48,10 @@ class Resources:
     model: Callable[[str], Model]
 
     def check(self, kind: str, given: Mapping[str, Any]) -> Submission:
-        request, hashes = self._read(find_analysis(kind).inputs, given)
-        study = steps_of(kind, request.params).check(request)
+        analysis = find_analysis(kind)
+        request, hashes = self._read(analysis.inputs, given)
+        check, _ = analysis.load()
+        study = sweep.check(analysis, request) if request.params["sweep"] else check(request)
         warnings = reading_notes(request.tables)
         return Submission(kind, plain(request.params), request.tables, hashes, warnings, study)
 
@@ -68,17 +75,6 @@ class Resources:
             declared = [sweep.for_all_points(table, points) for table in declared]
         tables, hashes = read_tables(declared, sources, params)
         return Request(tables, params, self.spaces, self.model), hashes
-
-
-def steps_of(kind: str, params: Mapping[str, Any]) -> Steps:
-    analysis = find_analysis(kind)
-    steps = analysis.load()
-    return sweep.Sweep(steps, analysis.inputs.schema) if params.get("sweep") else steps
-
-
-def first_round(job: Submission) -> Round:
-    """One with no shards, if there is nothing to do but merge."""
-    return steps_of(job.kind, job.params).plan(job.study, []) or Round([])
 
 
 def stamp(result: Result, job: Submission) -> Result:

@@ -3,10 +3,12 @@
 Each point runs the shards, with the random streams, that it would run as a job of its own.
 """
 
+import contextlib
+import inspect
 import itertools
 import json
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -14,8 +16,11 @@ import pandas as pd
 
 from doxa import limits
 from doxa.errors import InputError, LimitError, listing, suggestion
-from doxa.framework.declarations import Context, Request, Round, Steps
+from doxa.framework.declarations import Analysis, Request, find_analysis
 from doxa.framework.params import Params, load_params
+from doxa.framework.shards import Analyse, Plan, Shard
+from doxa.framework.sharing import Interned, RememberedLookups
+from doxa.framework.tasks import Context, Round, Steps, part_of, task
 from doxa.jsonvalues import plain
 from doxa.result import Result
 from doxa.tables.columns import Column, Reading, Table
@@ -31,10 +36,12 @@ class Point:
 
 
 @dataclass(frozen=True)
-class PointShard:
-    point: int
-    index: int
-    shard: Any
+class Sweep:
+    """The study of a sweep. `rows` counts those of its tables."""
+
+    kind: str
+    points: list[Point]
+    rows: int
 
 
 def grid(schema: Params, params: Mapping[str, Any]) -> list[dict[str, Any]]:
@@ -67,51 +74,77 @@ def for_all_points(table: Table, points: Sequence[Mapping[str, Any]]) -> Table:
     return replace(table, more=union)
 
 
-@dataclass(frozen=True)
-class Sweep:
-    """The `Steps` of a sweep over other steps. Its study is a list of points."""
+def check(analysis: Analysis, request: Request) -> Sweep:
+    """Every point is checked, and what is the same in their studies is held once."""
+    settings, rows = (
+        grid(analysis.inputs.schema, request.params),
+        sum(map(len, request.tables.values())),
+    )
+    if len(settings) * rows > limits.SWEEP_ROWS:
+        raise LimitError(
+            f"The sweep's points times its rows make {len(settings) * rows:,}, and may make "
+            f"{limits.SWEEP_ROWS:,}. Split it."
+        )
+    check_point, _ = analysis.load()
+    spaces, interned, points = RememberedLookups(request.spaces), Interned(), []
+    for params in settings:
+        study = interned(check_point(replace(request, params=params, spaces=spaces)))
+        points.append(Point(plain({name: params[name] for name in request.params["sweep"]}), study))
+    return Sweep(analysis.kind, points, rows)
 
-    steps: Steps
-    schema: Params
 
-    def check(self, request: Request) -> list[Point]:
-        points = grid(self.schema, request.params)
-        if (rows := len(points) * sum(map(len, request.tables.values()))) > limits.SWEEP_ROWS:
-            raise LimitError(
-                f"The sweep's points times its rows make {rows:,}, and may make "
-                f"{limits.SWEEP_ROWS:,}. Split it."
-            )
-        return [
-            Point(
-                plain({name: params[name] for name in request.params["sweep"]}),
-                self.steps.check(replace(request, params=params)),
-            )
-            for params in points
+def analyse(sweep: Sweep, context: Context) -> Steps:
+    _, analyse_point = find_analysis(sweep.kind).load()
+    if inspect.isgeneratorfunction(analyse_point):
+        results = yield from _in_step(sweep, analyse_point, context)
+    else:
+        # An analysis of one step states no cost, so its rows stand for it.
+        seconds = 0.01 + 1e-6 * sweep.rows
+        results = yield Round([task(seconds, _run_whole, n) for n in range(len(sweep.points))])
+    return _combine([point.values for point in sweep.points], results)
+
+
+def _in_step(
+    sweep: Sweep, analyse_point: Analyse, context: Context
+) -> Generator[Round, list[Any], list[Result]]:
+    """Each round holds the next round of every point that has one."""
+    plans = []
+    for point in sweep.points:
+        with _at(point, replace(context, progress=part_of(context.progress, 0, 0))) as own:
+            plans.append(Plan(analyse_point, point.study, own))
+    while any(plan.shards for plan in plans):
+        tasks = [
+            task(shard.seconds, _run_shard, number, shard)
+            for number, plan in enumerate(plans)
+            for shard in plan.shards
         ]
+        until = sum(plan.until if plan.shards else 1 for plan in plans) / len(plans)
+        outputs = iter((yield Round(tasks, until)))
+        for point, plan in zip(sweep.points, plans, strict=True):
+            if plan.shards:
+                with _at(point, context):
+                    plan.advance([next(outputs) for _ in plan.shards])
+    return [plan.result for plan in plans]
 
-    def plan(self, points: list[Point], rounds: Sequence[Sequence[Any]]) -> Round | None:
-        shards, until = [], []
-        for number, (point, own) in enumerate(zip(points, _split(points, rounds), strict=True)):
-            # A point that sat out the last round has finished.
-            planned = self.steps.plan(point.study, own) if len(own) == len(rounds) else None
-            if planned:
-                shards += [PointShard(number, *shard) for shard in enumerate(planned.shards)]
-            until.append(planned.until if planned else 1)
-        return Round(shards, sum(until) / len(until)) if shards else None
 
-    def run(self, points: list[Point], shard: PointShard, context: Context) -> tuple[int, Any]:
-        point = points[shard.point]
-        seed = point.values.get("seed", context.seed)
-        own = replace(context, seed=seed, place=(context.place[0], shard.index))
-        try:
-            return shard.point, self.steps.run(point.study, shard.shard, own)
-        except InputError as error:
-            raise InputError(f"At {_label(point.values)}: {error.detail}", **error.facts) from None
+def _run_shard(sweep: Sweep, context: Context, number: int, shard: Shard) -> list[Any]:
+    with _at(sweep.points[number], context) as own:
+        return shard.run(sweep.points[number].study, own)
 
-    def merge(self, points: list[Point], rounds: Sequence[Sequence[Any]]) -> Result:
-        owns = zip(points, _split(points, rounds), strict=True)
-        results = [self.steps.merge(point.study, own) for point, own in owns]
-        return _combine([point.values for point in points], results)
+
+def _run_whole(sweep: Sweep, context: Context, number: int) -> Any:
+    _, analyse_point = find_analysis(sweep.kind).load()
+    with _at(sweep.points[number], context) as own:
+        return analyse_point(sweep.points[number].study, own)
+
+
+@contextlib.contextmanager
+def _at(point: Point, context: Context) -> Iterator[Context]:
+    """The context that the point would have alone. A refusal names the point."""
+    try:
+        yield Context(point.values.get("seed", context.seed), context.progress, context.spaces)
+    except InputError as error:
+        raise InputError(f"At {_label(point.values)}: {error.detail}", **error.facts) from None
 
 
 def point_results(result: Result) -> Iterator[tuple[str, Result]]:
@@ -125,14 +158,6 @@ def point_results(result: Result) -> Iterator[tuple[str, Result]]:
         provenance = {**result.provenance, **point["provenance"], "params": params}
         alone = replace(result, summary=point["summary"], tables=tables, provenance=provenance)
         yield _label(point["values"]), alone
-
-
-def _split(points: list[Point], rounds: Sequence[Sequence[Any]]) -> list[list[list[Any]]]:
-    owns: list[list[list[Any]]] = [[] for _ in points]
-    for outputs in rounds:
-        for point, tagged in itertools.groupby(outputs, key=lambda output: output[0]):
-            owns[point].append([output for _, output in tagged])
-    return owns
 
 
 def _combine(points: list[dict[str, Any]], results: list[Result]) -> Result:

@@ -1,50 +1,102 @@
-"""Cutting work into shards, by rough seconds on one core that are reckoned from sizes alone."""
+"""What an analysis is written with: tasks, the rounds that they come in, and their context.
 
-import itertools
-import math
-from collections.abc import Callable, Iterator, Sequence
-from typing import Protocol, TypeVar
+An analysis whose work is one step is a function, `analyse(study, context) -> Result`. Any other is
+a generator, which yields each `Round` of tasks, is sent their outputs, and returns its `Result`:
+
+    def analyse(study: Study, context: Context) -> Steps:
+        fits = yield Round([task(0.1, fit, name) for name in study.names])
+        return result_of(study, fits)
+
+The study, the tasks' arguments and their outputs travel between processes, so they are made of
+what `doxa.codec` holds: scalars, lists, tuples, dicts, arrays, DataFrames and doxa's dataclasses.
+Threads share them, so nothing changes what it is given. A worker that takes over a job runs the
+generator again on the stored outputs, so the work belongs in the tasks, and nothing may depend on
+the clock.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Generator, Hashable, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
+
+from doxa.result import Result
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from doxa.spaces.interface import Spaces
 
 # Long enough to dwarf what a shard costs a server, and short enough to keep every core busy.
 SHARD_SECONDS = 0.5
 
 # Takes the share of some work that is done, and raises if the job is no longer wanted.
 Progress = Callable[[float], None]
+Arguments = ParamSpec("Arguments")
+T = TypeVar("T")
 
 
-class Task(Protocol):
-    """A piece of work that is not cut further. A shard is a list of them."""
+@dataclass(frozen=True)
+class Context:
+    """What a task may use. Call `progress` about twice a second, so that a job can be canceled.
 
-    @property
-    def seconds(self) -> float: ...
+    `position` is the task's round and its index there.
+    """
+
+    seed: int
+    progress: Progress
+    spaces: Spaces
+    position: tuple[int, ...] = ()
+    kept: dict[Hashable, Any] = field(default_factory=dict)
+
+    def rng(self) -> np.random.Generator:
+        """The task's own random stream, the same wherever and however often it runs."""
+        import numpy as np
+
+        return np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=self.position))
+
+    def reuse(self, key: Hashable, make: Callable[[], T]) -> T:
+        """A set-up that neighbouring tasks share. Only the latest is kept, to bound the memory."""
+        if key not in self.kept:
+            self.kept.clear()
+            self.kept[key] = make()
+        return self.kept[key]
 
 
-T = TypeVar("T", bound=Task)
+@dataclass(frozen=True)
+class Task:
+    """A piece of work that is not cut further. `task` makes one."""
+
+    seconds: float
+    function: str
+    arguments: tuple[Any, ...]
+    keywords: dict[str, Any]
 
 
-def shard_count(seconds: float) -> int:
-    return max(1, math.ceil(seconds / SHARD_SECONDS))
+def task(
+    seconds: float,
+    function: Callable[Concatenate[Any, Context, Arguments], Any],
+    /,
+    *arguments: Arguments.args,
+    **keywords: Arguments.kwargs,
+) -> Task:
+    """A call of `function(study, context, *arguments)`, which is at the top level of its module.
+
+    `seconds` is a rough cost on one core, reckoned from sizes. Keep it under 20. Raising a
+    `DoxaError` fails the job with that message.
+    """
+    return Task(float(seconds), f"{function.__module__}:{function.__name__}", arguments, keywords)
 
 
-def pack(tasks: Sequence[T]) -> list[list[T]]:
-    """Shards of about equal work. Neighbours stay together, since they often share their set-up."""
-    sizes = [min(task.seconds, SHARD_SECONDS) for task in tasks]
-    count = shard_count(sum(sizes))
-    each = sum(sizes) / count or 1
-    shards: list[list[T]] = [[] for _ in range(count)]
-    for task, size, end in zip(tasks, sizes, itertools.accumulate(sizes), strict=True):
-        shards[min(int((end - size / 2) / each), count - 1)].append(task)
-    return [shard for shard in shards if shard]
+@dataclass(frozen=True)
+class Round:
+    """Independent tasks, and the share of the job that should be done when they are."""
+
+    tasks: Sequence[Task]
+    until: float = 1.0
 
 
-def with_progress(tasks: Sequence[T], progress: Progress) -> Iterator[tuple[T, Progress]]:
-    """Each task with a progress of its own, which counts as done once the next is asked for."""
-    total, done = sum(task.seconds for task in tasks) or 1, 0.0
-    for task in tasks:
-        start, done = done, done + task.seconds
-        own = part_of(progress, start / total, done / total)
-        yield task, own
-        own(1)
+Steps = Generator[Round, list[Any], Result]
 
 
 def part_of(progress: Progress, start: float, end: float) -> Progress:

@@ -6,7 +6,7 @@ import zipfile
 import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import IO, Any
 
 import pandas as pd
 
@@ -16,11 +16,11 @@ from doxa.framework.declarations import find_analysis
 from doxa.framework.reruns import in_space, params_for_stored
 from doxa.jsonvalues import parse_json
 from doxa.report.drawings import draw_all
-from doxa.report.folder import json_file, result_files, zipped
+from doxa.report.folder import Content, json_file, result_files, write_zip
 from doxa.report.page import report_html
 from doxa.result import Result
 from doxa.tables.sources import Upload
-from doxa.tables.write import to_csv, to_upload
+from doxa.tables.write import csv_pieces, to_upload
 
 FORMAT = 1
 _PARAMETERS = "parameters.json"
@@ -50,18 +50,21 @@ class BundledJob:
     space: dict[str, str] | None
 
 
-def make_bundle(result: Result, tables: Mapping[str, pd.DataFrame]) -> bytes:
+def write_bundle(file: IO[bytes], result: Result, tables: Mapping[str, pd.DataFrame]) -> None:
     """The bundle of a result, and of its input tables as they were read."""
     space = result.provenance.get("space")
     # Another machine may have another default space, and must not use it unnoticed.
     params = in_space(params_for_stored(result.kind, result.provenance["params"], tables), space)
     job = {"format": FORMAT, "kind": result.kind, "params": params, "space": space}
-    files = {"README.txt": _readme(result).encode(), _PARAMETERS: json_file(job)}
+    files: dict[str, Content] = {
+        "README.txt": _readme(result).encode(),
+        _PARAMETERS: json_file(job),
+    }
     for name, table in tables.items():
         files[f"inputs/{name}.parquet"] = to_upload(name, table).data
-        files[f"inputs/{name}.csv"] = to_csv(table)
+        files[f"inputs/{name}.csv"] = csv_pieces([table])
     files |= {f"results/{name}": data for name, data in _results(result).items()}
-    return zipped(files, compresslevel=3)
+    write_zip(file, files, compresslevel=3)
 
 
 def open_bundle(path: str | os.PathLike[str]) -> BundledJob:
@@ -93,7 +96,7 @@ def _readme(result: Result) -> str:
     return text
 
 
-def _results(result: Result) -> dict[str, bytes]:
+def _results(result: Result) -> dict[str, Content]:
     drawings = draw_all(result, ("svg", "pdf"))
     files = result_files(result, report_html(result, [d for d in drawings if d.suffix == "svg"]))
     for drawing in drawings:

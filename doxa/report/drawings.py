@@ -10,17 +10,19 @@ import multiprocessing
 import os
 import signal
 import threading
+import warnings
 from collections.abc import Iterable, Sequence
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from dataclasses import dataclass
 
+from doxa import settings
 from doxa.framework.declarations import Analysis
 from doxa.report.figures import plots_of, render
 from doxa.report.plots import Plot
 from doxa.result import Result
 
 # Each process holds a copy of the result, and a report has few figures.
-_PROCESSES = min(os.cpu_count() or 1, 4)
+_PROCESSES = min(settings.cores(), 4)
 # As with a long TMPDIR, no shared memory, or a process that was killed.
 _NO_PROCESSES = (OSError, EOFError, NotImplementedError, BrokenExecutor)
 
@@ -49,7 +51,7 @@ def draw_in_processes(analyses: Iterable[Analysis]) -> None:
         return
     from multiprocessing import forkserver, resource_tracker
 
-    figures = [analysis.figures.partition(":")[0] for analysis in analyses]
+    figures = [analysis.figures.partition(":")[0] for analysis in analyses if analysis.figures]
     forkserver.set_forkserver_preload(["doxa.report.preload", "pandas", __name__, *figures])
     os.environ["PYTHONSAFEPATH"] = "1"  # Or it would import from the user's folder.
     with contextlib.suppress(*_NO_PROCESSES), contextlib.ExitStack() as starting:
@@ -94,6 +96,7 @@ def _failed(plot: Plot, suffix: str, error: Exception) -> Drawing:
 
 def _begin(result: Result) -> None:
     logging.disable()  # A fault's message can quote the data, and this is not the server's logger.
+    warnings.simplefilter("ignore")
     threading.Thread(target=_end_with_parent, daemon=True).start()
     _plots.extend(plots_of(result))
 

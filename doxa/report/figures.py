@@ -74,7 +74,9 @@ _drawing = threading.Lock()
 
 def plots_of(result: Result) -> list[Plot]:
     """The figures of a result, or of the first few points of a sweep."""
-    figures = pkgutil.resolve_name(find_analysis(result.kind).figures)
+    if not (name := find_analysis(result.kind).figures):
+        return []
+    figures = pkgutil.resolve_name(name)
     if not result.provenance["params"].get("sweep"):
         return list(figures(result))
     from doxa.framework.sweep import point_results

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable
+import textwrap
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 
 # Okabe and Ito's colours, ordered so that neighbours differ in lightness too.
 COLOURS = ("#0072B2", "#E69F00", "#000000", "#56B4E9", "#D55E00", "#009E73", "#CC79A7", "#999999")
+GREY = "#666666"
 _MARKERS = "os^vDPX*<>"
 _LINES = ("-", "--", "-.", ":")
 
@@ -42,6 +44,51 @@ def series_style(index: int) -> dict[str, Any]:
     }
 
 
+def panel_grid(
+    name: str,
+    caption: str,
+    cells: Sequence[Any],
+    draw_cell: Callable[[Axes, Any], None],
+    labels: tuple[str, str] | None = None,
+    *,
+    columns: int | None = None,
+    height: float | None = None,
+    share_y: bool = False,
+) -> Plot:
+    """A panel for each cell, with the x and y `labels` and the legend given once.
+
+    `columns`, and a panel's `height` in inches, follow from the number of cells unless given.
+    """
+    usual = {2: 2, 4: 2, 7: 4, 8: 4}.get(len(cells), 3 if len(cells) < 10 else 4)
+    across = min(columns or usual, len(cells))
+    rows = math.ceil(len(cells) / across)
+
+    def draw(figure: Figure) -> None:
+        legend: dict[str, Any] = {}
+        grid = figure.subplots(rows, across, squeeze=False, sharey=share_y).ravel()
+        for unused in grid[len(cells) :]:
+            unused.remove()
+        x, y = (wrapped(label) if across > 2 else label for label in labels or ("", ""))
+        for index, (axes, cell) in enumerate(zip(grid, cells, strict=False)):
+            axes.locator_params(nbins=5)  # Ticks are slow to draw.
+            draw_cell(axes, cell)
+            handles, names = axes.get_legend_handles_labels()
+            legend |= dict(zip(names, handles, strict=True))
+            if x and index + across >= len(cells):
+                axes.set_xlabel(x)
+            if y and index % across == 0:
+                axes.set_ylabel(y)
+        if legend:
+            figure.legend(list(legend.values()), list(legend), loc="outside upper center", ncols=4)
+
+    tall = 0.4 + rows * (height or {1: 3.1, 2: 2.6, 3: 2.0}.get(across, 1.7))
+    return Plot(name, caption, draw, (4.6 if len(cells) == 1 else 6.5, tall))
+
+
+def wrapped(label: str) -> str:
+    return textwrap.fill(label, 32)
+
+
 def panels(figure: Figure, count: int, columns: int = 3, **shared: Any) -> list[Axes]:
     """`count` axes in rows of `columns`. The keywords go to `Figure.subplots`."""
     columns = min(columns, count)
@@ -64,11 +111,9 @@ def shortened(name: str, width: int) -> str:
 def name_rows(axes: Axes, names: Iterable[str], width: int = 32) -> np.ndarray:
     """Label a row for each name, from the top, and return the rows' positions."""
     labels = [shortened(name, width) for name in names]
-    rows, beside = np.arange(len(labels)), axes.get_yaxis_text1_transform(3.5)[0]
-    # Texts and one broken line, since ticks with a grid take a quarter of such a figure's time.
-    for row, label in enumerate(labels):
-        axes.text(0, row, label, transform=beside, ha="right", va="center_baseline", size=7.5)
-    x, y, across = np.tile([0, 1, np.nan], len(rows)), rows.repeat(3), axes.get_yaxis_transform()
-    axes.plot(x, y, scalex=False, transform=across, color="0.92", lw=0.5, zorder=0.5)
-    axes.set(yticks=[], ylim=(len(rows) - 0.4, -0.6))
+    rows = np.arange(len(labels))
+    axes.set_yticks(rows, labels)
+    axes.tick_params(axis="y", length=0)
+    axes.grid(axis="y")
+    axes.set_ylim(len(rows) - 0.4, -0.6)
     return rows

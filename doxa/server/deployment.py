@@ -7,15 +7,16 @@ import time
 from collections.abc import Callable, Iterator
 
 from kombu.exceptions import OperationalError
-from redis import RedisError, ResponseError
+from redis import RedisError
 
 import doxa
 from doxa.errors import ConflictError, UnavailableError
 from doxa.server import broker
 from doxa.server.job_files import JobFiles
+from doxa.server.job_record import JobRecord
 from doxa.server.logs import log, log_exception
-from doxa.server.records import JobRecord, Records
-from doxa.server.store import Store, new_id
+from doxa.server.records import Records
+from doxa.server.store import Store
 
 
 class Deployment:
@@ -29,13 +30,9 @@ class Deployment:
 
     def announce(self) -> None:
         """Say which version runs here, and mark the store, for workers to check theirs against."""
-        self.records.redis.setnx("doxa:deployment", new_id())
         if not self.store.exists(self._marker()):
             self.store.save(self._marker(), {})
-        self.records.redis.set("doxa:version", doxa.__version__)
-
-    def version(self) -> str | None:
-        return self.records.redis.get("doxa:version")
+        self.records.announce_version()
 
     def wait_for_gateway(self, seconds: float) -> None:
         """Check the version, allowing for a gateway that is starting at the same time."""
@@ -47,7 +44,7 @@ class Deployment:
         return self.check_version()
 
     def check_version(self) -> None:
-        if (version := self.version()) != doxa.__version__:
+        if (version := self.records.version()) != doxa.__version__:
             found = f"the gateway is doxa {version}" if version else "no gateway uses this Redis"
             raise ConflictError(
                 f"This worker is doxa {doxa.__version__} and {found}, so it refuses the work. "
@@ -64,34 +61,42 @@ class Deployment:
     def wake(self) -> None:
         """Wake a worker if there is work and no message waits. Upkeep makes good a failure."""
         with contextlib.suppress(RedisError, OperationalError):
-            if self.records.call("needs_waking", broker.MESSAGES):
+            if self.records.needs_waking(broker.MESSAGES):
                 self.celery.send_task(broker.TASK, ignore_result=True)
 
     def requeue(self) -> None:
-        for job_id in self.records.call("requeue_expired"):
+        for job_id in self.records.requeue_expired():
             log("lease expired", logging.WARNING, job=job_id)
         self.wake()
 
+    def delete(self, job: JobRecord) -> None:
+        """The record goes last, so that a job is listed for as long as it has files."""
+        self.records.cancel(job.id)
+        self.files(job).remove()
+        self.records.delete(job.id)
+        self.files(job).remove()  # A worker may have written meanwhile.
+
     def tidy(self, owner: str, job_id: str) -> None:
-        job = self.records.get(job_id)
-        JobFiles(self.store, owner, job_id).tidy(job.state if job else None)
+        """Leave in the store what an ended job should have, and nothing of a deleted one."""
+        files, job = JobFiles(self.store, owner, job_id), self.records.get(job_id)
+        if job and job.has_ended:
+            files.finish(job)
+        # A job with inputs and no record is not deleted: Redis has lost it.
+        if not files.has_inputs() and not self.records.get(job_id):
+            files.remove()
 
     def tidy_overdue(self) -> None:
         """Remove the files that a killed process, or one that had lost its lease, left behind."""
-        for member in self.records.call("take_untidy"):
-            self.tidy(*member.split("/"))
-            self.records.redis.zrem("doxa:untidy", member)
-
-    def forget_deleted(self) -> None:
-        """Have Redis rewrite its log, which still holds the parameters of deleted jobs."""
-        redis = self.records.redis
-        if redis.exists("doxa:deleted") and redis.set("doxa:rewriting", 1, nx=True, ex=10):
-            redis.delete("doxa:deleted")
-            with contextlib.suppress(ResponseError):  # A hosted Redis may not allow it.
-                redis.bgrewriteaof()
+        for owner, job_id in self.records.take_untidy():
+            with contextlib.suppress(UnavailableError):  # It comes up again.
+                if self.records.get(job_id):
+                    self.tidy(owner, job_id)
+                else:
+                    JobFiles(self.store, owner, job_id).remove()
+                self.records.tidied(owner, job_id)
 
     def _marker(self) -> str:
-        return f"deployments/{self.records.redis.get('doxa:deployment')}"
+        return f"deployments/{self.records.deployment_id()}"
 
 
 @contextlib.contextmanager

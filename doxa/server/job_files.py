@@ -1,37 +1,58 @@
 """One job's files in the store.
 
-`inputs`, `result` and any report last until the job is deleted. What is under `work` lasts while it
-runs, and only the version of doxa that wrote it reads it.
+`record`, `inputs`, `result` and any report last until the job is deleted. What is under `work`
+lasts while it runs, and only the version of doxa that wrote it reads it.
 """
 
 import contextlib
-from dataclasses import replace
+import functools
+from collections.abc import Iterator
+from dataclasses import asdict, replace
 from typing import Any
 
 import doxa
 from doxa.errors import NotFoundError
-from doxa.framework.declarations import Round
-from doxa.framework.documents import model_document, result_document
+from doxa.framework.documents import StoredResult, result_document
+from doxa.framework.shards import Shard
 from doxa.framework.submission import Submission
 from doxa.result import Result
+from doxa.server.job_record import JobRecord
 from doxa.server.models import ModelStore
 from doxa.server.store import Store
-from doxa.states import UNFINISHED
 
 
 class JobFiles:
     def __init__(self, store: Store, owner: str, job_id: str) -> None:
-        self._store, self._id, self._folder = store, job_id, f"jobs/{job_id}"
+        self.owner, self.id = owner, job_id
+        self._store, self._folder = store, f"jobs/{job_id}"
         self._models = ModelStore(store, owner)
 
-    def save_submission(self, submission: Submission, first: Round) -> None:
+    def save_submission(self, job: JobRecord, submission: Submission) -> None:
         inputs = {
             "tables": submission.tables,
             "hashes": submission.hashes,
             "notes": submission.warnings,
             "rerun_of": submission.rerun_of,
         }
-        self._store.save_all({f"{self._folder}/inputs": inputs} | self._as_start(submission, first))
+        self.save_record(job)
+        self._store.save(f"{self._folder}/inputs", inputs)
+        self.save_start(submission)
+
+    def save_record(self, job: JobRecord) -> None:
+        """A copy of the record, from which the job is found again if Redis loses it."""
+        self._store.save(f"{self._folder}/record", asdict(job))
+
+    def record(self) -> JobRecord:
+        return JobRecord(**self._store.load(f"{self._folder}/record"))
+
+    def has_record(self) -> bool:
+        return self._store.exists(f"{self._folder}/record")
+
+    def has_inputs(self) -> bool:
+        return self._store.exists(f"{self._folder}/inputs")
+
+    def has_result(self) -> bool:
+        return self._store.exists(f"{self._folder}/result")
 
     def inputs(self) -> dict[str, Any]:
         """The submission's `tables`, `hashes`, `notes` and `rerun_of`."""
@@ -42,35 +63,38 @@ class JobFiles:
                 "The job's inputs are gone from the store. Submit them again."
             ) from None
 
-    def save_start(self, submission: Submission, first: Round) -> None:
-        self._store.save_all(self._as_start(submission, first))
+    def save_start(self, submission: Submission) -> None:
+        self._save_work("start", replace(submission, tables={}))
 
-    def start(self) -> tuple[Submission, Round]:
-        """The submission without its tables, which the study stands in for, and the first round."""
+    def start(self) -> Submission:
+        """The submission without its tables, which the study stands in for."""
         return self._work("start")
 
-    def save_round(self, number: int, planned: Round) -> None:
-        self._store.save_all(self._as_work(f"round-{number}", planned))
+    def save_shards(self, shards: list[Shard]) -> None:
+        self._save_work(f"round-{shards[0].round}", shards)
 
-    def round(self, number: int) -> Round:
-        return self._work(f"round-{number}") if number else self.start()[1]
+    def shards(self, round: int) -> list[Shard]:
+        return self._work(f"round-{round}")
 
-    def save_output(self, number: int, index: int, output: Any) -> None:
-        self._store.save_all(self._as_work(f"output-{number}-{index}", output))
+    def save_outputs(self, round: int, shard: int, outputs: list[Any]) -> None:
+        self._save_work(f"output-{round}-{shard}", outputs)
 
-    def output(self, number: int, index: int) -> Any:
-        return self._work(f"output-{number}-{index}")
+    def outputs(self, round: int, shard: int) -> list[Any]:
+        return self._work(f"output-{round}-{shard}")
 
     def save_result(self, result: Result) -> None:
-        models, documents = {}, {}
+        """The models go first, so that a result's are all there."""
+        models = {}
         for number, (name, model) in enumerate(result.models.items(), 1):
-            models[name] = replace(model, id=f"{self._id}-{number}")
-            documents[self._models.key(f"{self._id}-{number}")] = model_document(model)
-        documents[f"{self._folder}/result"] = result_document(replace(result, models=models))
-        self._store.save_all(documents)
+            models[name] = replace(model, id=f"{self.id}-{number}")
+            self._models.save(f"{self.id}-{number}", model)
+        self._store.save(f"{self._folder}/result", result_document(replace(result, models=models)))
 
-    def packed_result(self) -> bytes:
-        return self._store.read(f"{self._folder}/result")
+    def result(self) -> StoredResult:
+        return StoredResult(functools.partial(self._store.read, f"{self._folder}/result"))
+
+    def packed_result(self) -> Iterator[bytes]:
+        return self._store.stream(f"{self._folder}/result")
 
     def save_report(self, page: str) -> None:
         self._store.save(f"{self._folder}/report", {"version": doxa.__version__, "page": page})
@@ -83,22 +107,25 @@ class JobFiles:
                 return kept["page"]
         return None
 
-    def tidy(self, state: str | None) -> None:
-        """Remove what a job in this state should not have. None is a job with no record."""
-        if state in UNFINISHED:
-            return
-        self._store.remove(self._folder if state is None else f"{self._folder}/work")
-        if state != "succeeded":
+    def finish(self, job: JobRecord) -> None:
+        """Keep an ended job's record, and remove what it no longer needs."""
+        self.save_record(job)
+        self._store.remove(f"{self._folder}/work")
+        if job.state != "succeeded":
             self._store.remove(f"{self._folder}/result")
-            for model_id in self._models.ids():
-                if model_id.startswith(f"{self._id}-"):
-                    self._models.remove(model_id)
+            self._remove_models()
 
-    def _as_start(self, submission: Submission, first: Round) -> dict[str, dict[str, Any]]:
-        return self._as_work("start", (replace(submission, tables={}), first))
+    def remove(self) -> None:
+        self._remove_models()
+        self._store.remove(self._folder)
 
-    def _as_work(self, name: str, value: Any) -> dict[str, dict[str, Any]]:
-        return {self._work_key(name): {"value": value}}
+    def _remove_models(self) -> None:
+        for model_id in self._models.ids():
+            if model_id.startswith(f"{self.id}-"):
+                self._models.remove(model_id)
+
+    def _save_work(self, name: str, value: Any) -> None:
+        self._store.save(self._work_key(name), {"value": value})
 
     def _work(self, name: str) -> Any:
         return self._store.load(self._work_key(name))["value"]

@@ -7,11 +7,14 @@ import os
 import shutil
 import sys
 import traceback
+import warnings
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 _MOST_BYTES = 100 * 2**20
+# The loggers whose messages are kept. Of any other, only where it logged.
+_SEE_NO_DATA = ("doxa", "gunicorn", "celery", "kombu", "billiard")
 _logger = logging.getLogger("doxa")
 
 
@@ -29,6 +32,12 @@ def start_logging(service: str, file: Path | None = None) -> None:
     handler.setFormatter(_JsonFormatter(service))
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
     _logger.setLevel(logging.INFO)
+    warnings.showwarning = _log_warning  # type: ignore[assignment]
+
+
+def _log_warning(message: object, category: type, filename: str, lineno: int, *_: object) -> None:
+    """A warning's message can quote a user's data, as matplotlib's do of a glyph that it lacks."""
+    log(category.__name__, logging.WARNING, frames=[f"{filename}:{lineno}"])
 
 
 def rotate(file: Path) -> None:
@@ -47,12 +56,13 @@ class _JsonFormatter(logging.Formatter):
         self.service = service
 
     def format(self, record: logging.LogRecord) -> str:
+        is_safe = record.name.partition(".")[0] in _SEE_NO_DATA
         line = {
             "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
             "level": record.levelname.lower(),
             "service": self.service,
             "pid": record.process,
-            "event": record.getMessage(),
+            "event": record.getMessage() if is_safe else f"{record.pathname}:{record.lineno}",
             **getattr(record, "facts", {}),
         }
         if record.exc_info and record.exc_info[0]:

@@ -1,6 +1,6 @@
 """Fitted models in the store, each under its owner."""
 
-from doxa.errors import NotFoundError
+from doxa.errors import ConflictError, NotFoundError
 from doxa.framework.documents import model_document
 from doxa.result import Model
 from doxa.server.store import Store, is_id
@@ -18,6 +18,14 @@ class ModelStore:
             return Model(id=model_id, **self._store.load(self.key(model_id)))
         except FileNotFoundError:
             raise _unknown(model_id) from None
+        except (ValueError, TypeError, KeyError, AttributeError):
+            raise ConflictError(
+                f"The model {model_id} is damaged. Delete it, and fit it or rerun its job again."
+            ) from None
+
+    def check_exists(self, model_id: str) -> None:
+        if not self._store.exists(self.key(model_id)):
+            raise _unknown(model_id)
 
     def ids(self) -> list[str]:
         """Newest first. A job's models have the job's id, a hyphen and a number."""

@@ -1,8 +1,9 @@
 -- Every change to a job's record, each one atomic. ARGV is an operation's name and its arguments.
 -- An operation may be sent again after a lost answer, so each is safe to repeat.
 --
--- A unit of work is a shard's index in the job's current round, or "plan": planning the next
--- round, or merging. A unit is in its job's `todo` list or under a lease, never both.
+-- A unit of work is a shard's index in the job's current round, or "plan": carrying the analysis on
+-- to its next round or its result. A job starts with round 0, which is a plan alone. A unit is in
+-- its job's `todo` list or under a lease, never both.
 --
 --   doxa:job:ID                 hash  the record
 --   doxa:job:ID:todo            list  units that nobody holds
@@ -10,7 +11,7 @@
 --   doxa:job:ID:ended           stream that wakes those who wait
 --   doxa:ready                  zset  jobs with units to do, by the seconds that they were served
 --   doxa:leases                 zset  tokens by when they expire
---   doxa:lease:TOKEN            hash  job, unit, since
+--   doxa:lease:TOKEN            hash  job, unit, since, owner, worker
 --   doxa:jobs:OWNER:KIND:STATE  zset  ids in order; KIND and STATE may be *
 --   doxa:key:OWNER:KEY          the id of the job that has this idempotency key
 --   doxa:untidy                 zset  OWNER/ID by when to look for files that should not be there
@@ -56,6 +57,8 @@ end
 
 local function start_round(id, round, shards, goal)
   local from = tonumber(field(id, 'progress'))
+  -- Until its shards have run, their number is the only sign of a job's size.
+  redis.call('HINCRBYFLOAT', record(id), 'served', math.max(shards - 1, 0) / 10)
   redis.call('HSET', record(id), 'round', round, 'done', 0, 'from', from,
     'span', math.max(goal - from, 0), 'shards:' .. round, shards)
   for shard = 0, shards - 1 do redis.call('RPUSH', record(id) .. ':todo', shard) end
@@ -63,12 +66,15 @@ local function start_round(id, round, shards, goal)
   offer(id)
 end
 
+local function advance(id, progress)
+  progress = math.max(math.min(progress, 0.99), field(id, 'progress'))
+  redis.call('HSET', record(id), 'progress', progress)
+end
+
 local function update_progress(id)
   local done = tonumber(field(id, 'done'))
   for _, share in ipairs(redis.call('HVALS', record(id) .. ':shares')) do done = done + share end
-  local progress = field(id, 'from') + field(id, 'span') * done / shards_in_round(id)
-  progress = math.max(math.min(progress, 0.99), field(id, 'progress'))
-  redis.call('HSET', record(id), 'progress', progress)
+  advance(id, field(id, 'from') + field(id, 'span') * done / shards_in_round(id))
 end
 
 local function tidy_later(owner, id, seconds)
@@ -122,6 +128,37 @@ local function retry(token, cause, limit, detail)
   return id
 end
 
+-- How many leases each owner and each worker holds.
+local function holdings()
+  local owners, workers = {}, {}
+  for _, token in ipairs(redis.call('ZRANGE', 'doxa:leases', 0, -1)) do
+    local owner, worker = unpack(redis.call('HMGET', 'doxa:lease:' .. token, 'owner', 'worker'))
+    owners[owner] = (owners[owner] or 0) + 1
+    workers[worker] = (workers[worker] or 0) + 1
+  end
+  return owners, workers
+end
+
+-- The first ready job of the owners that hold the fewest leases, and how many that is.
+local function next_job(owners)
+  local best, fewest
+  for _, id in ipairs(redis.call('ZRANGE', 'doxa:ready', 0, -1)) do
+    local count = owners[field(id, 'owner')] or 0
+    if not best or count < fewest then best, fewest = id, count end
+    if count == 0 then break end
+  end
+  return best, fewest
+end
+
+local function add_record(id, owner, key, state, ...)
+  if key ~= '' then redis.call('SET', 'doxa:key:' .. owner .. ':' .. key, id, 'NX') end
+  redis.call('HSET', record(id), 'id', id, 'owner', owner, 'key', key, 'created', now,
+    'progress', 0, 'attempts', 0, 'served', 0, 'round', 0, ...)
+  index(id, '*', true)
+  set_state(id, state)
+  if state == 'queued' then start_round(id, 0, 0, 0) end
+end
+
 local op = {}
 
 op.tidy_later = tidy_later
@@ -132,33 +169,38 @@ function op.unfinished(owner)
 end
 
 -- The new record, or that of the job with the same key; nothing if the owner has `most` unfinished.
-function op.create(id, owner, key, most, shards, goal, ...)
+function op.create(id, owner, key, most, ...)
   local first = key ~= '' and redis.call('GET', 'doxa:key:' .. owner .. ':' .. key)
   if first or field(id, 'id') then return redis.call('HGETALL', record(first or id)) end
   if op.unfinished(owner) >= tonumber(most) then return end
-  if key ~= '' then redis.call('SET', 'doxa:key:' .. owner .. ':' .. key, id) end
-  -- Until a job has run, its number of shards is the only sign of its size.
-  redis.call('HSET', record(id), 'id', id, 'owner', owner, 'key', key, 'created', now,
-    'progress', 0, 'attempts', 0, 'served', math.max(shards - 1, 0) / 10, ...)
-  index(id, '*', true)
-  set_state(id, 'queued')
-  start_round(id, 0, shards, goal)
+  add_record(id, owner, key, 'queued', ...)
   redis.call('ZREM', 'doxa:untidy', owner .. '/' .. id)
   return redis.call('HGETALL', record(id))
 end
 
-function op.claim(token, version, seconds)
+-- A job that was found in the store, unless it is being submitted or has just been deleted.
+function op.restore(id, owner, key, state, ...)
+  if field(id, 'id') or redis.call('ZSCORE', 'doxa:untidy', owner .. '/' .. id) then return end
+  add_record(id, owner, key, state, ...)
+  return 1
+end
+
+-- A worker runs `processes` units at once, and one more for an owner who has none running.
+function op.claim(token, version, seconds, worker, processes)
   if redis.call('GET', 'doxa:version') ~= version then return end
   local id, unit = held(token)
   if not id then
-    id = redis.call('ZRANGE', 'doxa:ready', 0, 0)[1]
-    if not id then return end
+    local owners, workers = holdings()
+    local running
+    id, running = next_job(owners)
+    if not id or (running > 0 and (workers[worker] or 0) >= tonumber(processes)) then return end
     unit = redis.call('LPOP', record(id) .. ':todo')
     if redis.call('HINCRBY', record(id), 'lost', -1) <= 0 then
       redis.call('HDEL', record(id), 'lost')
     end
     offer(id)
-    redis.call('HSET', 'doxa:lease:' .. token, 'job', id, 'unit', unit, 'since', now)
+    redis.call('HSET', 'doxa:lease:' .. token, 'job', id, 'unit', unit, 'since', now,
+      'owner', field(id, 'owner'), 'worker', worker)
     if field(id, 'state') == 'queued' then
       set_state(id, 'running')
       redis.call('HSET', record(id), 'started', now)
@@ -171,11 +213,15 @@ function op.claim(token, version, seconds)
   return { unit, redis.call('HGETALL', record(id)) }
 end
 
-function op.renew(token, seconds, share)
+-- `share` is of the shard that is done or, for a plan, of the whole job.
+function op.renew(token, seconds, reported_unit, share)
   local id, unit = held(token)
   if not id then return release(token) end
   redis.call('ZADD', 'doxa:leases', now + seconds, token)
-  if unit ~= 'plan' then
+  if unit ~= reported_unit then return 1 end
+  if unit == 'plan' then
+    advance(id, tonumber(share))
+  else
     redis.call('HSET', record(id) .. ':shares', token, share)
     update_progress(id)
   end
@@ -196,15 +242,15 @@ function op.finish_shard(token)
   return 'last'
 end
 
-function op.next_round(token, shards, goal)
+function op.next_round(token, round, shards, goal)
   local id = held(token)
   release(token)
-  if id then start_round(id, field(id, 'round') + 1, shards, goal) end
+  if id then start_round(id, round, shards, goal) end
   return id
 end
 
 -- A job that another version began starts again, since its shards and outputs are that version's.
-function op.restart(token, version, shards, goal)
+function op.restart(token, version)
   local id = held(token)
   release(token)
   if not id then return end
@@ -217,14 +263,15 @@ function op.restart(token, version, shards, goal)
     if is_tally then redis.call('HDEL', record(id), name) end
   end
   redis.call('HSET', record(id), 'version', version)
-  start_round(id, 0, shards, goal)
+  start_round(id, 0, 0, 0)
   return id
 end
 
 function op.finish_job(token, state, problem)
-  local id, unit = held(token)
+  local id = held(token)
   release(token)
-  if id and unit ~= 'plan' then count('shards', 1) end
+  -- A job with no round to share out counts as one shard.
+  if id and field(id, 'round') == '0' then count('shards', 1) end
   if id then end_job(id, state, problem) end
   return id
 end
@@ -274,10 +321,13 @@ function op.worker_present(name, seconds)
   redis.call('ZADD', 'doxa:workers', now + seconds, name)
 end
 
-function op.count_workers() return redis.call('ZCOUNT', 'doxa:workers', now, '+inf') end
+function op.workers() return redis.call('ZRANGEBYSCORE', 'doxa:workers', now, '+inf') end
 
+-- Whether some process could claim a unit, and no message is waiting to wake one.
 function op.needs_waking(messages)
-  return redis.call('EXISTS', 'doxa:ready') == 1 and redis.call('LLEN', messages) == 0
+  if redis.call('LLEN', messages) > 0 then return false end
+  local id, running = next_job(holdings())
+  return id ~= nil and (running == 0 or redis.call('ZCARD', 'doxa:leases') < #op.workers())
 end
 
 return op[ARGV[1]](unpack(ARGV, 2))

@@ -1,12 +1,12 @@
 """Job records in Redis, which are the truth about jobs. queue.lua makes every change to them."""
 
-import hashlib
+import contextlib
 import json
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from importlib import resources
-from typing import Any
+from typing import Any, Literal
 
 import redis
 from redis.backoff import ConstantBackoff
@@ -14,68 +14,31 @@ from redis.retry import Retry
 
 import doxa
 from doxa import limits
-from doxa.codec import FORMAT, check_format
 from doxa.errors import InputError
-from doxa.framework.declarations import Round
-from doxa.server.store import is_id
-from doxa.states import UNFINISHED
+from doxa.server.job_record import JobRecord
+from doxa.server.store import is_id, new_id
+
+PLAN = "plan"
+_FORMAT = 1
 
 
 @dataclass(frozen=True)
-class JobRecord:
-    """Times are seconds since 1970.
+class Claim:
+    """A unit of a job's work: a shard's index in its round, as text, or `PLAN`."""
 
-    `attempts` is the most that any one shard has needed, and `shards` has each round's number.
-    """
-
-    id: str
-    owner: str
-    kind: str
-    state: str
-    version: str
-    params: dict[str, Any]
-    fingerprint: str
-    progress: float
-    attempts: int
-    round: int
-    shards: list[int]
-    created: float
-    started: float | None
-    finished: float | None
-    error: dict[str, Any] | None
-
-    @property
-    def has_ended(self) -> bool:
-        return self.state not in UNFINISHED
-
-    @classmethod
-    def from_script(cls, flat: list[str]) -> "JobRecord":
-        """Lua gives a hash as its names and values in turn."""
-        return cls.from_hash(dict(zip(flat[::2], flat[1::2], strict=True)))
-
-    @classmethod
-    def from_hash(cls, fields: Mapping[str, str]) -> "JobRecord":
-        check_format(int(fields["format"]))
-        return cls(
-            **{k: fields[k] for k in ("id", "owner", "kind", "state", "version", "fingerprint")},
-            params=json.loads(fields["params"]),
-            progress=round(float(fields["progress"]), 4),
-            attempts=int(fields["attempts"]),
-            round=int(fields["round"]),
-            shards=[int(fields[f"shards:{number}"]) for number in range(int(fields["round"]) + 1)],
-            created=float(fields["created"]),
-            started=float(fields["started"]) if "started" in fields else None,
-            finished=float(fields["finished"]) if "finished" in fields else None,
-            error=json.loads(fields.get("error") or "null"),
-        )
+    unit: str
+    job: JobRecord
 
 
 class Records:
-    """`patience` is for how many seconds a call is tried again while Redis is down."""
+    """All that doxa asks of Redis. No other code knows its keys.
+
+    `patience` is for how many seconds a call is tried again while Redis is down.
+    """
 
     def __init__(self, url: str, patience: float = 0.5) -> None:
         try:
-            self.redis: Any = redis.Redis.from_url(
+            self._redis: Any = redis.Redis.from_url(
                 url,
                 decode_responses=True,
                 protocol=2,
@@ -89,52 +52,46 @@ class Records:
                 "DOXA_REDIS_URL must look like redis://:PASSWORD@HOST:6379/0."
             ) from None
         source = resources.files("doxa.server").joinpath("queue.lua").read_text()
-        self._script = self.redis.register_script(source)
+        self._script = self._redis.register_script(source)
 
-    def call(self, operation: str, *arguments: Any) -> Any:
-        # redis-py would send a NumPy float as its repr.
-        numbers = (float(value) if isinstance(value, float) else value for value in arguments)
-        return self._script(args=[operation, *numbers])
+    # Jobs
 
-    def create(
-        self,
-        job_id: str,
-        owner: str,
-        kind: str,
-        params: Mapping[str, Any],
-        first: Round,
-        key: str = "",
-        fingerprint: str = "",
-        most: int = limits.UNFINISHED_JOBS,
-    ) -> JobRecord | None:
-        """The new job, or the earlier one that has the same idempotency `key`.
+    def create(self, job: JobRecord, most: int = limits.UNFINISHED_JOBS) -> JobRecord | None:
+        """The new job, or the earlier one that has the same idempotency key.
 
         None if the owner has the `most` unfinished jobs that are allowed.
         """
-        fields = {
-            "format": FORMAT,
-            "version": doxa.__version__,
-            "kind": kind,
-            "params": json.dumps(params),
-            "fingerprint": fingerprint,
-        }
-        flat = [part for pair in fields.items() for part in pair]
-        size = len(first.shards), first.until
-        created = self.call("create", job_id, owner, _digest(key), most, *size, *flat)
-        return JobRecord.from_script(created) if created else None
+        created = self._call("create", job.id, job.owner, job.key, most, *_flat(job))
+        return _from_script(created) if created else None
+
+    def restore(self, job: JobRecord) -> bool:
+        """Add the record of a job that was found in the store. False if it is not missing."""
+        names = ("created", "started", "finished", "progress", "attempts")
+        past = {name: getattr(job, name) for name in names if getattr(job, name) is not None}
+        flat = _flat(job, **past, error=json.dumps(job.error))
+        return bool(self._call("restore", job.id, job.owner, job.key, job.state, *flat))
 
     def get(self, job_id: str) -> JobRecord | None:
-        fields = self.redis.hgetall(f"doxa:job:{job_id}") if is_id(job_id) else None
+        fields = self._redis.hgetall(f"doxa:job:{job_id}") if is_id(job_id) else None
         return JobRecord.from_hash(fields) if fields else None
 
     def with_key(self, owner: str, key: str) -> JobRecord | None:
-        return self.get(self.redis.get(f"doxa:key:{owner}:{_digest(key)}") or "") if key else None
+        return self.get(self._redis.get(f"doxa:key:{owner}:{key}") or "") if key else None
+
+    def unknown(self, job_ids: Sequence[str]) -> list[str]:
+        """Those that have no record, and are not being submitted or deleted."""
+        untidy = {member.partition("/")[2] for member in self._redis.zrange("doxa:untidy", 0, -1)}
+        reads = self._redis.pipeline(transaction=False)
+        for job_id in job_ids:
+            reads.exists(f"doxa:job:{job_id}")
+        known = zip(job_ids, reads.execute(), strict=True)
+        return [job_id for job_id, exists in known if not exists and job_id not in untidy]
 
     def wait(self, job_id: str, seconds: float) -> None:
         """Return when the job ends or the time is up."""
         deadline = time.monotonic() + seconds
         while (left := min(deadline - time.monotonic(), 5)) > 0:
-            if self.redis.xread({f"doxa:job:{job_id}:ended": 0}, block=int(left * 1000) + 1):
+            if self._redis.xread({f"doxa:job:{job_id}:ended": 0}, block=int(left * 1000) + 1):
                 return
 
     def page(
@@ -142,22 +99,128 @@ class Records:
     ) -> list[JobRecord]:
         """Newest first."""
         newest = f"({before}" if before else "+"
-        ids = self.redis.zrevrangebylex(_index(owner, kind, state), newest, "-", 0, limit)
-        reads = self.redis.pipeline(transaction=False)
+        ids = self._redis.zrevrangebylex(_index(owner, kind, state), newest, "-", 0, limit)
+        reads = self._redis.pipeline(transaction=False)
         for job_id in ids:
             reads.hgetall(f"doxa:job:{job_id}")
         return [JobRecord.from_hash(fields) for fields in reads.execute() if fields]
 
     def count(self, owner: str, kind: str | None, state: str | None) -> int:
-        return self.redis.zcard(_index(owner, kind, state))
+        return self._redis.zcard(_index(owner, kind, state))
 
     def unfinished(self, owner: str) -> int:
-        return self.call("unfinished", owner)
+        return self._call("unfinished", owner)
+
+    def cancel(self, job_id: str) -> None:
+        self._call("cancel", job_id)
+
+    def delete(self, job_id: str) -> None:
+        self._call("delete", job_id)
+
+    # Leases. Each is known by a token, and a change gives False once its token has lost it.
+
+    def claim(self, token: str, seconds: float, worker: str, processes: int) -> Claim | None:
+        claimed = self._call("claim", token, doxa.__version__, seconds, worker, processes)
+        return Claim(claimed[0], _from_script(claimed[1])) if claimed else None
+
+    def renew(self, token: str, seconds: float, unit: str, share: float) -> bool:
+        return bool(self._call("renew", token, seconds, unit, share))
+
+    def finish_shard(self, token: str) -> Literal["recorded", "last", "lost"]:
+        """After a round's last shard, the lease is for the plan."""
+        return self._call("finish_shard", token)
+
+    def next_round(self, token: str, round: int, shards: int, until: float) -> bool:
+        return bool(self._call("next_round", token, round, shards, until))
+
+    def restart(self, token: str) -> bool:
+        return bool(self._call("restart", token, doxa.__version__))
+
+    def finish_job(self, token: str, problem: Mapping[str, Any] | None) -> bool:
+        """It has failed if there is a `problem`."""
+        state = "failed" if problem else "succeeded"
+        return bool(self._call("finish_job", token, state, json.dumps(problem)))
+
+    def crashed(self, task_id: str) -> str | None:
+        """Retry what a Celery task held when its process died, and give the job's id."""
+        return self._call("crashed", task_id)
+
+    def requeue_expired(self) -> list[str]:
+        return self._call("requeue_expired")
+
+    def count_leases(self) -> int:
+        return self._redis.zcard("doxa:leases")
+
+    def needs_waking(self, messages: str) -> bool:
+        """`messages` is the list in which Celery's wait."""
+        return bool(self._call("needs_waking", messages))
+
+    # Upkeep
+
+    def tidy_later(self, owner: str, job_id: str, seconds: float) -> None:
+        self._call("tidy_later", owner, job_id, seconds)
+
+    def take_untidy(self) -> list[tuple[str, str]]:
+        """The owners and ids that are due. Each comes up again until it is `tidied`."""
+        return [member.partition("/")[::2] for member in self._call("take_untidy")]
+
+    def tidied(self, owner: str, job_id: str) -> None:
+        self._redis.zrem("doxa:untidy", f"{owner}/{job_id}")
+
+    def forget_deleted(self) -> None:
+        """Have Redis rewrite its log, which still holds the parameters of deleted jobs."""
+        if self._redis.exists("doxa:deleted") and self._redis.set("doxa:rewriting", 1, 10, nx=True):
+            self._redis.delete("doxa:deleted")
+            with contextlib.suppress(redis.ResponseError):  # A hosted Redis may not allow it.
+                self._redis.bgrewriteaof()
+
+    # The deployment
+
+    def deployment_id(self) -> str:
+        """An id that lasts for as long as Redis keeps its data."""
+        self._redis.setnx("doxa:deployment", new_id())
+        return self._redis.get("doxa:deployment")
+
+    def version(self) -> str | None:
+        """The gateway's."""
+        return self._redis.get("doxa:version")
+
+    def announce_version(self) -> None:
+        self._redis.set("doxa:version", doxa.__version__)
+
+    def worker_present(self, name: str, seconds: float) -> None:
+        self._call("worker_present", name, seconds)
+
+    def workers(self) -> list[str]:
+        """Each process that runs shards, as host:pid."""
+        return self._call("workers")
+
+    def add_counts(self, counts: Mapping[str, int]) -> None:
+        for name, count in counts.items():
+            self._redis.hincrbyfloat("doxa:counts", name, count)
+
+    def counts(self) -> dict[str, float]:
+        return {name: float(total) for name, total in self._redis.hgetall("doxa:counts").items()}
+
+    def _call(self, operation: str, *arguments: str | float) -> Any:
+        return self._script(args=[operation, *arguments])
+
+
+def _flat(job: JobRecord, **more: str | float) -> list[str | float]:
+    """A new record's names and values in turn, as Lua takes them."""
+    fields: dict[str, str | float] = {
+        "format": _FORMAT,
+        "version": job.version,
+        "kind": job.kind,
+        "params": json.dumps(job.params),
+        "fingerprint": job.fingerprint,
+    }
+    return [part for pair in (fields | more).items() for part in pair]
+
+
+def _from_script(flat: list[str]) -> JobRecord:
+    return JobRecord.from_hash(dict(zip(flat[::2], flat[1::2], strict=True)))
 
 
 def _index(owner: str, kind: str | None, state: str | None) -> str:
     return f"doxa:jobs:{owner}:{kind or '*'}:{state or '*'}"
-
-
-def _digest(key: str) -> str:
-    return key and hashlib.sha256(key.encode()).hexdigest()

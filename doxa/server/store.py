@@ -7,20 +7,25 @@ import re
 import secrets
 import shutil
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from doxa.codec import pack, unpack
+from doxa.codec import packed_pieces, unpack
 from doxa.errors import InputError, StorageFullError, UnavailableError
 
 # Redis stops when it cannot write its log, so the last of a shared disk is left to it.
 RESERVE_BYTES = 32 * 2**20
+_BLOCK = 8 * 2**20
 
 
 def new_id() -> str:
     """An id that cannot be guessed, and sorts by when it was made."""
     return f"{time.time_ns() // 1000:013x}{secrets.token_hex(8)}"
+
+
+def time_of(made_id: str) -> float:
+    return int(made_id[:13], 16) / 1e6
 
 
 def is_id(text: str) -> bool:
@@ -46,24 +51,25 @@ class Store:
             Path(self._root).mkdir(mode=0o700, parents=True, exist_ok=True)
 
     def save(self, key: str, document: dict[str, Any]) -> None:
-        self.save_all({key: document})
-
-    def save_all(self, documents: Mapping[str, dict[str, Any]]) -> None:
-        """Several at once wait for the disk, or for S3, together."""
-        files = {f"{self._root}/{key}": pack(document) for key, document in documents.items()}
-        self.check_room(sum(map(len, files.values())))
+        path, pieces = f"{self._root}/{key}", packed_pieces(document)
+        self.check_room(sum(piece.nbytes for piece in pieces))
         with _explained():
             if self._is_local:
-                _write_durably(files)
+                _write_durably(Path(path), pieces)
             else:
-                self._fs.pipe(files)
+                self._fs.pipe_file(path, b"".join(pieces))
 
     def load(self, key: str) -> dict[str, Any]:
         return unpack(self.read(key))
 
-    def read(self, key: str) -> bytes:
+    def read(self, key: str, start: int | None = None, stop: int | None = None) -> bytes:
         with _explained():
-            return self._fs.cat_file(f"{self._root}/{key}")
+            return self._fs.cat_file(f"{self._root}/{key}", start=start, end=stop)
+
+    def stream(self, key: str) -> Iterator[bytes]:
+        with _explained():
+            size = self._fs.size(f"{self._root}/{key}")
+        return (self.read(key, at, min(at + _BLOCK, size)) for at in range(0, size, _BLOCK))
 
     def exists(self, key: str) -> bool:
         with _explained():
@@ -78,28 +84,37 @@ class Store:
         return []
 
     def remove(self, key: str) -> None:
-        """Remove a document or a whole folder, if it is there."""
-        with contextlib.suppress(FileNotFoundError), _explained():
-            self._fs.rm(f"{self._root}/{key}", recursive=True)
+        """Remove a document or a whole folder, if it is there, and see that it is gone.
+
+        S3 answers a delete that it has refused as a success. A second try is for a file that a
+        worker was just writing.
+        """
+        for _ in range(3):
+            with _explained(), contextlib.suppress(OSError):
+                self._fs.rm(f"{self._root}/{key}", recursive=True)
+            if not self.exists(key):
+                return
+        raise UnavailableError(
+            "The store refused to delete this, so it is still there. Allow deletes in "
+            "DOXA_STORE_URL (on S3, s3:DeleteObject), and try again."
+        )
 
     def check_room(self, size: int = 0) -> None:
         if self._is_local and shutil.disk_usage(self._root).free < size + RESERVE_BYTES:
             raise StorageFullError
 
 
-def _write_durably(files: Mapping[str, bytes]) -> None:
-    drafts = {path: Path(path).with_name(f".{secrets.token_hex(8)}") for path in files}
+def _write_durably(path: Path, pieces: list[memoryview]) -> None:
+    draft = path.with_name(f".{secrets.token_hex(8)}")
     try:
-        for path, draft in drafts.items():
-            draft.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            draft.write_bytes(files[path])
-        for path, draft in drafts.items():
-            with draft.open("rb", buffering=0) as file:
-                os.fsync(file.fileno())
-            draft.replace(path)
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with draft.open("wb") as file:
+            file.writelines(pieces)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
     except OSError:
-        for draft in drafts.values():
-            draft.unlink(missing_ok=True)
+        draft.unlink(missing_ok=True)
         raise
 
 

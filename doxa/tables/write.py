@@ -1,8 +1,8 @@
 """Tables as files."""
 
-import os
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+import io
+import itertools
+from collections.abc import Callable, Iterable, Iterator
 
 import orjson
 import pandas as pd
@@ -15,37 +15,48 @@ from doxa.tables.formats.delimited import FORMULA
 from doxa.tables.formats.objects import frame_grid
 from doxa.tables.sources import Upload
 
-_BLOCK_CELLS = 500_000
+_BLOCK_CELLS = 100_000
 _SIGNED_NUMBER = r"^[+-]\d+(\.\d+)?$"
 
 
-def to_csv(frame: pd.DataFrame) -> bytes:
+def csv_pieces(chunks: Iterable[pd.DataFrame]) -> Iterator[bytes]:
     """UTF-8 that a spreadsheet opens without running anything, and that doxa reads back exactly."""
-    header = _defused(pa.array([str(name) for name in frame.columns], pa.large_string()))
-    columns = [_defused(array) for array in _arrays(frame)]
-    table, rows = pa.table(columns, names=header.to_pylist()), _BLOCK_CELLS // (len(columns) + 1)
-
-    def write(start: int) -> pa.Buffer:
+    for number, block in enumerate(_blocks(chunks)):
+        header = _defused(pa.array(block.column_names, pa.large_string())).to_pylist()
+        table = pa.table([_defused(column) for column in block.columns], names=header)
         sink = pa.BufferOutputStream()
-        csv.write_csv(table.slice(start, rows), sink, csv.WriteOptions(include_header=not start))
-        return sink.getvalue()
+        csv.write_csv(table, sink, csv.WriteOptions(include_header=not number))
+        yield sink.getvalue().to_pybytes()
 
-    # Writing numbers as text is slow, and Arrow does it on one core.
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        later = pool.map(write, range(rows, len(table), rows))
-        return b"".join([write(0), *later])
+
+def json_pieces(chunks: Iterable[pd.DataFrame]) -> Iterator[bytes]:
+    """An array of rows, with null for NaN and infinity."""
+    for number, block in enumerate(_blocks(chunks)):
+        yield (b"," if number else b"[") + orjson.dumps(block.to_pylist())[1:-1]
+    yield b"]"
+
+
+def parquet_pieces(chunks: Iterable[pd.DataFrame]) -> Iterator[bytes]:
+    from pyarrow import parquet
+
+    tables, sink = map(_table, chunks), io.BytesIO()
+    first = next(tables)
+    with parquet.ParquetWriter(sink, first.schema) as writer:
+        for table in itertools.chain([first], tables):
+            writer.write_table(table.cast(first.schema))
+            yield sink.getvalue()
+            # The writer counts its own offsets, so the sink can start again.
+            sink.seek(0)
+            sink.truncate()
+    yield sink.getvalue()
+
+
+def to_csv(frame: pd.DataFrame) -> bytes:
+    return b"".join(csv_pieces([frame]))
 
 
 def to_json(frame: pd.DataFrame) -> bytes:
-    """An array of rows, with null for NaN and infinity."""
-    names = [str(name) for name in frame.columns]
-    columns = [array.to_pylist() for array in _arrays(frame)]
-    rows = [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
-    return orjson.dumps(rows)
-
-
-def to_parquet(frame: pd.DataFrame) -> bytes:
-    return _parquet(pa.table(_arrays(frame), names=[str(name) for name in frame.columns]))
+    return b"".join(json_pieces([frame]))
 
 
 def to_upload(name: str, frame: pd.DataFrame) -> Upload:
@@ -55,11 +66,24 @@ def to_upload(name: str, frame: pd.DataFrame) -> Upload:
     return Upload(f"{name}.parquet", _parquet(pa.table(columns, names=list(grid.header))))
 
 
-FORMATS: dict[str, tuple[str, Callable[[pd.DataFrame], bytes]]] = {
-    "csv": ("text/csv; charset=utf-8", to_csv),
-    "json": ("application/json", to_json),
-    "parquet": ("application/vnd.apache.parquet", to_parquet),
+# Each format's media type, and what writes a table's chunks of rows in it, piece by piece.
+FORMATS: dict[str, tuple[str, Callable[[Iterable[pd.DataFrame]], Iterator[bytes]]]] = {
+    "csv": ("text/csv; charset=utf-8", csv_pieces),
+    "json": ("application/json", json_pieces),
+    "parquet": ("application/vnd.apache.parquet", parquet_pieces),
 }
+
+
+def _blocks(chunks: Iterable[pd.DataFrame]) -> Iterator[pa.RecordBatch]:
+    """A table with no rows has one block, for its header."""
+    for chunk in chunks:
+        batch = pa.record_batch(_arrays(chunk), names=[str(name) for name in chunk.columns])
+        rows = max(_BLOCK_CELLS // (batch.num_columns + 1), 1)
+        yield from (batch.slice(start, rows) for start in range(0, max(len(batch), 1), rows))
+
+
+def _table(frame: pd.DataFrame) -> pa.Table:
+    return pa.table(_arrays(frame), names=[str(name) for name in frame.columns])
 
 
 def _arrays(frame: pd.DataFrame) -> list[pa.Array]:

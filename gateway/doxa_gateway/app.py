@@ -1,12 +1,25 @@
 """The gateway's application, assembled from its routes."""
 
+import functools
+
 from flask import Flask, Response
 from redis import RedisError
 
 from doxa.framework.declarations import find_analysis, find_family
 from doxa.server.deployment import every_second, redis_down, redis_explained
 from doxa.server.http.app import answer_error, create_api
-from doxa_gateway import cors, forwarding, jobs, operations, reports, results, submissions, web
+from doxa.server.recovery import reconcile
+from doxa_gateway import (
+    cors,
+    forwarding,
+    jobs,
+    operations,
+    reports,
+    results,
+    slots,
+    submissions,
+    web,
+)
 from doxa_gateway.auth import authenticate, open_to_all
 from doxa_gateway.backend import backend
 
@@ -34,23 +47,32 @@ def create_app() -> Flask:
     app.add_url_rule("/v1/models/<name>/fit", view_func=find_family, methods=["POST"])  # type: ignore[arg-type]
     open_to_all(app.view_functions["healthz"])
     app.before_request(authenticate)
+    app.before_request(slots.admit)
+    app.after_request(slots.dismiss)
     app.after_request(operations.count_answer)
     app.after_request(_keep_private)
     app.register_error_handler(RedisError, lambda error: answer_error(redis_down(error)))
     with redis_explained():
         backend().deployment.announce()
     every_second(_upkeep)
+    every_second(lambda: _reconcile(backend().deployment.records.deployment_id()))
     return app
 
 
 def _upkeep() -> None:
     deployment = backend().deployment
-    if deployment.version() is None:  # Redis was emptied, and the workers wait for this.
+    if deployment.records.version() is None:  # Redis was emptied, and the workers wait for this.
         deployment.announce()
     deployment.requeue()
     operations.publish_answers()
-    deployment.forget_deleted()
+    deployment.records.forget_deleted()
     deployment.tidy_overdue()
+
+
+@functools.lru_cache(maxsize=1)
+def _reconcile(deployment_id: str) -> None:
+    """At the start, and again whenever Redis has been emptied, which changes the id."""
+    reconcile(backend().deployment)
 
 
 def _keep_private(response: Response) -> Response:

@@ -11,8 +11,8 @@ from doxa.connection import Connection
 from doxa.errors import NotFoundError
 from doxa.framework.submission import Resources
 from doxa.server.deployment import Deployment
+from doxa.server.job_record import JobRecord
 from doxa.server.models import ModelStore
-from doxa.server.records import JobRecord
 from doxa.server.tokens import default_token
 from doxa.spaces.remote import RemoteSpaces
 

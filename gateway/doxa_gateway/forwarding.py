@@ -1,5 +1,7 @@
 """Routes that the model service and the embedding service answer."""
 
+import shutil
+import tempfile
 from typing import Any
 from urllib.parse import quote, urlencode
 
@@ -11,7 +13,7 @@ from doxa.connection import OWNER_HEADER, Connection
 from doxa.framework.declarations import Family, families
 from doxa.server.http.paging import PageQuery
 from doxa.spaces import schemas as spaces
-from doxa_gateway import schemas
+from doxa_gateway import schemas, slots
 from doxa_gateway.backend import backend
 from doxa_gateway.openapi import request_body
 
@@ -28,7 +30,7 @@ def models_blueprint(api: Api) -> Blueprint:
         )
         @blueprint.response(201, schemas.Model)
         def fit() -> Response:
-            return _forward(backend().models)
+            return _forward(backend().models, slots.fitting)
 
     for family in families().values():
         add_route(family)
@@ -98,7 +100,7 @@ def find_nearest(name: str) -> Response:
     return _forward(backend().embedding)
 
 
-def _forward(service: Connection) -> Response:
+def _forward(service: Connection, room: slots.Slots = slots.asking) -> Response:
     # Quoted again, so that a name in the path cannot steer it to another inner route.
     path = "/".join(quote(part, safe="").replace(".", "%2E") for part in request.path.split("/"))
     headers = {
@@ -106,6 +108,11 @@ def _forward(service: Connection) -> Response:
     }
     headers[OWNER_HEADER] = g.owner
     target = f"{path}?{urlencode(request.args)}"
-    answer = service.request(request.method, target, body=request.get_data(), headers=headers)
+    # The body waits on disk, since a client can be slow to send it and a slot slow to come.
+    with tempfile.SpooledTemporaryFile(2**20) as body:
+        shutil.copyfileobj(request.stream, body)
+        body.seek(0)
+        with room.held(g.owner):
+            answer = service.request(request.method, target, body=body.read(), headers=headers)
     kept = {name: answer.headers[name] for name in ("Location",) if name in answer.headers}
     return Response(answer.data, answer.status, kept, content_type=answer.headers["Content-Type"])

@@ -2,7 +2,6 @@
 
 import contextlib
 import re
-import threading
 from datetime import UTC, datetime
 from typing import Any
 
@@ -12,16 +11,12 @@ from marshmallow import RAISE
 from redis import RedisError
 
 from doxa import limits
-from doxa.errors import ConflictError
+from doxa.errors import ConflictError, DoxaError
 from doxa.server.http.paging import Page
-from doxa.server.records import JobRecord
-from doxa_gateway import schemas
+from doxa.server.job_record import JobRecord
+from doxa_gateway import schemas, slots
 from doxa_gateway.backend import backend, own_job
 from doxa_gateway.openapi import WAIT
-
-THREADS = 256
-# Past this many, a client that would wait is answered at once, so that threads are left for others.
-_waiting_room = threading.Semaphore(THREADS - 64)
 
 blueprint = Blueprint("jobs", __name__, url_prefix="/v1/jobs", description="Jobs and their states")
 
@@ -49,10 +44,13 @@ def show_job(job_id: str) -> dict[str, Any]:
 @blueprint.response(200, schemas.Job)
 def cancel_job(job_id: str) -> dict[str, Any]:
     """Cancel a job that has not ended"""
-    backend().deployment.records.call("cancel", own_job(job_id).id)
+    deployment = backend().deployment
+    deployment.records.cancel(own_job(job_id).id)
     job = own_job(job_id)
     if job.state != "canceled":
         raise ConflictError(f"The job has already {job.state}. Delete it if it is not wanted.")
+    with contextlib.suppress(DoxaError):  # Upkeep comes back to it.
+        deployment.tidy(job.owner, job.id)
     return describe_job(job)
 
 
@@ -60,15 +58,14 @@ def cancel_job(job_id: str) -> dict[str, Any]:
 @blueprint.response(204)
 def delete_job(job_id: str) -> None:
     """Delete a job with its inputs, results and models, even while it runs"""
-    job, deployment = own_job(job_id), backend().deployment
-    deployment.records.call("delete", job.id)
-    deployment.tidy(job.owner, job.id)
+    backend().deployment.delete(own_job(job_id))
 
 
 def waited_for(job: JobRecord) -> JobRecord:
     """The job after the wait that the request prefers, if it prefers one."""
     preference = re.search(r'\bwait\s*=\s*"?(\d+\.?\d*)', request.headers.get("Prefer", ""), re.I)
-    if job.has_ended or not preference or not _waiting_room.acquire(blocking=False):
+    # With no slot to wait in, a client is answered at once, so that threads are left for others.
+    if job.has_ended or not preference or not slots.waiting.take(g.owner, wait=False):
         return job
     try:
         # The job is accepted whatever happens to Redis now, and the answer must say so.
@@ -78,7 +75,7 @@ def waited_for(job: JobRecord) -> JobRecord:
             return own_job(job.id)
         return job
     finally:
-        _waiting_room.release()
+        slots.waiting.release(g.owner)
 
 
 def describe_job(job: JobRecord) -> dict[str, Any]:

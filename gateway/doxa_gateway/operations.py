@@ -36,7 +36,7 @@ def readyz() -> dict[str, Any]:
     """200 if a job could run now; otherwise 503, naming the parts that are down"""
     down, workers = [], None
     try:
-        workers = backend().deployment.records.call("count_workers")
+        workers = len(backend().deployment.records.workers())
     except RedisError:
         down.append("redis")
     try:
@@ -74,14 +74,13 @@ def publish_answers() -> None:
     with _answers_lock:
         counted = _answers.copy()
         _answers.clear()
-    for name, count in counted.items():
-        backend().deployment.records.redis.hincrbyfloat("doxa:counts", name, count)
+    backend().deployment.records.add_counts(counted)
 
 
 class _Totals:
     def collect(self) -> Iterator[Metric]:
         records = backend().deployment.records
-        totals = {k: float(v) for k, v in records.redis.hgetall("doxa:counts").items()}
+        totals = records.counts()
         by_job = ["kind", "state"]
         families: dict[str, Any] = {
             "jobs": GaugeMetricFamily("doxa_jobs", "Stored jobs", labels=by_job),
@@ -97,5 +96,5 @@ class _Totals:
             elif name in families:
                 families[name].add_metric(labels, value)
         yield from [*families.values(), ended]
-        yield GaugeMetricFamily("doxa_workers", "Worker processes", records.call("count_workers"))
-        yield GaugeMetricFamily("doxa_leases", "Shards running", records.redis.zcard("doxa:leases"))
+        yield GaugeMetricFamily("doxa_workers", "Worker processes", len(records.workers()))
+        yield GaugeMetricFamily("doxa_leases", "Shards running", records.count_leases())

@@ -1,31 +1,30 @@
 """Routes to a finished job's report, bundle and figures, which are drawn on demand."""
 
 import contextlib
-import threading
-from collections.abc import Iterator
-from typing import Any
+import tempfile
+from collections.abc import Callable, Iterator
+from typing import IO, Any
 
-from flask import Response
+from flask import Response, g
 from flask_smorest import Blueprint
 from marshmallow import Schema, fields
 from redis import RedisError
+from werkzeug.wsgi import FileWrapper
 
 from doxa.errors import DoxaError, NotFoundError, suggestion
 from doxa.framework.declarations import analyses
-from doxa.report.bundle import make_bundle
+from doxa.report.bundle import write_bundle
 from doxa.report.drawings import draw_all, draw_in_processes
 from doxa.report.figures import MEDIA_TYPES, plots_of, render
-from doxa.report.folder import result_files, zipped
+from doxa.report.folder import stored_files, write_zip
 from doxa.report.page import report_html, report_policy
+from doxa_gateway import slots
 from doxa_gateway.backend import backend, own_job
 from doxa_gateway.results import own_result
 
 blueprint = Blueprint(
     "reports", __name__, url_prefix="/v1/jobs", description="Reports, bundles and figures"
 )
-# Each holds a whole result in memory.
-_writers = threading.Semaphore(3)
-_SAVING_SECONDS = 30
 
 
 class FilesQuery(Schema):
@@ -54,10 +53,11 @@ def show_report(job_id: str) -> Response:
 def download_bundle(job_id: str) -> Response:
     """Download a job's inputs, parameters and results"""
     with _drawing():
-        result = own_result(job_id)
-        bundle = make_bundle(result, backend().deployment.files(own_job(job_id)).inputs()["tables"])
-    headers = {"Content-Disposition": 'attachment; filename="bundle.zip"'}
-    return Response(bundle, mimetype="application/zip", headers=headers)
+        result = own_result(job_id).open()
+        tables = backend().deployment.files(own_job(job_id)).inputs()["tables"]
+        response = _zip_response(lambda file: write_bundle(file, result, tables))
+    response.headers["Content-Disposition"] = 'attachment; filename="bundle.zip"'
+    return response
 
 
 @blueprint.get("/<job_id>/result.zip")
@@ -66,17 +66,17 @@ def download_bundle(job_id: str) -> Response:
 def download_files(query: dict[str, bool], job_id: str) -> Response:
     """Download the summary, every table and the report"""
     report = _own_report(job_id) if query["report"] else None
-    with _writers:
-        files = result_files(own_result(job_id), report)
-    return Response(zipped(files, compresslevel=0), mimetype="application/zip")
+    files = stored_files(own_result(job_id), report)
+    with slots.drawing.held(g.owner):
+        return _zip_response(lambda file: write_zip(file, files, compresslevel=0))
 
 
 @blueprint.get("/<job_id>/figures")
 @blueprint.response(200, FigureList)
 def list_figures(job_id: str) -> dict[str, Any]:
     """List a job's figures, in the order of its report"""
-    with _writers:
-        plots = plots_of(own_result(job_id))
+    with slots.drawing.held(g.owner):
+        plots = plots_of(own_result(job_id).open())
     folder = f"/v1/jobs/{job_id}/figures"
     figures = [
         {
@@ -97,8 +97,8 @@ def download_figure(job_id: str, name: str, suffix: str) -> Response:
         raise NotFoundError(
             f"There is no format {suffix[:60]!r}. {suggestion(suffix, MEDIA_TYPES)}"
         )
-    with _writers:
-        plots = {plot.name: plot for plot in plots_of(own_result(job_id))}
+    with slots.drawing.held(g.owner):
+        plots = {plot.name: plot for plot in plots_of(own_result(job_id).open())}
         if name not in plots:
             raise NotFoundError(f"The job has no figure {name[:60]!r}. {suggestion(name, plots)}")
         return Response(render(plots[name], suffix), mimetype=MEDIA_TYPES[suffix])
@@ -110,22 +110,31 @@ def _own_report(job_id: str) -> str:
     if kept := deployment.files(job).report():
         return kept
     with _drawing():
-        result = own_result(job_id)
+        result = own_result(job_id).open()
         page = report_html(result, drawings := draw_all(result))
     if any(drawing.fault for drawing in drawings):
         return page
     # Failing to keep the report is no reason to withhold it.
     with contextlib.suppress(DoxaError, RedisError, FileNotFoundError):
-        # The job may have been deleted meanwhile, and then must leave no file.
-        deployment.records.call("tidy_later", job.owner, job.id, _SAVING_SECONDS)
         deployment.files(job).save_report(page)
-        deployment.tidy(job.owner, job.id)
+        deployment.tidy(job.owner, job.id)  # It may have been deleted meanwhile.
     return page
 
 
 @contextlib.contextmanager
 def _drawing() -> Iterator[None]:
-    with _writers:
+    with slots.drawing.held(g.owner):
         # Not at the start, since a server whose clients want only tables needs none.
         draw_in_processes(analyses().values())
         yield
+
+
+def _zip_response(write: Callable[[IO[bytes]], None]) -> Response:
+    """From a file with no name, so that a large one takes no memory and none is left behind."""
+    file = tempfile.TemporaryFile()  # noqa: SIM115
+    write(file)
+    size = file.tell()
+    file.seek(0)
+    response = Response(FileWrapper(file, 2**20), mimetype="application/zip")
+    response.content_length = size
+    return response

@@ -4,10 +4,9 @@ import contextlib
 from dataclasses import replace
 from typing import Any
 
-from doxa.codec import unpack
 from doxa.framework.reruns import check_stored, in_space
 from doxa.framework.submission import Submission
-from doxa.server.records import JobRecord
+from doxa.server.job_record import JobRecord
 from doxa.tables.options import READING_OPTIONS
 from doxa_gateway.backend import backend, own_resources
 
@@ -16,7 +15,7 @@ def check_rerun(job: JobRecord, changes: dict[str, Any]) -> Submission:
     files, params, space = backend().deployment.files(job), job.params, None
     if "space" in params:
         with contextlib.suppress(FileNotFoundError):
-            space = unpack(files.packed_result())["provenance"].get("space")
+            space = files.result().head["provenance"].get("space")
     # A fitted model brings its own space.
     if space and not params.get("model"):
         named = in_space(params, space)

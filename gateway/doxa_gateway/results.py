@@ -2,16 +2,14 @@
 
 from typing import Any
 
-from flask import Response, request
+from flask import Response, g, request
 from flask_smorest import Blueprint
 
-from doxa.codec import decode, unpack
 from doxa.connection import BINARY
 from doxa.errors import ConflictError, NotFoundError, suggestion
-from doxa.framework.documents import open_result
-from doxa.result import Result
+from doxa.framework.documents import StoredResult, describe_result
 from doxa.tables.write import FORMATS
-from doxa_gateway import schemas
+from doxa_gateway import schemas, slots
 from doxa_gateway.backend import backend, own_job
 
 blueprint = Blueprint("results", __name__, url_prefix="/v1/jobs", description="What jobs found")
@@ -21,36 +19,30 @@ blueprint = Blueprint("results", __name__, url_prefix="/v1/jobs", description="W
 @blueprint.response(200, schemas.Result)
 def show_result(job_id: str) -> dict[str, Any] | Response:
     """Get a job's finding, summary, warnings, tables, models and provenance"""
-    packed = _packed_result(job_id)
+    document = own_result(job_id).head
     if request.headers.get("Accept") == BINARY:
-        return Response(packed, mimetype=BINARY)
-    document = unpack(packed)
-    tables = [
-        {"name": name, **table, "link": f"/v1/jobs/{job_id}/result/{name}.csv"}
-        for name, table in document["tables"].items()
-    ]
-    models = [{"name": name, **model} for name, model in document["models"].items()]
-    return {**document, "tables": tables, "models": models}
+        return Response(
+            backend().deployment.files(own_job(job_id)).packed_result(), mimetype=BINARY
+        )
+    return describe_result(document, link=f"/v1/jobs/{job_id}/result/{{}}.csv")
 
 
 @blueprint.get("/<job_id>/result/<table>.<suffix>")
 @blueprint.doc(responses={200: {"description": "The table, as csv, json or parquet."}})
 def download_table(job_id: str, table: str, suffix: str) -> Response:
     """Download one result table"""
-    tables = unpack(_packed_result(job_id))["tables"]
+    result = own_result(job_id)
+    tables = result.head["tables"]
     if table not in tables:
         raise NotFoundError(f"The job has no table {table[:60]!r}. {suggestion(table, tables)}")
     if suffix not in FORMATS:
         raise NotFoundError(f"There is no format {suffix[:60]!r}. {suggestion(suffix, FORMATS)}")
     media_type, write = FORMATS[suffix]
-    return Response(write(decode(tables[table]["data"])), content_type=media_type)
+    pieces = slots.writing.paced(g.owner, write(result.chunks(table)))
+    return Response(pieces, content_type=media_type)
 
 
-def own_result(job_id: str) -> Result:
-    return open_result(unpack(_packed_result(job_id)))
-
-
-def _packed_result(job_id: str) -> bytes:
+def own_result(job_id: str) -> StoredResult:
     """The stored result of the caller's job, once it has succeeded."""
     job = own_job(job_id)
     if job.state != "succeeded":
@@ -59,6 +51,6 @@ def _packed_result(job_id: str) -> bytes:
             f"The job has no result: its state is {job.state}. {why}", state=job.state
         )
     try:
-        return backend().deployment.files(job).packed_result()
+        return backend().deployment.files(job).result()
     except FileNotFoundError:
         raise NotFoundError("The job's result is gone from the store. Rerun the job.") from None

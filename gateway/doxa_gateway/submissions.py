@@ -1,7 +1,7 @@
 """Routes that make jobs: check, store the inputs, write the record, wake a worker."""
 
 import hashlib
-import threading
+import time
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -11,21 +11,18 @@ from flask_smorest import Api, Blueprint
 from doxa.errors import BusyError, InputError
 from doxa.framework.declarations import Analysis, analyses, families, find_analysis
 from doxa.framework.describe import describe_analysis, describe_family
-from doxa.framework.submission import Submission, first_round
+from doxa.framework.submission import Submission
 from doxa.server.http.body import given_in_body, receive_body
-from doxa.server.job_files import JobFiles
+from doxa.server.job_record import JobRecord
 from doxa.server.logs import log
-from doxa.server.records import JobRecord
 from doxa.server.store import new_id
 from doxa.tables.sources import Upload
-from doxa_gateway import schemas
+from doxa_gateway import schemas, slots
 from doxa_gateway.backend import backend, own_job, own_resources
 from doxa_gateway.jobs import describe_job, waited_for
 from doxa_gateway.openapi import IDEMPOTENCY, WAIT, request_body
 from doxa_gateway.reruns import check_rerun
 
-# Reading tables takes memory and the processor, so each process reads only a few at a time.
-_readers = threading.Semaphore(4)
 # The files of a submission that never got its record are removed after this many seconds.
 _ABANDONED_SECONDS = 3600
 
@@ -75,11 +72,12 @@ def make_blueprint(api: Api) -> Blueprint:
 
 def _submit(analysis: Analysis, check: Callable[[dict[str, Any]], Submission]) -> Answer:
     records, key = backend().deployment.records, request.headers.get("Idempotency-Key", "")
+    key = key and hashlib.sha256(key.encode()).hexdigest()
     job = records.with_key(g.owner, key)
     if job is None:
         _check_room()
     receive_body()
-    with _readers:
+    with slots.reading.held(g.owner):
         given = given_in_body(analysis.inputs.table_names)
         fingerprint = _fingerprint(given) if key else ""
         job = job or _enqueue(check(given), key, fingerprint)
@@ -107,20 +105,18 @@ def _too_many_jobs() -> BusyError:
 
 
 def _enqueue(submission: Submission, key: str, fingerprint: str) -> JobRecord:
-    deployment, job_id, first = backend().deployment, new_id(), first_round(submission)
-    deployment.records.call("tidy_later", g.owner, job_id, _ABANDONED_SECONDS)
-    files = JobFiles(deployment.store, g.owner, job_id)
+    deployment, kind, params = backend().deployment, submission.kind, submission.params
+    new = JobRecord(new_id(), g.owner, kind, params, time.time(), key, fingerprint)
+    deployment.records.tidy_later(new.owner, new.id, _ABANDONED_SECONDS)
+    files = deployment.files(new)
     try:
-        files.save_submission(submission, first)
+        files.save_submission(new, submission)
     except Exception:
-        files.tidy(None)
+        files.remove()
         raise
-    most = backend().most_unfinished_jobs
-    job = deployment.records.create(
-        job_id, g.owner, submission.kind, submission.params, first, key, fingerprint, most
-    )
-    if job is None or job.id != job_id:
-        files.tidy(None)
+    job = deployment.records.create(new, backend().most_unfinished_jobs)
+    if job is None or job.id != new.id:
+        files.remove()
     if job is None:
         raise _too_many_jobs()
     deployment.wake()

@@ -5,7 +5,7 @@ from matplotlib.figure import Figure
 
 import doxa
 from doxa.analyses.certainty.example import simulate
-from doxa.framework.declarations import find_analysis
+from doxa.report.figures import plots_of
 
 
 @pytest.fixture
@@ -30,7 +30,7 @@ def test_means_are_matched_by_condition_and_position(ours, theirs):
     by_trial = expected.groupby("trial").mean().corr().iloc[0, 1] ** 2
     assert result.summary["comparison_r2_by_trial"] == pytest.approx(by_trial)
     assert any("leaves out 40 " in warning for warning in result.warnings)
-    *_, plot = find_analysis("certainty").plots(result)
+    *_, plot = plots_of(result)
     plot.draw(figure := Figure())
     assert [len(line.get_xdata()) for line in figure.axes[0].lines] == [200, 20]
 

@@ -1,4 +1,3 @@
-import collections
 import io
 
 import numpy as np
@@ -7,14 +6,13 @@ import pytest
 from matplotlib.figure import Figure
 
 import doxa
-from doxa.analyses.certainty import steps
+from doxa.analyses.certainty import analysis
 from doxa.analyses.certainty.example import simulate
 from doxa.analyses.certainty.learner.learner import Learner
 from doxa.analyses.certainty.mixed import regression
 from doxa.analyses.certainty.names import BEHAVIOURAL, MODELS, stem
-from doxa.codec import decode, encode
-from doxa.framework import tasks as shards
-from doxa.framework.declarations import find_analysis
+from doxa.report.figures import plots_of
+from tests.sharding import as_on_workers
 
 GIVEN = {"alpha": 0.64, "beta": 0}
 
@@ -267,33 +265,13 @@ def test_the_learner_goes_as_far_as_it_is_exact(trials, extra, grammar, models):
     assert warned(result, f"these objects have {3 + extra}") == (models == len(BEHAVIOURAL) + 1)
 
 
-@pytest.mark.parametrize(
-    ("binary", "seconds", "rounds"),
-    [
-        (True, 1e3, ["Everything"]),
-        (True, 0.02, ["Learn Regress", "Accuracy Describe Regress"]),
-        (False, 2e-4, ["Learn Regress", "Predict", "Accuracy Describe Regress"]),
-    ],
-)
-def test_shards_that_travel_give_the_result_of_one(binary, seconds, rounds, monkeypatch):
+@pytest.mark.parametrize("binary", [True, False])
+def test_shards_that_travel_give_the_result_of_one(binary, monkeypatch):
     trials = simulate(np.random.default_rng(0), 20, binary=binary)
-    whole, real, tasks = run(trials), steps.run, collections.defaultdict(set)
-
-    def through_the_codec(study, shard, context):
-        tasks[context.place[0]].update(type(task).__name__ for task in shard)
-        return decode(encode(real(decode(encode(study)), decode(encode(shard)), context)))
-
-    def for_redis(study, finished):
-        planned = plan(study, finished)
-        assert planned is None or type(planned.until) is float
-        return planned
-
-    plan = steps.plan
-    monkeypatch.setattr(steps, "plan", for_redis)
-    monkeypatch.setattr(steps, "run", through_the_codec)
-    monkeypatch.setattr(shards, "SHARD_SECONDS", seconds)
+    whole, rounds = run(trials), as_on_workers(monkeypatch)
+    monkeypatch.setattr(analysis, "SHARD_SECONDS", 1e-4)
     sharded = run(trials)
-    assert [" ".join(sorted(names)) for names in tasks.values()] == rounds
+    assert [len(shards) > 1 for shards in rounds] == [False, True, True]
     for name, table in whole.tables.items():
         pd.testing.assert_frame_equal(sharded.tables[name], table, rtol=1e-6)
 
@@ -309,7 +287,7 @@ def test_figures_draw(binary, feedback, names):
     trials = simulate(
         np.random.default_rng(0), 60, predictor="total_correct", binary=binary, feedback=feedback
     )
-    plots = list(find_analysis("certainty").plots(run(trials, feedback=feedback)))
+    plots = list(plots_of(run(trials, feedback=feedback)))
     assert [plot.name for plot in plots] == names.split()
     for plot in plots:
         plot.draw(figure := Figure(plot.size))

@@ -4,13 +4,13 @@ import pytest
 from scipy.stats import spearmanr
 
 import doxa
-from doxa.analyses.clustering import inference, steps, tasks, tsne
+from doxa.analyses.clustering import inference, sampling, tsne
 from doxa.analyses.clustering.partitions import in_place
 from doxa.analyses.clustering.posterior import Priors
 from doxa.codec import decode, encode
 from doxa.errors import InputError, LimitError
-from doxa.framework import tasks as shards
 from doxa.report.figures import plots_of, render
+from tests.sharding import as_on_workers
 
 
 def run(table, **params):
@@ -22,9 +22,9 @@ def first(result):
 
 
 def small_shards(monkeypatch, most_seconds):
-    monkeypatch.setattr(shards, "SHARD_SECONDS", 1e-3)
-    monkeypatch.setattr(tasks, "_TOGETHER_SECONDS", 4e-3)
-    monkeypatch.setattr(steps, "_MOST_SHARD_SECONDS", most_seconds)
+    monkeypatch.setattr(sampling, "_TOGETHER_SECONDS", 4e-3)
+    monkeypatch.setattr(sampling, "MOST_TASK_SECONDS", most_seconds)
+    return as_on_workers(monkeypatch, 1e-3)
 
 
 def same_partition(found, labels):
@@ -64,17 +64,9 @@ def test_nine_planted_clusters_are_found(planted, responses, seed):
 
 def test_chains_spread_over_shards_and_rounds_give_the_same_tables(responses, monkeypatch):
     table = responses(np.random.default_rng(0).integers(2, size=(30, 10)))
-    whole, shares, plans, plan = run(table), [], [], steps.plan
-
-    def through_the_store(study, rounds):
-        plans.append(decode(encode(plan(*decode(encode((study, rounds)))))))
-        return plans[-1]
-
-    monkeypatch.setattr(steps, "plan", through_the_store)
-    small_shards(monkeypatch, 6e-3)
-    spread = run(table, progress=shares.append)
-    assert len(plans) > 3 and len(plans[0].shards) >= 4
-    assert 0 <= min(shares) < 0.3 and 0.8 < max(shares) <= 1
+    whole, rounds = run(table), small_shards(monkeypatch, 6e-3)
+    spread = run(table)
+    assert len(rounds) > 2 and len(rounds[0]) >= 4
     for name, expected in whole.tables.items():
         pd.testing.assert_frame_equal(spread.tables[name], expected)
 

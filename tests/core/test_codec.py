@@ -7,7 +7,7 @@ from hypothesis.extra import numpy as arrays
 
 from doxa.codec import FORMAT, Sealed, decode, encode, unpack
 from doxa.errors import ConflictError
-from doxa.framework.declarations import Round
+from doxa.framework.tasks import Round
 
 FRAME = pd.DataFrame(
     {
@@ -61,3 +61,11 @@ def test_stored_bytes_cannot_name_other_code(name):
 def test_a_later_format_is_refused():
     with pytest.raises(ConflictError, match="Upgrade"):
         unpack(encode({"format": FORMAT + 1}))
+
+
+def test_an_array_that_occurs_twice_is_stored_and_read_once():
+    array = np.arange(10_000.0)
+    data = encode([array, {"again": array}, array.copy()])
+    first, again, copy = decode(data)
+    assert len(data) < 2.1 * array.nbytes
+    assert again["again"] is first and copy is not first

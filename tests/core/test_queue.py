@@ -2,14 +2,12 @@
 
 import contextlib
 
-import numpy as np
 import pytest
 from redis import RedisError
 
-import doxa
-from doxa.framework.declarations import Round
 from doxa.server.deployment import Deployment
 from doxa.server.job_files import JobFiles
+from doxa.server.job_record import JobRecord
 from doxa.server.stack.redis_server import embedded_redis
 from doxa.server.store import new_id
 from tests.running import started, until
@@ -35,42 +33,51 @@ def records(deployment):
     return deployment.records
 
 
-def create(records, shards, until=1.0):
-    return records.create(new_id(), "lab", "loocv", {}, Round(range(shards), until)).id
+def new(owner="lab"):
+    return JobRecord(new_id(), owner, "loocv", {}, 0)
 
 
-def claim(records, token, seconds=60):
+def create(records, shards, until=1.0, owner="lab"):
+    """A job that has been planned, which must be the next in line."""
+    job = records.create(new(owner)).id
+    assert claim(records, "planner") == ("plan", job)
+    records.next_round("planner", 1, shards, until)
+    return job
+
+
+def claim(records, token, seconds=60, worker="one", processes=10):
     """The unit, and its job's id."""
-    claimed = records.call("claim", token, doxa.__version__, seconds)
-    return claimed and (claimed[0], claimed[1][claimed[1].index("id") + 1])
+    claimed = records.claim(token, seconds, worker, processes)
+    return claimed and (claimed.unit, claimed.job.id)
 
 
 def test_only_the_last_shard_of_a_round_plans_and_repeats_change_nothing(records):
-    job = create(records, 2, until=np.float64(0.5))
+    job = create(records, 2, until=0.5)
     assert [claim(records, token) for token in "aabc"] == [("0", job), ("0", job), ("1", job), None]
-    outcomes = [records.call("finish_shard", token) for token in "aabb"]
+    outcomes = [records.finish_shard(token) for token in "aabb"]
     assert outcomes == ["recorded", "lost", "last", "last"]
-    assert records.get(job).progress == 0.5
-    assert [records.call("next_round", "b", 1, 1) for _ in range(2)] == [job, None]
-    assert (claim(records, "c"), records.get(job).round) == (("0", job), 1)
+    assert records.renew("b", 60, "1", 1.0) and records.get(job).progress == 0.5
+    assert records.renew("b", 60, "plan", 0.6) and records.get(job).progress == 0.6
+    assert [records.next_round("b", 3, 1, 1) for _ in range(2)] == [True, False]
+    assert (claim(records, "c"), records.get(job).round) == (("0", job), 3)
 
 
 def test_a_worker_that_lost_its_lease_can_change_nothing(records):
     job = create(records, 1)
     claim(records, "stale", seconds=0)
-    assert records.call("requeue_expired") == [job]
+    assert records.requeue_expired() == [job]
     assert claim(records, "fresh") == ("0", job)
-    assert records.call("renew", "stale", 60, 0.9) is None
-    assert records.call("finish_shard", "stale") == "lost"
-    assert records.call("finish_job", "stale", "failed", "{}") is None
+    assert not records.renew("stale", 60, "0", 0.9)
+    assert records.finish_shard("stale") == "lost"
+    assert not records.finish_job("stale", {"detail": "late"})
     assert (records.get(job).state, records.get(job).attempts) == ("running", 2)
 
 
 def test_a_planner_that_dies_is_replaced_and_its_shards_are_not_redone(records):
     job = create(records, 1)
     claim(records, "a", seconds=0)
-    records.call("finish_shard", "a")
-    records.call("requeue_expired")
+    records.finish_shard("a")
+    records.requeue_expired()
     assert (claim(records, "b"), claim(records, "c")) == (("plan", job), None)
 
 
@@ -78,7 +85,7 @@ def test_the_twentieth_expired_lease_fails_the_job(records):
     job = create(records, 1)
     for attempt in range(20):
         assert claim(records, f"token-{attempt}", seconds=0) == ("0", job)
-        records.call("requeue_expired")
+        records.requeue_expired()
     assert (records.get(job).state, claim(records, "more")) == ("failed", None)
     assert "lost 20 times" in records.get(job).error["detail"]
 
@@ -86,42 +93,58 @@ def test_the_twentieth_expired_lease_fails_the_job(records):
 def test_a_canceled_job_stays_canceled(records):
     job = create(records, 1)
     claim(records, "a")
-    records.call("finish_shard", "a")
-    records.call("cancel", job)
-    assert records.call("finish_job", "a", "succeeded", "") is None
+    records.finish_shard("a")
+    records.cancel(job)
+    assert not records.finish_job("a", None)
     assert (records.get(job).state, records.unfinished("lab")) == ("canceled", 0)
 
 
-def test_small_jobs_go_first_and_in_order(records):
-    big, first, second = create(records, 50), create(records, 1), create(records, 1)
-    assert [claim(records, token)[1] for token in "abc"] == [first, second, big]
+def test_new_jobs_go_before_a_big_one_and_in_order(records):
+    big, first, second = create(records, 50), records.create(new()), records.create(new())
+    assert [claim(records, token)[1] for token in "abc"] == [first.id, second.id, big]
 
 
 def test_a_lost_shard_goes_first(records):
     big = create(records, 50)
     claim(records, "a", seconds=0)
-    small = create(records, 1)
-    records.call("requeue_expired")
-    assert [claim(records, token) for token in "bc"] == [("0", big), ("0", small)]
+    small = records.create(new()).id
+    records.requeue_expired()
+    assert [claim(records, token) for token in "bc"] == [("0", big), ("plan", small)]
+
+
+def test_the_owner_with_the_fewest_units_running_goes_first(records):
+    heavy = [records.create(new("heavy")).id for _ in range(5)]
+    light = [records.create(new("light")).id for _ in range(2)]
+    order = [claim(records, token)[1] for token in "abcde"]
+    assert order == [heavy[0], light[0], heavy[1], light[1], heavy[2]]
+
+
+def test_a_full_worker_has_room_only_for_an_owner_with_nothing_running(records):
+    records.worker_present("one", 60)
+    job = create(records, 5)
+    assert [claim(records, token, processes=1) for token in "ab"] == [("0", job), None]
+    assert not records.needs_waking("messages")
+    other = records.create(new("other")).id
+    assert records.needs_waking("messages")
+    assert claim(records, "c", processes=1) == ("plan", other)
+    assert claim(records, "d", worker="two", processes=1) == ("1", job)
 
 
 def test_a_restart_takes_the_job_from_all_who_hold_its_old_shards(records):
-    job, other = create(records, 3), create(records, 50)
+    job = create(records, 3)
     assert [claim(records, token) for token in "ab"] == [("0", job), ("1", job)]
-    assert [records.call("restart", token, "9.9", 1, 1) for token in "ab"] == [job, None]
-    assert (records.get(job).version, records.get(job).shards) == ("9.9", [1])
-    assert [claim(records, token) for token in "cd"] == [("0", job), ("0", other)]
+    assert [records.restart(token) for token in "ab"] == [True, False]
+    assert [claim(records, token) for token in "cd"] == [("plan", job), None]
 
 
 def test_the_limit_on_unfinished_jobs_is_exact(records):
-    made = [records.create(new_id(), "lab", "loocv", {}, Round([0]), most=2) for _ in range(3)]
-    assert [job is not None for job in made] == [True, True, False]
+    assert [records.create(new(), most=2) is not None for _ in range(3)] == [True, True, False]
 
 
 def test_files_with_no_record_are_removed_and_those_of_a_live_job_are_not(deployment, records):
     orphan, live = new_id(), create(records, 1)
     for job in (orphan, live):
-        JobFiles(deployment.store, "lab", job).save_output(0, 0, "data")
-        records.call("tidy_later", "lab", job, 0)
+        JobFiles(deployment.store, "lab", job).save_outputs(0, 0, ["data"])
+        records.tidy_later("lab", job, 0)
     deployment.tidy_overdue()
     assert deployment.store.names("jobs") == [live]

@@ -12,13 +12,11 @@ import pandas as pd
 import pytest
 
 import doxa
-from doxa.codec import unpack
-from doxa.framework.documents import open_result
 from doxa.framework.reruns import params_for_stored
 from doxa.report.page import report_html
 from doxa.server.job_files import JobFiles
+from doxa.server.job_record import JobRecord
 from doxa.server.models import ModelStore
-from doxa.server.records import JobRecord
 from doxa.server.store import Store
 from doxa.server.tokens import TokenStore
 
@@ -35,7 +33,7 @@ def store(tmp_path, monkeypatch):
 def test_a_job_opens_with_its_result_and_can_be_rerun_in_its_space(store):
     job = JobRecord.from_hash(EXPECTED["record"])
     files = JobFiles(store, job.owner, job.id)
-    result, tables = open_result(unpack(files.packed_result())), files.inputs()["tables"]
+    result, tables = files.result().open(), files.inputs()["tables"]
     assert result.tables["accuracy"]["r2"].tolist() == EXPECTED["r2"]
     assert "could not be drawn" not in report_html(result)
     again = doxa.run(job.kind, **tables, **params_for_stored(job.kind, job.params, tables))

@@ -4,13 +4,12 @@ import pytest
 from scipy import stats
 
 import doxa
-from doxa import codec
 from doxa.analyses.associations import lemmas
-from doxa.analyses.associations import steps as job
 from doxa.errors import InputError
 from doxa.spaces.install import add_space
 from tests.estimation import plain
 from tests.estimation.studies import study, vector_table, warned
+from tests.sharding import as_on_workers
 
 
 @pytest.fixture
@@ -144,9 +143,7 @@ def test_text_becomes_the_lemmas_of_its_content_words():
 
 
 def test_protocols_with_and_without_the_judged_items(run, toy, monkeypatch):
-    check, shard = job.check, job.run
-    monkeypatch.setattr(job, "check", lambda *a: codec.decode(codec.encode(check(*a))))
-    monkeypatch.setattr(job, "run", lambda *a: codec.decode(codec.encode(shard(*a))))
+    as_on_workers(monkeypatch)
     texts = ["Ice cream has fats", "Plants", "The cream of the feasts", "A thin plant", "Fat", "So"]
     protocols = pd.DataFrame(
         {"participant": list("aabbcc"), "condition": ["high", "low"] * 3, "text": texts}

@@ -6,14 +6,13 @@ import pytest
 from scipy import stats
 
 import doxa
-from doxa import codec
 from doxa.analyses.estimation.parameters import MODELS
-from doxa.analyses.loocv import steps, tasks
+from doxa.analyses.loocv import batches
 from doxa.analyses.loocv import study as limits
 from doxa.errors import InputError, LimitError
-from doxa.framework import tasks as shards
 from tests.estimation import plain
 from tests.estimation.studies import study, vector_table, warned
+from tests.sharding import as_on_workers
 
 
 @pytest.fixture
@@ -303,11 +302,8 @@ def test_many_stored_shards_give_the_result_of_one(run, toy, monkeypatch):
     estimates = pd.concat([estimates.assign(domain="a"), estimates.tail(28).assign(domain="b")])
     given = {"models": list(MODELS), "penalty": "auto"}
     whole = run(estimates, **given)
-    check, shard = steps.check, steps.run
-    for module in (shards, tasks):
-        monkeypatch.setattr(module, "SHARD_SECONDS", 1e-4)
-    monkeypatch.setattr(steps, "check", lambda *a: codec.decode(codec.encode(check(*a))))
-    monkeypatch.setattr(steps, "run", lambda *a: codec.decode(codec.encode(shard(*a))))
+    monkeypatch.setattr(batches, "SHARD_SECONDS", 1e-4)
+    as_on_workers(monkeypatch)
     for name, table in run(estimates, **given).tables.items():
         pd.testing.assert_frame_equal(table, whole.tables[name])
         assert {str(dtype) for dtype in table.dtypes} <= {"str", "float64", "int64", "bool"}

@@ -6,7 +6,7 @@ import pytest
 import doxa
 from doxa.framework.declarations import analyses
 from doxa.framework.submission import Resources
-from doxa.report.bundle import make_bundle
+from doxa.report.bundle import write_bundle
 from doxa.spaces.install import add_space
 from doxa.spaces.local import local_spaces
 from tests.report.reading import NAMES
@@ -39,7 +39,8 @@ def result(job):
 @pytest.fixture(scope="session")
 def bundle(job, tmp_path_factory):
     path = tmp_path_factory.mktemp("bundle") / "bundle.zip"
-    path.write_bytes(make_bundle(*job))
+    with path.open("wb") as file:
+        write_bundle(file, *job)
     return path
 
 

@@ -9,7 +9,7 @@ import doxa
 from doxa import limits
 from doxa.errors import DoxaError
 from doxa.framework.submission import Resources
-from doxa.report.bundle import make_bundle, open_bundle
+from doxa.report.bundle import open_bundle, write_bundle
 from doxa.spaces.install import add_space
 from doxa.spaces.local import local_spaces
 from tests import samples
@@ -44,7 +44,8 @@ def test_a_rerun_needs_neither_the_reading_options_nor_the_same_default_space(
     }
     result = doxa.run("loocv", **given)
     stored = Resources(local_spaces(), None).check("loocv", given).tables
-    (tmp_path / "bundle.zip").write_bytes(make_bundle(result, stored))
+    with (tmp_path / "bundle.zip").open("wb") as file:
+        write_bundle(file, result, stored)
     add_space("second", tmp_path / "second", default=True)
 
     again = open_bundle(tmp_path / "bundle.zip")

@@ -31,7 +31,7 @@ def test_a_shard_that_keeps_killing_its_process_fails_its_own_job_alone(own_stac
     bystander = stack.client.submit("clustering", **samples.responses(iterations=5000))
     for attempt in range(3):
         starts = until(
-            lambda n=attempt: stack.events("shard started", job=doomed.id, place=[0, 0])[n:]
+            lambda n=attempt: stack.events("shard started", job=doomed.id, position=[0, 0])[n:]
         )
         psutil.Process(starts[0]["pid"]).kill()
     with pytest.raises(doxa.DoxaError, match="killed its worker process 3 times"):
@@ -103,7 +103,7 @@ def test_killing_the_whole_stack_and_starting_it_again_finishes_the_queue(tmp_pa
         processes = stack.processes()
         stack.process.kill()
         until(lambda: all(map(gone, processes)))
-        done_before = {(e["job"], *e["place"]) for e in stack.events("shard done")}
+        done_before = {(e["job"], *e["position"]) for e in stack.events("shard done")}
         started_before = len(stack.events("shard started"))
         assert len(stack.events("job succeeded")) < len(jobs)
     with stack:
@@ -111,7 +111,7 @@ def test_killing_the_whole_stack_and_starting_it_again_finishes_the_queue(tmp_pa
         for job in jobs:
             samples.assert_same_tables(job.result(), expected)
         started_after = stack.events("shard started")[started_before:]
-        assert not done_before & {(e["job"], *e["place"]) for e in started_after}
+        assert not done_before & {(e["job"], *e["position"]) for e in started_after}
         assert stack.client.predict(model, **rows).equals(predicted)
 
         stack.client.submit("clustering", **samples.endless())

@@ -6,9 +6,10 @@ import pytest
 from matplotlib.figure import Figure
 
 import doxa
-from doxa.codec import decode, encode
 from doxa.errors import InputError, LimitError
 from doxa.framework.declarations import find_analysis
+from doxa.report.figures import plots_of
+from tests.sharding import as_on_workers
 
 STATEMENTS = pd.DataFrame({"statement": ["myth", "fact"], "factual": [False, True]})
 
@@ -238,8 +239,7 @@ def test_results_depend_on_the_seed_alone_and_not_on_the_rows_order(simulated):
 
 def test_results_do_not_depend_on_how_the_tasks_are_packed(simulated, monkeypatch):
     example, result = simulated
-    steps = find_analysis("prevalence").load()
-    monkeypatch.setattr(steps, "pack", lambda tasks: [[task] for task in tasks])
+    as_on_workers(monkeypatch, 1e-7)
     apart = doxa.run("prevalence", **example.tables, **example.params, seed=1)
     assert (apart.summary, apart.warnings) == (result.summary, result.warnings)
     for name, table in result.tables.items():
@@ -248,12 +248,9 @@ def test_results_do_not_depend_on_how_the_tasks_are_packed(simulated, monkeypatc
 
 @pytest.mark.parametrize("kind", ["raking", "prevalence"])
 def test_studies_and_outputs_survive_the_trip_to_a_worker(kind, monkeypatch):
-    steps = find_analysis(kind).load()
     example = doxa.example(kind, scale=0.1)
     direct = doxa.run(kind, **example.tables, **example.params, seed=1)
-    for name in ("check", "run"):
-        step = getattr(steps, name)
-        monkeypatch.setattr(steps, name, lambda *given, step=step: decode(encode(step(*given))))
+    as_on_workers(monkeypatch)
     stored = doxa.run(kind, **example.tables, **example.params, seed=1)
     assert stored.summary == direct.summary
     for name, table in direct.tables.items():
@@ -262,7 +259,7 @@ def test_studies_and_outputs_survive_the_trip_to_a_worker(kind, monkeypatch):
 
 def draw(result):
     names = []
-    for plot in find_analysis("prevalence").plots(result):
+    for plot in plots_of(result):
         figure = Figure(plot.size)
         plot.draw(figure)
         figure.savefig(io.BytesIO(), format="raw", dpi=20)

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from doxa import codec
 from doxa.tables.columns import Column, Table
 from doxa.tables.read import read_tables
-from doxa.tables.write import to_csv, to_json, to_parquet, to_upload
+from doxa.tables.write import parquet_pieces, to_csv, to_json, to_upload
 
 NAMES = ["=1+1", "<script>alert(1)</script>", "$x^$", "../x", "@x", "-x", "'=x", "'", "-5", 'a,"b"']
 KINDS = ["id", "text", "choice", "number", "boolean", "rating"]
@@ -29,7 +29,9 @@ def test_formulas_stay_text_in_a_spreadsheet(read):
     assert rows[0][1:3] == ["'=1+1", "-0.30000000000000004"]
     assert [row[1] for row in read.rows(to_csv(frame))] == NAMES
     assert [row["item"] for row in json.loads(to_json(frame))] == NAMES
-    pd.testing.assert_frame_equal(pd.read_parquet(io.BytesIO(to_parquet(frame))), frame)
+    pd.testing.assert_frame_equal(
+        pd.read_parquet(io.BytesIO(b"".join(parquet_pieces([frame])))), frame
+    )
 
 
 def test_json_is_strict():

@@ -25,7 +25,8 @@ ANALYSES = [
             "serial_positions": "The mean association of the words at each place in the lists.",
         },
         references=[ZOU_BHATIA_2021],
-        steps="doxa.analyses.associations.steps",
+        check="doxa.analyses.associations.study:read_study",
+        analyse="doxa.analyses.associations.analysis:analyse",
         figures="doxa.analyses.associations.figures:figures",
         example="doxa.analyses.associations.example:example",
     )

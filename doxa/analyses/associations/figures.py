@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from doxa.analyses.associations.clouds import draw_cloud
-from doxa.analyses.estimation.drawing import GREY, dots, first_of, grid_plot
-from doxa.report.plots import COLOURS, Plot, panels, series_style, shortened
+from doxa.analyses.estimation.drawing import dots, first_of
+from doxa.report.plots import COLOURS, GREY, Plot, panel_grid, panels, series_style, shortened
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -107,7 +107,7 @@ def _relatedness(table: pd.DataFrame, tests: pd.DataFrame) -> Plot:
         axes.set_title(_r(tests, "ratings"))
 
     caption = "Words' mean relatedness ratings, ± 1 standard error, against their associations."
-    return grid_plot("relatedness", caption, [table], draw, ("Association", "Mean rating"))
+    return panel_grid("relatedness", caption, [table], draw, ("Association", "Mean rating"))
 
 
 def _frequencies(name: str, cells: list[tuple[str, pd.DataFrame]], tests: pd.DataFrame) -> Plot:
@@ -120,7 +120,7 @@ def _frequencies(name: str, cells: list[tuple[str, pd.DataFrame]], tests: pd.Dat
         f"How much more often each word was given in the {name} for the high end than for the low "
         "one, against its association."
     )
-    return grid_plot(name, caption, cells, draw, ("Association", "Relative frequency"))
+    return panel_grid(name, caption, cells, draw, ("Association", "Relative frequency"))
 
 
 def _serial_positions(table: pd.DataFrame) -> Plot:
@@ -134,4 +134,4 @@ def _serial_positions(table: pd.DataFrame) -> Plot:
 
     caption = "The mean association of the words at each place in the lists, ± 1 standard error."
     labels = "Serial position", "Mean association"
-    return grid_plot("serial-positions", caption, [table], draw, labels)
+    return panel_grid("serial-positions", caption, [table], draw, labels)

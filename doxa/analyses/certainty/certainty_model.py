@@ -22,7 +22,6 @@ from doxa.analyses.certainty.names import BASELINE, family, needs_responses
 from doxa.analyses.certainty.predictors import learner_values, predictor
 from doxa.analyses.certainty.ranking import usable
 from doxa.analyses.certainty.study import Study, read_study
-from doxa.analyses.certainty.tasks import Learn
 from doxa.analyses.certainty.trials import Trials, has_responses, read_trials
 from doxa.analyses.certainty.work import predictor_seconds
 from doxa.errors import InputError, LimitError, listing
@@ -38,13 +37,17 @@ def fit(request: Request) -> Model:
     study, wanted = read_study(request), request.params["predictor"]
     _refuse_unfittable(study, wanted)
     names = [wanted] if wanted else study.models
-    learning = Learn(study.work.fitting + study.work.predictors, predicts=True)
-    if learning.seconds + len(names) * study.work.regression > _MOST_SECONDS:
+    learning = study.work.fitting + study.work.predictors
+    if learning + len(names) * study.work.regression > _MOST_SECONDS:
         raise LimitError(
             "These trials are too much work to fit at once. Submit a 'certainty' job, which "
             "lists its fitted model, or give 'predictor', 'alpha' and 'beta'."
         )
-    found = Findings() if study.no_learner else learning.run(study, unwatched)
+    found = Findings()
+    if not study.no_learner:
+        learner, converged = study.learn(unwatched)
+        values = learner_values(study.trials.sequences, learner, study.feedback, unwatched)
+        found = Findings(learner, converged, values)
     fits = {name: study.regress(name, study.when_rated(name, found.values)) for name in names}
     best = next(iter(usable(fits)), None)
     if names and not best:

@@ -9,6 +9,8 @@ import pandas as pd
 
 from doxa.analyses.certainty.comparison import Comparison, compare
 from doxa.analyses.certainty.declaration import feature_names
+from doxa.analyses.certainty.learner.fitting import fit_learner
+from doxa.analyses.certainty.learner.learner import Learner
 from doxa.analyses.certainty.mixed.groups import Groups, group_rows
 from doxa.analyses.certainty.mixed.regression import Fit, Regression
 from doxa.analyses.certainty.names import BASELINE, BEHAVIOURAL, LEARNER, SIMULTANEOUS
@@ -30,6 +32,7 @@ from doxa.analyses.certainty.work import (
 )
 from doxa.errors import InputError, LimitError
 from doxa.framework.declarations import Request
+from doxa.framework.tasks import Progress
 
 # One feature makes the formulas of `simple` infinitely long on average.
 _EXACT_FEATURES = {"dnf": range(1, 5), "simple": range(2, 4)}
@@ -117,6 +120,12 @@ class Study:
     def of_rated(self, values: np.ndarray) -> np.ndarray:
         """Those of the rated trials, with no copy if all are."""
         return values if len(values) == len(self.rated) else values[self.rated]
+
+    def learn(self, progress: Progress) -> tuple[Learner, bool]:
+        """The learner with α and β fitted, and whether their search converged."""
+        sequences, given = self.trials.sequences, (self.alpha, self.beta)
+        best = fit_learner(sequences, self.grammar, self.simultaneous, given, progress)
+        return Learner(self.grammar, best.alpha, best.beta, self.top), best.converged
 
     def when_rated(self, name: str, learned: Mapping[str, np.ndarray]) -> np.ndarray:
         return self.of_rated(self.predictor(name, learned))

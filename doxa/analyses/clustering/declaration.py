@@ -197,7 +197,8 @@ ANALYSES = [
             "Rank-normalization, folding, and localization: An improved R-hat for assessing "
             "convergence of MCMC. Bayesian Analysis, 16(2), 667–718.",
         ],
-        steps="doxa.analyses.clustering.steps",
+        check="doxa.analyses.clustering.study:read_study",
+        analyse="doxa.analyses.clustering.analysis:analyse",
         figures="doxa.analyses.clustering.figures:figures",
         example="doxa.analyses.clustering.example:example",
     )

@@ -5,8 +5,8 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 from doxa.analyses.clustering.inference import Estimate
+from doxa.analyses.clustering.sampling import first_stage_seconds, sample
 from doxa.analyses.clustering.study import Study
-from doxa.analyses.clustering.tasks import first_stage_seconds, sample
 from doxa.errors import LimitError
 
 _FIT_SECONDS = 10.0

@@ -24,7 +24,8 @@ ANALYSES = [
             "weights": "The belief model's weight on each dimension.",
         },
         references=[ZOU_BHATIA_2021],
-        steps="doxa.analyses.loocv.steps",
+        check="doxa.analyses.loocv.study:read_study",
+        analyse="doxa.analyses.loocv.analysis:analyse",
         figures="doxa.analyses.loocv.figures:figures",
         example="doxa.analyses.loocv.example:example",
     )

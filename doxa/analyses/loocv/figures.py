@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from doxa.analyses.estimation.drawing import GREY, diagonal, dots, first_of, grid_plot, titled
+from doxa.analyses.estimation.drawing import diagonal, dots, first_of, titled
 from doxa.analyses.estimation.models.scaling import scaling_curve
 from doxa.analyses.estimation.parameters import SCALING_MODELS
-from doxa.report.plots import COLOURS, Plot, series_style, shortened
+from doxa.report.plots import COLOURS, GREY, Plot, panel_grid, series_style, shortened
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -145,7 +145,7 @@ def _scaling(view: _View) -> Iterator[Plot]:
         caption = "Estimates against true values, with the scaling functions fitted to all items."
         caption += first_of(_MOST_PANELS, len(domains))
         labels = view.label("{}true value"), view.label("aggregate {}estimate")
-        yield grid_plot("scaling", caption, domains[:_MOST_PANELS], draw, labels)
+        yield panel_grid("scaling", caption, domains[:_MOST_PANELS], draw, labels)
 
 
 def _predictions(view: _View) -> Iterator[Plot]:
@@ -169,7 +169,7 @@ def _predictions(view: _View) -> Iterator[Plot]:
         f"{first_of(len(domains), len(view.domains))}"
     )
     labels = view.label("aggregate {}estimate"), view.label("predicted {}estimate")
-    yield grid_plot("predictions", caption, cells, draw, labels)
+    yield panel_grid("predictions", caption, cells, draw, labels)
 
 
 def _pairs(view: _View) -> Iterator[Plot]:
@@ -202,7 +202,9 @@ def _pairs(view: _View) -> Iterator[Plot]:
         )
         if any((cell[2] < _LOWEST_R2).any(axis=None) for cell in cells):
             caption += " Values below −0.5 are drawn at −0.5."
-        yield grid_plot("belief-against-scaling", caption, cells, draw, ("Scaling R²", "Belief R²"))
+        yield panel_grid(
+            "belief-against-scaling", caption, cells, draw, ("Scaling R²", "Belief R²")
+        )
 
 
 def _joint(view: _View) -> Iterator[Plot]:
@@ -220,7 +222,7 @@ def _joint(view: _View) -> Iterator[Plot]:
             f"sequential joint models.{first_of(_MOST_PANELS, len(domains))}"
         )
         labels = view.label("{}estimate predicted by belief"), view.label("aggregate {}estimate")
-        yield grid_plot("joint", caption, domains[:_MOST_PANELS], draw, labels)
+        yield panel_grid("joint", caption, domains[:_MOST_PANELS], draw, labels)
 
 
 def _mimicry(view: _View) -> Iterator[Plot]:
@@ -235,7 +237,7 @@ def _mimicry(view: _View) -> Iterator[Plot]:
             f"them: beliefs alone can mimic scaling.{first_of(_MOST_PANELS, len(domains))}"
         )
         labels = view.label("{}true value"), view.label("{}estimate predicted by belief")
-        yield grid_plot("mimicry", caption, domains[:_MOST_PANELS], draw, labels)
+        yield panel_grid("mimicry", caption, domains[:_MOST_PANELS], draw, labels)
 
 
 def _weights(view: _View) -> Iterator[Plot]:
@@ -260,10 +262,10 @@ def _weights(view: _View) -> Iterator[Plot]:
 
     if domains := view.having("belief"):
         caption = "The belief model's weights, from lowest to highest." + first_of(4, len(domains))
-        yield grid_plot("weights", caption, domains[:4], draw, ("Dimension, in order", "Weight"))
+        yield panel_grid("weights", caption, domains[:4], draw, ("Dimension, in order", "Weight"))
     if pairs := list(itertools.combinations(domains[:3], 2)):
         caption = "Domains' weights against each other, with a dot for each dimension."
-        yield grid_plot("weight-pairs", caption + first_of(3, len(domains)), pairs, draw_pair)
+        yield panel_grid("weight-pairs", caption + first_of(3, len(domains)), pairs, draw_pair)
 
 
 def _transfer(view: _View) -> Iterator[Plot]:

@@ -29,16 +29,14 @@ class DomainFit:
     pooled: NDArray | None
 
 
-def gather(study: Study, outputs: Sequence[Any]) -> Iterator[DomainFit]:
-    """`outputs` has one for each of the study's tasks."""
-    domains, of_all = study.estimates.domains, {}
+def gather(
+    study: Study, ceilings: Sequence[float], validated: Sequence[Any], pooled: Sequence[Any] | None
+) -> Iterator[DomainFit]:
+    """`validated` has an output for each of the study's batches, and the others one a domain."""
+    domains = study.estimates.domains
     batches: list[list[tuple[Any, ...]]] = [[] for _ in domains]
-    for task, output in zip(study.tasks, outputs, strict=True):
-        if task.kind == "series":
-            batches[task.domain].append((task.series, *output))
-        else:
-            of_all[task.kind] = output
-    pooled = of_all.get("pooled") or [None] * len(domains)
+    for batch, output in zip(study.batches, validated, strict=True):
+        batches[batch.domain].append((batch.series, *output))
     for index, domain in enumerate(domains):
         series, parts, (aggregate, *_) = zip(*batches[index], strict=True)
         order = np.concatenate(series).argsort()
@@ -52,6 +50,6 @@ def gather(study: Study, outputs: Sequence[Any]) -> Iterator[DomainFit]:
             reasons[0],
             weights[0].copy() if "belief" in aggregate.parameters else np.empty(0),
             Scores(scores[1:], [reasons[row] for row in order[1:].tolist()], weights[1:]),
-            of_all["ceilings"][index],
-            pooled[index],
+            ceilings[index],
+            pooled[index] if pooled else None,
         )

@@ -15,7 +15,7 @@ from doxa.analyses.estimation.wording import by_domain
 from doxa.analyses.frames import from_blocks, from_rows
 from doxa.analyses.loocv import transfer, wording
 from doxa.analyses.loocv.cautions import cautions
-from doxa.analyses.loocv.fits import DomainFit, gather
+from doxa.analyses.loocv.fits import DomainFit
 from doxa.analyses.loocv.study import Study
 from doxa.numerics import statistics
 from doxa.result import Model, Result
@@ -33,9 +33,8 @@ _TRANSFER = {
 }
 
 
-def result_of(study: Study, outputs: Sequence[Any]) -> Result:
+def result_of(study: Study, fits: Sequence[DomainFit]) -> Result:
     estimates, models, params = study.estimates, study.models, study.params
-    fits = list(gather(study, outputs))
     summaries = {fit.domain.name: _summary(fit, models) for fit in fits}
     comparisons = [row for fit in fits for row in _comparisons(fit, models)]
     believed = [fit for fit in fits if fit.weights.size]

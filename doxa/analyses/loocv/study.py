@@ -1,4 +1,4 @@
-"""From a `loocv` request to its domains, its models and its tasks."""
+"""From a `loocv` request to its domains, its models and its batches."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 from doxa.analyses.estimation.domains import Estimates, read_estimates
 from doxa.analyses.estimation.exclusions import LEAST_COVERAGE, Need
 from doxa.analyses.estimation.parameters import DEFAULT_MODELS, MODELS, SCALING_MODELS
-from doxa.analyses.loocv.tasks import Task, tasks_of
+from doxa.analyses.loocv.batches import Batch, batches_of
 from doxa.errors import LimitError
 from doxa.framework.declarations import Request
 
@@ -20,7 +20,7 @@ class Study:
     estimates: Estimates
     models: list[str]
     params: dict[str, Any]
-    tasks: list[Task]
+    batches: list[Batch]
 
 
 def read_study(request: Request) -> Study:
@@ -42,10 +42,10 @@ def read_study(request: Request) -> Study:
             f"penalty=auto and the slower models take {MOST_ITEMS_SLOW:,} items in a domain, and "
             f"one has {largest:,}. Use the default models with a fixed penalty, or fewer items."
         )
-    tasks = tasks_of(estimates.domains, models, params)
-    if (seconds := sum(task.seconds for task in tasks)) > MOST_SECONDS:
+    batches = batches_of(estimates.domains, models, params)
+    if (seconds := sum(batch.seconds for batch in batches)) > MOST_SECONDS:
         raise LimitError(
             f"This job would take about {seconds / 3600:.0f} hours of computing, and the limit is "
             f"{MOST_SECONDS // 3600}. Set individuals=false, or ask for fewer models."
         )
-    return Study(estimates, models, params, tasks)
+    return Study(estimates, models, params, batches)

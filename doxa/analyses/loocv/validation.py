@@ -16,7 +16,7 @@ from doxa.analyses.estimation.models.scaling import Curve
 from doxa.analyses.estimation.models.series import Series, Stimuli
 from doxa.analyses.estimation.models.unfit import UnfitError
 from doxa.analyses.estimation.parameters import SCALING_MODELS
-from doxa.analyses.loocv.tasks import AGGREGATE
+from doxa.analyses.loocv.batches import AGGREGATE
 from doxa.framework.tasks import Progress
 from doxa.numerics.statistics import accuracy, explained
 

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from doxa.analyses.prevalence.estimates import Estimates
 from doxa.analyses.prevalence.slope import FEWEST
 from doxa.analyses.prevalence.study import Study
-from doxa.analyses.prevalence.tasks import Estimates
 from doxa.errors import listing
 from doxa.prose import counted
 

@@ -47,7 +47,8 @@ ANALYSES = [
             "Holm, S. (1979). A simple sequentially rejective multiple test procedure. "
             "Scandinavian Journal of Statistics, 6(2), 65–70.",
         ],
-        steps="doxa.analyses.prevalence.steps",
+        check="doxa.analyses.prevalence.study:read_study",
+        analyse="doxa.analyses.prevalence.analysis:analyse",
         figures="doxa.analyses.prevalence.figures:figures",
         example="doxa.analyses.prevalence.example:example",
     ),

@@ -3,8 +3,8 @@
 from doxa.analyses.frames import frame_of
 from doxa.analyses.prevalence import score_results, statement_results, wording
 from doxa.analyses.prevalence.cautions import cautions
+from doxa.analyses.prevalence.estimates import Estimates
 from doxa.analyses.prevalence.study import Study
-from doxa.analyses.prevalence.tasks import Estimates
 from doxa.result import Result
 
 

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from doxa.analyses.frames import frame_of, from_blocks
+from doxa.analyses.prevalence.estimates import Estimates, Group
 from doxa.analyses.prevalence.slope import Slopes
 from doxa.analyses.prevalence.study import Study
-from doxa.analyses.prevalence.tasks import Estimates, Group
 
 _BOX = ("q1", "median", "q3", "unweighted_median")
 

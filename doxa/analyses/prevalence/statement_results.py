@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from doxa.analyses.frames import frame_of, from_blocks
+from doxa.analyses.prevalence.estimates import Estimates
 from doxa.analyses.prevalence.strength import RATING_STEP, Strength
 from doxa.analyses.prevalence.study import Study
-from doxa.analyses.prevalence.tasks import Estimates
 
 
 def tables(study: Study, found: Estimates) -> Iterator[tuple[str, pd.DataFrame]]:

@@ -1,5 +1,7 @@
 """Fit and predict, for the owner that the gateway names. All state is in the store."""
 
+import itertools
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -8,9 +10,10 @@ from flask import Flask, Response, request
 from doxa import settings
 from doxa.codec import pack
 from doxa.connection import BINARY, OWNER_HEADER, Connection
+from doxa.errors import ConflictError, NotFoundError
 from doxa.framework.declarations import find_family
 from doxa.framework.submission import Resources
-from doxa.result import describe_model
+from doxa.result import Model, describe_model
 from doxa.server.http.app import create_api, require_secret
 from doxa.server.http.body import given_in_body
 from doxa.server.http.paging import read_page
@@ -52,7 +55,7 @@ def create_app() -> Flask:
 
     @app.delete("/v1/models/<model_id>")
     def delete(model_id: str) -> tuple[str, int]:
-        models().load(model_id)
+        models().check_exists(model_id)
         models().remove(model_id)
         return "", 204
 
@@ -60,7 +63,18 @@ def create_app() -> Flask:
     def list_models() -> dict[str, Any]:
         page, ids = read_page(), models().ids()
         older = [model_id for model_id in ids if not page.before or model_id < page.before]
-        found = [describe_model(models().load(model_id)) for model_id in older[: page.limit + 1]]
+        found = list(itertools.islice(_described(models(), older), page.limit + 1))
         return page.answer("models", found, len(ids))
 
     return app
+
+
+def _described(models: ModelStore, ids: list[str]) -> Iterator[dict[str, Any]]:
+    """One that was deleted meanwhile is left out, and one that cannot be opened says why."""
+    for model_id in ids:
+        try:
+            yield describe_model(models.load(model_id))
+        except NotFoundError:
+            continue
+        except ConflictError as error:
+            yield describe_model(Model("unknown", {"error": error.detail}, id=model_id))

@@ -4,6 +4,7 @@ import contextlib
 import functools
 import logging
 import os
+import secrets
 import signal
 import socket
 import sys
@@ -13,6 +14,7 @@ from typing import Any
 from billiard.exceptions import WorkerLostError
 from celery import Task, signals
 from celery.exceptions import SecurityWarning
+from celery.utils.log import current_process_index
 from celery.worker.request import Request
 from redis import RedisError
 
@@ -38,6 +40,7 @@ def run_worker(processes: int) -> None:
     redis_url, store_url = settings.require("DOXA_REDIS_URL"), settings.store_url()
     spaces = RemoteSpaces(Connection.inner("DOXA_EMBEDDING_URL", "the embedding service"))
     deployment = Deployment(redis_url, store_url)
+    name = f"doxa-{os.getpid()}-{secrets.token_hex(4)}@{socket.gethostname()}"
     preload()
     with redis_explained():
         deployment.wait_for_gateway(GATEWAY_SECONDS)
@@ -46,7 +49,7 @@ def run_worker(processes: int) -> None:
     @functools.cache
     def worker() -> Worker:
         """Made after the fork, since an S3 client does not survive one."""
-        return Worker(Deployment(redis_url, store_url, PATIENCE_SECONDS), spaces)
+        return Worker(Deployment(redis_url, store_url, PATIENCE_SECONDS), spaces, name, processes)
 
     @deployment.celery.task(name=broker.TASK, bind=True, Request=_request(deployment.records))
     def work(task: Task) -> None:
@@ -54,7 +57,7 @@ def run_worker(processes: int) -> None:
 
     @signals.worker_process_init.connect(weak=False)
     def start_upkeep(**_: Any) -> None:
-        every_second(functools.partial(_upkeep, worker()))
+        every_second(functools.partial(_upkeep, worker(), current_process_index(0) == processes))
 
     # Celery's warning about running as root is for those who accept pickles.
     warnings.simplefilter("ignore", SecurityWarning)
@@ -62,8 +65,9 @@ def run_worker(processes: int) -> None:
     signals.setup_logging.connect(lambda **_: None, weak=False)
     log("worker ready", processes=processes)
     celery_worker = deployment.celery.Worker(
-        concurrency=processes,
-        hostname=f"doxa-{os.getpid()}@{socket.gethostname()}",
+        # One is spare, for a token that has nothing running while another fills the rest.
+        concurrency=processes + 1,
+        hostname=name,
         quiet=True,
         without_gossip=True,
         without_mingle=True,
@@ -75,14 +79,14 @@ def run_worker(processes: int) -> None:
     sys.exit(celery_worker.exitcode)
 
 
-def _upkeep(worker: Worker) -> None:
+def _upkeep(worker: Worker, is_spare: bool) -> None:
     deployment = worker.deployment
-    if deployment.version() not in (None, doxa.__version__):
+    if deployment.records.version() not in (None, doxa.__version__):
         # The gateway was upgraded. The parent says why once it has stopped.
         os.kill(os.getppid(), signal.SIGTERM)
         return
-    name = f"{socket.gethostname()}:{os.getpid()}"
-    deployment.records.call("worker_present", name, PRESENCE_SECONDS)
+    if not is_spare:
+        deployment.records.worker_present(f"{socket.gethostname()}:{os.getpid()}", PRESENCE_SECONDS)
     deployment.requeue()
     worker.forget_ended()
 
@@ -94,7 +98,7 @@ def _request(records: Records) -> type[Request]:
         def on_failure(self, exc_info: Any, *args: Any, **kwargs: Any) -> Any:
             if issubclass(exc_info.type, WorkerLostError):
                 with contextlib.suppress(RedisError):
-                    if job_id := records.call("crashed", self.id):
+                    if job_id := records.crashed(self.id):
                         log("a shard's process died", logging.ERROR, job=job_id)
             return super().on_failure(exc_info, *args, **kwargs)
 

@@ -1,56 +1,54 @@
-"""A job's steps on its stored files, with the study and this round's outputs kept at hand."""
+"""A job's work on its stored files, with its study and its plan kept at hand."""
 
-from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
-from doxa.framework.declarations import Context, Round
-from doxa.framework.submission import stamp, steps_of
-from doxa.result import Result
+from doxa.framework.shards import Plan, Shard
+from doxa.framework.submission import stamp
+from doxa.framework.tasks import SHARD_SECONDS, Context, Progress, part_of, unwatched
 from doxa.server.job_files import JobFiles
-from doxa.server.records import JobRecord
-
-Place = tuple[int, int]
+from doxa.spaces.interface import Spaces
 
 
 class OpenJob:
-    """`sizes` is the number of shards in each round so far. A place is a round and a shard."""
+    def __init__(self, files: JobFiles, spaces: Spaces) -> None:
+        self.id, self._files, self._submission = files.id, files, files.start()
+        # The plan outlasts a lease, so it reports to whichever is the latest.
+        self._progress: Progress = unwatched
+        seed = self._submission.params["seed"]
+        self._context = Context(seed, lambda share: self._progress(share), spaces)
+        self._plan: Plan | None = None
+        self._shards: list[Shard] = []
 
-    def __init__(self, record: JobRecord, files: JobFiles) -> None:
-        self.id, self.files = record.id, files
-        self._steps = steps_of(record.kind, record.params)
-        self._submission, first = files.start()
-        # The latest round that is known, by its number. None says that there is no such round.
-        self._round: dict[int, Round | None] = {0: first}
-        self._outputs: dict[Place, Any] = {}
+    def run_shard(self, round: int, index: int, progress: Progress) -> None:
+        if not self._shards or self._shards[0].round != round:
+            self._shards = self._files.shards(round)
+        self._files.save_outputs(round, index, self._run(self._shards[index], progress))
 
-    def run(self, context: Context) -> None:
-        number, index = context.place
-        current = self._round.get(number) or self.files.round(number)
-        self._round = {number: current}
-        # Earlier rounds' outputs can be large, and only the worker that plans needs them again.
-        self._outputs = {at: output for at, output in self._outputs.items() if at[0] == number}
-        output = self._steps.run(self._submission.study, current.shards[index], context)
-        self._outputs[context.place] = output
+    def carry_on(self, finished_rounds: int, progress: Progress) -> Plan:
+        """Go on until there is a round worth sharing out, or the result, and store that."""
+        self._progress = progress
+        # An error leaves a generator finished, so the plan is kept only if this succeeds.
+        plan, self._plan = self._plan, None
+        if plan is None or plan.round > finished_rounds:
+            plan = Plan(self._submission.analyse, self._submission.study, self._context)
+        while plan.shards and plan.round < finished_rounds:
+            plan.advance([self._files.outputs(plan.round, n) for n in range(len(plan.shards))])
+        seconds, unsaved = 0.0, {}
+        while (
+            len(plan.shards) == 1 and (seconds := seconds + plan.shards[0].seconds) <= SHARD_SECONDS
+        ):
+            outputs = self._run(plan.shards[0], part_of(progress, plan.start, plan.until))
+            unsaved[plan.round] = outputs
+            plan.advance([outputs])
+        if plan.shards:
+            for round, outputs in unsaved.items():
+                self._files.save_outputs(round, 0, outputs)
+            self._files.save_shards(plan.shards)
+            self._plan, self._shards = plan, plan.shards
+        else:
+            self._files.save_result(stamp(plan.result, self._submission))
+        return plan
 
-    def save_output(self, place: Place) -> None:
-        self.files.save_output(*place, self._outputs[place])
-
-    def plan(self, sizes: Sequence[int]) -> Round | None:
-        if len(sizes) not in self._round:
-            self._round = {len(sizes): self._steps.plan(self._submission.study, self._all(sizes))}
-        return self._round[len(sizes)]
-
-    def merge(self, sizes: Sequence[int]) -> Result:
-        return stamp(self._steps.merge(self._submission.study, self._all(sizes)), self._submission)
-
-    def _all(self, sizes: Sequence[int]) -> list[list[Any]]:
-        return [
-            [self._output((number, index)) for index in range(size)]
-            for number, size in enumerate(sizes)
-            if size
-        ]
-
-    def _output(self, place: Place) -> Any:
-        if place not in self._outputs:
-            self._outputs[place] = self.files.output(*place)
-        return self._outputs[place]
+    def _run(self, shard: Shard, progress: Progress) -> list[Any]:
+        return shard.run(self._submission.study, replace(self._context, progress=progress))

@@ -1,33 +1,45 @@
-"""What one task does: run a shard and, if it was the round's last, plan the next or merge."""
+"""What one task does: run a shard and, if it was the round's last, carry the job on."""
 
 import contextlib
 import time
+from collections.abc import Iterator
 from dataclasses import replace
 
 from redis import RedisError
 
 import doxa
 from doxa.errors import DoxaError, UnavailableError
-from doxa.framework.declarations import Context
 from doxa.framework.reruns import check_stored
-from doxa.framework.submission import Resources, first_round
+from doxa.framework.submission import Resources
+from doxa.server import broker
 from doxa.server.deployment import Deployment
+from doxa.server.job_record import JobRecord
 from doxa.server.logs import log, log_exception
 from doxa.server.models import ModelStore
+from doxa.server.records import PLAN
 from doxa.spaces.interface import Spaces
 from doxa_worker.job import OpenJob
 from doxa_worker.lease import Lease, LeaseLostError
 
+_DECLINED_SECONDS = 0.02
+
 
 class Worker:
-    def __init__(self, deployment: Deployment, spaces: Spaces) -> None:
+    """One process of the Celery worker with this `name`, which runs `processes` shards at once."""
+
+    def __init__(self, deployment: Deployment, spaces: Spaces, name: str, processes: int) -> None:
         self.deployment, self._spaces = deployment, spaces
+        self._name, self._processes = name, processes
         # The last job worked on, since the next shard is often of the same one.
         self._job: OpenJob | None = None
 
     def work(self, task_id: str) -> None:
-        lease = Lease.claim(self.deployment.records, task_id)
+        lease = Lease.claim(self.deployment.records, task_id, self._name, self._processes)
         if lease is None:
+            # This worker may be full while another is idle, so the message is passed on.
+            if self.deployment.records.needs_waking(broker.MESSAGES):
+                time.sleep(_DECLINED_SECONDS)
+                self.deployment.wake()
             return
         self.deployment.wake()
         job, may_have_ended = lease.job, True
@@ -77,37 +89,33 @@ class Worker:
             self._restart(lease)
             return False
         if not (job := self._job) or job.id != record.id:
-            job = self._job = OpenJob(record, self.deployment.files(record))
-        if lease.shard is not None:
-            began, place = time.perf_counter(), (record.round, lease.shard)
-            log("shard started", job=job.id, place=place)
-            job.run(Context(record.params["seed"], place, lease.progress, self._spaces))
-            took = round(time.perf_counter() - began, 3)
-            # A job's last shard, if it is alone in its round, has no other that needs its output.
-            if record.shards[-1] == 1 and not job.plan(record.shards):
-                return _finish(lease, job)
-            job.save_output(place)
-            was_last = lease.finish_shard()
-            log("shard done", job=job.id, place=place, took=took)
+            job = self._job = OpenJob(self.deployment.files(record), self._spaces)
+        if lease.unit != PLAN:
+            with _logged(record, record.round - 1, int(lease.unit)):
+                job.run_shard(record.round - 1, int(lease.unit), lease.progress)
+                was_last = lease.finish_shard()
             if not was_last:
                 return False
-        if planned := job.plan(record.shards):
-            job.files.save_round(record.round + 1, planned)
-            lease.next_round(planned)
-            return False
-        return _finish(lease, job)
+        with _logged(record, record.round, PLAN):
+            plan = job.carry_on(record.round, lease.progress)
+            if plan.shards:
+                lease.next_round(plan)
+            else:
+                lease.finish_job()
+        return not plan.shards
 
     def _restart(self, lease: Lease) -> None:
         """Start a job that another version began again, from its stored inputs."""
         job, files = lease.job, self.deployment.files(lease.job)
         resources = Resources(self._spaces, ModelStore(self.deployment.store, job.owner).load)
         checked = check_stored(resources, job.kind, job.params, files.inputs(), {})
-        submission = replace(checked, params=checked.params | job.params)
-        files.save_start(submission, first := first_round(submission))
-        lease.restart(first)
+        files.save_start(replace(checked, params=checked.params | job.params))
+        lease.restart()
 
 
-def _finish(lease: Lease, job: OpenJob) -> bool:
-    job.files.save_result(job.merge(lease.job.shards))
-    lease.finish_job()
-    return True
+@contextlib.contextmanager
+def _logged(job: JobRecord, *position: int | str) -> Iterator[None]:
+    began = time.perf_counter()
+    log("shard started", job=job.id, position=position)
+    yield
+    log("shard done", job=job.id, position=position, took=round(time.perf_counter() - began, 3))

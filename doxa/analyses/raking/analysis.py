@@ -1,4 +1,4 @@
-"""The result of a `raking` job."""
+"""The `raking` job."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -6,12 +6,14 @@ from typing import Any
 from doxa.analyses.frames import frame_of
 from doxa.analyses.raking.study import Study
 from doxa.analyses.survey.sample import SKIPPED
-from doxa.analyses.survey.weighting import Weighting
+from doxa.analyses.survey.weighting import rake
+from doxa.framework.tasks import Context
 from doxa.prose import counted, in_prose
 from doxa.result import Result
 
 
-def result_of(study: Study, raked: Weighting) -> Result:
+def analyse(study: Study, context: Context) -> Result:
+    raked = rake(study.sample, context.progress)
     people, kept, left_out = study.participants, study.sample.kept, {}
     if kept is not None:
         dropped, people = people[~kept], people[kept]

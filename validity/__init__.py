@@ -1,0 +1,1 @@
+"""How often findings are right, on simulated studies whose truth is known."""
