@@ -1,6 +1,9 @@
 """Matching participants across tables, in Arrow: pandas would make an object of every id."""
 
+from typing import Any
+
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -28,3 +31,13 @@ def refuse_strangers(table: str, raters: pa.Array, places: np.ndarray) -> None:
 
 def excluded(ids: pa.Array, reason: str) -> Excluded:
     return ids, pa.repeat(pa.scalar(reason, pa.large_string()), len(ids))
+
+
+def strings(texts: pa.Array) -> pd.api.extensions.ExtensionArray:
+    return pd.array(texts, dtype="str")
+
+
+def texts_of(cells: Any) -> pa.Array:
+    """The texts in a column of ids, or a column's categories."""
+    texts = pa.array(pd.Series(getattr(cells, "categories", cells)), pa.large_string())
+    return texts.combine_chunks() if isinstance(texts, pa.ChunkedArray) else texts

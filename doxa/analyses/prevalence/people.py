@@ -9,13 +9,19 @@ import pandas as pd
 import pyarrow as pa
 
 from doxa.analyses.frames import columns_of, frame_of
-from doxa.analyses.prevalence.ids import Excluded, excluded, places_among, refuse_strangers
+from doxa.analyses.prevalence.ids import (
+    Excluded,
+    excluded,
+    places_among,
+    refuse_strangers,
+    strings,
+    texts_of,
+)
 from doxa.analyses.prevalence.screening import failures
 from doxa.analyses.prevalence.subgroups import Subgroups, read_subgroups
 from doxa.analyses.survey.sample import SKIPPED, Sample, base_weights, read_sample
 from doxa.errors import InputError
 from doxa.prose import counted
-from doxa.tables.assembly import strings, texts_of
 from doxa.tables.checks import refuse_rows
 
 _WEIGHTLESS = "has no weight above 0"

@@ -5,9 +5,8 @@ import pandas as pd
 import pyarrow as pa
 
 from doxa.analyses.frames import columns_of, labels_of
-from doxa.analyses.prevalence.ids import Excluded, places_among, refuse_strangers
+from doxa.analyses.prevalence.ids import Excluded, places_among, refuse_strangers, texts_of
 from doxa.prose import counted
-from doxa.tables.assembly import texts_of
 
 
 def failures(
