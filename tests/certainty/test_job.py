@@ -124,6 +124,7 @@ def test_behavioural_predictors_by_hand():
     assert first["local_accuracy_2"].tolist() == last["local_accuracy_2"].tolist()
 
 
+@pytest.mark.kernels
 def test_feedback_first_never_shows_the_label_to_the_response(trials):
     last, first = run(trials), run(trials, feedback="first")
     assert first.summary["alpha"] == last.summary["alpha"]

@@ -44,6 +44,7 @@ def test_agrees_with_lme4(name, binary):
             assert fit.sd.get(factor, np.nan) == pytest.approx(sd, abs=1e-2, nan_ok=True)
 
 
+@pytest.mark.kernels
 @both_kinds
 def test_several_predictors_agree_with_dense_matrices(binary):
     table = design("more_conditions_than_people", binary)
@@ -82,6 +83,7 @@ def test_scoring_and_the_general_search_reach_one_peak(name, monkeypatch):
     assert scored.flag == searched.flag
 
 
+@pytest.mark.kernels
 @both_kinds
 def test_matrix_products_and_sums_over_pairs_of_cells_agree(binary, monkeypatch):
     table, fits = design("partly_crossed_unequal", binary), []
@@ -182,6 +184,7 @@ def test_a_search_cut_short_reports_nothing(binary, monkeypatch):
     assert np.isnan([fit.aic, *fit.coefficients]).all()
 
 
+@pytest.mark.kernels
 @both_kinds
 def test_each_persons_aic_agrees_with_a_plain_fit(binary):
     rng = np.random.default_rng(0)

@@ -7,7 +7,6 @@ import pandas as pd
 
 from doxa.analyses.certainty.mixed.regression import is_constant
 from doxa.analyses.certainty.trials import Trials
-from doxa.analyses.frames import frame_of
 from doxa.numerics.statistics import correlation
 
 
@@ -64,4 +63,4 @@ def curves_table(
         columns["certainty_se"] = rated.errors(certainty)
     if "model_accuracy" in values:
         columns["model_accuracy"] = every.means(values["model_accuracy"])
-    return frame_of(columns)
+    return pd.DataFrame(columns)

@@ -2,26 +2,27 @@
 
 from __future__ import annotations
 
+import functools
 import textwrap
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 import pandas as pd
 
 from doxa.analyses.certainty.names import BASELINE, family, label, stem
-from doxa.report.plots import COLOURS, Plot, name_rows, panels, panels_size, shortened
+from doxa.report.plots import COLOURS, Plot, name_rows, panel_grid, shortened
 from doxa.result import Result
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
+    from matplotlib.gridspec import SubplotSpec
 
 _MOST_PANELS = 12
 _MOST_BARS = 30
 _MOST_STEPS = 48
-_BOTTOM_INCHES = 0.55
 _BLUE, _RED, _GREY = COLOURS[0], COLOURS[4], "#999999"
 Style = dict[str, Any]
 _CERTAINTY: Style = {
@@ -90,9 +91,22 @@ def _fit_plots(predictors: pd.DataFrame, ranked: pd.DataFrame, unit: str) -> Ite
                 f"Certainty against {which}. Grey dots are means for each {unit}; blue squares "
                 "are their means in five quantiles of the predictor."
             )
-            width, height = panels_size(len(chosen), 3, 2)
-            size = width * min(len(chosen) + 0.3, 3) / 3, height
-            yield Plot(name, caption, partial(_fits, predictors, chosen), size)
+            draw = partial(_fit, _point_means(predictors, chosen["predictor"]))
+            cells = list(zip(chosen["predictor"], chosen["r2"], strict=True))
+            labels = ("", "Mean certainty")
+            yield panel_grid(name, caption, cells, draw, labels, columns=3, share_y=True)
+
+
+def _point_means(predictors: pd.DataFrame, names: pd.Series) -> Callable[[], pd.DataFrame]:
+    """Computed when a figure is first drawn, since listing the figures should cost nothing."""
+    columns = ["certainty", *names]
+
+    @functools.cache
+    def means() -> pd.DataFrame:
+        rated = predictors[list({"condition", "trial", *columns})].dropna(subset="certainty")
+        return rated.groupby(["condition", "trial"])[columns].mean()
+
+    return means
 
 
 def _curve_plot(curves: pd.DataFrame, rescale: bool) -> Plot:
@@ -114,30 +128,15 @@ def _curve_plot(curves: pd.DataFrame, rescale: bool) -> Plot:
     if len(shown) < len(conditions):
         caption += f" The first {len(shown)} of {len(conditions):,} conditions are shown."
     if not by_trial:
-        size = (6.5, 1.2 + 0.3 * len(shown))
-        return Plot("conditions", caption, partial(_conditions, curves), size)
-    columns = 2 if len(shown) in (2, 4) else 3 if len(shown) < 10 else 4
-    size = panels_size(len(shown), columns, 3 if len(shown) < 3 else 1.9)
-    return Plot("curves", caption, partial(_curves, curves, width, columns, rescale), size)
-
-
-def _grid(
-    figure: Figure, count: int, columns: int, top: float, gap: float, right: float
-) -> list[Axes]:
-    """Panels whose y axis is drawn once to a row, with margins and a gap between rows in inches.
-
-    Laying them out automatically would take longer than drawing them.
-    """
-    (width, height), rows = figure.get_size_inches(), -(-count // columns)
-    panel = (height - top - _BOTTOM_INCHES - gap * (rows - 1)) / rows
-    places = {"left": 0.7 / width, "right": 1 - right / width, "wspace": 0.12}
-    places |= {"top": 1 - top / height, "bottom": _BOTTOM_INCHES / height}
-    figure.set_layout_engine("none")
-    axes = panels(figure, count, columns, gridspec_kw={**places, "hspace": gap / panel})
-    for index, axis in enumerate(axes):
-        axis.yaxis.set_visible(index % columns == 0)
-        axis.locator_params(nbins=4)
-    return axes
+        measures = [name for name in ("certainty", "accuracy") if name in curves]
+        draw, height = partial(_conditions, curves), 0.8 + 0.3 * len(shown)
+        return panel_grid("conditions", caption, measures, draw, height=height, share_y=True)
+    pooled = _pooled(curves, width)
+    limits = _limits(pooled["certainty"]) if rescale else None
+    cells = list(pooled.groupby(level=0, sort=False))
+    labels = ("Trial", "Proportion" if "certainty" in curves and not rescale else "Accuracy")
+    draw = partial(_curve, curves["trial"].max(), limits, shown[-1])
+    return panel_grid("curves", caption, cells, draw, labels, share_y=True)
 
 
 def _limits(values: pd.Series) -> tuple[float, float]:
@@ -145,33 +144,30 @@ def _limits(values: pd.Series) -> tuple[float, float]:
     return values.min() - margin, values.max() + margin
 
 
-def _curves(curves: pd.DataFrame, width: int, columns: int, rescale: bool, figure: Figure) -> None:
-    pooled, rated = _pooled(curves, width), "certainty" in curves
-    if rescale:
-        low, high = _limits(pooled["certainty"])
-        pooled["certainty"] = np.interp(pooled["certainty"], (low, high), _PROPORTIONS)
-    groups = pooled.groupby(level=0, sort=False)
-    axes = _grid(figure, len(groups), columns, top=0.65, gap=0.65, right=0.7 if rescale else 0.15)
-    for index, (axis, (condition, points)) in enumerate(zip(axes, groups, strict=True)):
-        lines = [
-            axis.plot(points["trial"].to_numpy(), points[name].to_numpy(), **style)[0]
-            for name, style in _CURVES.items()
-            if name in points
-        ]
-        axis.axhline(0.5, color=_GREY, linewidth=0.6, linestyle=":", zorder=0)
-        axis.set_title(_on_two_lines(str(condition), 72 // columns), y=1)
-        axis.set(ylim=_PROPORTIONS, xlim=(0, curves["trial"].max() + 1))
-        axis.locator_params(axis="x", integer=True)
-        axis.locator_params(axis="y", nbins=3)
-        axis.set_ylabel("Proportion" if rated and not rescale else "Accuracy")
-        if index >= len(axes) - columns:
-            axis.set_xlabel("Trial")
-        if rescale and (index % columns == columns - 1 or index == len(axes) - 1):
-            other = axis.twinx()
-            other.set(ylim=(low, high), ylabel="Certainty")
-            other.spines["right"].set_visible(True)
-            other.locator_params(axis="y", nbins=4)
-    figure.legend(handles=lines, loc="upper center", ncols=3)
+def _curve(
+    trials: int,
+    limits: tuple[float, float] | None,
+    last: str,
+    axis: Axes,
+    cell: tuple[str, pd.DataFrame],
+) -> None:
+    """One condition. Certainty has an axis of its own if it has `limits`."""
+    condition, points = cell
+    if limits:
+        points = points.assign(certainty=np.interp(points["certainty"], limits, _PROPORTIONS))
+    for name, style in _CURVES.items():
+        if name in points:
+            axis.plot(points["trial"].to_numpy(), points[name].to_numpy(), **style)
+    axis.axhline(0.5, color=_GREY, linewidth=0.6, linestyle=":", zorder=0)
+    grid = cast("SubplotSpec", axis.get_subplotspec())
+    axis.set_title(_on_two_lines(condition, 72 // grid.get_gridspec().ncols), y=1)
+    axis.set(ylim=_PROPORTIONS, xlim=(0, trials + 1), yticks=(0, 0.5, 1))
+    axis.locator_params(axis="x", integer=True, nbins=4)
+    if limits and (grid.is_last_col() or condition == last):
+        other = axis.twinx()
+        other.set(ylim=limits, ylabel="Certainty")
+        other.spines["right"].set_visible(True)
+        other.locator_params(axis="y", nbins=4)
 
 
 def _pooled(curves: pd.DataFrame, width: int) -> pd.DataFrame:
@@ -183,17 +179,13 @@ def _pooled(curves: pd.DataFrame, width: int) -> pd.DataFrame:
     return sums / counts.groupby(steps, sort=False).sum()
 
 
-def _conditions(curves: pd.DataFrame, figure: Figure) -> None:
-    measures = {"certainty": _CERTAINTY, "accuracy": _ACCURACY}
-    shown = [name for name in measures if name in curves]
-    places = np.arange(len(curves))
-    for axis, name in zip(panels(figure, len(shown), sharey=True), shown, strict=True):
-        errors = curves[f"{name}_se"]
-        axis.errorbar(curves[name], places, xerr=errors, linestyle="", **measures[name])
-        axis.set_xlabel(f"Mean {name}")
-        axis.locator_params(axis="x", nbins=5)
-        axis.set_yticks(places, [_on_two_lines(name, 24) for name in curves["condition"]])
-        axis.set_ylim(len(curves) - 0.5, -0.5)
+def _conditions(curves: pd.DataFrame, axis: Axes, measure: str) -> None:
+    style: Style = _CURVES[measure] | {"label": None, "markersize": 4}
+    rows = np.arange(len(curves))
+    axis.errorbar(curves[measure], rows, xerr=curves[f"{measure}_se"], linestyle="", **style)
+    axis.set_xlabel(f"Mean {measure}")
+    axis.set_yticks(rows, [_on_two_lines(name, 24) for name in curves["condition"]])
+    axis.set_ylim(len(curves) - 0.5, -0.5)
 
 
 def _accuracy(curves: pd.DataFrame, r2: float | None, figure: Figure) -> None:
@@ -221,17 +213,13 @@ def _comparison(points: pd.DataFrame, summary: Mapping[str, Any], figure: Figure
     figure.legend(loc="outside upper center")
 
 
-def _fits(predictors: pd.DataFrame, chosen: pd.DataFrame, figure: Figure) -> None:
-    columns = ["certainty", *chosen["predictor"]]
-    rated = predictors[list({"condition", "trial", *columns})].dropna(subset="certainty")
-    means = rated.groupby(["condition", "trial"])[columns].mean()
-    axes = _grid(figure, len(chosen), 3, top=0.3, gap=0.75, right=0.15)
-    for axis, name, r2 in zip(axes, chosen["predictor"], chosen["r2"], strict=True):
-        _scatter(axis, means[name], means["certainty"])
-        axis.set_xlabel(_on_two_lines(_title(name), 30))
-        kind = _FAMILIES[family(name)]["label"]
-        axis.set_title(kind if np.isnan(r2) else f"{kind}, R² = {r2:.2f}", size="medium", y=1)
-        axis.set(ylabel="Mean certainty", ylim=_limits(means["certainty"]))
+def _fit(means: Callable[[], pd.DataFrame], axis: Axes, cell: tuple[str, float]) -> None:
+    name, r2 = cell
+    _scatter(axis, means()[name], means()["certainty"])
+    axis.set_xlabel(_on_two_lines(_title(name), 30))
+    axis.locator_params(nbins=4)
+    kind = _FAMILIES[family(name)]["label"]
+    axis.set_title(kind if np.isnan(r2) else f"{kind}, R² = {r2:.2f}", size="medium", y=1)
 
 
 def _means(axis: Axes, x: pd.Series, y: pd.Series, name: str) -> None:

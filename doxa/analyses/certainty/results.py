@@ -21,7 +21,6 @@ from doxa.analyses.certainty.mixed.regression import Fit
 from doxa.analyses.certainty.names import family
 from doxa.analyses.certainty.ranking import best_first, usable
 from doxa.analyses.certainty.study import Study
-from doxa.analyses.frames import frame_of
 from doxa.result import Result
 
 Values = Mapping[str, np.ndarray]
@@ -97,7 +96,7 @@ def _ranking(study: Study, found: Findings, values: Values, points: Points) -> p
     fits, none = [found.fits[name] for name in names], np.zeros(len(study.trials.sequences))
     aic = np.array([fit.aic for fit in fits])
     predictors = (study.of_rated(values.get(name, none)) for name in names)
-    return frame_of(
+    return pd.DataFrame(
         {
             "predictor": names,
             "family": [family(name) for name in names],
@@ -121,7 +120,7 @@ def _regression_columns(fits: list[Fit], r2: np.ndarray) -> dict[str, Any]:
 def _joint(study: Study, names: list[str], values: Values, fit: Fit) -> pd.DataFrame:
     terms = ["intercept", *names]
     correlations = np.corrcoef([study.of_rated(values[name]) for name in names])
-    return frame_of(
+    return pd.DataFrame(
         {
             "predictor": terms,
             "family": [family(term) for term in terms],
@@ -143,7 +142,7 @@ def _individual_ranking(found: Findings) -> pd.DataFrame:
     best = excess == 0
     mean_rank = pd.DataFrame(excess).rank().to_numpy().mean(axis=1)
     order = np.argsort(mean_rank, kind="stable")
-    return frame_of(
+    return pd.DataFrame(
         {
             "rank": np.arange(1, len(names) + 1),
             "predictor": [names[i] for i in order],
@@ -161,7 +160,7 @@ def _accuracy(study: Study, model: np.ndarray, fit: Fit, points: Points) -> pd.D
     correct = study.trials.sequences.correct
     means = {"n": len(correct), "accuracy": correct.mean(), "model_accuracy": model.mean()}
     columns = {name: np.array([value]) for name, value in means.items()}
-    return frame_of(columns | _regression_columns([fit], points.r2([model], correct)))
+    return pd.DataFrame(columns | _regression_columns([fit], points.r2([model], correct)))
 
 
 def _predictors(study: Study, values: Values) -> pd.DataFrame:
@@ -180,4 +179,4 @@ def _predictors(study: Study, values: Values) -> pd.DataFrame:
         columns["model_accuracy"] = (
             sequences.totals(model) / sequences.lengths if study.simultaneous else model
         )
-    return frame_of(columns)
+    return pd.DataFrame(columns)
