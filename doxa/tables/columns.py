@@ -91,6 +91,7 @@ class Column:
 
     `aliases` are other headers that it goes by. If it is absent, every row holds its `default`.
     `categories` are the values that it should have, which bands and labelled codes are matched to.
+    `scale` names the parameter that gives its ends, if without that it runs from 0 to 100.
 
     | role   | the column says |
     | person | whose row it is. Without it, each file is a person, or each row of a list of people |
@@ -112,6 +113,7 @@ class Column:
     aliases: tuple[str, ...] = ()
     default: str | None = None
     categories: tuple[str, ...] = ()
+    scale: str | None = None
 
 
 @dataclass(frozen=True)

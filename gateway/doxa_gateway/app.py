@@ -14,6 +14,7 @@ from doxa_gateway import (
     forwarding,
     jobs,
     operations,
+    previews,
     reports,
     results,
     slots,
@@ -31,6 +32,7 @@ def create_app() -> Flask:
     for blueprint in (
         submissions.make_blueprint(api),
         web.blueprint,
+        previews.blueprint,
         jobs.blueprint,
         results.blueprint,
         reports.blueprint,

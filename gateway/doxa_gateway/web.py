@@ -1,7 +1,6 @@
 """The web page and the API reference, and the routes that only a form has need of."""
 
 import functools
-import threading
 from pathlib import Path
 from typing import Any
 
@@ -11,14 +10,10 @@ from flask_smorest import Blueprint
 from marshmallow import Schema, fields
 
 import doxa
-from doxa.errors import InputError, NotFoundError, listing, suggestion
-from doxa.framework.declarations import Example, find_analysis
-from doxa.framework.params import load_params
+from doxa.errors import NotFoundError, suggestion
+from doxa.framework.declarations import Example
 from doxa.jsonvalues import plain
 from doxa.report.page import style_source
-from doxa.server.http.body import given_in_body, receive_body
-from doxa.tables.preview import preview
-from doxa.tables.read import naming
 from doxa.tables.write import to_csv
 from doxa_gateway.auth import open_to_all
 from doxa_gateway.schemas import ResultTable
@@ -31,29 +26,17 @@ _MEDIA_TYPES = {
     ".js": "text/javascript",
     ".svg": "image/svg+xml",
 }
-_readers = threading.Semaphore(2)
 
 # A plain Flask blueprint's routes stay out of the OpenAPI document.
 pages = flask.Blueprint("pages", __name__)
 blueprint = Blueprint(
-    "inputs", __name__, url_prefix="/v1/analyses", description="Examples and previews of input"
+    "inputs", __name__, url_prefix="/v1/analyses", description="Examples of input"
 )
 
 
 class ExampleInputs(Schema):
     params = fields.Dict()
     tables = fields.List(fields.Nested(ResultTable))
-
-
-class Previews(Schema):
-    tables = fields.Dict(
-        keys=fields.String(),
-        values=fields.Dict(),
-        metadata={
-            "description": "For each table: its header, first rows and row_count; the values of "
-            "columns that have few; the matches for our columns; and notes on how it was read."
-        },
-    )
 
 
 @pages.get("/", defaults={"name": "index.html"})
@@ -97,29 +80,6 @@ def download_example(kind: str, table: str) -> Response:
     if table not in tables:
         raise NotFoundError(f"The example has no table {table[:60]!r}. {suggestion(table, tables)}")
     return Response(to_csv(tables[table]), mimetype="text/csv")
-
-
-@blueprint.post("/<kind>/preview")
-@blueprint.doc(requestBody={"content": {"multipart/form-data": {"schema": {"type": "object"}}}})
-@blueprint.response(200, Previews)
-def preview_tables(kind: str) -> dict[str, Any]:
-    """See how tables are read
-
-    Send any of a submission's tables, with `sheet` or `encoding` if need be. Nothing is stored.
-    """
-    inputs = find_analysis(kind).inputs
-    receive_body()
-    with _readers:
-        sources, values = inputs.split(given_in_body(inputs.table_names))
-        if not sources:
-            raise InputError(f"Send a table to look at: {listing(inputs.table_names)}.")
-        params, tables = load_params(inputs.schema, values), {}
-        for table in inputs.tables:
-            if table.name in sources:
-                with naming(table.name):
-                    seen = preview(sources[table.name], params, table)
-                tables[table.name] = {**seen, "takes_more_columns": table.more is not None}
-    return {"tables": tables}
 
 
 @functools.cache

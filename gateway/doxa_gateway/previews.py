@@ -1,0 +1,53 @@
+"""The route that shows how tables are read, before a job is submitted."""
+
+from typing import Any
+
+from flask import g
+from flask_smorest import Blueprint
+from marshmallow import Schema, fields
+
+from doxa.errors import InputError, listing
+from doxa.framework.declarations import find_analysis
+from doxa.framework.params import load_params
+from doxa.server.http.body import given_in_body, receive_body
+from doxa.tables.preview import preview
+from doxa.tables.read import naming
+from doxa_gateway import slots
+
+blueprint = Blueprint(
+    "previews", __name__, url_prefix="/v1/analyses", description="How tables are read"
+)
+
+
+class Previews(Schema):
+    tables = fields.Dict(
+        keys=fields.String(),
+        values=fields.Dict(),
+        metadata={
+            "description": "For each table: its header, first rows and row_count; the values of "
+            "columns that have few; the matches for our columns; and notes on how it was read."
+        },
+    )
+
+
+@blueprint.post("/<kind>/preview")
+@blueprint.doc(requestBody={"content": {"multipart/form-data": {"schema": {"type": "object"}}}})
+@blueprint.response(200, Previews)
+def preview_tables(kind: str) -> dict[str, Any]:
+    """See how tables are read
+
+    Send any of a submission's tables, with `sheet` or `encoding` if need be. Nothing is stored.
+    """
+    inputs = find_analysis(kind).inputs
+    receive_body()
+    with slots.reading.held(g.owner):
+        sources, values = inputs.split(given_in_body(inputs.table_names))
+        if not sources:
+            raise InputError(f"Send a table to look at: {listing(inputs.table_names)}.")
+        params, tables = load_params(inputs.schema, values), {}
+        for table in inputs.tables:
+            if table.name in sources:
+                with naming(table.name):
+                    seen = preview(sources[table.name], params, table)
+                tables[table.name] = {**seen, "takes_more_columns": table.more is not None}
+    return {"tables": tables}
