@@ -1,8 +1,11 @@
 """Settings: from the environment, or else from what `doxa serve` left in the home folder."""
 
+import contextlib
 import json
 import os
 import secrets
+import stat
+import sys
 from pathlib import Path
 
 import platformdirs
@@ -30,8 +33,31 @@ def cores() -> int:
 
 def home() -> Path:
     """The folder of this machine's spaces, secrets and, by default, store."""
-    folder = os.environ.get("DOXA_HOME") or platformdirs.user_data_dir("doxa")
-    return Path(folder).expanduser().absolute()
+    try:
+        folder = os.environ.get("DOXA_HOME") or platformdirs.user_data_dir("doxa")
+        return Path(folder).expanduser().absolute()
+    except RuntimeError:
+        raise InputError(
+            "This user has no home folder. Set DOXA_HOME to a folder that it can write to."
+        ) from None
+
+
+def private_home() -> Path:
+    """The home folder, made if need be, and closed to other users whoever made it."""
+    folder = home()
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(
+            f"Cannot make the home folder {folder} ({error.strerror}). "
+            "Set DOXA_HOME to a folder that you can write to."
+        ) from None
+    mode = stat.S_IMODE(folder.stat().st_mode)
+    # A sticky folder, such as /tmp, is everybody's. Another user's or a read-only one stays too.
+    if mode & 0o077 and not mode & stat.S_ISVTX:
+        with contextlib.suppress(OSError):
+            folder.chmod(mode & ~0o077)
+    return folder
 
 
 def stack_file() -> Path:
@@ -40,11 +66,13 @@ def stack_file() -> Path:
 
 
 def of_stack(name: str) -> str | None:
+    if sys.platform == "win32":  # No stack runs there, and its signal 0 is Ctrl-C.
+        return None
     try:
-        stack = json.loads(stack_file().read_text())
+        stack = json.loads(stack_file().read_bytes())
         # A stack that was killed leaves its file, and its ports to others.
         os.kill(stack["pid"], 0)
-    except OSError:
+    except (OSError, InputError):
         return None
     return stack.get(name)
 
@@ -60,7 +88,7 @@ def require(name: str) -> str:
 
 
 def store_url() -> str:
-    url = find("DOXA_STORE_URL") or str(home() / "store")
+    url = find("DOXA_STORE_URL") or str(private_home() / "store")
     return url if "://" in url else str(Path(url).expanduser().absolute())
 
 
@@ -69,12 +97,12 @@ def kept_secret(name: str) -> str:
     path = home() / name
     if not path.exists():
         write_private(path, secrets.token_hex(24))
-    return path.read_text().strip()
+    return path.read_text("utf-8").strip()
 
 
 def write_private(path: Path, text: str) -> None:
     """Write a file, whole or not at all, that its owner alone can read."""
     draft = path.with_name(f".{path.name}")
     draft.touch(mode=0o600)
-    draft.write_text(text)
+    draft.write_text(text, "utf-8")
     draft.replace(path)

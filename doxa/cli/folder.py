@@ -46,13 +46,13 @@ class OutputFolder:
                 (self.path / name).write_bytes(data)
                 written[name] = {"kind": kind, "sha256": hashlib.sha256(data).hexdigest()}
         finally:
-            self._manifest.write_text(json.dumps(written, indent=1))
+            self._manifest.write_text(json.dumps(written, indent=1), "utf-8")
 
     def _is_taken(self, name: str) -> bool:
         return os.path.lexists(self.path / name)
 
     def _replaceable(self) -> dict[str, dict[str, str]]:
-        listed = json.loads(self._manifest.read_text()) if self._manifest.exists() else {}
+        listed = json.loads(self._manifest.read_bytes()) if self._manifest.exists() else {}
         files = [file for file in self.path.glob("*") if file.name in listed and file.is_file()]
         return {
             file.name: listed[file.name]

@@ -8,6 +8,7 @@ import click
 
 from doxa import settings
 from doxa.cli.options import home_option
+from doxa.errors import DoxaError
 
 
 @click.command()
@@ -40,6 +41,7 @@ from doxa.cli.options import home_option
 )
 def serve(**options: Any) -> None:
     """Run the whole stack on this machine, until Ctrl-C."""
+    _refuse_windows()
     from doxa.server.stack import supervisor
 
     def announce(url: str, token: str) -> None:
@@ -61,5 +63,14 @@ def worker(processes: int) -> None:
 
     On another machine, set DOXA_REDIS_URL, DOXA_STORE_URL, DOXA_EMBEDDING_URL and DOXA_SECRET.
     """
+    _refuse_windows()
     environment = {**os.environ, "DOXA_WORKERS": str(processes)}
     os.execve(sys.executable, [sys.executable, "-P", "-m", "doxa_worker"], environment)
+
+
+def _refuse_windows() -> None:
+    if sys.platform == "win32":
+        raise DoxaError(
+            "The server does not run on Windows itself. Run it in WSL or with Docker Compose. "
+            "`doxa run` and the Python library need no server."
+        )

@@ -20,8 +20,8 @@ def spaces() -> None:
 def add(name: str, source: Path | None, default: bool) -> None:
     """Install the vector file SOURCE as NAME, in place of any space of that name.
 
-    SOURCE is word2vec binary or text, GloVe, or fastText .vec, gzipped or not. Without it, NAME is
-    word2vec or minilm, which are downloaded, or an installed space to make the --default.
+    SOURCE is word2vec binary or text, GloVe, or fastText .vec or .bin, gzipped or not. Without it,
+    NAME is word2vec or minilm, which are downloaded, or an installed space to make the --default.
     """
     from doxa.spaces.install import add_space
 

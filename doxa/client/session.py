@@ -1,5 +1,6 @@
 """Requests to the gateway: which token goes, how arguments travel, and when to try again."""
 
+import contextlib
 import io
 import json
 import os
@@ -85,9 +86,10 @@ def _find_token(url: str) -> str:
     if token := os.environ.get("DOXA_TOKEN"):
         return token
     # The home's token goes to the stack that runs on that home, and to no other address.
-    own, path = settings.of_stack("DOXA_SERVER") or "", settings.home() / "token"
-    if url.replace("//localhost:", "//127.0.0.1:").rstrip("/") == own and path.exists():
-        return path.read_text()
+    own = settings.of_stack("DOXA_SERVER")
+    if url.replace("//localhost:", "//127.0.0.1:").rstrip("/") == own:
+        with contextlib.suppress(FileNotFoundError):
+            return (settings.home() / "token").read_text("utf-8")
     raise InputError(
         f"No `doxa serve` of yours is running at {url}. Start one, or set DOXA_TOKEN to a token "
         "from that server's operator."

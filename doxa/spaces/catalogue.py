@@ -42,13 +42,13 @@ class Catalogue:
 
     def default(self) -> str:
         try:
-            return (self.folder / DEFAULT).read_text().strip()
+            return (self.folder / DEFAULT).read_text("utf-8").strip()
         except FileNotFoundError:
             return "word2vec"
 
     def set_default(self, name: str) -> None:
         draft = self.path(name, "default")
-        draft.write_text(f"{name}\n")
+        draft.write_text(f"{name}\n", "utf-8")
         draft.replace(self.folder / DEFAULT)
 
     def unknown(self, name: str) -> InputError:

@@ -1,4 +1,7 @@
-"""A download that goes on from where an interrupted one stopped."""
+"""A download that goes on from where an interrupted one stopped.
+
+gensim's downloader starts over, and word2vec's 1.7 GB take 23 minutes at 10 Mbit/s.
+"""
 
 import hashlib
 import ssl

@@ -24,7 +24,7 @@ _REMEMBERED = 10_000
 Tokens = tuple[int, ...]
 
 
-def prepare_model(source: Path) -> dict[str, NDArray]:
+def prepare_model(source: bytes) -> dict[str, NDArray]:
     """An ONNX file as an optimised graph and its weights, which open without being copied."""
     runtime = _runtime()
     options = runtime.SessionOptions()
@@ -40,7 +40,7 @@ def prepare_model(source: Path) -> dict[str, NDArray]:
 
 
 class Encoder:
-    """`arrays` has the bytes of `tokenizer` and `model`, and of `weights` if they stand apart."""
+    """`arrays` has the bytes of `tokenizer`, `model` and `weights`."""
 
     def __init__(self, arrays: Mapping[str, NDArray]) -> None:
         import tokenizers
@@ -50,14 +50,13 @@ class Encoder:
         # Idle threads would otherwise spin, and take the cores from the analysis that follows.
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         # The session reads these in place, so they must last as long as it does.
-        self._weights = weights = arrays.get("weights")
-        if weights is not None:
-            options.add_session_config_entry(
-                "session.use_external_initializer_file_buffers_directly", "1"
-            )
-            options.add_external_initializers_from_files_in_memory(
-                ["weights"], [weights], [len(weights)]
-            )
+        self._weights = weights = arrays["weights"]
+        options.add_session_config_entry(
+            "session.use_external_initializer_file_buffers_directly", "1"
+        )
+        options.add_external_initializers_from_files_in_memory(
+            ["weights"], [weights], [len(weights)]
+        )
         model = arrays["model"].tobytes()
         self._model = runtime.InferenceSession(model, options, ["CPUExecutionProvider"])
         described = arrays["tokenizer"].tobytes().decode()

@@ -20,16 +20,19 @@ MOST_DIMENSIONS = 20_000
 # A block stays in the processor's cache while it is worked on.
 _BLOCK_NUMBERS = 2**19
 _LONGEST_LINE = 2**20
-_OPENERS: dict[str, Callable[..., Any]] = {".gz": igzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+UNPACKERS: dict[str, Callable[..., Any]] = {".gz": igzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _HEADER = re.compile(rb"\s*(\d{1,12})\s+(\d{1,12})\s*")
 _NUMBER = re.compile(rb"[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|nan|inf)", re.IGNORECASE)
 # Longer than the numbers in phrases such as "Web 2.0".
 _COORDINATE = re.compile(rb"[-+]?\d*\.\d{3,}(e[-+]?\d+)?", re.IGNORECASE)
+_FASTTEXT_MAGIC = (793712314).to_bytes(4, "little")
 _OTHER_FORMATS = {
     b"\x1f\x8b": "is gzipped. Add .gz to its name",
     b"PK\x03\x04": "is a zip archive. Unpack it, and add the vector file that it holds",
-    b"\xba\x16\x4f\x2f": "is a fastText model. Add the .vec file that is published with it",
-    b"\x80": "is a pickle, which is unsafe to open. Export it with gensim's save_word2vec_format",
+    b"\x80": (
+        "is a pickle, which is unsafe to open. If you trust it, load it with gensim and give its "
+        "KeyedVectors to doxa.spaces.install.add_space"
+    ),
     b"version https://git-lfs": "is a Git LFS pointer. Fetch the file itself with `git lfs pull`",
 }
 
@@ -48,6 +51,11 @@ class Layout:
     binary: bool
     dimensions: int
     words: int | None
+
+
+def is_fasttext_model(path: Path) -> bool:
+    with open_unpacked(path) as file:
+        return file.read(4) == _FASTTEXT_MAGIC
 
 
 def find_layout(path: Path) -> Layout:
@@ -103,7 +111,7 @@ def _read_binary(path: Path, layout: Layout) -> Iterator[Block]:
     size, rest = 4 * layout.dimensions, b""
     # The second branch takes what follows the last whole record, so no search starts within one.
     record = re.compile(rb"([^ ]*+ ).{%d}|.+" % size, re.DOTALL)
-    with _open(path) as file:
+    with open_unpacked(path) as file:
         file.readline()
         while len(rest) < _LONGEST_LINE and (chunk := file.read(4 * _BLOCK_NUMBERS)):
             rest += chunk
@@ -153,13 +161,13 @@ def _read_text(path: Path, layout: Layout) -> Iterator[Block]:
                     ) from None
 
 
-def _open(path: Path) -> Any:
-    return _OPENERS.get(path.suffix.lower(), open)(path, "rb")
+def open_unpacked(path: Path) -> Any:
+    return UNPACKERS.get(path.suffix.lower(), open)(path, "rb")
 
 
 def _lines(path: Path) -> Iterator[tuple[int, bytes]]:
     """The lines that are not blank, with their numbers."""
-    with _open(path) as file:
+    with open_unpacked(path) as file:
         for number, line in enumerate(iter(lambda: file.readline(_LONGEST_LINE), b""), 1):
             if not line.isspace():
                 yield number, line.removeprefix(codecs.BOM_UTF8) if number == 1 else line

@@ -14,9 +14,11 @@ from tqdm import tqdm
 from doxa import settings
 from doxa.errors import InputError, StorageFullError, listing
 from doxa.spaces.catalogue import DEFAULT, KNOWN, Catalogue
-from doxa.spaces.convert import Bar, convert_file
+from doxa.spaces.convert import Bar, convert_file, convert_keyed
 from doxa.spaces.download import DownloadError
+from doxa.spaces.encoder import prepare_model
 from doxa.spaces.interface import SpaceInfo
+from doxa.spaces.keyed import KeyedVectors
 from doxa.spaces.known import fetch_minilm, fetch_word2vec
 from doxa.spaces.stored import read_stored, writing
 
@@ -32,25 +34,23 @@ class Added:
 
 
 def add_space(
-    name: str, source: str | os.PathLike[str] | None = None, *, default: bool = False
+    name: str, source: str | os.PathLike[str] | KeyedVectors | None = None, *, default: bool = False
 ) -> Added:
-    """Install a vector file, in place of any space of that name.
+    """Install a vector file or gensim's `KeyedVectors`, in place of any space of that name.
 
-    Without a file, `name` is a space that is already installed, or a known one to fetch.
+    Without a source, `name` is a space that is already installed, or a known one to fetch.
     """
     catalogue = Catalogue(settings.home())
     path = catalogue.path(name)
-    file = None if source is None else Path(source).expanduser().absolute()
-    if file and not file.is_file():
-        raise InputError(f"There is no file {source}. Give the path of a vector file.")
-    if not file and name not in catalogue.names():
+    vectors = None if source is None else _checked(source)
+    if vectors is None and name not in catalogue.names():
         raise InputError(
             f"Give a vector file for {name!r}: `doxa spaces add {name} FILE`. "
             f"Only {listing(KNOWN)} can be fetched without one."
         )
     with _turn(catalogue, name):
-        if file or (name in KNOWN and not _is_sound(path)):
-            added = install(catalogue, name, file, tqdm)
+        if vectors is not None or (name in KNOWN and not _is_sound(path)):
+            added = install(catalogue, name, vectors, tqdm)
         else:
             added = Added(read_stored(path).info, [])
         if default:
@@ -78,21 +78,39 @@ def fetch_missing(catalogue: Catalogue, name: str) -> None:
             install(catalogue, name, None, tqdm)
 
 
+def migrate_encoder(catalogue: Catalogue, name: str) -> None:
+    """Rewrite a space that holds its model as it was published, as doxa 0.1.0 stored minilm."""
+    path = catalogue.path(name)
+    with _turn(catalogue, name), _explained(name):
+        old = read_stored(path)
+        if not old.needs_migration:
+            return
+        with writing(path, catalogue.path(name, "draft")) as writer:
+            prepared = prepare_model(old.arrays["model"].tobytes())
+            for part in {**old.arrays, **prepared}:
+                writer.append(part, prepared[part] if part in prepared else old.arrays[part])
+            writer.finish(old.info)
+            del old  # Windows cannot replace a file that is mapped into memory.
+
+
 def installation_lock(catalogue: Catalogue, name: str) -> FileLock:
-    """The system releases it if its process dies. Any thread may release it."""
+    """The system releases it if its process dies."""
+    settings.private_home()
     with _explained(name):
-        catalogue.folder.mkdir(parents=True, exist_ok=True)
-    return FileLock(catalogue.path(name, "lock"), thread_local=False)
+        catalogue.folder.mkdir(exist_ok=True)
+    return FileLock(catalogue.path(name, "lock"))
 
 
-def install(catalogue: Catalogue, name: str, source: Path | None, bar: Bar) -> Added:
+def install(catalogue: Catalogue, name: str, source: Path | KeyedVectors | None, bar: Bar) -> Added:
     """The caller holds the installation lock."""
     catalogue.path(name, "draft").unlink(missing_ok=True)
     _clear_abandoned(catalogue)
     partial = catalogue.path(name, _DOWNLOAD)
     with _explained(name), writing(catalogue.path(name), catalogue.path(name, "draft")) as writer:
-        if source:
+        if isinstance(source, Path):
             info, notes = convert_file(name, source, writer, bar)
+        elif source is not None:
+            info, notes = convert_keyed(name, source, writer, bar)
         elif name == "word2vec":
             info, notes = fetch_word2vec(partial, writer, bar)
         else:
@@ -101,6 +119,19 @@ def install(catalogue: Catalogue, name: str, source: Path | None, bar: Bar) -> A
     partial.unlink(missing_ok=True)
     catalogue.path(name, "failure").unlink(missing_ok=True)
     return Added(info, notes)
+
+
+def _checked(source: object) -> Path | KeyedVectors:
+    if isinstance(source, KeyedVectors):
+        return source
+    if not isinstance(source, str | os.PathLike):
+        raise InputError(
+            f"A space cannot be made of a {type(source).__name__}. Give the path of a vector "
+            "file, or gensim's KeyedVectors, such as a model's `wv`."
+        )
+    if not (file := Path(source).expanduser().absolute()).is_file():
+        raise InputError(f"There is no file {source}. Give the path of a vector file.")
+    return file
 
 
 @contextmanager
@@ -151,4 +182,7 @@ def _explained(name: str) -> Iterator[None]:
             raise StorageFullError(
                 f"{problem} {error.strerror}. Make room, or move DOXA_HOME."
             ) from None
-        raise InputError(f"{problem} {error}.") from None
+        remedy = "Check that you can read its file and write to DOXA_HOME."
+        if sys.platform == "win32":  # It cannot replace a file that is mapped into memory.
+            remedy += " Close any program that has used the space."
+        raise InputError(f"{problem} {error}. {remedy}") from None

@@ -17,6 +17,7 @@ from doxa.spaces.stored import Writer
 from doxa.spaces.vocabulary import index_words
 
 # As gensim's list of downloads gives them.
+GENSIM_RELEASES = "https://github.com/RaRe-Technologies/gensim-data/releases/download"
 WORD2VEC = "word2vec-google-news-300"
 WORD2VEC_BYTES = 1_743_563_840
 WORD2VEC_MD5 = "a5e5354d40acb95f9ec66d5977d140ef"
@@ -27,14 +28,13 @@ MINILM_WORDS = 5_000
 
 
 def fetch_word2vec(partial: Path, writer: Writer, bar: Bar) -> tuple[SpaceInfo, list[str]]:
-    """gensim's own downloader starts over after an interruption, so only its address is used."""
-    from gensim.downloader import BASE_DIR, DOWNLOAD_BASE_URL
-
     file = f"{WORD2VEC}/{WORD2VEC}.gz"
-    source = Path(BASE_DIR, file)
-    if not source.is_file():
+    # Where gensim's downloader would have put it. Unlike Path's, this expanduser needs no home.
+    copies = os.environ.get("GENSIM_DATA_DIR") or os.path.expanduser("~/gensim-data")  # noqa: PTH111
+    source = Path(copies, file)
+    if not os.access(source, os.R_OK):
         _check_room(partial)
-        url = os.environ.get("DOXA_WORD2VEC_URL") or f"{DOWNLOAD_BASE_URL}/{file}"
+        url = os.environ.get("DOXA_WORD2VEC_URL") or f"{GENSIM_RELEASES}/{file}"
         download(url, partial, WORD2VEC_BYTES, WORD2VEC_MD5, bar)
         source = partial
     return convert_file("word2vec", source, writer, bar)
@@ -44,7 +44,7 @@ def fetch_minilm(writer: Writer, bar: Bar) -> tuple[SpaceInfo, list[str]]:
     import wordfreq
 
     model, tokenizer = (_from_hub(file, bar) for file in ("onnx/model.onnx", "tokenizer.json"))
-    parts = {**prepare_model(model), "tokenizer": np.fromfile(tokenizer, np.uint8)}
+    parts = {**prepare_model(model.read_bytes()), "tokenizer": np.fromfile(tokenizer, np.uint8)}
     encoder = Encoder(parts)
     frequent = wordfreq.top_n_list("en", MINILM_WORDS)
     words = []

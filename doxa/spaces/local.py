@@ -19,19 +19,24 @@ if TYPE_CHECKING:
     from doxa.spaces.space import Space
 
 
+@functools.cache
 def local_spaces() -> LocalSpaces:
     """The spaces of this machine. A known space is fetched when it is first needed."""
-    return _spaces_in(settings.home())
+    return LocalSpaces(_fetch_now)
 
 
 class LocalSpaces:
     """`fetch` installs a known space that is missing, or raises."""
 
-    def __init__(self, home: Path, fetch: Callable[[Catalogue, str], None]) -> None:
-        self._catalogue = Catalogue(home)
+    def __init__(self, fetch: Callable[[Catalogue, str], None]) -> None:
         self._fetch = fetch
         self._opened: dict[Path, tuple[object, Space]] = {}
         self._lock = threading.Lock()
+
+    @property
+    def _catalogue(self) -> Catalogue:
+        """Found on use, since an analysis without words needs no home folder."""
+        return Catalogue(settings.home())
 
     def lookup(self, space: str | None, texts: Sequence[str], case: Case = "auto") -> Lookup:
         return self.open(space).lookup(list(texts), case)
@@ -62,23 +67,27 @@ class LocalSpaces:
         return rows
 
     def _installed(self, name: str) -> Space | None:
-        from doxa.spaces.space import Space
-
         path = self._catalogue.path(name)
         with self._lock:
             # All are checked, since a removed space takes up the disk for as long as it is mapped.
             self._opened = {at: of for at, of in self._opened.items() if of[0] == _version(at)}
             if path not in self._opened:
                 try:
-                    self._opened[path] = _version(path), Space(path)
+                    self._opened[path] = _version(path), _open(self._catalogue, name)
                 except FileNotFoundError:
                     return None
             return self._opened[path][1]
 
 
-@functools.lru_cache(maxsize=4)
-def _spaces_in(home: Path) -> LocalSpaces:
-    return LocalSpaces(home, _fetch_now)
+def _open(catalogue: Catalogue, name: str) -> Space:
+    from doxa.spaces.space import Space
+    from doxa.spaces.stored import read_stored
+
+    if read_stored(catalogue.path(name)).needs_migration:
+        from doxa.spaces.install import migrate_encoder
+
+        migrate_encoder(catalogue, name)
+    return Space(read_stored(catalogue.path(name)))
 
 
 def _fetch_now(catalogue: Catalogue, name: str) -> None:

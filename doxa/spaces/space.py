@@ -2,7 +2,6 @@
 
 import functools
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,13 +11,12 @@ from doxa.spaces.encoder import Encoder
 from doxa.spaces.interface import CASES, MOST_NEIGHBOURS, MOST_TEXTS, Case, Lookup, Neighbours
 from doxa.spaces.matching import match_texts
 from doxa.spaces.scan import largest_products
-from doxa.spaces.stored import read_stored
+from doxa.spaces.stored import Stored
 from doxa.spaces.vocabulary import Vocabulary
 
 
 class Space:
-    def __init__(self, path: Path) -> None:
-        stored = read_stored(path)
+    def __init__(self, stored: Stored) -> None:
         self.info = stored.info
         self._arrays = stored.arrays
         self._matrix = stored.arrays["vectors"]

@@ -16,7 +16,6 @@ def own_home(home, tmp_path, monkeypatch):
     monkeypatch.setenv("DOXA_HOME", str(tmp_path / "home"))
     monkeypatch.setenv("DOXA_WORD2VEC_URL", (tmp_path / "absent.gz").as_uri())
     monkeypatch.setenv("GENSIM_DATA_DIR", str(tmp_path / "gensim"))
-    monkeypatch.setattr("gensim.downloader.BASE_DIR", str(tmp_path / "gensim"))
     monkeypatch.setattr(known, "WORD2VEC_BYTES", 1000)
     return tmp_path / "home"
 

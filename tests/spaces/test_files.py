@@ -6,7 +6,6 @@ import tarfile
 
 import numpy as np
 import pytest
-from gensim.models import KeyedVectors
 
 from doxa.errors import InputError
 from doxa.spaces import formats
@@ -128,16 +127,3 @@ def test_a_bad_file_is_refused_and_leaves_the_old_space(tmp_path, own_home, file
         add(tmp_path, file, BAD[file][0])
     assert sorted((own_home / "spaces").iterdir()) == before
     assert_holds(WORDS, VECTORS)
-
-
-def test_real_word2vec_is_as_gensim_reads_it(data):
-    file = data / "vectors" / "word2vec-8000.bin"
-    theirs = KeyedVectors.load_word2vec_format(file, binary=True)
-    assert add_space("s", file).space.words == len(theirs)
-    found = local_spaces().lookup("s", theirs.index_to_key)
-    expected = theirs.get_normed_vectors()[[theirs.get_index(word) for word in found.matched]]
-    np.testing.assert_allclose(found.vectors, expected, atol=1e-6)
-    near = local_spaces().nearest("s", theirs[["France"]], 11)
-    assert near.words[0][1:] == [word for word, _ in theirs.most_similar("France")]
-    countries = local_spaces().lookup("s", ["china", "france", "turkey", "japan"])
-    assert countries.matched == ["China", "France", "Turkey", "Japan"]

@@ -11,6 +11,7 @@ from doxa.errors import InputError, LimitError, StorageFullError
 from doxa.spaces import encoder, known
 from doxa.spaces.install import add_space
 from doxa.spaces.local import local_spaces
+from doxa.spaces.stored import read_stored, writing
 
 
 def need_default():
@@ -92,7 +93,7 @@ def test_a_hub_without_minilm_is_an_error(mirror, tmp_path):
     assert b"InputError: The space 'minilm' could not be downloaded" in ended.stderr
 
 
-def test_minilm(monkeypatch):
+def test_minilm(monkeypatch, own_home):
     monkeypatch.setattr(known, "MINILM_WORDS", 600)
     monkeypatch.setattr(encoder, "_REMEMBERED", 2)
     try:
@@ -115,12 +116,25 @@ def test_minilm(monkeypatch):
     with pytest.raises(LimitError):
         spaces.lookup("minilm", ["no " * 250] * 2000)
 
-    # A space may also hold the model as it was published, with its weights inside.
-    files = {"model": "onnx/model.onnx", "tokenizer": "tokenizer.json"}
-    whole = {part: np.fromfile(known._from_hub(f, tqdm), np.uint8) for part, f in files.items()}
-    np.testing.assert_allclose(
-        encoder.Encoder(whole).encode(texts)[0], found.vectors[:7], atol=1e-6
-    )
+    # doxa 0.1.0 stored the model as it was published, with its weights inside.
+    new, old = (own_home / "spaces" / f"{name}.space" for name in ("minilm", "old"))
+    published = np.fromfile(known._from_hub("onnx/model.onnx", tqdm), np.uint8)
+    with writing(old, old.with_suffix(".draft")) as writer:
+        for part, rows in {**read_stored(new).arrays, "model": published}.items():
+            if part != "weights":
+                writer.append(part, rows)
+        writer.finish(space)
+    assert read_stored(old).needs_migration
+    again = spaces.lookup("old", texts)
+    np.testing.assert_array_equal(again.vectors, found.vectors[:7])
+    assert (again.space.sha256, read_stored(old).needs_migration) == (space.sha256, False)
+    written = old.stat().st_mtime_ns
+    assert spaces.nearest("old", [law], 1).words == [["law"]]
+    assert old.stat().st_mtime_ns == written
+
+
+def test_the_address_of_word2vec_is_gensims():
+    assert known.GENSIM_RELEASES == pytest.importorskip("gensim.downloader").DOWNLOAD_BASE_URL
 
 
 def test_the_encoder_leaves_no_telemetry(tmp_path):

@@ -5,8 +5,10 @@ import socket
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import numpy as np
+import psutil
 import pytest
 import urllib3
 
@@ -16,6 +18,7 @@ from doxa.spaces import schemas
 from doxa.spaces.install import remove_space
 from doxa.spaces.local import local_spaces
 from doxa.spaces.remote import RemoteSpaces
+from tests.running import until
 
 WORDS = {"bread": [4, 0, 0], "toast": [4, 3, 0], "Bread": [0, 1, 0], "stone": [0, 0, 2]}
 
@@ -23,25 +26,27 @@ WORDS = {"bread": [4, 0, 0], "toast": [4, 3, 0], "Bread": [0, 1, 0], "stone": [0
 @contextlib.contextmanager
 def running(mirror=None):
     """The real service, which takes the mirror's small file for word2vec."""
-    code = "import doxa_embedding.__main__"
+    code, env = "import doxa_embedding.__main__", os.environ | {"DOXA_SECRET": "secret"}
     if mirror:
-        code = f"""
+        code = f"from doxa_embedding import fetching; fetching.WAIT_SECONDS = 0.3; {code}"
+        env["PYTHONPATH"] = str(Path(env["DOXA_HOME"]).parent)
+        Path(env["PYTHONPATH"], "sitecustomize.py").write_text(f"""
+import os, urllib.request
 from doxa.spaces import known
-from doxa_embedding import fetching
 known.WORD2VEC_BYTES, known.WORD2VEC_MD5 = {len(mirror.body)}, {mirror.md5!r}
-fetching.WAIT_SECONDS = 0.3
-{code}"""
+# As on macOS, a forked process dies when it looks for a proxy.
+os.register_at_fork(after_in_child=lambda: setattr(urllib.request, "getproxies", os.abort))
+""")
     with socket.create_server(("127.0.0.1", 0)) as listener:
         url = f"http://127.0.0.1:{listener.getsockname()[1]}"
-        env = os.environ | {"DOXA_BIND": f"fd://{listener.fileno()}", "DOXA_SECRET": "secret"}
+        env["DOXA_BIND"] = f"fd://{listener.fileno()}"
         process = subprocess.Popen(
-            [sys.executable, "-c", code], env=env, pass_fds=[listener.fileno()]
+            [sys.executable, "-c", code], env=env, pass_fds=[listener.fileno()], process_group=0
         )
     try:
         yield Connection(url, "secret", "the embedding service")
     finally:
-        # gunicorn's quick stop, which does not wait for idle connections.
-        process.send_signal(signal.SIGINT)
+        os.killpg(process.pid, signal.SIGKILL)
         process.wait()
 
 
@@ -186,3 +191,19 @@ def test_two_services_share_one_download_which_survives_failure_and_restart(mirr
         mirror.flowing.set()
         assert patiently(lambda: need(second)).matched == ["New_York"]
     assert mirror.starts == [0, half]
+
+
+def test_an_installer_that_is_killed_is_told_of_and_the_next_request_goes_on(mirror):
+    mirror.flowing.clear()
+    with running(mirror) as connection:
+        spaces = RemoteSpaces(connection)
+        with pytest.raises(UnavailableError):
+            spaces.lookup(None, ["New York"])
+        until(lambda: mirror.starts)
+        for child in psutil.Process().children(recursive=True):
+            if child.status() != "zombie" and "doxa_embedding.installer" in child.cmdline():
+                child.kill()
+        with pytest.raises(DoxaError, match="Installing 'word2vec' failed"):
+            patiently(lambda: spaces.lookup(None, ["New York"]))
+        mirror.flowing.set()
+        assert patiently(lambda: spaces.lookup(None, ["New York"])).matched == ["New_York"]

@@ -5,7 +5,6 @@ from typing import Any
 from flask import Flask, Response, request
 from marshmallow import Schema, ValidationError
 
-from doxa import settings
 from doxa.codec import decode, encode
 from doxa.connection import BINARY
 from doxa.framework.params import refusal
@@ -20,7 +19,7 @@ from doxa_embedding.fetching import fetch_in_background
 def create_app() -> Flask:
     app, _ = create_api("embedding")
     require_secret(app)
-    spaces = LocalSpaces(settings.home(), fetch_in_background)
+    spaces = LocalSpaces(fetch_in_background)
 
     @app.get("/v1/spaces")
     def list_spaces() -> dict[str, Any]:

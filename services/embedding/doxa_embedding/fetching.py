@@ -1,35 +1,33 @@
 """Fetching a known space without holding up the request that needs it.
 
-Whichever process takes the installation lock does the work, in a thread. It leaves its progress
-and any failure in files, since the next request may reach another process.
+A new process does the work: on macOS, looking up a proxy or a certificate can crash a forked one,
+which each of the service's is.
 """
 
-import contextlib
-import functools
-import io
 import json
-import threading
+import subprocess
+import sys
 import time
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
-from filelock import BaseFileLock, Timeout
-from tqdm import tqdm
+from filelock import Timeout
 
-from doxa import settings
 from doxa.errors import DoxaError, UnavailableError, from_problem
-from doxa.server.logs import log, log_exception
 from doxa.spaces.catalogue import Catalogue
-from doxa.spaces.install import install, installation_lock
+from doxa.spaces.install import installation_lock
 
 WAIT_SECONDS = 3.0
+# By the space's name. The installation lock guards each.
+_installers: dict[str, subprocess.Popen[bytes]] = {}
 
 
 def fetch_in_background(catalogue: Catalogue, name: str) -> None:
     """Returns if the space is installed within a few seconds, and otherwise says how it stands."""
     deadline = time.monotonic() + WAIT_SECONDS
     while not catalogue.path(name).exists():
-        _start_unless_running(catalogue, name)
+        with suppress(Timeout), installation_lock(catalogue, name).acquire(blocking=False):
+            _start_unless_running(catalogue, name)
         if time.monotonic() > deadline:
             progress = _text_of(catalogue.path(name, "progress"))
             raise UnavailableError(
@@ -41,55 +39,24 @@ def fetch_in_background(catalogue: Catalogue, name: str) -> None:
 
 
 def _start_unless_running(catalogue: Catalogue, name: str) -> None:
-    lock = installation_lock(catalogue, name)
-    try:
-        lock.acquire(blocking=False)
-    except Timeout:
+    if name in _installers and _installers[name].poll() is None:
         return
-    with contextlib.ExitStack() as held:
-        held.callback(lock.release)
-        failure = catalogue.path(name, "failure")
-        problem = _text_of(failure)
-        # A failure is told once, however late, and the request after that tries again.
-        failure.unlink(missing_ok=True)
-        if catalogue.path(name).exists():
-            return
-        if problem:
-            raise from_problem(json.loads(problem))
-        threading.Thread(target=_install, args=(catalogue, name, lock), daemon=True).start()
-        held.pop_all()
-
-
-def _install(catalogue: Catalogue, name: str, lock: BaseFileLock) -> None:
-    progress, failure = catalogue.path(name, "progress"), catalogue.path(name, "failure")
-    try:
-        log("installing a space", space=name)
-        install(catalogue, name, None, functools.partial(_BarInFile, progress))
-        log("installed a space", space=name)
-    except Exception as error:
-        log_exception("a space could not be installed", space=name)
-        if not isinstance(error, DoxaError):
-            error = DoxaError(f"Installing {name!r} failed. `doxa spaces add {name}` shows why.")
-        settings.write_private(failure, json.dumps(error.problem()))
-    finally:
-        progress.unlink(missing_ok=True)
-        lock.release()
-
-
-class _BarInFile(tqdm):
-    def __init__(self, path: Path, **options: Any) -> None:
-        self._path = path
-        wording = "{desc}: {percentage:.0f}%, {remaining} to go"
-        quiet = {"bar_format": wording, "leave": False, "delay": 0, "disable": False}
-        super().__init__(**{**options, **quiet, "file": io.StringIO(), "mininterval": 0.5})
-
-    def display(self, msg: str | None = None, pos: int | None = None) -> bool:
-        settings.write_private(self._path, str(self))
-        return False
+    ended, failure = _installers.pop(name, None), catalogue.path(name, "failure")
+    problem = _text_of(failure)
+    # A failure is told once, however late, and the request after that tries again.
+    failure.unlink(missing_ok=True)
+    if catalogue.path(name).exists():
+        return
+    if problem:
+        raise from_problem(json.loads(problem))
+    if ended and ended.returncode:
+        raise DoxaError(f"Installing {name!r} failed. `doxa spaces add {name}` shows why.")
+    command = [sys.executable, "-P", "-m", "doxa_embedding.installer", name]
+    _installers[name] = subprocess.Popen(command)
 
 
 def _text_of(path: Path) -> str:
     try:
-        return path.read_text()
+        return path.read_text("utf-8")
     except FileNotFoundError:
         return ""
