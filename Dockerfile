@@ -3,7 +3,7 @@ FROM python:3.11-slim
 WORKDIR /src
 COPY . .
 RUN pip install --no-cache-dir --constraint requirements.lock ".[s3]" \
-    && useradd --uid 10001 --create-home doxa \
+    && groupadd --gid 10001 doxa && useradd --uid 10001 --gid doxa --create-home doxa \
     && install --directory --owner doxa --mode 700 /data /data/home /data/store /data/cache
 
 USER doxa

@@ -26,8 +26,11 @@ lint: install ## Check style, types and the import rules
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-test: lint .venv/tools-installed ## Lint, then run every test
+test: lint .venv/tools-installed ## Lint, run every test, then the kernels' with bounds checked
 	$(BIN)/pytest --numprocesses=2 --dist=loadfile
+	@# Numba's cache does not tell checked code from unchecked, so this run has its own.
+	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=$(CURDIR)/.venv/numba-boundscheck \
+		$(BIN)/pytest --numprocesses=2 --dist=loadfile -m kernels
 
 serve: install ## Run the whole stack
 	$(BIN)/doxa serve

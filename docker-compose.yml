@@ -2,21 +2,31 @@
 #   docker compose up --build --detach --scale worker=8
 name: doxa
 
-x-service: &service
-  build: .
+x-confined: &confined
   restart: unless-stopped
   init: true
-  user: doxa
+  # The Dockerfile's user, who owns the volumes. Valkey's image does not know its name.
+  user: "10001:10001"
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
+
+x-service: &service
+  <<: *confined
+  build: .
 
 x-environment: &environment
   DOXA_SECRET: ${DOXA_SECRET:?set it to the output of openssl rand -hex 24}
   DOXA_REDIS_URL: redis://:${DOXA_SECRET:?}@redis:6379/0
   DOXA_EMBEDDING_URL: http://embedding:8001
   DOXA_MODELS_URL: http://models:8002
-  DOXA_STORE_URL: /data/store
   DOXA_HOME: /data/home
+  DOXA_STORE_URL: ${DOXA_STORE_URL:-/data/store}
+  # Each of these is passed on if the shell or .env sets it.
+  AWS_ACCESS_KEY_ID:
+  AWS_SECRET_ACCESS_KEY:
+  AWS_SESSION_TOKEN:
+  AWS_DEFAULT_REGION:
+  AWS_ENDPOINT_URL:
 
 x-health: &health
   interval: 10s
@@ -32,7 +42,8 @@ services:
       <<: *environment
       DOXA_BIND: 0.0.0.0:8000
       DOXA_TOKEN: ${DOXA_TOKEN:?set it to the output of openssl rand -hex 24}
-      DOXA_CORS_ORIGINS: ${DOXA_CORS_ORIGINS:-}
+      DOXA_CORS_ORIGINS:
+      DOXA_MAX_UNFINISHED_JOBS:
     # On loopback, for a TLS proxy on this machine to stand in front of.
     ports: ["127.0.0.1:8000:8000"]
     volumes: [store:/data/store, cache:/data/cache]
@@ -46,6 +57,8 @@ services:
     environment:
       <<: *environment
       DOXA_BIND: 0.0.0.0:8001
+      DOXA_WORD2VEC_URL:
+      HF_ENDPOINT:
     volumes: [spaces:/data/home, cache:/data/cache]
     healthcheck: *health
 
@@ -70,16 +83,30 @@ services:
     depends_on:
       gateway: {condition: service_healthy}
 
-  redis:
+  # Writes Valkey's configuration, with its password, into the volume, and ends.
+  redis-config:
     <<: *service
+    restart: "no"
     command: [python, -m, doxa.server.stack.redis_server]
     environment:
-      <<: *environment
+      DOXA_SECRET: ${DOXA_SECRET:?}
+      DOXA_HOME: /data/home
       DOXA_BIND: 0.0.0.0:6379
+    volumes: [redis:/data/home]
+
+  redis:
+    <<: *confined
+    image: valkey/valkey:9.1
+    command: [valkey-server, /data/home/redis/server.conf, --logfile, ""]
+    working_dir: /data/home
+    environment:
+      REDISCLI_AUTH: ${DOXA_SECRET:?}
     volumes: [redis:/data/home]
     healthcheck:
       <<: *health
-      test: [CMD, python, -m, doxa.server.stack.health, redis]
+      test: [CMD, valkey-cli, -e, -u, "redis://127.0.0.1:6379", dbsize]
+    depends_on:
+      redis-config: {condition: service_completed_successfully}
 
 volumes:
   store:

@@ -4,10 +4,26 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from tests.running import Stack
+from tests.running import TOOLS, Stack
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("seeded")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return _failed_if_skipped_in_ci((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return _failed_if_skipped_in_ci((yield))
+
+
+def _failed_if_skipped_in_ci(report):
+    if report.skipped and os.environ.get("CI") == "true" and not hasattr(report, "wasxfail"):
+        report.outcome, report.longrepr = "failed", f"No test may skip in CI. {report.longrepr[2]}"
+    return report
 
 
 @pytest.fixture(scope="session")
@@ -35,4 +51,6 @@ def home(tmp_path_factory):
         folder = tmp_path_factory.mktemp("home")
         patch.setenv("DOXA_HOME", str(folder))
         patch.setenv("DOXA_WORD2VEC_URL", (folder / "no-such-download").as_uri())
+        # So that `doxa serve` runs conda-forge's Valkey.
+        patch.setenv("PATH", str(TOOLS), prepend=os.pathsep)
         yield folder

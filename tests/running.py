@@ -5,6 +5,7 @@ import json
 import os
 import shutil
 import signal
+import socket
 import subprocess
 import sys
 import time
@@ -17,6 +18,7 @@ import urllib3
 import doxa
 
 DOXA = [sys.executable, "-m", "doxa"]
+TOOLS = Path(sys.prefix, "tools/bin")
 
 
 def until(condition, seconds=90):
@@ -50,9 +52,14 @@ def started(command, log, **options):
         process.wait()
 
 
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
 def program(name):
     """A program that tests/install-tools.sh installs, or that the machine has."""
-    path = os.pathsep.join([str(Path(sys.prefix, "tools/bin")), os.environ["PATH"], "/usr/sbin"])
+    path = os.pathsep.join([str(TOOLS), os.environ["PATH"], "/usr/sbin"])
     return shutil.which(name, path=path) or pytest.skip(f"{name} is not installed")
 
 

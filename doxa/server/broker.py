@@ -4,6 +4,10 @@ A woken worker claims whichever shard is most deserving from the job records, th
 So a message that is lost or delivered twice costs nothing, and the order of work is ours to choose.
 """
 
+from typing import Any
+from urllib.parse import quote
+
+import redis
 from celery import Celery
 
 TASK = "doxa.work"
@@ -14,8 +18,9 @@ MESSAGES = _PREFIX + QUEUE
 
 
 def celery_app(redis_url: str) -> Celery:
-    app = Celery("doxa", broker=redis_url)
+    app = Celery("doxa")
     app.conf.update(
+        **_connection(redis_url),
         accept_content=["json"],
         task_serializer="json",
         task_default_queue=QUEUE,
@@ -42,3 +47,25 @@ def celery_app(redis_url: str) -> Celery:
         },
     )
     return app
+
+
+def _connection(redis_url: str) -> dict[str, Any]:
+    """Celery's settings for the connection that redis-py makes of a URL.
+
+    kombu reads URLs in its own way: it checks no certificate, and does not know unix://.
+    """
+    pool = redis.ConnectionPool.from_url(redis_url)
+    given, tls = pool.connection_kwargs, None
+    login = ":".join(quote(given.get(part) or "", safe="") for part in ("username", "password"))
+    database = given.get("db", 0)
+    if pool.connection_class is redis.UnixDomainSocketConnection:
+        url = f"redis+socket://{login}@{quote(given['path'])}?virtual_host={database}"
+    else:
+        host = given.get("host", "localhost")
+        host = f"[{host}]" if ":" in host else host
+        url = f"redis://{login}@{host}:{given.get('port', 6379)}/{database}"
+    if pool.connection_class is redis.SSLConnection:
+        options = {name: value for name, value in given.items() if name.startswith("ssl_")}
+        tls = {"ssl_cert_reqs": "required", "ssl_check_hostname": True, **options}
+    # Unlike broker_url, these two outrank a CELERY_BROKER_URL that is set for another program.
+    return {"broker_read_url": url, "broker_write_url": url, "broker_use_ssl": tls}

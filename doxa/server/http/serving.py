@@ -2,6 +2,7 @@
 
 import logging
 import os
+import urllib.request
 from collections.abc import Callable
 
 from flask import Flask
@@ -21,6 +22,7 @@ def serve(
 ) -> None:
     """Serve on DOXA_BIND, a host:port or an fd://N. `preload` runs once, before the forks."""
     start_logging(name)
+    _settle_proxies()
     options = {
         "bind": os.environ.get("DOXA_BIND", "127.0.0.1:8000"),
         "workers": processes,
@@ -48,3 +50,12 @@ def serve(
     if preload:
         preload()
     Server().run()
+
+
+def _settle_proxies() -> None:
+    """Ask the system once, before the forks: on macOS, asking can crash a forked process.
+
+    urllib, and so S3's client, asks the system only if the environment says nothing of proxies.
+    """
+    for scheme, proxy in (urllib.request.getproxies() or {"no": "*"}).items():
+        os.environ.setdefault(f"{scheme}_proxy", proxy)

@@ -1,13 +1,11 @@
 """A process that the stack keeps alive, with all that it starts."""
 
 import contextlib
-import ctypes
 import logging
 import os
 import signal
 import socket
 import subprocess
-import sys
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -15,7 +13,9 @@ from typing import IO
 
 from doxa.server.logs import log
 
-_PR_SET_PDEATHSIG = 1
+# Leads a part's process group, and kills the group when its input ends. Only the supervisor holds
+# the other end, so that happens however the supervisor dies.
+_WATCHDOG = ["/bin/sh", "-c", "read -r _; kill -s KILL 0"]
 
 
 @dataclass
@@ -28,12 +28,14 @@ class Part:
     output: IO[bytes]
     listener: socket.socket | None = None
     process: subprocess.Popen[bytes] | None = None
+    _watchdog: subprocess.Popen[bytes] | None = None
     _started: float = 0
     _pause: float = 0
 
     def start(self) -> None:
         sockets = [self.listener.fileno()] if self.listener else []
         bind = {"DOXA_BIND": f"fd://{sockets[0]}"} if sockets else {}
+        self._watchdog = subprocess.Popen(_WATCHDOG, stdin=subprocess.PIPE, process_group=0)
         self.process = subprocess.Popen(
             self.command,
             env={**self.environment, **bind},
@@ -41,8 +43,7 @@ class Part:
             stdout=self.output,
             stderr=self.output,
             pass_fds=sockets,
-            start_new_session=True,
-            preexec_fn=_end_with_parent if sys.platform == "linux" else None,
+            process_group=self._watchdog.pid,
         )
         self._started = time.monotonic()
         log("part started", part=self.name, part_pid=self.process.pid)
@@ -68,13 +69,10 @@ class Part:
 
     def kill(self) -> None:
         """End the part and any child that outlived it."""
-        if self.process:
+        if self._watchdog:
             with contextlib.suppress(ProcessLookupError, PermissionError):
-                os.killpg(self.process.pid, signal.SIGKILL)
+                os.killpg(self._watchdog.pid, signal.SIGKILL)
+            self._watchdog.communicate()
+        if self.process:
             self.process.wait()
-            self.process = None
-
-
-def _end_with_parent() -> None:
-    """Have the kernel end the part even if the supervisor gets no chance to."""
-    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+        self.process = self._watchdog = None

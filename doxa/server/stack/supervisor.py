@@ -1,7 +1,9 @@
 """Starting the parts in order, restarting any that dies, and stopping them all."""
 
 import contextlib
+import errno
 import json
+import logging
 import os
 import signal
 import socket
@@ -19,14 +21,16 @@ import redis
 from doxa import settings
 from doxa.connection import Connection
 from doxa.errors import ConflictError, DoxaError, InputError
-from doxa.server.logs import rotate, start_logging
+from doxa.server.logs import log, rotate, start_logging
+from doxa.server.stack import redis_server
 from doxa.server.stack.parts import Part
-from doxa.server.stack.redis_server import embedded_redis
 from doxa.server.tokens import default_token
 
 START_SECONDS = 180
 # How long the running shards get to finish. One that is cut short runs again at the next start.
 DRAIN_SECONDS = 5
+# How long a stack that was just killed gets to let go of its home and its ports.
+RELEASE_SECONDS = 2
 
 
 @dataclass(frozen=True)
@@ -93,27 +97,41 @@ class Stack:
         return setting in self._settings
 
     def _listen(self, setting: str, host: str, port: int) -> socket.socket:
-        family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        try:
-            listener = socket.create_server((host, port), family=family, backlog=2048)
-        except OSError as error:
-            raise InputError(
-                f"Cannot listen on {host}, port {port} ({error.strerror}). Choose another port."
-            ) from None
+        listener = _listener(host, port)
         self._settings[setting] = f"http://{_address(host, listener.getsockname()[1])}"
         return listener
 
     def _start_redis(self) -> None:
         host, secret = self._options.inner_host, self._settings["DOXA_SECRET"]
-        command, port = embedded_redis(host, self._options.inner_port, secret)
+        with _listener(host, self._options.inner_port) as probe:
+            port = probe.getsockname()[1]
+        config = redis_server.write_config(host, port, secret)
         url = f"redis://:{quote(secret, safe='')}@{_address(host, port)}/0"
         self._settings["DOXA_REDIS_URL"] = url
-        self._add("redis", command)
-        self._wait_until(lambda: _redis_fault(url) is None)
+        # One that cannot read the home's records stops, and leaves them as they were.
+        for program in redis_server.programs():
+            try:
+                self._add("redis", [program, str(config)])
+                self._wait_until(lambda: _redis_fault(url) is None)
+            except (DoxaError, OSError):
+                self._parts.pop("redis").kill()
+                log("valkey did not start", logging.WARNING, program=program)
+            else:
+                log("valkey started", program=program)
+                return
+        raise DoxaError(
+            f"The stack did not start: no valkey-server could run on {config.parent}, where "
+            "server.log may say why. Put a current one on the PATH, or set DOXA_REDIS_URL."
+        )
 
     def _check_redis(self) -> None:
         url = self._settings["DOXA_REDIS_URL"]
         if fault := _redis_fault(url):
+            if "CERTIFICATE_VERIFY_FAILED" in fault:
+                fault += (
+                    " Use the host name on its certificate, and for an authority of your own add "
+                    "?ssl_ca_certs=FILE."
+                )
             raise InputError(f"Cannot use the Redis at DOXA_REDIS_URL: {fault}")
         with contextlib.suppress(redis.ResponseError), redis.Redis.from_url(url) as connection:
             if not cast(dict, connection.info("persistence"))["aof_enabled"]:
@@ -138,8 +156,7 @@ class Stack:
             dead = [p.name for p in self._parts.values() if p is not worker and p.has_died]
             if dead or time.monotonic() > deadline:
                 what = f"{dead[0]} stopped" if dead else "it took too long"
-                log = settings.home() / "redis/server.log" if "redis" in dead else _log_file()
-                raise DoxaError(f"The stack did not start: {what}. See {log}.")
+                raise DoxaError(f"The stack did not start: {what}. See {_log_file()}.")
             time.sleep(0.05)
 
     def _stop(self) -> None:
@@ -166,10 +183,9 @@ def serve(options: Options, when_ready: Callable[[str, str], None]) -> None:
 def _own_home() -> Iterator[None]:
     # Everything that the stack writes is about people, so it is for this user's eyes alone.
     os.umask(0o077)
-    home = settings.home()
-    home.mkdir(parents=True, exist_ok=True)
+    home = settings.private_home()
     try:
-        lock = filelock.FileLock(home / "serve.lock").acquire(blocking=False)
+        lock = filelock.FileLock(home / "serve.lock").acquire(timeout=RELEASE_SECONDS)
     except filelock.Timeout:
         raise ConflictError(
             f"Another `doxa serve` is running on {home}. Use it, stop it, or give another --home."
@@ -177,6 +193,20 @@ def _own_home() -> Iterator[None]:
     with lock:
         settings.stack_file().unlink(missing_ok=True)
         yield
+
+
+def _listener(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    deadline = time.monotonic() + RELEASE_SECONDS
+    while True:
+        try:
+            return socket.create_server((host, port), family=family, backlog=2048)
+        except OSError as error:
+            if error.errno != errno.EADDRINUSE or time.monotonic() > deadline:
+                raise InputError(
+                    f"Cannot listen on {host}, port {port} ({error.strerror}). Choose another port."
+                ) from None
+        time.sleep(0.05)
 
 
 def _log_file() -> Path:
@@ -193,6 +223,6 @@ def _redis_fault(url: str) -> str | None:
     try:
         with redis.Redis.from_url(url, socket_timeout=5, retry=None) as connection:
             connection.dbsize()
-    except (redis.RedisError, ValueError) as error:
+    except (redis.RedisError, ValueError, TypeError) as error:
         return str(error)
     return None
