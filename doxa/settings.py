@@ -92,6 +92,17 @@ def store_url() -> str:
     return url if "://" in url else str(Path(url).expanduser().absolute())
 
 
+def export_proxies() -> None:
+    """Ask the system for its proxies before forking: on macOS, asking can crash a forked process.
+
+    urllib, and so S3's client, asks only if the environment says nothing of proxies.
+    """
+    import urllib.request
+
+    for scheme, proxy in (urllib.request.getproxies() or {"no": "*"}).items():
+        os.environ.setdefault(f"{scheme}_proxy", proxy)
+
+
 def kept_secret(name: str) -> str:
     """The secret in the home folder's file of this name, which is made on first use."""
     path = home() / name

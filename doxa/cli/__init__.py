@@ -2,7 +2,9 @@
 
 import atexit
 import gc
+import io
 import pkgutil
+import sys
 from typing import Any
 
 import click
@@ -40,6 +42,9 @@ class _Commands(click.Group):
 @click.version_option(doxa.__version__, prog_name="doxa")
 def main() -> None:
     """Analyses of what people believe and how sure they are."""
+    # On Windows a pipe or a file may have an encoding that lacks a finding's Greek letters.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     # Searching the libraries for garbage, as they load and again at exit, takes a fifth of a run.
     gc.set_threshold(200_000, 50, 100)
     atexit.register(gc.freeze)

@@ -49,9 +49,10 @@ class Records:
             )
         except ValueError:
             raise InputError(
-                "DOXA_REDIS_URL must look like redis://:PASSWORD@HOST:6379/0."
+                "DOXA_REDIS_URL must look like redis://:PASSWORD@HOST:6379/0, the same with "
+                "rediss:// for TLS, or unix://:PASSWORD@/PATH?db=0."
             ) from None
-        source = resources.files("doxa.server").joinpath("queue.lua").read_text()
+        source = resources.files("doxa.server").joinpath("queue.lua").read_text("utf-8")
         self._script = self._redis.register_script(source)
 
     # Jobs

@@ -2,12 +2,12 @@
 
 import logging
 import os
-import urllib.request
 from collections.abc import Callable
 
 from flask import Flask
 from gunicorn.app.base import BaseApplication
 
+from doxa import settings
 from doxa.failure import reported
 from doxa.server.logs import start_logging
 
@@ -17,12 +17,15 @@ def serve(
     name: str,
     *,
     processes: int = 1,
-    threads: int = 16,
+    threads: int = 256,
     preload: Callable[[], object] | None = None,
 ) -> None:
-    """Serve on DOXA_BIND, a host:port or an fd://N. `preload` runs once, before the forks."""
+    """Serve on DOXA_BIND, a host:port or an fd://N. `preload` runs once, before the forks.
+
+    The threads far outnumber the requests that gateways let through, so /healthz never waits.
+    """
     start_logging(name)
-    _settle_proxies()
+    settings.export_proxies()
     options = {
         "bind": os.environ.get("DOXA_BIND", "127.0.0.1:8000"),
         "workers": processes,
@@ -50,12 +53,3 @@ def serve(
     if preload:
         preload()
     Server().run()
-
-
-def _settle_proxies() -> None:
-    """Ask the system once, before the forks: on macOS, asking can crash a forked process.
-
-    urllib, and so S3's client, asks the system only if the environment says nothing of proxies.
-    """
-    for scheme, proxy in (urllib.request.getproxies() or {"no": "*"}).items():
-        os.environ.setdefault(f"{scheme}_proxy", proxy)

@@ -1,4 +1,8 @@
-"""The Celery side of a worker: its one task, its processes' upkeep, and their deaths."""
+"""The Celery side of a worker: its one task, its processes' upkeep, and their deaths.
+
+On macOS the pool spawns its processes, which inherit nothing but the environment and Celery's
+configuration. So all that they need is defined when this module is imported.
+"""
 
 import contextlib
 import functools
@@ -12,7 +16,7 @@ import warnings
 from typing import Any
 
 from billiard.exceptions import WorkerLostError
-from celery import Task, signals
+from celery import Task, current_app, shared_task, signals
 from celery.exceptions import SecurityWarning
 from celery.utils.log import current_process_index
 from celery.worker.request import Request
@@ -35,39 +39,30 @@ GATEWAY_SECONDS = 5
 PATIENCE_SECONDS = 60
 
 
+# This process's, in the pool.
+_worker: Worker
+
+
 def run_worker(processes: int) -> None:
     start_logging("worker")
-    redis_url, store_url = settings.require("DOXA_REDIS_URL"), settings.store_url()
-    spaces = RemoteSpaces(Connection.inner("DOXA_EMBEDDING_URL", "the embedding service"))
-    deployment = Deployment(redis_url, store_url)
-    name = f"doxa-{os.getpid()}-{secrets.token_hex(4)}@{socket.gethostname()}"
+    # Settled once, so that a process that starts later joins the same stack.
+    for setting in ("DOXA_REDIS_URL", "DOXA_EMBEDDING_URL", "DOXA_SECRET"):
+        os.environ[setting] = settings.require(setting)
+    os.environ["DOXA_STORE_URL"] = settings.store_url()
+    settings.export_proxies()
+    _spaces()  # Refuses a bad address here, and not in each process.
+    deployment = Deployment(os.environ["DOXA_REDIS_URL"], os.environ["DOXA_STORE_URL"])
     preload()
     with redis_explained():
         deployment.wait_for_gateway(GATEWAY_SECONDS)
         deployment.check_store()
-
-    @functools.cache
-    def worker() -> Worker:
-        """Made after the fork, since an S3 client does not survive one."""
-        return Worker(Deployment(redis_url, store_url, PATIENCE_SECONDS), spaces, name, processes)
-
-    @deployment.celery.task(name=broker.TASK, bind=True, Request=_request(deployment.records))
-    def work(task: Task) -> None:
-        worker().work(task.request.id)
-
-    @signals.worker_process_init.connect(weak=False)
-    def start_upkeep(**_: Any) -> None:
-        every_second(functools.partial(_upkeep, worker(), current_process_index(0) == processes))
-
+    # One is spare, for a token that has nothing running while another fills the rest.
+    deployment.celery.conf.update(imports=[__name__], worker_concurrency=processes + 1)
     # Celery's warning about running as root is for those who accept pickles.
     warnings.simplefilter("ignore", SecurityWarning)
-    # A receiver for this signal stops Celery from setting up logs of its own.
-    signals.setup_logging.connect(lambda **_: None, weak=False)
     log("worker ready", processes=processes)
     celery_worker = deployment.celery.Worker(
-        # One is spare, for a token that has nothing running while another fills the rest.
-        concurrency=processes + 1,
-        hostname=name,
+        hostname=f"doxa-{os.getpid()}-{secrets.token_hex(4)}@{socket.gethostname()}",
         quiet=True,
         without_gossip=True,
         without_mingle=True,
@@ -77,6 +72,27 @@ def run_worker(processes: int) -> None:
     with contextlib.suppress(RedisError):
         deployment.check_version()
     sys.exit(celery_worker.exitcode)
+
+
+@signals.setup_logging.connect
+def _keep_our_logs(**_: Any) -> None:
+    """A receiver for this signal stops Celery from setting up logs of its own."""
+
+
+@signals.worker_process_init.connect
+def _start_process(sender: str, **_: Any) -> None:
+    """`sender` is the worker's name. Connections are made here, since S3's survive no fork."""
+    global _worker
+    start_logging("worker")
+    preload()
+    processes = current_app.conf.worker_concurrency - 1
+    urls = os.environ["DOXA_REDIS_URL"], os.environ["DOXA_STORE_URL"]
+    _worker = Worker(Deployment(*urls, PATIENCE_SECONDS), _spaces(), sender, processes)
+    every_second(functools.partial(_upkeep, _worker, current_process_index(0) == processes))
+
+
+def _spaces() -> RemoteSpaces:
+    return RemoteSpaces(Connection.inner("DOXA_EMBEDDING_URL", "the embedding service"))
 
 
 def _upkeep(worker: Worker, is_spare: bool) -> None:
@@ -91,15 +107,17 @@ def _upkeep(worker: Worker, is_spare: bool) -> None:
     worker.forget_ended()
 
 
-def _request(records: Records) -> type[Request]:
-    class CountedRequest(Request):
-        """Runs in the parent, which alone can tell a process that died from a worker that did."""
+class _CountedRequest(Request):
+    """Runs in the parent, which alone can tell a process that died from a worker that did."""
 
-        def on_failure(self, exc_info: Any, *args: Any, **kwargs: Any) -> Any:
-            if issubclass(exc_info.type, WorkerLostError):
-                with contextlib.suppress(RedisError):
-                    if job_id := records.crashed(self.id):
-                        log("a shard's process died", logging.ERROR, job=job_id)
-            return super().on_failure(exc_info, *args, **kwargs)
+    def on_failure(self, exc_info: Any, *args: Any, **kwargs: Any) -> Any:
+        if issubclass(exc_info.type, WorkerLostError):
+            with contextlib.suppress(RedisError):
+                if job_id := Records(os.environ["DOXA_REDIS_URL"]).crashed(self.id):
+                    log("a shard's process died", logging.ERROR, job=job_id)
+        return super().on_failure(exc_info, *args, **kwargs)
 
-    return CountedRequest
+
+@shared_task(name=broker.TASK, bind=True, Request=_CountedRequest)
+def _work(task: Task) -> None:
+    _worker.work(task.request.id)
