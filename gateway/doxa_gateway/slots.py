@@ -8,11 +8,12 @@ import contextlib
 import threading
 from collections.abc import Iterable, Iterator
 
-from flask import Response, g
+from flask import Response, g, request
 
 from doxa.errors import BusyError
 
-THREADS = 640
+# More than those who wait and those who work may take together.
+THREADS = 900
 
 
 class Slots:
@@ -64,13 +65,13 @@ drawing = Slots(3, each=2)
 writing = Slots(4, each=1)
 fitting = Slots(3, each=1)
 asking = Slots(6, each=3)
-waiting = Slots(THREADS - 192, each=192)
-_requests = Slots(THREADS - 32, each=320)
+waiting = Slots(320, each=192)
+_requests = Slots(512, each=320)
 
 
 def admit() -> None:
-    """Count a request against its token until it is answered."""
-    if "owner" not in g:
+    """Count a request against its token until it is answered, unless it only asks about a job."""
+    if "owner" not in g or request.blueprint == "jobs":
         return
     if not _requests.take(g.owner, wait=False):
         raise BusyError("This token has too many requests under way. Send fewer at once.")
