@@ -121,7 +121,7 @@ def _take_apart(value: Any, set_apart: Callable[..., Any]) -> tuple[int, list[An
         rows = None if value.index.identical(pd.RangeIndex(len(value))) else value.index.to_numpy()
         return _FRAME, [value.columns.tolist(), columns, rows, value.attrs]
     if isinstance(value, pd.Categorical):
-        return _CATEGORICAL, [value.codes, value.categories.values]
+        return _CATEGORICAL, [value.codes, value.categories.values, bool(value.ordered)]
     if isinstance(value, np.ndarray | pd.api.extensions.ExtensionArray):
         column = pa.array(value, from_pandas=True)
         schema, head = _stream_start(column.type)

@@ -55,7 +55,8 @@ class Result:
         from doxa.typeset.html import set_tables, template
 
         source = '.tables["{}"]'
-        tables = set_tables(self.tables, self.captions, first=10, whole=5, head=5, source=source)
+        whole = {name: (table, len(table)) for name, table in self.tables.items()}
+        tables = set_tables(whole, self.captions, first=10, whole=5, head=5, source=source)
         return template("notebook.html").render(result=self, tables=tables)
 
 

@@ -9,8 +9,8 @@ from __future__ import annotations
 import functools
 import importlib
 import pkgutil
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, cast
 
@@ -32,12 +32,14 @@ class Request:
     """A user's tables and parameters, each valid on its own.
 
     `params` has every default, and a seed. `model` opens one of the user's fitted models by id.
+    `kept` is shared by the points of a sweep, for what their checks have in common.
     """
 
     tables: Mapping[str, pd.DataFrame]
     params: Mapping[str, Any]
     spaces: Spaces
     model: Callable[[str], Model]
+    kept: dict[Hashable, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """Results and models as stored documents, which is also how a result travels to the client."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 import pandas as pd
@@ -64,12 +64,41 @@ class StoredResult:
             # In what 0.1.0 stored, the head holds the bytes themselves.
             yield decode(chunk if isinstance(chunk, bytes) else self._read(*chunk))
 
-    def open(self) -> Result:
-        head = self.head
-        tables = {name: _joined(list(self.chunks(name))) for name in head["tables"]}
-        models = {name: Model(**model) for name, model in head["models"].items()}
-        captions = find_analysis(head["provenance"]["kind"]).captions
-        return Result(**{**head, "tables": tables, "models": models}, captions=captions)
+    def table(self, name: str) -> pd.DataFrame:
+        first, *more = self.chunks(name)
+        return pd.concat([first, *more], ignore_index=True) if more else first
+
+    def open(self, lazily: bool = False) -> Result:
+        """`lazily`, a table is read when it is first used, as a figure needs few of them."""
+        lazy = LazyTables(self.head["tables"], self.table)
+        tables = lazy if lazily else dict(lazy)
+        models = {name: Model(**model) for name, model in self.head["models"].items()}
+        captions = find_analysis(self.head["provenance"]["kind"]).captions
+        return Result(**{**self.head, "tables": tables, "models": models}, captions=captions)
+
+    def beginnings(self) -> dict[str, tuple[pd.DataFrame, int]]:
+        """Each table's first chunk, and its number of rows."""
+        tables = self.head["tables"]
+        return {name: (next(self.chunks(name)), table["rows"]) for name, table in tables.items()}
+
+
+class LazyTables(Mapping[str, pd.DataFrame]):
+    """Tables that are made when they are first used."""
+
+    def __init__(self, names: Iterable[str], make: Callable[[str], pd.DataFrame]) -> None:
+        self._make = make
+        self._tables: dict[str, Any] = dict.fromkeys(names)
+
+    def __getitem__(self, name: str) -> pd.DataFrame:
+        if self._tables[name] is None:
+            self._tables[name] = self._make(name)
+        return self._tables[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._tables)
+
+    def __len__(self) -> int:
+        return len(self._tables)
 
 
 def open_result(packed: bytes) -> Result:
@@ -82,7 +111,3 @@ def _chunks(table: pd.DataFrame) -> list[pd.DataFrame]:
         return [table]
     rows = max(CHUNK_CELLS // table.shape[1], 1)
     return [table[at : at + rows].reset_index(drop=True) for at in range(0, len(table), rows)]
-
-
-def _joined(chunks: list[pd.DataFrame]) -> pd.DataFrame:
-    return pd.concat(chunks, ignore_index=True) if len(chunks) > 1 else chunks[0]

@@ -20,10 +20,14 @@ class Interned:
 
     def __init__(self) -> None:
         self._seen: dict[bytes, Any] = {}
+        self._ids: set[int] = set()
 
     def __call__(self, value: Any) -> Any:
         if isinstance(value, _ARRAYS):
-            return self._seen.setdefault(hashlib.sha256(encode(value)).digest(), value)
+            if id(value) not in self._ids:
+                value = self._seen.setdefault(hashlib.sha256(encode(value)).digest(), value)
+                self._ids.add(id(value))
+            return value
         if isinstance(value, dict):
             return {key: self(member) for key, member in value.items()}
         if type(value) in (list, tuple) and value and not isinstance(value[0], str):

@@ -4,6 +4,7 @@ Each point runs the shards, with the random streams, that it would run as a job 
 """
 
 import contextlib
+import functools
 import inspect
 import itertools
 import json
@@ -17,6 +18,7 @@ import pandas as pd
 from doxa import limits
 from doxa.errors import InputError, LimitError, listing, suggestion
 from doxa.framework.declarations import Analysis, Request, find_analysis
+from doxa.framework.documents import LazyTables
 from doxa.framework.params import Params, load_params
 from doxa.framework.shards import Analyse, Plan, Shard
 from doxa.framework.sharing import Interned, RememberedLookups
@@ -150,14 +152,16 @@ def _at(point: Point, context: Context) -> Iterator[Context]:
 def point_results(result: Result) -> Iterator[tuple[str, Result]]:
     """Each point of a finished sweep: its label, and the result that it would have had alone."""
     for number, point in enumerate(result.summary["points"], 1):
-        tables = {}
-        for name, columns in point["columns"].items():
-            table = result.tables[name]
-            tables[name] = table.loc[table["sweep_point"] == number, columns].reset_index(drop=True)
+        tables: Any = LazyTables(point["columns"], functools.partial(_rows_of, result, number))
         params = {**result.provenance["params"], **point["values"], "sweep": None}
         provenance = {**result.provenance, **point["provenance"], "params": params}
         alone = replace(result, summary=point["summary"], tables=tables, provenance=provenance)
         yield _label(point["values"]), alone
+
+
+def _rows_of(result: Result, number: int, name: str) -> pd.DataFrame:
+    table, columns = result.tables[name], result.summary["points"][number - 1]["columns"][name]
+    return table.loc[table["sweep_point"] == number, columns].reset_index(drop=True)
 
 
 def _combine(points: list[dict[str, Any]], results: list[Result]) -> Result:

@@ -13,10 +13,11 @@ import pandas as pd
 from doxa import limits
 from doxa.errors import InputError, LimitError
 from doxa.framework.declarations import find_analysis
+from doxa.framework.documents import StoredResult
 from doxa.framework.reruns import in_space, params_for_stored
 from doxa.jsonvalues import parse_json
 from doxa.report.drawings import draw_all
-from doxa.report.folder import Content, json_file, result_files, write_zip
+from doxa.report.folder import Content, json_file, stored_files, write_zip
 from doxa.report.page import report_html
 from doxa.result import Result
 from doxa.tables.sources import Upload
@@ -50,8 +51,9 @@ class BundledJob:
     space: dict[str, str] | None
 
 
-def write_bundle(file: IO[bytes], result: Result, tables: Mapping[str, pd.DataFrame]) -> None:
+def write_bundle(file: IO[bytes], stored: StoredResult, tables: Mapping[str, pd.DataFrame]) -> None:
     """The bundle of a result, and of its input tables as they were read."""
+    result = stored.open(lazily=True)
     space = result.provenance.get("space")
     # Another machine may have another default space, and must not use it unnoticed.
     params = in_space(params_for_stored(result.kind, result.provenance["params"], tables), space)
@@ -63,7 +65,7 @@ def write_bundle(file: IO[bytes], result: Result, tables: Mapping[str, pd.DataFr
     for name, table in tables.items():
         files[f"inputs/{name}.parquet"] = to_upload(name, table).data
         files[f"inputs/{name}.csv"] = csv_pieces([table])
-    files |= {f"results/{name}": data for name, data in _results(result).items()}
+    files |= {f"results/{name}": data for name, data in _results(stored, result).items()}
     write_zip(file, files, compresslevel=3)
 
 
@@ -96,9 +98,10 @@ def _readme(result: Result) -> str:
     return text
 
 
-def _results(result: Result) -> dict[str, Content]:
+def _results(stored: StoredResult, result: Result) -> dict[str, Content]:
     drawings = draw_all(result, ("svg", "pdf"))
-    files = result_files(result, report_html(result, [d for d in drawings if d.suffix == "svg"]))
+    svgs = [drawing for drawing in drawings if drawing.suffix == "svg"]
+    files = stored_files(stored, report_html(result, svgs, stored.beginnings()))
     for drawing in drawings:
         if not drawing.fault:
             files[f"figures/{drawing.name}.{drawing.suffix}"] = drawing.data

@@ -3,9 +3,10 @@
 import base64
 import functools
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+import pandas as pd
 from markupsafe import Markup
 
 from doxa.framework.declarations import find_analysis
@@ -16,8 +17,17 @@ from doxa.typeset import tables as typeset
 from doxa.typeset.html import set_tables, template
 
 
-def report_html(result: Result, drawings: Sequence[Drawing] | None = None) -> str:
-    """The report. `drawings` are the result's SVG figures, for a caller who has them already."""
+def report_html(
+    result: Result,
+    drawings: Sequence[Drawing] | None = None,
+    beginnings: Mapping[str, tuple[pd.DataFrame, int]] | None = None,
+) -> str:
+    """The report.
+
+    `drawings` are the result's SVG figures, for a caller who has them already. `beginnings` are a
+    stored result's, and save reading its tables whole.
+    """
+    tables = beginnings or {name: (table, len(table)) for name, table in result.tables.items()}
     analysis, provenance = find_analysis(result.kind), result.provenance
     swept = bool(provenance["params"].get("sweep"))
     facts, more_facts = typeset.facts({} if swept else result.summary)
@@ -28,10 +38,8 @@ def report_html(result: Result, drawings: Sequence[Drawing] | None = None) -> st
         style=Markup(_style()),
         drawings=draw_all(result) if drawings is None else drawings,
         undrawn_points=max(0, len(result.summary["points"]) - DRAWN_POINTS) if swept else 0,
-        tables=set_tables(
-            result.tables, result.captions, first=150, whole=40, head=8, source="{}.csv"
-        ),
-        empty_tables=[name for name, table in result.tables.items() if not len(table)],
+        tables=set_tables(tables, result.captions, first=150, whole=40, head=8, source="{}.csv"),
+        empty_tables=[name for name, (_, rows) in tables.items() if not rows],
         references=_cited(analysis.references, result),
         facts=facts,
         more_facts=more_facts,

@@ -24,7 +24,7 @@ class SetTable:
 
 
 def set_tables(
-    tables: Mapping[str, pd.DataFrame],
+    tables: Mapping[str, tuple[pd.DataFrame, int]],
     captions: Mapping[str, str],
     first: int,
     whole: int,
@@ -33,17 +33,19 @@ def set_tables(
 ) -> list[SetTable]:
     """A table is cut to `head` rows if it has more than `whole`, or the main one than `first`.
 
-    `source` says where the whole is, with {} for the table's name.
+    Each is given as its first rows, or all, and its number of rows. `source` says where the whole
+    is, with {} for the table's name.
     """
     found: list[SetTable] = []
     for name in dict.fromkeys([*captions, *tables]):
-        if name not in tables or not len(table := tables[name]):
+        if name not in tables or not tables[name][1]:
             continue
-        is_whole = len(table) <= (whole if found else first)
-        blocks, note = set_table(table, len(table) if is_whole else head)
+        table, rows = tables[name]
+        is_whole = rows <= (whole if found else first)
+        blocks, note = set_table(table, len(table) if is_whole else head, len(table) == rows)
         if not is_whole:
             columns = ", and the first columns" if len(blocks) > 1 else ""
-            note += f" The first {head} of {len(table):,} rows{columns}."
+            note += f" The first {head} of {rows:,} rows{columns}."
             note += f" The whole is in {source.format(name)}."
         shown = blocks if is_whole else blocks[:1]
         found.append(SetTable(name, captions.get(name, ""), shown, note.strip()))

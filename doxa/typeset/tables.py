@@ -69,7 +69,9 @@ def cells(name: str, values: Sequence[Any]) -> list[str]:
     return [_cell(name, value, places) for value in values]
 
 
-def set_table(table: pd.DataFrame, rows: int) -> tuple[list[list[Column]], str]:
+def set_table(
+    table: pd.DataFrame, rows: int, is_all: bool = True
+) -> tuple[list[list[Column]], str]:
     """A table's first rows in blocks that fit the page, and a note of columns that never vary.
 
     Each block is led by the columns that name the rows. Empty columns are left out.
@@ -92,7 +94,7 @@ def set_table(table: pd.DataFrame, rows: int) -> tuple[list[list[Column]], str]:
     same = same if len(same) < len(columns) else []
     note = "; ".join(f"{column.heading}: {column.cells[0]}" for column in same)
     varying = [column for column in columns if column not in same]
-    return _blocks(varying), note and f"In every row, {note}."
+    return _blocks(varying), note and f"In {'every row' if is_all else 'these rows'}, {note}."
 
 
 def facts(summary: Mapping[str, Any]) -> tuple[dict[str, list[tuple[str, str]]], int]:

@@ -53,7 +53,7 @@ def show_report(job_id: str) -> Response:
 def download_bundle(job_id: str) -> Response:
     """Download a job's inputs, parameters and results"""
     with _drawing():
-        result = own_result(job_id).open()
+        result = own_result(job_id)
         tables = backend().deployment.files(own_job(job_id)).inputs()["tables"]
         response = _zip_response(lambda file: write_bundle(file, result, tables))
     response.headers["Content-Disposition"] = 'attachment; filename="bundle.zip"'
@@ -76,7 +76,7 @@ def download_files(query: dict[str, bool], job_id: str) -> Response:
 def list_figures(job_id: str) -> dict[str, Any]:
     """List a job's figures, in the order of its report"""
     with slots.drawing.held(g.owner):
-        plots = plots_of(own_result(job_id).open())
+        plots = plots_of(own_result(job_id).open(lazily=True))
     folder = f"/v1/jobs/{job_id}/figures"
     figures = [
         {
@@ -98,7 +98,7 @@ def download_figure(job_id: str, name: str, suffix: str) -> Response:
             f"There is no format {suffix[:60]!r}. {suggestion(suffix, MEDIA_TYPES)}"
         )
     with slots.drawing.held(g.owner):
-        plots = {plot.name: plot for plot in plots_of(own_result(job_id).open())}
+        plots = {plot.name: plot for plot in plots_of(own_result(job_id).open(lazily=True))}
         if name not in plots:
             raise NotFoundError(f"The job has no figure {name[:60]!r}. {suggestion(name, plots)}")
         return Response(render(plots[name], suffix), mimetype=MEDIA_TYPES[suffix])
@@ -110,8 +110,9 @@ def _own_report(job_id: str) -> str:
     if kept := deployment.files(job).report():
         return kept
     with _drawing():
-        result = own_result(job_id).open()
-        page = report_html(result, drawings := draw_all(result))
+        stored = own_result(job_id)
+        result = stored.open(lazily=True)
+        page = report_html(result, drawings := draw_all(result), stored.beginnings())
     if any(drawing.fault for drawing in drawings):
         return page
     # Failing to keep the report is no reason to withhold it.

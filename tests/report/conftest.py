@@ -9,7 +9,7 @@ from doxa.framework.submission import Resources
 from doxa.report.bundle import write_bundle
 from doxa.spaces.install import add_space
 from doxa.spaces.local import local_spaces
-from tests.report.reading import NAMES
+from tests.report.reading import NAMES, as_stored
 
 _RENAMED = ("item", "word", "concept", "question", "condition", "statement", "category")
 _KEYWORDS = ("high", "low")
@@ -40,7 +40,7 @@ def result(job):
 def bundle(job, tmp_path_factory):
     path = tmp_path_factory.mktemp("bundle") / "bundle.zip"
     with path.open("wb") as file:
-        write_bundle(file, *job)
+        write_bundle(file, as_stored(job[0]), job[1])
     return path
 
 

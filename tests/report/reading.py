@@ -4,6 +4,9 @@ import base64
 from html.parser import HTMLParser
 from xml.etree import ElementTree
 
+from doxa.codec import pack
+from doxa.framework.documents import StoredResult, result_document
+
 NAMES = ["<script>alert(1)</script>", "=1+1", "$x^$", "../x"]
 
 
@@ -30,3 +33,8 @@ def svg_texts(svg):
     root = ElementTree.fromstring(svg)
     assert not root.findall(".//{*}script")
     return ["".join(text.itertext()) for text in root.findall(".//{*}text")]
+
+
+def as_stored(result):
+    packed = pack(result_document(result))
+    return StoredResult(lambda start, stop: packed[start:stop])

@@ -1,13 +1,7 @@
 """Participants' data can always be listed and deleted, whatever is lost or refused."""
 
-import contextlib
-import json
 import os
-import secrets
 import shutil
-import socket
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -15,7 +9,8 @@ import redis
 
 import doxa
 from tests import samples
-from tests.running import Stack, program, started, until
+from tests.running import Stack, until
+from tests.stack import refusing_s3
 
 
 def listed(client):
@@ -89,70 +84,18 @@ def test_a_glyph_that_the_fonts_lack_stays_out_of_the_log(stack):
     assert "HIEROGLYPH" not in (stack.home / "serve.log").read_text()
 
 
-@contextlib.contextmanager
-def s3_server(folder):
-    """The environment for a bucket, and a function that runs a call on its s3fs."""
-    with contextlib.ExitStack() as held:
-        free = [held.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(8)]
-        ports = [probe.getsockname()[1] for probe in free]
-    environment = os.environ | {
-        "AWS_ENDPOINT_URL": f"http://127.0.0.1:{ports[0]}",
-        "AWS_ACCESS_KEY_ID": "lab",
-        "AWS_SECRET_ACCESS_KEY": secrets.token_hex(16),
-        "AWS_EC2_METADATA_DISABLED": "true",
-        "DOXA_STORE_URL": "s3://doxa/lab",
-    }
-    # A policy does not bind the administrator, whose keys `call` uses.
-    secret = environment["AWS_SECRET_ACCESS_KEY"]
-    identities = [
-        {
-            "name": name,
-            "credentials": [{"accessKey": name, "secretKey": secret}],
-            "actions": actions,
-        }
-        for name, actions in (("admin", ["Admin"]), ("lab", ["Read", "Write", "List"]))
-    ]
-    (folder / "s3.json").write_text(json.dumps({"identities": identities}))
-    names = [
-        f"{part}.port{grpc}"
-        for grpc in ("", ".grpc")
-        for part in ("s3", "master", "volume", "filer")
-    ]
-    command = [program("weed"), "server", f"-dir={folder}", "-ip=127.0.0.1", "-s3"]
-    command += [f"-{name}={port}" for name, port in zip(names, ports, strict=True)]
-    command += [f"-s3.config={folder / 's3.json'}"]
-    command += ["-master.volumeSizeLimitMB=64", "-volume.max=50", "-master.telemetry=false"]
-
-    def call(code):
-        script = f"import s3fs; s3 = s3fs.S3FileSystem(key='admin', secret={secret!r}); {code}"
-        return not subprocess.run([sys.executable, "-c", script], env=environment).returncode
-
-    with started(command, folder / "s3.log"):
-        until(lambda: call("s3.mkdirs('doxa', True); s3.pipe('doxa/probe', b'1')"))
-        yield environment, call
-
-
 def test_a_delete_that_s3_refuses_is_not_reported_as_done(tmp_path):
-    refusal = {"Effect": "Deny", "Principal": "*", "Action": "s3:DeleteObject"}
-    refusal["Resource"] = "arn:aws:s3:::doxa/lab/*"
-    policy = json.dumps({"Version": "2012-10-17", "Statement": [refusal]})
-    with (
-        s3_server(tmp_path) as (environment, call),
-        Stack(
-            tmp_path / "home", workers=0, **environment | {"DOXA_HOME": str(tmp_path / "home")}
-        ) as stack,
-    ):
+    with refusing_s3.serving() as (bucket, s3), Stack(tmp_path, workers=0, **s3) as stack:
         token = stack.command("tokens", "add", "lab").stdout.strip()
         job = stack.client.submit("loocv", **samples.estimates())
-        assert call(f"s3.call_s3('put_bucket_policy', Bucket='doxa', Policy={policy!r})")
-
+        bucket.refuses = True
         revoking = stack.command("tokens", "revoke", "lab")
         assert (revoking.returncode, "refused to delete" in revoking.stderr) == (1, True)
         assert stack.request("DELETE", f"/v1/jobs/{job.id}").status == 503
         assert listed(stack.client) == {job.id: "canceled"}
 
-        assert call("s3.call_s3('delete_bucket_policy', Bucket='doxa')")
+        bucket.refuses = False
         assert stack.command("tokens", "revoke", "lab").returncode == 0
         assert stack.request("GET", "/v1/jobs", token=token).status == 401
         job.delete()
-        assert call("assert not s3.find('doxa/lab/jobs')")
+        assert not [key for key in bucket.objects if job.id in key]
