@@ -31,6 +31,9 @@ class Result:
     `finding` is the answer in a plain sentence or two, and `methods` a paragraph that says what
     was really run. An analysis puts its space in `provenance`, and the framework fills in the
     rest, and the tables' `captions`.
+
+    `notes` only say what was left out and how the files were read. An analysis gives them apart
+    from its `warnings`; a finished result has them in both, and `cautions` are the other warnings.
     """
 
     finding: str
@@ -40,16 +43,22 @@ class Result:
     tables: dict[str, pd.DataFrame]
     models: dict[str, Model] = field(default_factory=dict)
     provenance: dict[str, Any] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
     captions: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def kind(self) -> str:
         return self.provenance["kind"]
 
+    @property
+    def cautions(self) -> list[str]:
+        return [warning for warning in self.warnings if warning not in self.notes]
+
     def __repr__(self) -> str:
         tables = ", ".join(f"{name} ({len(table):,} rows)" for name, table in self.tables.items())
-        warnings = "".join(f"\nWarning: {warning}" for warning in self.warnings)
-        return f"{self.finding}{warnings}\nTables: {tables}"
+        warnings = "".join(f"\nWarning: {warning}" for warning in self.cautions)
+        notes = "".join(f"\nNote: {note}" for note in self.notes)
+        return f"{self.finding}{warnings}{notes}\nTables: {tables}"
 
     def _repr_html_(self) -> str:
         from doxa.typeset.html import set_tables, template

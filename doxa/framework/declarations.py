@@ -112,7 +112,8 @@ class Analysis:
     | figures | (result) -> its plots |
 
     `check` runs while the user waits, and once for each point of a sweep. It refuses bad input and
-    work past a limit, and fits nothing.
+    work past a limit, and fits nothing. `figures_by` is a column of the results, such as `domain`,
+    to one value of which a user can narrow the figures.
     """
 
     kind: str
@@ -124,6 +125,7 @@ class Analysis:
     example: str
     check: str = "doxa.framework.declarations:plain_study"
     figures: str | None = None
+    figures_by: str | None = None
     references: Sequence[str] = ()
 
     def __post_init__(self) -> None:

@@ -74,7 +74,9 @@ class StoredResult:
         tables = lazy if lazily else dict(lazy)
         models = {name: Model(**model) for name, model in self.head["models"].items()}
         captions = find_analysis(self.head["provenance"]["kind"]).captions
-        return Result(**{**self.head, "tables": tables, "models": models}, captions=captions)
+        notes = self.head["provenance"].get("notes", [])
+        members = {**self.head, "tables": tables, "models": models}
+        return Result(**members, notes=notes, captions=captions)
 
     def beginnings(self) -> dict[str, tuple[pd.DataFrame, int]]:
         """Each table's first chunk, and its number of rows."""

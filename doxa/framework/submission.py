@@ -79,19 +79,22 @@ class Resources:
 
 def stamp(result: Result, job: Submission) -> Result:
     """The merged result with its provenance, and with summaries that are strict JSON."""
+    notes = [*job.warnings, *result.notes]
     provenance = {
         "kind": job.kind,
         "version": doxa.__version__,
         "seed": job.params["seed"],
         "params": job.params,
         "inputs": {name: {"sha256": sha256} for name, sha256 in job.hashes.items()},
+        "notes": notes,
         **({"rerun_of": job.rerun_of} if job.rerun_of else {}),
     }
     earlier = job.rerun_of[-1] if job.rerun_of else {}
     return replace(
         result,
         summary=plain(result.summary),
-        warnings=[*job.warnings, *replaced_space(earlier, result.provenance), *result.warnings],
+        warnings=[*replaced_space(earlier, result.provenance), *result.warnings, *notes],
+        notes=notes,
         models={name: replace(m, summary=plain(m.summary)) for name, m in result.models.items()},
         provenance=provenance | plain(result.provenance),
         captions=find_analysis(job.kind).captions,

@@ -193,7 +193,8 @@ def _combine(points: list[dict[str, Any]], results: list[Result]) -> Result:
         finding=f"The analysis was run at {over}. At {first}: {results[0].finding}",
         methods=f"The analysis was repeated at {over}. At {first}: {results[0].methods}",
         summary={"points": summaries},
-        warnings=_warnings(pairs),
+        warnings=_by_point(points, [result.warnings for result in results]),
+        notes=_by_point(points, [result.notes for result in results]),
         tables=tables,
         models={f"{n} ({_label(v)})": m for v, result in pairs for n, m in result.models.items()},
         provenance={
@@ -204,10 +205,11 @@ def _combine(points: list[dict[str, Any]], results: list[Result]) -> Result:
     )
 
 
-def _warnings(pairs: list[tuple[dict[str, Any], Result]]) -> list[str]:
-    common = [w for w in pairs[0][1].warnings if all(w in r.warnings for _, r in pairs)]
-    own = [f"At {_label(v)}: {w}" for v, r in pairs for w in r.warnings if w not in common]
-    return common + own
+def _by_point(points: list[dict[str, Any]], texts: list[list[str]]) -> list[str]:
+    """What is said at every point once, and the rest with its point."""
+    common = [text for text in texts[0] if all(text in own for own in texts)]
+    pairs = zip(points, texts, strict=True)
+    return common + [f"At {_label(v)}: {t}" for v, own in pairs for t in own if t not in common]
 
 
 def _label(values: Mapping[str, Any]) -> str:

@@ -12,7 +12,9 @@ import warnings
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+from doxa.errors import NotFoundError, suggestion
 from doxa.framework.declarations import find_analysis
+from doxa.framework.documents import LazyTables
 from doxa.report.plots import COLOURS, Plot
 from doxa.result import Result
 
@@ -72,8 +74,13 @@ _STYLE = {
 _drawing = threading.Lock()
 
 
-def plots_of(result: Result) -> list[Plot]:
-    """The figures of a result, or of the first few points of a sweep."""
+def plots_of(result: Result, only: str | None = None) -> list[Plot]:
+    """The figures of a result, or of the first few points of a sweep.
+
+    `only` is one of `parts_of(result)`, whose figures are then drawn as if it were alone.
+    """
+    if only is not None:
+        result = _narrowed(result, only)
     if not (name := find_analysis(result.kind).figures):
         return []
     figures = pkgutil.resolve_name(name)
@@ -87,6 +94,28 @@ def plots_of(result: Result) -> list[Plot]:
         for number, (label, point) in enumerate(points, 1)
         for plot in figures(point)
     ]
+
+
+def parts_of(result: Result) -> list[str]:
+    """The domains, concepts or studies that figures can be narrowed to."""
+    if column := find_analysis(result.kind).figures_by:
+        for name in result.tables:
+            if column in result.tables[name]:
+                return result.tables[name][column].dropna().unique().tolist()
+    return []
+
+
+def _narrowed(result: Result, part: str) -> Result:
+    column, parts = find_analysis(result.kind).figures_by, parts_of(result)
+    if part not in parts:
+        raise NotFoundError(f"The result has no part {part[:60]!r}. {suggestion(part, parts)}")
+
+    def own_rows(name: str) -> Any:
+        table = result.tables[name]
+        return table[table[column] == part].reset_index(drop=True) if column in table else table
+
+    tables: Any = LazyTables(result.tables, own_rows)
+    return replace(result, tables=tables)
 
 
 def render(plot: Plot, suffix: str) -> bytes:
