@@ -17,6 +17,7 @@ _TYPES = (
     ((fields.List, fields.Tuple), "list"),
     (fields.Mapping, "object"),
 )
+_FOR_THE_FORM = ("section", "automatic", "without", "columns_of")
 
 
 def describe_analysis(analysis: Analysis) -> dict[str, Any]:
@@ -53,7 +54,7 @@ def header(table: Table) -> str:
 
 def _table(table: Table) -> dict[str, Any]:
     columns = [
-        {"name": c.name, "kind": c.kind, "required": c.required, "description": c.description}
+        {key: getattr(c, key) for key in ("name", "kind", "required", "description", "role")}
         for c in table.columns
     ]
     return {
@@ -78,6 +79,7 @@ def _parameter(name: str, field: fields.Field) -> dict[str, Any]:
         "default": None if field.required else default,
         "choices": list(choices[0] if choices else field.metadata.get("choices", [])),
         "description": field.metadata["description"],
+        **{key: field.metadata.get(key) for key in _FOR_THE_FORM},
     }
 
 

@@ -17,13 +17,22 @@ from doxa.tables.options import ReadingOptions
 class Params(ReadingOptions):
     """The base of each declared schema.
 
-    Give every field a `load_default` (None if it has none) and a description in its metadata.
+    Give every field a `load_default` (None if it has none). Its metadata make the web form:
+
+    | description | what it does. Every field has one |
+    | section     | the title of its group of settings. Those without one come first |
+    | automatic   | with no default, what is used: a few words, or for a list of choices the list |
+    | without     | what is used instead when the data lack a column: {column: list} |
+    | columns_of  | the tables whose columns are its values |
     """
 
     seed = fields.Integer(
         load_default=None,
         validate=validate.Range(0, 2**53),
-        metadata={"description": "Fixes every random draw. One is drawn if none is given."},
+        metadata={
+            "description": "Fixes every random draw. One is drawn if none is given.",
+            "automatic": "drawn at random",
+        },
     )
 
 
@@ -38,7 +47,7 @@ class Sweepable(Schema):
     )
 
 
-def scale_ends(description: str) -> fields.List:
+def scale_ends(description: str, **metadata: Any) -> fields.List:
     """A parameter that gives a rating scale's lowest and highest values."""
 
     def increasing(ends: list[float]) -> None:
@@ -49,7 +58,7 @@ def scale_ends(description: str) -> fields.List:
         fields.Float(),
         load_default=None,
         validate=increasing,
-        metadata={"description": description},
+        metadata={"description": description, **metadata},
     )
 
 
