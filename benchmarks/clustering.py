@@ -9,11 +9,11 @@ import pandas as pd
 import doxa
 from benchmarks.harness import Row, best_time, in_fresh_process
 from benchmarks.peers.plain_gibbs import plain_gibbs
-from doxa.analyses.clustering.chains import SAMPLING_MOVES
-from doxa.analyses.clustering.diagnostics import rhat_and_ess
-from doxa.analyses.clustering.landmarks import traced
-from doxa.analyses.clustering.moves import iterate
-from doxa.analyses.clustering.posterior import Priors, tabulate
+from doxa.analyses.clustering.sampler.chains import SAMPLING_MOVES
+from doxa.analyses.clustering.sampler.diagnostics import ess
+from doxa.analyses.clustering.sampler.modes import traced
+from doxa.analyses.clustering.sampler.moves import iterate
+from doxa.analyses.clustering.sampler.posterior import Priors, tabulate
 
 ALPHA, CHAINS, SWEEPS = 0.16, 4, 15_000
 PEER = "plain collapsed Gibbs in Numba"
@@ -32,9 +32,9 @@ def against_plain_gibbs(data: str, noise: float) -> Iterator[Row]:
 
     def ours(rng: np.random.Generator, sweeps: int) -> np.ndarray:
         posterior = tabulate(answers, Priors("crp", 1, ALPHA))
-        start, random = traced(posterior, labels), rng.bit_generator.state["state"]["state"]
+        start = traced(posterior, labels)
         powers, keep = np.ones(sweeps), np.arange(0)
-        walk = iterate(posterior, labels, random, powers, SAMPLING_MOVES, start, keep)
+        walk = iterate(posterior, labels, rng, powers, SAMPLING_MOVES, start, keep)
         return walk.trace[:, :2] - [start.trace[0, 0], 0]
 
     def peer(rng: np.random.Generator, sweeps: int) -> np.ndarray:
@@ -48,8 +48,7 @@ def against_plain_gibbs(data: str, noise: float) -> Iterator[Row]:
         traces = np.stack([sampler(rng, SWEEPS) for rng in streams])
         seconds.append(time.process_time() - start)
         # Rounding, so that the peer's accumulated error is not ranked as if it were movement.
-        ess = np.array([rhat_and_ess(traces[..., column].round(5))[1] for column in (0, 1)])
-        sizes.append(np.fmin.reduce(ess))
+        sizes.append(np.fmin(*(ess(traces[..., column].round(5)) for column in (0, 1))))
         means.append(traces.mean(axis=(0, 1)))
         errors.append(np.fmax(traces.std(axis=(0, 1)) / np.sqrt(sizes[-1]), 1e-3))
     assert (np.abs(means[0] - means[1]) <= 5 * np.hypot(*errors)).all(), means

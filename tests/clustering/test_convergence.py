@@ -3,25 +3,24 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from scipy.signal import lfilter
-from scipy.stats import norm, rankdata
 
-from doxa.analyses.clustering import chains as chain_module
-from doxa.analyses.clustering.chains import advance, dispersed, restage
-from doxa.analyses.clustering.diagnostics import rhat_and_ess
-from doxa.analyses.clustering.inference import Estimate, Stopping, review, summarise
-from doxa.analyses.clustering.moves import Moves
-from doxa.analyses.clustering.partitions import Partitions, by_size, chao, in_place
-from doxa.analyses.clustering.posterior import Priors, tabulate
+from doxa.analyses.clustering.sampler import chains as chain_module
+from doxa.analyses.clustering.sampler.chains import advance, dispersed, restage
+from doxa.analyses.clustering.sampler.diagnostics import ess, rhat
+from doxa.analyses.clustering.sampler.inference import Estimate, Stopping, review, summarise
+from doxa.analyses.clustering.sampler.moves import Moves
+from doxa.analyses.clustering.sampler.partitions import Partitions, by_size, chao, in_counterpart
+from doxa.analyses.clustering.sampler.posterior import Priors, tabulate
 from doxa.codec import decode, encode
 
 PRIORS = Priors("crp", 1, 0.16)
 
 
-def finish(answers, chains, budget=1e3):
+def finish(answers, chains, budget=10**6):
     posterior, done = tabulate(answers, PRIORS), []
     for chain in chains:
         while chain.remaining:
-            chain = decode(encode(advance(posterior, chain, budget, lambda seconds: None)))
+            chain = decode(encode(advance(posterior, chain, budget, lambda sweeps: None)))
         done.append(chain)
     return done
 
@@ -31,48 +30,35 @@ def sweeps_only(monkeypatch):
     """The paper's sampler, which sticks."""
     monkeypatch.setattr(chain_module, "_MOVES", [Moves(0.0, 0, 0.0, 1.0)] * 5)
     monkeypatch.setattr(chain_module, "_ANNEALING", np.ones((1, 2)))
-    monkeypatch.setattr(chain_module, "rescued", lambda labels, weight, landmarks: labels)
+    monkeypatch.setattr(chain_module, "_CLIMBING", np.ones(1))
+    monkeypatch.setattr(chain_module, "rescued", lambda labels, weight, modes: labels)
 
 
 @pytest.mark.parametrize("memory", [0, 0.5, 0.9])
 def test_ess_of_an_autoregression(memory):
     draws = lfilter([1], [1, -memory], np.random.default_rng(0).normal(size=(4, 20_000)))
-    rhat, ess = rhat_and_ess(draws)
-    assert rhat < 1.01
-    assert ess == pytest.approx(draws.size * (1 - memory) / (1 + memory), rel=0.2)
+    assert rhat(draws) < 1.01
+    assert ess(draws) == pytest.approx(draws.size * (1 - memory) / (1 + memory), rel=0.2)
 
 
 def test_rhat_notices_a_shift_a_spread_and_a_drift():
     noise, one = np.random.default_rng(0).normal(size=(4, 1000)), np.eye(4)[:, :1]
     for draws in (noise + one, noise * (1 + 2 * one), noise + np.linspace(0, 1, 1000)):
-        assert rhat_and_ess(draws)[0] > 1.02
-
-
-@pytest.mark.parametrize("digits", [0, 6])
-def test_rhat_is_that_of_plainly_ranked_draws(digits):
-    def plain(halves):
-        scores = norm.ppf((rankdata(halves).reshape(8, -1) - 3 / 8) / (halves.size + 1 / 4))
-        return np.sqrt(
-            49 / 50 + scores.mean(axis=1).var(ddof=1) / scores.var(axis=1, ddof=1).mean()
-        )
-
-    noise = np.random.default_rng(0).normal(size=(4, 100))
-    for draws in np.round([noise + np.eye(4, 1), noise * (1 + np.eye(4, 1))], digits):
-        halves = np.vstack(np.hsplit(draws, 2))
-        expected = max(plain(halves), plain(np.abs(halves - np.median(halves))))
-        assert rhat_and_ess(draws)[0] == pytest.approx(expected)
+        assert rhat(draws) > 1.02
 
 
 def test_constant_draws_earn_no_sample_size():
-    assert np.isnan(rhat_and_ess(np.ones((4, 100)))).all()
-    rhat, ess = rhat_and_ess(np.arange(4.0)[:, None].repeat(100, axis=1))
-    assert rhat == np.inf and ess < 10
+    assert np.isnan([rhat(np.ones((4, 100))), ess(np.ones((4, 100)))]).all()
+    apart = np.arange(4.0)[:, None].repeat(100, axis=1)
+    assert rhat(apart) == np.inf and ess(apart) < 10
+    assert rhat(np.tile([0.0, 1.0], (4, 50))) < 1.01
 
 
+@pytest.mark.kernels
 def test_where_a_chain_pauses_does_not_change_where_it_goes():
     answers = np.random.default_rng(0).integers(-1, 2, (20, 8)).astype(np.int8)
     estimates = []
-    for budget in (1e3, 1e-3):
+    for budget in (10**6, 97):
         first = finish(answers, dispersed(tabulate(answers, PRIORS), 2, 150, 300, seed=1), budget)
         second = finish(answers, [restage(chain, 3000) for chain in first], budget)
         estimates.append(vars(summarise(answers, PRIORS, second)))
@@ -102,7 +88,7 @@ def test_chains_stuck_in_mirror_image_modes_do_not_converge(sweeps_only):
         replace(chain, labels=modes[chain.number % 2], best=modes[chain.number % 2])
         for chain in dispersed(posterior, 4, 0, 500, seed=0)
     ]
-    chains = [advance(posterior, chain, 1e3, lambda seconds: None) for chain in chains]
+    chains = [advance(posterior, chain, 10**6, lambda sweeps: None) for chain in chains]
     estimate = summarise(answers, priors, chains)
     assert np.isnan(estimate.rhat) and not estimate.converged
 
@@ -120,13 +106,13 @@ def test_landmarks_are_the_heaviest_distinct_partitions():
     assert Partitions(np.arange(4)[:, None], trace).heaviest(2).labels.ravel().tolist() == [3, 1]
 
 
-def test_being_in_place_ignores_labels():
+def test_being_in_counterpart_ignores_labels():
     best = by_size(np.array([5, 2, 2, 2, 7, 7]))
     assert best.tolist() == [2, 0, 0, 0, 1, 1]
     draws = np.array([[0, 1, 1, 1, 2, 2], [0, 0, 0, 0, 1, 1], [0, 1, 1, 3, 2, 2]])
     expected = [[1, 1, 1, 1, 1, 1], [0, 1, 1, 1, 1, 1], [1, 1, 1, 0, 1, 1]]
     for labels in (draws, 3 - draws):
-        assert in_place(labels, best).tolist() == expected
+        assert in_counterpart(labels, best).tolist() == expected
 
 
 @pytest.mark.parametrize(

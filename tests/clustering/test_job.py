@@ -4,9 +4,10 @@ import pytest
 from scipy.stats import spearmanr
 
 import doxa
-from doxa.analyses.clustering import inference, sampling, tsne
-from doxa.analyses.clustering.partitions import in_place
-from doxa.analyses.clustering.posterior import Priors
+from doxa.analyses.clustering import sampling, tsne
+from doxa.analyses.clustering.sampler import inference
+from doxa.analyses.clustering.sampler.partitions import in_counterpart
+from doxa.analyses.clustering.sampler.posterior import Priors
 from doxa.codec import decode, encode
 from doxa.errors import InputError, LimitError
 from doxa.report.figures import plots_of, render
@@ -21,9 +22,9 @@ def first(result):
     return result.tables["concepts"].iloc[0]
 
 
-def small_shards(monkeypatch, most_seconds):
-    monkeypatch.setattr(sampling, "_TOGETHER_SECONDS", 4e-3)
-    monkeypatch.setattr(sampling, "MOST_TASK_SECONDS", most_seconds)
+def small_shards(monkeypatch, most_work):
+    monkeypatch.setattr(sampling, "_TOGETHER_WORK", 1e6)
+    monkeypatch.setattr(sampling, "MOST_TASK_WORK", most_work)
     return as_on_workers(monkeypatch, 1e-3)
 
 
@@ -47,7 +48,7 @@ def test_summaries_match_an_enumeration(enumerated, log_weight, responses, prior
     assert row.p_same == pytest.approx(exact.chances @ together, abs=0.005)
     assert row.log10_p_single == pytest.approx(np.log10(exact.chances[0]), abs=0.05)
     people = result.tables["assignments"]
-    placed = in_place(exact.labels, people["cluster"].to_numpy() - 1)
+    placed = in_counterpart(exact.labels, people["cluster"].to_numpy() - 1)
     np.testing.assert_allclose(people["confidence"], exact.chances @ placed, atol=0.05)
     weight = log_weight(answers, best, priors) - priors.log_normaliser(7)
     assert row.log_posterior_map == pytest.approx(weight, abs=1e-5)
@@ -64,7 +65,7 @@ def test_nine_planted_clusters_are_found(planted, responses, seed):
 
 def test_chains_spread_over_shards_and_rounds_give_the_same_tables(responses, monkeypatch):
     table = responses(np.random.default_rng(0).integers(2, size=(30, 10)))
-    whole, rounds = run(table), small_shards(monkeypatch, 6e-3)
+    whole, rounds = run(table), small_shards(monkeypatch, 3e7)
     spread = run(table)
     assert len(rounds) > 2 and len(rounds[0]) >= 4
     for name, expected in whole.tables.items():
@@ -73,8 +74,8 @@ def test_chains_spread_over_shards_and_rounds_give_the_same_tables(responses, mo
 
 def test_a_first_stage_that_would_overrun_the_cap_is_cut_short(responses, monkeypatch):
     table = responses(np.random.default_rng(0).integers(2, size=(200, 10)))
-    monkeypatch.setattr(inference, "_CAP_SECONDS", 0.015)
-    small_shards(monkeypatch, 2e-3)
+    monkeypatch.setattr(inference, "_CAP_WORK", 3e7)
+    small_shards(monkeypatch, 1e7)
     result = run(table, prior="uniform")
     assert first(result).burn_in + first(result).iterations < 1000
     assert not first(result).converged and "did not converge" in result.finding
@@ -283,6 +284,7 @@ def test_the_map_is_as_faithful_as_scikit_learns(planted):
     assert divergence == pytest.approx(theirs.kl_divergence_, abs=0.03)
 
 
+@pytest.mark.kernels
 def test_people_beyond_the_landmarks_land_in_their_own_cluster(planted, monkeypatch):
     monkeypatch.setattr(tsne, "LANDMARKS", 100)
     answers, labels = planted(400, 60, 4)

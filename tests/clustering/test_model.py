@@ -5,7 +5,7 @@ from scipy.special import softmax
 
 import doxa
 from doxa.analyses.clustering import fitting
-from doxa.analyses.clustering.posterior import Priors
+from doxa.analyses.clustering.sampler.posterior import Priors
 from doxa.codec import decode, encode
 from doxa.errors import InputError, LimitError
 
@@ -86,8 +86,8 @@ def test_a_long_fit_is_sent_to_the_job(table):
 
 def test_a_fit_that_outruns_its_guess_is_sent_to_the_job(responses, monkeypatch):
     """Each concept is within the limit, but not all of them together."""
-    monkeypatch.setattr(fitting, "first_stage_seconds", lambda study, run: 0)
-    monkeypatch.setattr(fitting, "_FIT_SECONDS", 0.02)
+    monkeypatch.setattr(fitting, "seconds_left", lambda study, index: 0)
+    monkeypatch.setattr(fitting, "_FIT_SECONDS", 0.1)
     answers = np.random.default_rng(0).integers(2, size=(12, 10))
     tables = [responses(answers, f"concept {number}") for number in range(20)]
     assert doxa.fit("clustering", responses=tables[0], iterations=500, seed=1).state["concepts"]

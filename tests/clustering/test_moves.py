@@ -1,32 +1,33 @@
 import numpy as np
 import pytest
 
-from doxa.analyses.clustering.chains import SAMPLING_MOVES
-from doxa.analyses.clustering.landmarks import traced
-from doxa.analyses.clustering.moves import Moves, iterate
-from doxa.analyses.clustering.partitions import (
+from doxa.analyses.clustering.sampler.chains import SAMPLING_MOVES
+from doxa.analyses.clustering.sampler.modes import traced
+from doxa.analyses.clustering.sampler.moves import Moves, iterate
+from doxa.analyses.clustering.sampler.partitions import (
     CLUSTERS,
     FINGERPRINT,
     LOG_WEIGHT,
     P_SAME,
     Partitions,
 )
-from doxa.analyses.clustering.posterior import Priors, tabulate
+from doxa.analyses.clustering.sampler.posterior import Priors, tabulate
 
 ANSWERS = np.array(
     [[1, 1, 0, -1], [1, 1, 0, -1], [1, 0, -1, 1], [0, 0, 1, -1], [0, -1, 1, 0], [0, 1, 1, -1]],
     np.int8,
 )
 PRIORS = [Priors("crp", 1.7, 0.3), Priors("uniform", 1, 0.16)]
-RANDOM = np.random.SFC64(1).state["state"]["state"]
 STILL = Moves(jumping=0.0, splits=0, reallocating=0.0, effort=1.0, sweep=False)
 SWEEP = STILL._replace(sweep=True)
 
 
-def run(answers, priors, start, moves, steps, power=1.0, landmarks=None, keep=()):
-    posterior, landmarks = tabulate(answers, priors), landmarks or Partitions.none(len(answers))
+def run(answers, priors, start, moves, steps, power=1.0, modes=None, keep=()):
+    posterior, modes = tabulate(answers, priors), modes or Partitions.none(len(answers))
     powers, keep = np.full(steps, power), np.array(keep, np.int64)
-    walk = iterate(posterior, np.asarray(start), RANDOM, powers, moves, landmarks, keep)
+    walk = iterate(
+        posterior, np.asarray(start), np.random.default_rng(1), powers, moves, modes, keep
+    )
     return walk.trace, walk.kept.labels
 
 
@@ -72,14 +73,13 @@ def test_reallocations_alone_sample_the_partitions_with_as_many_clusters(enumera
 def test_jumps_sample_the_landmarks_and_leave_the_posterior_alone(enumerated, sweep):
     exact = enumerated(ANSWERS, PRIORS[0])
     known, marked = traces_of(exact.labels, PRIORS[0]), np.arange(len(exact.labels)) % 3 == 0
-    landmarks = Partitions(exact.labels[marked].astype(np.uint16), known[marked]).heaviest(1000)
+    modes = Partitions(exact.labels[marked].astype(np.uint16), known[marked]).heaviest(1000)
     moves = STILL._replace(jumping=1.0)
-    trace, _ = run(
-        ANSWERS, PRIORS[0], [0] * 6, moves._replace(sweep=sweep), 200_000, 1.0, landmarks
-    )
+    trace, _ = run(ANSWERS, PRIORS[0], [0] * 6, moves._replace(sweep=sweep), 200_000, 1.0, modes)
     assert distance(trace, known, exact.chances * (marked | sweep)) < 0.02
 
 
+@pytest.mark.kernels
 @pytest.mark.parametrize("priors", PRIORS, ids=lambda priors: priors.partition)
 def test_the_trace_describes_the_partition_however_many_clusters(log_weight, priors):
     rng = np.random.default_rng(0)
@@ -97,7 +97,7 @@ def test_the_trace_describes_the_partition_however_many_clusters(log_weight, pri
 
 @pytest.mark.parametrize("splits", [0, 4])
 def test_clear_and_close_calls_sample_the_enumerated_posterior(enumerated, splits):
-    """Two groups and a go-between, with questions that all answered, so that deals go stale."""
+    """Two groups and a go-between, with questions that all answered, so that tables go stale."""
     answers = np.array([[1] * 5] * 5 + [[0, 0, 0, 1, 1]] * 2 + [[0, 0, 1, 1, 1]], np.int8)
     exact = enumerated(answers, priors := Priors("crp", 1, 0.16))
     moves = STILL._replace(splits=splits, reallocating=splits / 4, sweep=not splits)
@@ -113,14 +113,6 @@ def test_a_sweep_tells_weights_apart_that_are_beyond_a_floats_range():
     answers[4:7, :50], answers[7:] = 1, 1
     _, kept = run(answers, PRIORS[0], [0, 1, 1, 1, 2, 2, 2, 0, 0, 0], SWEEP, 1, keep=[0])
     assert kept[0].tolist() == [1, 1, 1, 1, 2, 2, 2, 0, 0, 0]
-
-
-def test_random_numbers_are_numpys():
-    bits = np.random.SFC64(1)
-    np.random.Generator(bits).random(2 * 50)  # an idle iteration makes two draws
-    arguments = np.zeros(6), RANDOM, np.ones(50), STILL, Partitions.none(6), np.arange(0)
-    walk = iterate(tabulate(ANSWERS, PRIORS[0]), *arguments)
-    assert walk.random.tolist() == bits.state["state"]["state"].tolist()
 
 
 def test_the_priors_are_normalised(enumerated, log_weight):

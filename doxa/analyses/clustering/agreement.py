@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from doxa.analyses.clustering.posterior import MISSING
+from doxa.analyses.clustering.sampler.posterior import MISSING
 from doxa.numerics.statistics import correlation_p, rank_correlation
 
 

@@ -7,10 +7,10 @@ tasks, and is reviewed between rounds.
 import numpy as np
 
 from doxa.analyses.clustering import tsne
-from doxa.analyses.clustering.chains import Chain
-from doxa.analyses.clustering.inference import Estimate, review
 from doxa.analyses.clustering.results import result_of
-from doxa.analyses.clustering.sampling import MOST_TASK_SECONDS, sampling
+from doxa.analyses.clustering.sampler.chains import Chain
+from doxa.analyses.clustering.sampler.inference import Estimate
+from doxa.analyses.clustering.sampling import sampling, seconds_left
 from doxa.analyses.clustering.study import Study
 from doxa.framework.tasks import Context, Round, Steps, task
 
@@ -22,26 +22,18 @@ def analyse(study: Study, context: Context) -> Steps:
     maps, spent, held_back = [], 0.0, 0.2
     while going:
         tasks = [part for index, chains in going.items() for part in sampling(study, index, chains)]
-        now = sum(min(part.seconds, MOST_TASK_SECONDS) for part in tasks + mapping)
-        left = sum(part.seconds for part in tasks + mapping)
+        now = sum(part.seconds for part in tasks + mapping)
+        left = max(now, sum(seconds_left(study, *pair) for pair in going.items()))
         # How many stages there will be is not known, so each round leaves some of the bar for more.
         outputs = yield Round(tasks + mapping, (spent + now) / (spent + left) * (1 - held_back))
         maps += outputs[len(tasks) :]
         mapping, spent, held_back = [], spent + now, 0.6 * held_back
-        returned: dict[int, list[Chain]] = {}
+        going = {}
         for index, state in outputs[: len(tasks)]:
             if isinstance(state, Estimate):
                 estimates[index] = state
             else:
-                returned.setdefault(index, []).extend(state)
-        going = {}
-        for index, chains in returned.items():
-            run = study.runs[index]
-            state = review(study.answers(run), run.priors, study.stopping, chains)
-            if isinstance(state, Estimate):
-                estimates[index] = state
-            else:
-                going[index] = state
+                going[index] = [*(going.get(index) or ()), *state]
     return result_of(study, [estimates[index] for index in sorted(estimates)], maps)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from doxa.analyses.clustering.declaration import ESS, RHAT
-from doxa.analyses.clustering.inference import Estimate
+from doxa.analyses.clustering.sampler.inference import Estimate
 from doxa.analyses.clustering.study import Study
 from doxa.analyses.clustering.wording import Rows
 from doxa.errors import listing

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from doxa.analyses.clustering.posterior import MISSING, Priors
-from doxa.analyses.clustering.predictive import predict_people
-from doxa.analyses.frames import frame_of
+from doxa.analyses.clustering.sampler.posterior import MISSING, Priors
+from doxa.analyses.clustering.sampler.predictive import predict_people
 from doxa.errors import InputError, LimitError, listing, suggestion
 from doxa.framework.declarations import Request
+from doxa.framework.tasks import Context, unwatched
 from doxa.result import Model
 from doxa.tables.checks import refuse_rows
 from doxa.tables.columns import value_key
@@ -21,12 +21,11 @@ _ONE_PERSON = "new"
 
 def fit(request: Request) -> Model:
     # Imported here, since predicting needs neither Numba nor SciPy.
-    from doxa.analyses.clustering.fitting import estimates_of
-    from doxa.analyses.clustering.results import model_of
+    from doxa.analyses.clustering.fitting import fit_at_once
     from doxa.analyses.clustering.study import read_study
 
     study = read_study(request)
-    return model_of(study, estimates_of(study))
+    return fit_at_once(study, Context(study.seed, unwatched, request.spaces))
 
 
 def predict(model: Model, request: Request) -> pd.DataFrame:
@@ -52,8 +51,8 @@ def predict(model: Model, request: Request) -> pd.DataFrame:
         for name in names
     }
     order = np.argsort(columns.pop("row"), kind="stable")
-    ordered = {name: values[order] for name, values in columns.items()}
-    return frame_of({n: v.tolist() if v.dtype == object else v for n, v in ordered.items()})
+    table = pd.DataFrame({name: values[order] for name, values in columns.items()})
+    return table.astype(dict.fromkeys(table.columns[table.dtypes == "object"], "str"))
 
 
 class _Cells:

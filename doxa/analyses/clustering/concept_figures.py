@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from doxa.report.plots import COLOURS, Plot, name_rows, panels, shortened
+from doxa.report.plots import COLOURS, Plot, name_rows, shortened
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -37,7 +37,7 @@ def versions(concepts: pd.DataFrame, counts: pd.DataFrame, figure: Figure) -> No
 
 
 def sharing(concepts: pd.DataFrame, figure: Figure) -> None:
-    single, same = panels(figure, 2)
+    single, same = figure.subplots(1, 2)
     rows, bound = name_rows(single, concepts["title"]), concepts["p_single_is_bound"].to_numpy()
     logs = concepts["log10_p_single"]
     for which, marker in ((~bound, "o"), (bound, "<")):
@@ -65,7 +65,7 @@ def reliability(concepts: pd.DataFrame, people: pd.DataFrame, figure: Figure) ->
 
 def questions(table: pd.DataFrame, titles: dict[str, str], figure: Figure) -> None:
     most = 7 if len(titles) > 2 else 12
-    grid = panels(figure, len(titles), 1, sharex=True)
+    grid = figure.subplots(len(titles), 1, sharex=True, squeeze=False).ravel()
     for axes, (name, title) in zip(grid, titles.items(), strict=True):
         ranked = table[table["concept"] == name].sort_values("share", kind="stable")
         shown = ranked.iloc[np.unique(np.linspace(0, len(ranked) - 1, most).round().astype(int))]

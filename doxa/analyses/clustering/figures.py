@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from doxa.analyses.clustering import concept_figures, map_figure
-from doxa.report.plots import COLOURS, Plot, panels, panels_size, series_style, shortened
+from doxa.report.plots import COLOURS, Plot, panel_grid, series_style, shortened
 from doxa.result import Result
 
 if TYPE_CHECKING:
@@ -36,12 +36,13 @@ def figures(result: Result) -> Iterator[Plot]:
     def grid(
         name: str, caption: str, table: pd.DataFrame, panel: Panel, x: str, y: str, share: bool
     ) -> Plot:
-        shown = table["concept"].unique()[:_MOST_PANELS]
-        columns = min(len(shown), 4 if len(shown) > 9 else 2 if len(shown) == 4 else 3)
-        names = {concept: titles[concept] for concept in shown}
-        draw = partial(_draw_grid, table, names, columns, panel, x, y, share)
-        size = panels_size(len(shown), columns, (3.7, 2.7, 2.0, 1.55)[columns - 1])
-        return Plot(name, caption + note(len(shown)), draw, size)
+        shown = list(table["concept"].unique()[:_MOST_PANELS])
+
+        def draw(axes: Axes, concept: str) -> None:
+            panel(axes, table[table["concept"] == concept])
+            axes.set_title(shortened(titles[concept], 36 if len(shown) < 3 else 18))
+
+        return panel_grid(name, caption + note(len(shown)), shown, draw, (x, y), share_y=share)
 
     rows = concepts.head(_MOST_ROWS).assign(title=lambda table: table["concept"].map(titles))
     bounds = "; a triangle is an upper bound" if rows["p_single_is_bound"].any() else ""
@@ -116,28 +117,6 @@ def figures(result: Result) -> Iterator[Plot]:
     if len(worst) < len(titles):
         caption += " These concepts mixed most slowly."
     yield grid("chains", caption, traces, _traces, "Iteration", "Log posterior", False)
-
-
-def _draw_grid(
-    table: pd.DataFrame,
-    titles: dict[str, str],
-    columns: int,
-    panel: Panel,
-    x: str,
-    y: str,
-    share: bool,
-    figure: Figure,
-) -> None:
-    grid = panels(figure, len(titles), columns, sharey=share)
-    for axes, (name, title) in zip(grid, titles.items(), strict=True):
-        panel(axes, table[table["concept"] == name])
-        axes.set_title(shortened(title, 72 // columns), fontsize="medium")
-    figure.supxlabel(x, fontsize="medium")
-    figure.supylabel(y, fontsize="medium")
-    handles, labels = max((a.get_legend_handles_labels() for a in grid), key=lambda e: len(e[0]))
-    if 1 < len(labels) <= 16:
-        across = math.ceil(len(labels) / math.ceil(len(labels) / 6))
-        figure.legend(handles, labels, loc="outside upper center", ncols=across)
 
 
 def _sample_curve(axes: Axes, curve: pd.DataFrame) -> None:

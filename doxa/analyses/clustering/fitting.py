@@ -1,13 +1,12 @@
-"""Sampling a small study at once, outside a job."""
+"""Fitting a small study at once, outside a job."""
 
-import os
-import threading
-from concurrent.futures import ThreadPoolExecutor
-
-from doxa.analyses.clustering.inference import Estimate
-from doxa.analyses.clustering.sampling import first_stage_seconds, sample
+from doxa.analyses.clustering.analysis import analyse
+from doxa.analyses.clustering.sampling import seconds_left
 from doxa.analyses.clustering.study import Study
 from doxa.errors import LimitError
+from doxa.framework.local import run_here
+from doxa.framework.tasks import Context, Steps
+from doxa.result import Model
 
 _FIT_SECONDS = 10.0
 _TOO_BIG = (
@@ -16,24 +15,19 @@ _TOO_BIG = (
 )
 
 
-def estimates_of(study: Study) -> list[Estimate]:
-    """Concepts are sampled side by side. Whether they overrun does not depend on their order."""
-    spent, counting = 0.0, threading.Lock()
-    if sum(first_stage_seconds(study, run) for run in study.runs) > _FIT_SECONDS:
+def fit_at_once(study: Study, context: Context) -> Model:
+    if sum(seconds_left(study, index) for index in range(len(study.runs))) > _FIT_SECONDS:
         raise LimitError(_TOO_BIG)
+    return run_here(_within_limit, study, context).models["clustering"]
 
-    def spend(seconds: float) -> None:
-        nonlocal spent
-        with counting:
-            spent += seconds
-        if spent > _FIT_SECONDS:
-            raise LimitError(_TOO_BIG)
 
-    def estimate(index: int) -> Estimate:
-        state = sample(study, index, None, _FIT_SECONDS, spend)
-        if isinstance(state, list):
-            raise LimitError(_TOO_BIG)
-        return state
-
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        return list(pool.map(estimate, range(len(study.runs))))
+def _within_limit(study: Study, context: Context) -> Steps:
+    """The job's rounds, until the work that they plan adds up to too much."""
+    steps, planned = analyse(study, context), 0.0
+    try:
+        current = next(steps)
+        while (planned := planned + sum(task.seconds for task in current.tasks)) <= _FIT_SECONDS:
+            current = steps.send((yield current))
+    except StopIteration as end:
+        return end.value
+    raise LimitError(_TOO_BIG)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from doxa.analyses.clustering.posterior import MISSING
+from doxa.analyses.clustering.sampler.posterior import MISSING
 from doxa.errors import InputError, LimitError, listing
 from doxa.tables.checks import refuse_rows
 from doxa.tables.scales import to_percent

@@ -1,6 +1,6 @@
 """From each posterior's estimate to the result's tables, summary and model."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,13 +9,12 @@ import pyarrow as pa
 
 from doxa.analyses.clustering import agreement, wording
 from doxa.analyses.clustering.cautions import cautions, not_converged
-from doxa.analyses.clustering.chains import HISTORY_AT
-from doxa.analyses.clustering.inference import Estimate
-from doxa.analyses.clustering.partitions import chao
-from doxa.analyses.clustering.posterior import MISSING, answer_counts, log_evidence
 from doxa.analyses.clustering.responses import Concept
+from doxa.analyses.clustering.sampler.chains import HISTORY_AT
+from doxa.analyses.clustering.sampler.inference import Estimate
+from doxa.analyses.clustering.sampler.partitions import chao
+from doxa.analyses.clustering.sampler.posterior import MISSING, answer_counts, log_evidence
 from doxa.analyses.clustering.study import Run, Study
-from doxa.analyses.frames import from_blocks
 from doxa.result import Model, Result
 
 Columns = dict[str, Any]
@@ -30,12 +29,12 @@ def result_of(study: Study, estimates: Sequence[Estimate], maps: Sequence[np.nda
         {**row, **_about(concept)} for row, concept in zip(rows, study.concepts, strict=False)
     ]
     tables = {
-        "cluster_counts": from_blocks(_cluster_counts(*pair) for pair in main),
-        "assignments": from_blocks(
+        "cluster_counts": _stacked(_cluster_counts(*pair) for pair in main),
+        "assignments": _stacked(
             _assignments(*pair, xy) for pair, xy in zip(main, maps, strict=True)
         ),
-        "profiles": from_blocks(_profiles(*pair, study.priors.alpha) for pair in main),
-        "questions": from_blocks(_questions(concept) for concept in study.concepts),
+        "profiles": _stacked(_profiles(*pair, study.priors.alpha) for pair in main),
+        "questions": _stacked(_questions(concept) for concept in study.concepts),
     }
     summary = _summary(study, estimates)
     if study.concepts[0].predicted is not None:
@@ -62,7 +61,7 @@ def result_of(study: Study, estimates: Sequence[Estimate], maps: Sequence[np.nda
         table = pd.DataFrame(rows[at] for at in study.sensitivity)
         table.insert(3, "implied_reliability", (table["alpha"] + 1) / (2 * table["alpha"] + 1))
         tables["sensitivity"] = table
-    tables["traces"] = from_blocks(_traces(*pair) for pair in main)
+    tables["traces"] = _stacked(_traces(*pair) for pair in main)
     leading = ["concept", "n", "alpha", "reliability"]
     ordered = [dict.fromkeys(leading) | row for row in concepts]
     return Result(
@@ -229,6 +228,10 @@ def _traces(concept: Concept, estimate: Estimate) -> Columns:
         "iteration": np.concatenate([HISTORY_AT[:length] for length in lengths]),
         "log_posterior": np.concatenate(estimate.history),
     }
+
+
+def _stacked(blocks: Iterable[Columns]) -> pd.DataFrame:
+    return pd.concat(map(pd.DataFrame, blocks), ignore_index=True)
 
 
 def _share(part: Any, whole: Any) -> np.ndarray:

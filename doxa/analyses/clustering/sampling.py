@@ -1,82 +1,87 @@
-"""Sampling a posterior in tasks, each of which runs some of its chains for a while."""
+"""Sampling a posterior in tasks, each of which runs some of its chains for some sweeps."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 
-from doxa.analyses.clustering.chains import Chain, advance, dispersed
-from doxa.analyses.clustering.inference import Estimate, review
-from doxa.analyses.clustering.posterior import Posterior, tabulate
+from doxa.analyses.clustering.sampler.chains import Chain, advance, dispersed, sweep_work
+from doxa.analyses.clustering.sampler.inference import Estimate, review, within_cap
+from doxa.analyses.clustering.sampler.posterior import tabulate
 from doxa.analyses.clustering.study import Run, Study
 from doxa.framework.tasks import Context, Task, task
 
-MOST_TASK_SECONDS = 10.0
-_TOGETHER_SECONDS = 2.0  # a run that takes no longer keeps its chains in one task
-_CHAIN_SECONDS = 1.5e-3  # a chain's share of a stage's time outside the moves
+# In the units of `sweep_work`. A run within the second keeps its chains in one task.
+MOST_TASK_WORK, _TOGETHER_WORK = 2.5e10, 1e10
+_WORK_PER_SECOND = 1e10  # only for packing shards and showing progress
+_USUAL_CLUSTERS, _SEARCH_SWEEPS = 6, 600
 
 
 def sampling(study: Study, index: int, chains: list[Chain] | None = None) -> list[Task]:
     """One task for the run if it is small, and else one for each chain."""
-    wanted, count = study.runs[index], study.stopping.chains
-    if chains is None:
-        seconds = [first_stage_seconds(study, wanted) / count] * count
-    else:
-        seconds = [_CHAIN_SECONDS + chain.remaining * chain.step_seconds for chain in chains]
-    if sum(seconds) <= _TOGETHER_SECONDS:
-        return [task(sum(seconds), _carry_on, index, chains, sum(seconds))]
-    chains = chains or _start(study, wanted, tabulate(study.answers(wanted), wanted.priors))
+    run, numbers = study.runs[index], range(study.stopping.chains)
+    if chains:
+        chains = within_cap(study.cells(run), study.stopping, chains)
+    each = _sweep_work(study, run, chains)
+    sweeps = max(c.remaining for c in chains) if chains else _first_stage_sweeps(study, run)
+    if len(numbers) * sweeps * each <= _TOGETHER_WORK:
+        # With room for another stage, which saves a round.
+        seconds = 0.01 + len(numbers) * sweeps * each / _WORK_PER_SECOND
+        return [task(seconds, _carry_on, index, list(numbers), chains, 4 * sweeps, sweeps)]
+    most = int(MOST_TASK_WORK / each) + 1
+    planned = min(sweeps, most)
+    seconds = planned * each / _WORK_PER_SECOND
     return [
-        task(own, _carry_on, index, [chain], own)
-        for chain, own in zip(chains, seconds, strict=True)
+        task(seconds, _carry_on, index, [number], chains and [chains[number]], most, planned)
+        for number in numbers
     ]
 
 
+def seconds_left(study: Study, index: int, chains: Sequence[Chain] | None = None) -> float:
+    """Roughly, to the end of the run's present stage."""
+    run = study.runs[index]
+    sweeps = max(c.remaining for c in chains) if chains else _first_stage_sweeps(study, run)
+    return (
+        0.01 + study.stopping.chains * sweeps * _sweep_work(study, run, chains) / _WORK_PER_SECOND
+    )
+
+
 def _carry_on(
-    study: Study, context: Context, index: int, chains: list[Chain] | None, seconds: float
-) -> tuple[int, Estimate | list[Chain]]:
-    """What far outruns its guess of `seconds` goes back to be planned, and so spread, afresh."""
-    spent = 0.0
-
-    def report(more: float) -> None:
-        nonlocal spent
-        spent += more
-        context.progress(spent / seconds)
-
-    budget = min(max(2 * seconds, min(20 * seconds, _TOGETHER_SECONDS)), MOST_TASK_SECONDS)
-    return index, sample(study, index, chains, budget, report)
-
-
-def first_stage_seconds(study: Study, wanted: Run) -> float:
-    """A guess for all the chains, before any has counted its own."""
-    steps = sum(study.first_stage(wanted)) + 500
-    moves = 1e-9 * steps * (20 * wanted.people + study.cells(wanted) / 2)
-    return study.stopping.chains * (_CHAIN_SECONDS + moves)
-
-
-def sample(
     study: Study,
+    context: Context,
     index: int,
+    numbers: list[int],
     chains: list[Chain] | None,
-    budget: float,
-    report: Callable[[float], None],
-) -> Estimate | list[Chain]:
-    """Spend up to `budget` seconds on a run, from stage to stage if all its chains are at hand."""
-    wanted = study.runs[index]
-    answers = study.answers(wanted)
-    posterior = tabulate(answers, wanted.priors)
-    chains = chains or _start(study, wanted, posterior)
-    limits = [chain.seconds + budget / len(chains) for chain in chains]
+    sweeps: int,
+    planned: int,
+) -> tuple[int, Estimate | list[Chain]]:
+    """Up to `sweeps` of each chain, going from stage to stage if all the run's are at hand."""
+    run, made = study.runs[index], 0
+    answers = study.answers(run)
+    posterior = tabulate(answers, run.priors)
+    if not chains:
+        seed = study.seed_for(run.concept, run.people, run.subsample)
+        started = dispersed(posterior, study.stopping.chains, *study.first_stage(run), seed)
+        chains = [started[number] for number in numbers]
+
+    def report(more: int) -> None:
+        nonlocal made
+        made += more
+        context.progress(made / len(numbers) / planned)
+
     while True:
-        chains = [
-            advance(posterior, chain, limit - chain.seconds, report)
-            for chain, limit in zip(chains, limits, strict=True)
-        ]
+        left = sweeps - made // len(numbers)
+        chains = [advance(posterior, chain, left, report) for chain in chains]
         if len(chains) < study.stopping.chains or any(chain.remaining for chain in chains):
-            return chains
-        state = review(answers, wanted.priors, study.stopping, chains)
+            return index, chains
+        state = review(answers, run.priors, study.stopping, chains)
         if isinstance(state, Estimate):
-            return state
+            return index, state
         chains = state
 
 
-def _start(study: Study, wanted: Run, posterior: Posterior) -> list[Chain]:
-    seed = study.seed_for(wanted.concept, wanted.people, wanted.subsample)
-    return dispersed(posterior, study.stopping.chains, *study.first_stage(wanted), seed)
+def _first_stage_sweeps(study: Study, run: Run) -> int:
+    return sum(study.first_stage(run)) + _SEARCH_SWEEPS
+
+
+def _sweep_work(study: Study, run: Run, chains: Sequence[Chain] | None) -> int:
+    # A person costs as much as some 20 questions, however few there are.
+    clusters = max(chain.clusters for chain in chains) if chains else _USUAL_CLUSTERS
+    return sweep_work(study.cells(run) + 20 * run.people, clusters)

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from doxa.analyses.clustering.declaration import PRIORS
-from doxa.analyses.clustering.inference import Stopping
-from doxa.analyses.clustering.posterior import Priors
 from doxa.analyses.clustering.responses import Concept, read_responses
+from doxa.analyses.clustering.sampler.inference import Stopping
+from doxa.analyses.clustering.sampler.posterior import Priors
 from doxa.errors import InputError, LimitError, listing
 from doxa.framework.declarations import Request
 

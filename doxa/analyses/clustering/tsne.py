@@ -6,8 +6,8 @@ sampling. Past `LANDMARKS` people, a random set is mapped and the rest join thei
 
 import numpy as np
 
-from doxa.analyses.clustering.posterior import MISSING
-from doxa.analyses.clustering.primitives import kernel
+from doxa.analyses.clustering.sampler.posterior import MISSING
+from doxa.numerics.kernel import kernel
 
 LANDMARKS, PERPLEXITY = 800, 30
 _STEPS, _EXAGGERATED_STEPS, _EXAGGERATION = 400, 100, 12
@@ -81,7 +81,7 @@ def _neighbours(gaps: np.ndarray, first: int, entropy: float) -> np.ndarray:
     return weights / total[:, None]
 
 
-@kernel(fastmath=True)
+@kernel(reorder_sums=True)
 def _descend(
     joint: np.ndarray,
     x: np.ndarray,

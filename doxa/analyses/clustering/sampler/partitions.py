@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from doxa.analyses.clustering.primitives import kernel
+from doxa.numerics.kernel import kernel
 
 # The columns of a trace. A fingerprint tells partitions apart, whatever their labels.
 LOG_WEIGHT, CLUSTERS, P_SAME, FINGERPRINT = range(4)
@@ -48,28 +48,28 @@ def by_size(labels: np.ndarray) -> np.ndarray:
     return np.lexsort((first, -sizes)).argsort()[which]
 
 
-def in_place(partitions: np.ndarray, best: np.ndarray) -> np.ndarray:
+def in_counterpart(partitions: np.ndarray, best: np.ndarray) -> np.ndarray:
     """Partitions × people: whether the person is in the counterpart of their cluster in `best`.
 
     Two clusters are counterparts if each overlaps the other most, by Jaccard's index. Ties go to
     the cluster whose member comes first.
     """
-    placed, scratch = np.empty(partitions.shape, bool), np.zeros((5, len(best)))
+    matched, scratch = np.empty(partitions.shape, bool), np.zeros((5, len(best)))
     order, ends = np.argsort(best, kind="stable"), np.append(0, np.bincount(best).cumsum())
-    _in_place(partitions.astype(LABEL, copy=False), order, ends, placed, *scratch)
-    return placed
+    _in_counterpart(partitions.astype(LABEL, copy=False), order, ends, matched, *scratch)
+    return matched
 
 
 @kernel
-def _in_place(
+def _in_counterpart(
     partitions: np.ndarray,
     order: np.ndarray,
     ends: np.ndarray,
-    placed: np.ndarray,
+    matched: np.ndarray,
     sizes: np.ndarray,
     shared: np.ndarray,
     closest: np.ndarray,
-    suitor: np.ndarray,
+    best_match: np.ndarray,
     choice: np.ndarray,
 ) -> None:
     """Cluster c of the best partition is `order[ends[c]:ends[c + 1]]`. Scratch comes last."""
@@ -88,11 +88,11 @@ def _in_place(
                     if overlap > most:
                         most, choice[cluster] = overlap, k
                     if overlap > closest[k]:
-                        closest[k], suitor[k] = overlap, cluster
+                        closest[k], best_match[k] = overlap, cluster
         for cluster in range(len(ends) - 1):
             for at in range(ends[cluster], ends[cluster + 1]):
                 k = labels[order[at]]
-                placed[draw, order[at]] = k == choice[cluster] and suitor[k] == cluster
+                matched[draw, order[at]] = k == choice[cluster] and best_match[k] == cluster
                 sizes[k] = closest[k] = 0
 
 

@@ -3,24 +3,25 @@
 It runs in stages, and one that fails the diagnostics is discarded for a longer one. A stage is:
 
 1. the opening of the burn-in, with many split-merge proposals;
-2. a search for modes by repeated annealing, whose finds join the chain's landmarks;
+2. a search for modes by repeated annealing, whose finds join the chain's modes;
 3. the rest of the burn-in, and
-4. the iterations that are summarised, both with jumps between landmarks;
-5. a greedy climb from the best partition so far.
+4. the iterations that are summarised, both with jumps between modes;
+5. a climb from the best partition so far, by gentler annealing that ends greedily.
 
-The landmarks are fixed during 3 and 4, so a jump is an exact Gibbs step. Chains never share their
+The modes are fixed during 3 and 4, so a jump is an exact Gibbs step. Chains never share their
 finds. If they did, stuck chains would seem to agree.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
-from doxa.analyses.clustering.landmarks import extremes, rescued
-from doxa.analyses.clustering.moves import Moves, Walk, iterate
-from doxa.analyses.clustering.partitions import CLUSTERS, LOG_WEIGHT, P_SAME, Partitions
-from doxa.analyses.clustering.posterior import Posterior
+from doxa.analyses.clustering.sampler.modes import extremes, rescued
+from doxa.analyses.clustering.sampler.moves import Moves, Walk, iterate
+from doxa.analyses.clustering.sampler.partitions import CLUSTERS, LOG_WEIGHT, P_SAME, Partitions
+from doxa.analyses.clustering.sampler.posterior import Posterior
 
 SAMPLING_MOVES = Moves(splits=1, reallocating=0.1, effort=0.125, jumping=0.1)
 _OPENING_MOVES = Moves(splits=8, reallocating=1.0, effort=1.0, jumping=0.0)
@@ -31,8 +32,10 @@ _GREEDY = 1000.0
 # Powers of the posterior: four annealings, each from a different heat. They end at 1, since a chain
 # left on the peak of a broad mode would jump as if that peak were all of the mode's weight.
 _ANNEALING = np.array([[*np.geomspace(t, 2, 20), 4, 10, _GREEDY, 1] for t in (0.2, 0.3, 0.45, 0.7)])
+_CLIMBING = np.array([*np.geomspace(1.5, 10, 56), *[_GREEDY] * 4] * 2)
 _TRACE_ROWS = 2048
-_SECONDS_BETWEEN_REPORTS = 0.2
+# Work is people × questions × clusters, summed over sweeps. This much takes a moment.
+_WORK_BETWEEN_REPORTS = 1e9
 HISTORY_AT = np.unique(np.geomspace(1, 1e8, 161).round().astype(np.int64))
 
 
@@ -55,22 +58,21 @@ class Chain:
     """`time` counts steps within the stage, and `earlier` the iterations of discarded stages.
 
     `history` has the log weight at the iterations in `HISTORY_AT`, counted from the very start.
-    `random` is the generator's state, so where a chain pauses does not change where it goes.
+    `rng_state` is its generator's, so where a chain pauses does not change where it goes.
     """
 
     number: int
-    random: np.ndarray
+    rng_state: dict[str, Any]
     labels: np.ndarray
     burn_in: int
     iterations: int
     best: np.ndarray
     best_weight: float
     history: np.ndarray
-    landmarks: Partitions
+    modes: Partitions
     sample: Sample
     time: int = 0
     earlier: int = 0
-    seconds: float = 0.0
 
     @property
     def length(self) -> int:
@@ -81,7 +83,7 @@ class Chain:
         opening = min(self.burn_in, 100)
         annealings = min(max(self.iterations // 100, 12), self.iterations // 20, 200)
         search = _ANNEALING.shape[1] * annealings
-        return opening, search, self.burn_in - opening, self.iterations, 8
+        return opening, search, self.burn_in - opening, self.iterations, len(_CLIMBING)
 
     @property
     def made(self) -> int:
@@ -91,8 +93,8 @@ class Chain:
         return min(self.earlier + self.time - searched, self.length)
 
     @property
-    def step_seconds(self) -> float:
-        return self.seconds / max(self.earlier + self.time, 1)
+    def clusters(self) -> int:
+        return int(self.labels.max()) + 1
 
     @property
     def remaining(self) -> int:
@@ -116,14 +118,14 @@ def dispersed(
         started.append(
             Chain(
                 number=number,
-                random=bits.state["state"]["state"],
+                rng_state=dict(bits.state),
                 labels=labels,
                 burn_in=burn_in,
                 iterations=iterations,
                 best=best,
                 best_weight=best_weight,
                 history=np.empty(0),
-                landmarks=known,
+                modes=known,
                 sample=nothing,
             )
         )
@@ -131,31 +133,33 @@ def dispersed(
 
 
 def restage(chain: Chain, length: int) -> Chain:
-    """The chain at the start of a further stage, with what it visited among its landmarks."""
+    """The chain at the start of a further stage, with what it visited among its modes."""
     burn_in = min(length // 10, 500)
     return replace(
         chain,
         burn_in=burn_in,
         iterations=length - burn_in,
-        landmarks=_with_landmarks(chain, chain.sample.partitions),
+        modes=_with_modes(chain, chain.sample.partitions),
         sample=_no_sample(len(chain.labels)),
         time=0,
         earlier=chain.made,
     )
 
 
+def sweep_work(cells: int, clusters: int) -> int:
+    """People × questions × clusters, with a few more clusters for what a sweep always costs."""
+    return cells * (clusters + 4)
+
+
 def advance(
-    posterior: Posterior, chain: Chain, budget: float, report: Callable[[float], None]
+    posterior: Posterior, chain: Chain, sweeps: int, report: Callable[[int], None]
 ) -> Chain:
-    """Run to the stage's end or for `budget` seconds. `report` is told of those newly spent."""
-    limit, step = chain.seconds + budget, 0.0
-    while chain.remaining and chain.seconds < limit:
-        # An iteration that changed nothing was nearly free, and the next may not be.
-        dear = 1e-9 * len(posterior.traits) * (1 + int(chain.labels.max()) / 8)
-        most = int(min(_SECONDS_BETWEEN_REPORTS, budget) / max(step, dear, 4e-6)) + 1
-        before, chain = chain, _run(posterior, chain, most)
-        step = (chain.seconds - before.seconds) / (chain.time - before.time)
-        report(chain.seconds - before.seconds)
+    """Run to the stage's end, or for `sweeps`. `report` is told of those newly made."""
+    end, cells = chain.time + min(sweeps, chain.remaining), posterior.features.size
+    while chain.time < end:
+        most = int(_WORK_BETWEEN_REPORTS / sweep_work(max(cells, 10_000), chain.clusters)) + 1
+        before, chain = chain.time, _run(posterior, chain, min(most, end - chain.time))
+        report(chain.time - before)
     return chain
 
 
@@ -165,31 +169,32 @@ def _run(posterior: Posterior, chain: Chain, most: int) -> Chain:
     while done >= parts[part]:
         part, done = part + 1, done - parts[part]
     steps = np.arange(done, min(done + most, parts[part]))
-    powers, keep = np.full(len(steps), _GREEDY if part == _CLIMB else 1.0), steps[:0]
+    powers, keep = _CLIMBING[steps] if part == _CLIMB else np.ones(len(steps)), steps[:0]
     if part == _SEARCH:
         powers = _ANNEALING.ravel()[steps % _ANNEALING.size]
         keep = np.flatnonzero(powers == _GREEDY)
     elif part == _SAMPLING:
         keep = np.flatnonzero(steps % -(-chain.iterations // chain.most_partitions) == 0)
     labels = chain.best if part == _CLIMB and done == 0 else chain.labels
-    walk = iterate(posterior, labels, chain.random, powers, _MOVES[part], chain.landmarks, keep)
-    labels, landmarks, weights = walk.labels, chain.landmarks, walk.trace[:, LOG_WEIGHT]
+    rng = np.random.Generator(np.random.SFC64(0))
+    rng.bit_generator.state = chain.rng_state
+    walk = iterate(posterior, labels, rng, powers, _MOVES[part], chain.modes, keep)
+    labels, modes, weights = walk.labels, chain.modes, walk.trace[:, LOG_WEIGHT]
     if part == _SEARCH:
-        landmarks = _with_landmarks(chain, walk.kept)
+        modes = _with_modes(chain, walk.kept)
         if done + len(steps) == parts[part]:
-            labels = rescued(labels, weights[-1], landmarks)
+            labels = rescued(labels, weights[-1], modes)
     top = float(weights.max())
     return replace(
         chain,
-        random=walk.random,
+        rng_state=dict(rng.bit_generator.state),
         labels=labels,
         best=walk.best if top > chain.best_weight else chain.best,
         best_weight=max(top, chain.best_weight),
         history=chain.history if part in (_SEARCH, _CLIMB) else _history(chain, weights),
-        landmarks=landmarks,
+        modes=modes,
         sample=_with_sample(chain, steps, walk) if part == _SAMPLING else chain.sample,
         time=chain.time + len(steps),
-        seconds=chain.seconds + walk.seconds,
     )
 
 
@@ -198,8 +203,8 @@ def _history(chain: Chain, weights: np.ndarray) -> np.ndarray:
     return np.concatenate([chain.history, weights[due[due < len(weights)]]])
 
 
-def _with_landmarks(chain: Chain, found: Partitions) -> Partitions:
-    return chain.landmarks.extended(found).heaviest(2 * chain.most_partitions)
+def _with_modes(chain: Chain, found: Partitions) -> Partitions:
+    return chain.modes.extended(found).heaviest(2 * chain.most_partitions)
 
 
 def _with_sample(chain: Chain, steps: np.ndarray, walk: Walk) -> Sample:

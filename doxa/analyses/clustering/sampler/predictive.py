@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from doxa.analyses.clustering.posterior import MISSING, Priors
+from doxa.analyses.clustering.sampler.posterior import MISSING, Priors
 
 
 @dataclass(frozen=True)

@@ -37,20 +37,15 @@ class Priors:
 class Posterior(NamedTuple):
     """One concept's answers and priors.
 
-    A person is known by their traits, the few ways in which they depart from what is usual: person
-    i has `traits[traits_from[i]:traits_from[i + 1]]`. Trait q is giving the rarer answer to
-    question q. The questions that someone left unanswered come first, and each has a second trait,
-    `questions + q`: leaving it out if it is `usually_answered`, and answering it if not.
+    Feature q is 1 for the second answer to question q. The questions that someone left unanswered
+    come first, and each has another feature, `questions + q`, which is 1 for no answer.
 
     `log_count[c + 1]` is ln(c + α), `log_total[c + 1]` is ln(c + 2α), and `log_seat[s]` the prior
     for joining s people. Each `sum_` table at c adds the logs for 0 to c − 1.
     """
 
     questions: int
-    answered_share: float
-    usually_answered: np.ndarray
-    traits: np.ndarray
-    traits_from: np.ndarray
+    features: np.ndarray  # (people, features)
     log_count: np.ndarray
     log_total: np.ndarray
     log_seat: np.ndarray
@@ -63,25 +58,19 @@ class Posterior(NamedTuple):
 
 def tabulate(answers: np.ndarray, priors: Priors) -> Posterior:
     """`answers` is people × questions: 0, 1 or MISSING."""
-    (people, questions), complete = answers.shape, (answers != MISSING).all(axis=0)
-    answers = answers[:, np.argsort(complete, kind="stable")]
-    rare = answers == ((answers == 1).sum(axis=0) <= (answers == 0).sum(axis=0))
-    answered = answers != MISSING
-    partial = answered[:, : questions - complete.sum()]
-    usually_answered = 2 * partial.sum(axis=0) >= people
-    has = np.hstack([rare, partial != usually_answered])
+    (people, questions), answered = answers.shape, answers != MISSING
+    complete = answered.all(axis=0)
+    features = np.hstack(
+        [answers[:, ~complete] == 1, answers[:, complete], ~answered[:, ~complete]]
+    )
     counts = np.arange(people + 1)
     values = counts + priors.alpha, counts + 2 * priors.alpha, priors.seats(counts)
     logs = np.zeros((3, people + 2))
     logs[:, 1:] = _exactly_summable(np.log(values))
     (log_count, log_total, log_seat), sums = logs, logs.cumsum(axis=1)
-    # Unsigned indices spare Numba its test for negative ones.
     return Posterior(
         questions,
-        float(answered.mean()),
-        usually_answered,
-        (np.flatnonzero(has) % has.shape[1]).astype(np.uint32),
-        np.append(0, has.sum(axis=1).cumsum()).astype(np.uint32),
+        np.ascontiguousarray(features, np.int32),
         log_count,
         log_total,
         log_seat[1:],

@@ -5,21 +5,21 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from doxa.analyses.clustering.chains import Chain, restage
 from doxa.analyses.clustering.declaration import CAP_ITERATIONS, ESS, RHAT
-from doxa.analyses.clustering.diagnostics import rhat_and_ess
-from doxa.analyses.clustering.partitions import (
+from doxa.analyses.clustering.sampler import diagnostics
+from doxa.analyses.clustering.sampler.chains import Chain, restage, sweep_work
+from doxa.analyses.clustering.sampler.partitions import (
     CLUSTERS,
     LOG_WEIGHT,
     by_size,
-    in_place,
+    in_counterpart,
     log_weights_found,
 )
-from doxa.analyses.clustering.posterior import Priors, answer_counts, log_evidence
+from doxa.analyses.clustering.sampler.posterior import Priors, answer_counts, log_evidence
 
 # Judged on a few hundred kept partitions, whose R-hat is noisier than a whole trace's.
-PLACEMENT_RHAT = 1.05
-_CAP_SECONDS = 60.0
+MEMBERSHIP_RHAT = 1.05
+_CAP_WORK = 3e11  # for each chain: about a minute
 _BURN_IN, _SHORTEST_STAGE = 500, 24
 _PROBABLE = 0.05
 
@@ -47,13 +47,15 @@ class Stopping:
 class Estimate:
     """One concept's posterior.
 
-    `labels` is the best partition, and `confidence` each person's chance of being in its place.
+    `labels` is the best partition, `found_by` the number of chains that reached it, and
+    `confidence` each person's chance of being in their cluster's counterpart.
     `cluster_counts[k]` is the probability of k clusters. `history` has each chain's log posterior
     at `HISTORY_AT`. `rhat` and `ess` are NaN if nothing varied; `rhat` is infinite if only the
     chains differed.
     """
 
     labels: np.ndarray
+    found_by: int
     confidence: np.ndarray
     log_posterior: float
     cluster_counts: np.ndarray
@@ -73,16 +75,12 @@ class Estimate:
 def review(
     answers: np.ndarray, priors: Priors, stopping: Stopping, chains: Sequence[Chain]
 ) -> Estimate | list[Chain]:
-    """The estimate if the chains are done, or else the chains with more to do."""
-    if any(chain.remaining for chain in chains):
-        return list(chains) if stopping.iterations or stopping.max_iterations else _in_time(chains)
+    """After a stage: the estimate if the chains are done, or else the chains with more to do."""
     estimate = summarise(answers, priors, chains)
     if estimate.converged or stopping.iterations:
         return estimate
     length, last = chains[0].length, chains[0].iterations
-    cap = stopping.max_iterations or min(
-        CAP_ITERATIONS, int(length * _CAP_SECONDS / max(chain.seconds for chain in chains))
-    )
+    cap = stopping.max_iterations or _default_cap(answers.size, chains)
     wanted = int(last * np.clip(1.5 * ESS / np.fmin(estimate.ess, ESS), 3, 8))
     # A stage that would leave too little for a longer one after it takes all that is left.
     iterations = wanted if cap - length > 3 * wanted else cap - length
@@ -92,19 +90,21 @@ def review(
     return [restage(chain, iterations) for chain in chains]
 
 
-def _in_time(chains: Sequence[Chain]) -> list[Chain]:
-    """A first stage is planned blind. If it would overrun the cap, cut to a shorter one."""
-    slowest = max(chains, key=lambda chain: chain.remaining * chain.step_seconds)
-    left = _CAP_SECONDS - slowest.seconds
-    if (
-        slowest.earlier
-        or left > 0.75 * _CAP_SECONDS
-        or slowest.remaining * slowest.step_seconds < left
-    ):
+def within_cap(cells: int, stopping: Stopping, chains: Sequence[Chain]) -> list[Chain]:
+    """A first stage is planned before the clusters are known. Cut it if it overruns the cap."""
+    cap = _default_cap(cells, chains)
+    is_first = not any(chain.earlier for chain in chains) and all(chain.made for chain in chains)
+    if stopping.iterations or stopping.max_iterations or not is_first:
         return list(chains)
-    # The search adds up to as many steps again.
-    length = max(int(left / slowest.step_seconds / 2), _SHORTEST_STAGE)
-    return [restage(chain, length) for chain in chains]
+    if max(chain.remaining for chain in chains) <= cap:
+        return list(chains)
+    # The search adds up to as many sweeps again.
+    return [restage(chain, max(cap // 2, _SHORTEST_STAGE)) for chain in chains]
+
+
+def _default_cap(cells: int, chains: Sequence[Chain]) -> int:
+    clusters = max(chain.clusters for chain in chains)
+    return min(CAP_ITERATIONS, int(_CAP_WORK / sweep_work(cells, clusters)))
 
 
 def summarise(answers: np.ndarray, priors: Priors, chains: Sequence[Chain]) -> Estimate:
@@ -112,13 +112,14 @@ def summarise(answers: np.ndarray, priors: Priors, chains: Sequence[Chain]) -> E
     trace = np.stack([sample.trace for sample in samples])
     winner = max(chains, key=lambda chain: chain.best_weight)
     labels = by_size(winner.best)
-    placed = np.stack([in_place(sample.partitions.labels, labels) for sample in samples])
+    matched = np.stack([in_counterpart(sample.partitions.labels, labels) for sample in samples])
 
-    weight_rhat, weight_ess = rhat_and_ess(trace[..., LOG_WEIGHT])
-    count_rhat, count_ess = rhat_and_ess(trace[..., CLUSTERS])
-    rhat, ess = float(np.fmax(weight_rhat, count_rhat)), float(np.fmin(weight_ess, count_ess))
+    weights, clusters = trace[..., LOG_WEIGHT], trace[..., CLUSTERS]
+    weight_ess, count_ess = diagnostics.ess(weights), diagnostics.ess(clusters)
+    rhat = float(np.fmax(diagnostics.rhat(weights), diagnostics.rhat(clusters)))
+    ess = float(np.fmin(weight_ess, count_ess))
     # Modes of equal weight and size look alike in both traces, but not in who sits with whom.
-    same_mode = not rhat_and_ess(placed.sum(axis=2))[0] >= PLACEMENT_RHAT
+    same_mode = not diagnostics.rhat(matched.sum(axis=2)) >= MEMBERSHIP_RHAT
     # Chains can agree and still all miss a partition that the search shows to be probable.
     visited, total = log_weights_found(trace)
     unvisited = winner.best_weight > trace[..., LOG_WEIGHT].max()
@@ -127,11 +128,11 @@ def summarise(answers: np.ndarray, priors: Priors, chains: Sequence[Chain]) -> E
 
     draws = len(chains) * chains[0].iterations
     counts = np.trim_zeros(np.sum([s.cluster_counts for s in samples], axis=0), "b") / draws
-    clusters = np.arange(len(counts))
-    mean = float(counts @ clusters)
+    numbers = np.arange(len(counts))
+    mean = float(counts @ numbers)
     # Chains that never changed their number of clusters may still have missed a rare one.
     effective = next(n for n in (count_ess, weight_ess, trace[..., 0].size) if not np.isnan(n))
-    error = max(np.sqrt(counts @ (clusters - mean) ** 2 / effective), 1 / effective)
+    error = max(np.sqrt(counts @ (numbers - mean) ** 2 / effective), 1 / effective)
 
     single = _log_weight_of_one_cluster(answers, priors)
     known = max(visited, winner.best_weight, single)
@@ -143,7 +144,8 @@ def summarise(answers: np.ndarray, priors: Priors, chains: Sequence[Chain]) -> E
     normaliser = priors.log_normaliser(people)
     return Estimate(
         labels=labels,
-        confidence=placed.mean(axis=(0, 1)),
+        found_by=sum(chain.best_weight > winner.best_weight - 1e-6 for chain in chains),
+        confidence=matched.mean(axis=(0, 1)),
         log_posterior=winner.best_weight - normaliser,
         cluster_counts=counts,
         clusters_mean=mean,
