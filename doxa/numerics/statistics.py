@@ -1,11 +1,12 @@
-"""Correlations, accuracy and t tests. Each is NaN where it is not defined."""
+"""SciPy's tests, and measures of accuracy. Each is NaN, with no warning, where it is undefined."""
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import special
+from scipy import stats
 
 
 @dataclass(frozen=True)
@@ -13,101 +14,102 @@ class TTest:
     """An estimate with its test against 0 and its 95% interval."""
 
     estimate: float
-    t: float
-    df: float
-    p: float
-    low: float
-    high: float
-
-
-def correlation(a: NDArray, b: NDArray) -> NDArray:
-    """Pearson's r along the first axis."""
-    return np.minimum(np.maximum((standardised(a) * standardised(b)).sum(axis=0), -1), 1)
+    t: float = math.nan
+    df: float = math.nan
+    p: float = math.nan
+    low: float = math.nan
+    high: float = math.nan
 
 
 def standardised(values: NDArray) -> NDArray:
     """Centred and of unit length along the first axis; NaN where constant."""
     centred = values - values[0]
-    centred -= centred.sum(axis=0) / len(values)
+    centred -= centred.mean(axis=0)
     with np.errstate(invalid="ignore", divide="ignore"):
         centred /= np.abs(centred).max(axis=0)
-        return centred / np.sqrt((centred * centred).sum(axis=0))
+        return centred / np.linalg.norm(centred, axis=0)
+
+
+def correlation(a: NDArray, b: NDArray) -> NDArray:
+    """Pearson's r along the first axis. SciPy's warns of constant columns, which are common."""
+    return (standardised(a) * standardised(b)).sum(axis=0).clip(-1, 1)
 
 
 def rank_correlation(a: NDArray, b: NDArray) -> float:
-    return float(correlation(ranks(a), ranks(b)))
+    return float(correlation(stats.rankdata(a), stats.rankdata(b)))
 
 
 def correlation_p(r: NDArray | float, n: NDArray | int) -> NDArray:
     """The two-sided p of a correlation."""
-    return special.betainc(np.where(n > 2, (n - 2) / 2, np.nan), 0.5, 1 - np.square(r))
+    return stats.beta.cdf(1 - np.square(r), (n - 2) / 2, 0.5)
 
 
 def correlation_interval(r: NDArray | float, n: NDArray | int) -> tuple[NDArray, NDArray]:
     """Fisher's 95% interval."""
+    half = stats.norm.ppf(0.975) / np.sqrt(np.where(n > 3, n - 3, np.nan))
     with np.errstate(divide="ignore"):
-        centre, half = np.arctanh(r), special.ndtri(0.975) / np.sqrt(np.where(n > 3, n - 3, np.nan))
+        centre = np.arctanh(r)
     return np.tanh(centre - half), np.tanh(centre + half)
 
 
 def accuracy(observed: NDArray, predicted: NDArray) -> NDArray:
     """r, 1 − SSE/SST and the RMSE along the first axis, stacked along the last."""
     with np.errstate(all="ignore"):
-        rmse = np.sqrt(((observed - predicted) ** 2).sum(axis=0) / len(observed))
-        return np.stack(
-            [correlation(observed, predicted), explained(observed, predicted), rmse], -1
-        )
+        rmse = np.sqrt(((observed - predicted) ** 2).mean(axis=0))
+        r, r2 = correlation(observed, predicted), explained(observed, predicted)
+    return np.stack([r, r2, rmse], -1)
 
 
 def explained(observed: NDArray, predicted: NDArray) -> NDArray:
     """1 − SSE/SST along the first axis."""
-    centred = observed - observed.sum(axis=0) / len(observed)
     with np.errstate(all="ignore"):
-        return 1 - ((observed - predicted) ** 2).sum(axis=0) / (centred * centred).sum(axis=0)
+        return 1 - ((observed - predicted) ** 2).mean(axis=0) / observed.var(axis=0)
 
 
-def t_test(estimate: float, se: float, df: float) -> TTest:
-    if not (df > 0 and 0 < se < math.inf):
-        return TTest(estimate, math.nan, max(df, 0), math.nan, math.nan, math.nan)
-    t, half = estimate / se, se * special.stdtrit(df, 0.975)
-    return TTest(estimate, t, df, 2 * special.stdtr(df, -abs(t)), estimate - half, estimate + half)
+def varies(values: NDArray) -> NDArray:
+    """Whether the values that are not NaN differ by more than rounding, along the first axis."""
+    highest = np.fmax.reduce(values, axis=0, initial=-np.inf)
+    lowest = np.fmin.reduce(values, axis=0, initial=np.inf)
+    return highest - lowest > 1e-13 * np.abs(highest)
 
 
 def mean_test(values: NDArray) -> TTest:
     """The one-sample test, which on differences is the paired one."""
-    n, size = len(values), np.abs(values).max(initial=0)
-    se = size * (values / size).std(ddof=1) / math.sqrt(n) if n > 1 and size > 0 else math.nan
-    return t_test(values.mean() if n else math.nan, se, n - 1)
+    if not varies(values := np.asarray(values, float)):
+        return TTest(values.mean() if len(values) else math.nan, df=max(len(values) - 1, 0))
+    return _with_interval(values.mean(), stats.ttest_1samp(values, 0))
 
 
 def mean_tests(values: NDArray) -> tuple[NDArray, NDArray, NDArray]:
     """t, df and p of the one-sample test on each column's finite values."""
-    given = np.isfinite(values)
-    n, values = given.sum(axis=0), np.where(given, values, 0)
-    with np.errstate(all="ignore"):
-        values /= np.abs(values).max(axis=0, initial=0)
-        mean = values.sum(axis=0) / n
-        t = mean / np.sqrt((((values - mean) * given) ** 2).sum(axis=0) / (n * (n - 1)))
-    t[np.isinf(t)] = np.nan
-    return t, n - 1, 2 * special.stdtr(n - 1, -np.abs(t))
+    values = np.where(np.isfinite(values), values, np.nan)
+    t, p = np.full((2, values.shape[1]), np.nan)
+    if (tested := varies(values)).any():
+        # In a unit in which no square overflows.
+        scaled = values[:, tested] / np.nanmax(np.abs(values[:, tested]), axis=0)
+        t[tested], p[tested] = stats.ttest_1samp(scaled, 0, nan_policy="omit")
+    return t, np.isfinite(values).sum(axis=0) - 1, p
 
 
 def difference_test(a: NDArray, b: NDArray) -> TTest:
     """Welch's test of two independent means."""
+    a, b = np.asarray(a, float), np.asarray(b, float)
     if min(len(a), len(b)) < 2:
-        return t_test(a.mean() - b.mean() if len(a) and len(b) else math.nan, math.nan, 0)
-    va, vb = a.var(ddof=1) / len(a), b.var(ddof=1) / len(b)
-    df = (va + vb) ** 2 / (va**2 / (len(a) - 1) + vb**2 / (len(b) - 1)) if va + vb else 0
-    return t_test(a.mean() - b.mean(), math.sqrt(va + vb), df)
+        return TTest(a.mean() - b.mean() if len(a) and len(b) else math.nan, df=0)
+    if not (varies(a) and varies(b)):  # Against a constant, it is the one-sample test.
+        return mean_test(a - b[0] if varies(a) else a[0] - b)
+    return _with_interval(a.mean() - b.mean(), stats.ttest_ind(a, b, equal_var=False))
 
 
 def slope_test(x: NDArray, y: NDArray) -> TTest:
     """The least-squares slope of y on distinct values x."""
     if len(x) < 3:
-        return t_test(math.nan, math.nan, 0)
-    x, y = x - x.mean(), y - y.mean()
-    slope, df = x @ y / (x @ x), len(x) - 2
-    return t_test(slope, math.sqrt(((y - slope * x) ** 2).sum() / df / (x @ x)), df)
+        return TTest(math.nan, df=0)
+    line, df = stats.linregress(x, y), len(x) - 2
+    if not line.stderr > 0:
+        return TTest(line.slope, df=df)
+    low, high = stats.t.interval(0.95, df, line.slope, line.stderr)
+    return TTest(line.slope, line.slope / line.stderr, df, line.pvalue, low, high)
 
 
 def gini(values: NDArray) -> float:
@@ -117,6 +119,5 @@ def gini(values: NDArray) -> float:
     return (2 * np.arange(n) - n + 1) @ ordered / total if total > 0 else math.nan
 
 
-def ranks(values: NDArray) -> NDArray:
-    _, inverse, counts = np.unique(values, return_inverse=True, return_counts=True)
-    return (counts.cumsum() - (counts - 1) / 2)[inverse]
+def _with_interval(estimate: float, test: Any) -> TTest:
+    return TTest(estimate, test.statistic, test.df, test.pvalue, *test.confidence_interval())

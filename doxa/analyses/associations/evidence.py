@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import stats
 
 from doxa.numerics import statistics
 from doxa.numerics.statistics import TTest
@@ -80,7 +81,7 @@ def _relatedness(rows: pd.DataFrame, midpoint: float, evidence: Evidence) -> Non
             f"The ratings do not fall on both sides of {midpoint:g}, so there is no agreement in "
             "sign. Set 'midpoint' to the middle of the scale."
         )
-    evidence.add("ratings", "sign_agreement", len(always), TTest(share, *[math.nan] * 5))
+    evidence.add("ratings", "sign_agreement", len(always), TTest(share))
 
 
 def _frequencies(rows: pd.DataFrame, min_count: int) -> pd.DataFrame:
@@ -117,7 +118,7 @@ def _serial_positions(rows: pd.DataFrame, params: Mapping[str, Any], evidence: E
 
 def _correlate(source: str, association: pd.Series, measure: pd.Series, evidence: Evidence) -> None:
     a, b, n = association.to_numpy(), measure.to_numpy(), len(measure)
-    for name, rule in (("pearson", np.asarray), ("spearman", statistics.ranks)):
+    for name, rule in (("pearson", np.asarray), ("spearman", stats.rankdata)):
         r = float(statistics.correlation(rule(a), rule(b))) if n > 2 else math.nan
         df, p = max(n - 2, 0), float(statistics.correlation_p(r, n))
         t = r * math.sqrt(df / (1 - r * r)) if abs(r) < 1 else math.nan

@@ -7,10 +7,11 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import stats
 
 from doxa.analyses.estimation.models.exemplar import squared_distances
 from doxa.analyses.estimation.models.ridge import kernel_residual_matrix
-from doxa.numerics.statistics import ranks, standardised
+from doxa.numerics.statistics import standardised
 
 # For kernels with a mean diagonal of 1.
 PENALTIES = (0.003, 0.03, 0.1, 0.3, 1.0, 4.0)
@@ -47,7 +48,7 @@ def candidate_kernels(vectors: NDArray, blocks: Sequence[int], truth: NDArray) -
     """
     on_truth = None
     if truth.size and np.ptp(truth) > 0:
-        features = standardised(np.column_stack([truth, ranks(truth)]))
+        features = standardised(np.column_stack([truth, stats.rankdata(truth)]))
         on_truth = _normalised(np.exp(-squared_distances(features) / 2))
         yield on_truth
     spaces = np.split(vectors, np.cumsum(blocks)[:-1], axis=1)
