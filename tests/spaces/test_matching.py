@@ -9,7 +9,8 @@ WORDS = [
     *["</s>", "China", "Apple", "Turkey", "France", "Japan", "NATO", "New_York", "bread", "rice"],
     *["cheese", "ice_cream", "apple", "turkey", "china", "france", "Bread", "Ice_Cream", "raw"],
     *["café", "iPhone", "##", "broccoli", "South", "Korea", "south", "Bill", "Gates", "bill"],
-    "हिन्दी",
+    *["हिन्दी", "Coca_Cola", "x_ray", "x", "ray", "fish", "chips", "And", "A", "s", "shepherd"],
+    *["pie", "McDonald's", "vitamin", "Grey", "USA", "Usa", "IPHONE", "Iphone", "5"],
 ]
 VECTORS = dict(zip(WORDS, np.eye(len(WORDS)), strict=True))
 VECTORS["Bread"] = 0.8 * VECTORS["bread"] + 0.6 * VECTORS["Bread"]
@@ -56,6 +57,17 @@ def test_repeats_vote_once_and_phrases_vote_by_their_words(lookup):
         ("RICE", "rice", "variant"),
         ("nato", "NATO", "variant"),
         ("new  york", "New_York", "variant"),
+        ("coca-cola", "Coca_Cola", "variant"),
+        ("X–ray", "x_ray", "variant"),
+        ("mcdonald’s", "McDonald's", "variant"),
+        ("iphone", "iPhone", "variant"),
+        ("USA", "USA", "exact"),
+        ("fish and chips", "fish + chips", "words"),
+        ("A Fish And Chips", "fish + chips", "words"),
+        ("vitamin A", "vitamin + A", "words"),
+        ("shepherd’s pie", "shepherd + pie", "words"),
+        ("McDonald's 'chips'", "McDonald's + chips", "words"),
+        ("and", None, "missing"),
         ("Rice (raw)", "rice + raw", "words"),
         ("rice_bread", "rice + bread", "words"),
         ("हिन्दी rice", "हिन्दी + rice", "words"),
@@ -73,13 +85,18 @@ def test_how_a_text_is_matched(lookup, text, matched, method):
     np.testing.assert_allclose(found.vectors[0], total / np.linalg.norm(total), atol=1e-7)
 
 
+def test_an_item_that_exists_only_capitalised_is_marked(lookup):
+    found = lookup("grey", "rice", "cheese", "fish", "grey pie", "NATO")
+    assert (found.matched[0], found.ambiguous) == ("Grey", ["grey", "grey pie"])
+    assert lookup("Grey", "Japan").ambiguous == []
+
+
 def test_missing_items_get_near_spellings(lookup):
-    found = lookup("Brocoli", "brocolli", "chesee", "iphone", "icecream", "braed chese", "xylem")
+    found = lookup("Brocoli", "brocolli", "chesee", "icecream", "braed chese", "xylem")
     assert found.suggestions == {
         "Brocoli": ["broccoli"],
         "brocolli": ["broccoli"],
         "chesee": ["cheese"],
-        "iphone": ["iPhone"],
         "icecream": ["ice_cream"],
         "braed chese": ["bread cheese"],
     }

@@ -16,6 +16,7 @@ from doxa.analyses.estimation.vectors import (
 )
 from doxa.errors import InputError, LimitError
 from doxa.prose import counted
+from doxa.spaces.frequent import frequent_words
 from doxa.spaces.interface import Case, Spaces
 
 FREQUENT_WORDS = 5_000
@@ -68,9 +69,7 @@ class Scorer:
         if self.own:
             words = list(dict.fromkeys(self.own.items))
             return words, self.own.find(words).vectors @ self.beliefs.weights
-        import wordfreq
-
-        words = wordfreq.top_n_list("en", FREQUENT_WORDS, "small")
+        words = list(frequent_words(FREQUENT_WORDS))
         found = self._find(words, "lower")
         whole = np.flatnonzero(np.isin(found.method, ["exact", "variant"]))
         if missing := len(words) - len(whole):
