@@ -1,8 +1,9 @@
 """The gateway's application, assembled from its routes."""
 
 import functools
+from typing import Any
 
-from flask import Flask, Response
+from flask import Flask, Response, request
 from redis import RedisError
 
 from doxa.framework.declarations import find_analysis, find_family
@@ -11,8 +12,10 @@ from doxa.server.http.app import answer_error, create_api
 from doxa.server.recovery import reconcile
 from doxa_gateway import (
     cors,
+    examples,
     forwarding,
     jobs,
+    openapi,
     operations,
     previews,
     reports,
@@ -29,9 +32,10 @@ def create_app() -> Flask:
     app, api = create_api("doxa_gateway")
     api.spec.components.security_scheme("token", {"type": "http", "scheme": "bearer"})
     api.spec.options["security"] = [{"token": []}]
+    api.spec.options["info"] = {"description": openapi.INTRODUCTION}
     for blueprint in (
         submissions.make_blueprint(api),
-        web.blueprint,
+        examples.blueprint,
         previews.blueprint,
         jobs.blueprint,
         results.blueprint,
@@ -43,7 +47,12 @@ def create_app() -> Flask:
         api.register_blueprint(blueprint)
     app.register_blueprint(web.pages)
     cors.allow_listed_origins(app)
-    app.add_url_rule("/openapi.json", "openapi", open_to_all(lambda: api.spec.to_dict()))
+
+    @app.get("/openapi.json")
+    @open_to_all
+    def describe() -> dict[str, Any]:
+        return openapi.document(app, api, request.args.get("tables") == "files")
+
     # Each declared name has a route of its own, so these only ever suggest the nearest.
     app.add_url_rule("/v1/analyses/<kind>/jobs", view_func=find_analysis, methods=["POST"])  # type: ignore[arg-type]
     app.add_url_rule("/v1/models/<name>/fit", view_func=find_family, methods=["POST"])  # type: ignore[arg-type]

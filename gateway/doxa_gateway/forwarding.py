@@ -35,14 +35,8 @@ def models_blueprint(api: Api) -> Blueprint:
     for family in families().values():
         add_route(family)
 
-    bodies = [request_body(api, family.predict)["content"] for family in families().values()]
-    any_body = {
-        media: {"schema": {"anyOf": [body[media]["schema"] for body in bodies]}}
-        for media in ("multipart/form-data", "application/json")
-    }
-
     @blueprint.post("/<model_id>/predict")
-    @blueprint.doc(requestBody={"required": True, "content": any_body})
+    @blueprint.doc(requestBody=request_body(api, *(f.predict for f in families().values())))
     @blueprint.response(200, schemas.Predictions)
     def predict(model_id: str) -> Response:
         """Predict for each of the table `rows`"""

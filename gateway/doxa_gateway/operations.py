@@ -56,7 +56,7 @@ def readyz() -> dict[str, Any]:
 
 
 @blueprint.get("/metrics")
-@blueprint.doc(responses={200: {"description": "Prometheus's text format."}})
+@blueprint.doc(responses=schemas.file_answer("Prometheus's text format.", "text/plain"))
 def metrics() -> Response:
     """The whole deployment's metrics"""
     publish_answers()

@@ -13,6 +13,7 @@ from doxa.server.http.body import given_in_body, receive_body
 from doxa.tables.preview import preview
 from doxa.tables.read import naming
 from doxa_gateway import slots
+from doxa_gateway.openapi import any_tables
 
 blueprint = Blueprint(
     "previews", __name__, url_prefix="/v1/analyses", description="How tables are read"
@@ -31,7 +32,7 @@ class Previews(Schema):
 
 
 @blueprint.post("/<kind>/preview")
-@blueprint.doc(requestBody={"content": {"multipart/form-data": {"schema": {"type": "object"}}}})
+@blueprint.doc(requestBody=any_tables())
 @blueprint.response(200, Previews)
 def preview_tables(kind: str) -> dict[str, Any]:
     """See how tables are read

@@ -21,6 +21,7 @@ from doxa.report.page import report_html, report_policy
 from doxa_gateway import slots
 from doxa_gateway.backend import backend, own_job
 from doxa_gateway.results import own_result
+from doxa_gateway.schemas import file_answer, suffix_among
 
 blueprint = Blueprint(
     "reports", __name__, url_prefix="/v1/jobs", description="Reports, bundles and figures"
@@ -42,14 +43,14 @@ class FigureList(Schema):
 
 
 @blueprint.get("/<job_id>/report")
-@blueprint.doc(responses={200: {"description": "One self-contained HTML page."}})
+@blueprint.doc(responses=file_answer("One self-contained HTML page.", "text/html"))
 def show_report(job_id: str) -> Response:
     """Get a job's report"""
     return Response(_own_report(job_id), headers={"Content-Security-Policy": report_policy()})
 
 
 @blueprint.get("/<job_id>/bundle.zip")
-@blueprint.doc(responses={200: {"description": "A zip file that `doxa rerun` runs again."}})
+@blueprint.doc(responses=file_answer("A zip file that `doxa rerun` runs again.", "application/zip"))
 def download_bundle(job_id: str) -> Response:
     """Download a job's inputs, parameters and results"""
     with _drawing():
@@ -62,7 +63,9 @@ def download_bundle(job_id: str) -> Response:
 
 @blueprint.get("/<job_id>/result.zip")
 @blueprint.arguments(FilesQuery, location="query")
-@blueprint.doc(responses={200: {"description": "The files that `doxa run` writes, zipped."}})
+@blueprint.doc(
+    responses=file_answer("The files that `doxa run` writes, zipped.", "application/zip")
+)
 def download_files(query: dict[str, bool], job_id: str) -> Response:
     """Download the summary, every table and the report"""
     report = _own_report(job_id) if query["report"] else None
@@ -89,8 +92,8 @@ def list_figures(job_id: str) -> dict[str, Any]:
     return {"figures": figures}
 
 
-@blueprint.get("/<job_id>/figures/<name>.<suffix>")
-@blueprint.doc(responses={200: {"description": "The figure, as svg, png or pdf."}})
+@blueprint.get("/<job_id>/figures/<name>.<suffix>", parameters=suffix_among(MEDIA_TYPES))
+@blueprint.doc(responses=file_answer("The figure.", *MEDIA_TYPES.values()))
 def download_figure(job_id: str, name: str, suffix: str) -> Response:
     """Download one figure"""
     if suffix not in MEDIA_TYPES:

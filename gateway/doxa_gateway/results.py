@@ -27,8 +27,12 @@ def show_result(job_id: str) -> dict[str, Any] | Response:
     return describe_result(document, link=f"/v1/jobs/{job_id}/result/{{}}.csv")
 
 
-@blueprint.get("/<job_id>/result/<table>.<suffix>")
-@blueprint.doc(responses={200: {"description": "The table, as csv, json or parquet."}})
+@blueprint.get("/<job_id>/result/<table>.<suffix>", parameters=schemas.suffix_among(FORMATS))
+@blueprint.doc(
+    responses=schemas.file_answer(
+        "The table. As JSON it is an array of rows.", *(media for media, _ in FORMATS.values())
+    ),
+)
 def download_table(job_id: str, table: str, suffix: str) -> Response:
     """Download one result table"""
     result = own_result(job_id)

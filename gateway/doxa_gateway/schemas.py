@@ -1,5 +1,6 @@
 """What the gateway's routes take and give, for validation and for the OpenAPI document."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from marshmallow import Schema, fields, validate
@@ -84,3 +85,18 @@ class Catalogue(Schema):
 class Readiness(Schema):
     status = fields.String()
     workers = fields.Integer()
+
+
+def file_answer(description: str, *media_types: str) -> dict[int, Any]:
+    """The responses of a route that gives a file, which a generated client keeps as bytes."""
+    content = {
+        media_type.partition(";")[0]: {"schema": {"type": "string", "format": "binary"}}
+        for media_type in media_types
+    }
+    return {200: {"description": description, "content": content}}
+
+
+def suffix_among(suffixes: Iterable[str]) -> list[dict[str, Any]]:
+    """The parameters of a route whose path ends in a format."""
+    schema = {"type": "string", "enum": list(suffixes)}
+    return [{"name": "suffix", "in": "path", "required": True, "schema": schema}]

@@ -56,10 +56,12 @@ def make_blueprint(api: Api) -> Blueprint:
     for analysis in analyses().values():
         add_route(analysis)
 
+    changes = {"type": "object", "additionalProperties": True, "examples": [{"seed": 2}]}
+
     @blueprint.post("/jobs/<job_id>/rerun")
     @blueprint.doc(
         parameters=[WAIT, IDEMPOTENCY],
-        requestBody={"content": {"application/json": {"schema": {"type": "object"}}}},
+        requestBody={"content": {"application/json": {"schema": changes}}},
     )
     @blueprint.response(202, schemas.Job)
     def rerun(job_id: str) -> Answer:

@@ -1,24 +1,17 @@
-"""The web page and the API reference, and the routes that only a form has need of."""
+"""The web page and the API reference."""
 
-import functools
+from importlib import resources
 from pathlib import Path
-from typing import Any
 
-import flask
-from flask import Response, send_from_directory
-from flask_smorest import Blueprint
-from marshmallow import Schema, fields
+from flask import Blueprint, Response, send_from_directory
 
-import doxa
-from doxa.errors import NotFoundError, suggestion
-from doxa.framework.declarations import Example
-from doxa.jsonvalues import plain
 from doxa.report.page import style_source
-from doxa.tables.write import to_csv
 from doxa_gateway.auth import open_to_all
-from doxa_gateway.schemas import ResultTable
 
 _STATIC = Path(__file__).with_name("static")
+# Only the package's copy of Swagger UI is used: its own page needs an inline script.
+_SWAGGER_UI = Path(str(resources.files("flask_swagger_ui")), "dist")
+_FOLDERS = dict.fromkeys(["swagger-ui-bundle.js", "swagger-ui.css"], _SWAGGER_UI)
 # Stated here, since a machine's own list of types can have .js wrong.
 _MEDIA_TYPES = {
     ".html": "text/html",
@@ -28,15 +21,7 @@ _MEDIA_TYPES = {
 }
 
 # A plain Flask blueprint's routes stay out of the OpenAPI document.
-pages = flask.Blueprint("pages", __name__)
-blueprint = Blueprint(
-    "inputs", __name__, url_prefix="/v1/analyses", description="Examples of input"
-)
-
-
-class ExampleInputs(Schema):
-    params = fields.Dict()
-    tables = fields.List(fields.Nested(ResultTable))
+pages = Blueprint("pages", __name__)
 
 
 @pages.get("/", defaults={"name": "index.html"})
@@ -49,7 +34,8 @@ def page(name: str) -> Response:
 @pages.get("/static/<name>")
 @open_to_all
 def static_file(name: str) -> Response:
-    response = send_from_directory(_STATIC, name, mimetype=_MEDIA_TYPES.get(Path(name).suffix))
+    folder, media_type = _FOLDERS.get(name, _STATIC), _MEDIA_TYPES.get(Path(name).suffix)
+    response = send_from_directory(folder, name, mimetype=media_type)
     # A report is shown in a frame, which inherits this policy: hence its style and data: images.
     response.headers["Content-Security-Policy"] = (
         f"default-src 'none'; script-src 'self'; style-src 'self' {style_source()}; "
@@ -58,30 +44,3 @@ def static_file(name: str) -> Response:
     )
     response.headers["Referrer-Policy"] = "no-referrer"
     return response
-
-
-@blueprint.get("/<kind>/example")
-@blueprint.response(200, ExampleInputs)
-def show_example(kind: str) -> dict[str, Any]:
-    """List an analysis's simulated tables, and the parameters to run them with"""
-    example, folder = _example(kind), f"/v1/analyses/{kind}/example"
-    tables = [
-        {"name": name, "rows": len(table), "columns": list(table), "link": f"{folder}/{name}.csv"}
-        for name, table in example.tables.items()
-    ]
-    return {"params": plain(example.params), "tables": tables}
-
-
-@blueprint.get("/<kind>/example/<table>.csv")
-@blueprint.doc(responses={200: {"description": "The table, as CSV."}})
-def download_example(kind: str, table: str) -> Response:
-    """Download one simulated table"""
-    tables = _example(kind).tables
-    if table not in tables:
-        raise NotFoundError(f"The example has no table {table[:60]!r}. {suggestion(table, tables)}")
-    return Response(to_csv(tables[table]), mimetype="text/csv")
-
-
-@functools.cache
-def _example(kind: str) -> Example:
-    return doxa.example(kind)

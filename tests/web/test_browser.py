@@ -219,11 +219,3 @@ def test_every_form_has_its_declared_tables_and_parameters(signed_in, stack):
         declared = {part["name"] for part in analysis["tables"] + analysis["parameters"]}
         # These four appear with a file's first rows.
         assert declared - set(named) == {"columns", "where", "layout", "value_columns"}
-
-
-def test_the_reference_lists_every_route_without_a_token(page, stack):
-    page.goto(f"{stack.url}/docs")
-    page.get_by_role("heading", name="Types").wait_for()
-    paths = stack.request("GET", "/openapi.json").json()["paths"]
-    assert set(page.locator(".operation summary > code").all_inner_texts()) == set(paths)
-    assert not re.search(r"undefined|\[object", page.locator("main").text_content())

@@ -1,0 +1,28 @@
+// The API reference: Swagger UI, signed in if this tab is.
+
+import { token } from "./api.js";
+
+const spec = await (await fetch("/openapi.json")).json();
+
+const FORM = "multipart/form-data";
+const BLANK = { object: {}, array: [] };
+
+for (const item of Object.values(spec.paths)) {
+  const body = item.post?.requestBody;
+  const form = body?.content[FORM];
+  if (!form) continue;
+  // The first is shown, and people have files.
+  body.content = { [FORM]: form, ...body.content };
+  // Swagger UI would fill optional fields with "string" and 0, and send them.
+  for (const field of Object.values(form.schema.properties)) {
+    field.examples = [field.default ?? BLANK[[field.type].flat()[0]] ?? ""];
+  }
+}
+
+const ui = SwaggerUIBundle({
+  spec,
+  domNode: document.querySelector("main"),
+  deepLinking: true,
+  validatorUrl: null,
+  onComplete: () => token.get() && ui.preauthorizeApiKey("token", token.get()),
+});
