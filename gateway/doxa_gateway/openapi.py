@@ -78,6 +78,10 @@ def request_body(api: Api, *alternatives: Inputs) -> dict[str, Any]:
         params |= {name: schema["properties"][name] for name in in_order}
         needs.append([t.name for t in inputs.tables if t.required] + schema.get("required", []))
     required = [name for name in needs[0] if all(name in other for other in needs)]
+    for name, param in params.items():
+        # Clients send a default, which an alternative without that parameter would refuse.
+        if not all(name in inputs.schema.fields for inputs in alternatives):
+            param.pop("default", None)
 
     def body(tables: dict[str, Any]) -> dict[str, Any]:
         return {"schema": {"type": "object", "properties": tables | params, "required": required}}

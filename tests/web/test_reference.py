@@ -110,3 +110,20 @@ def test_a_signed_in_tab_submits_a_file_from_the_page(page, stack, tmp_path):
     with page.expect_response(lambda answer: answer.request.method == "POST") as answer:
         route.get_by_role("button", name="Execute").click()
     assert answer.value.status == 202, answer.value.text()
+
+
+def test_the_form_for_all_families_predicts_with_one(page, stack, tmp_path):
+    model = stack.client.fit("scaling", estimates=samples.estimates()["estimates"])
+    (tmp_path / "rows.csv").write_text("truth\n20\n")
+    page.goto(f"{stack.url}/#token={stack.token}")
+    page.get_by_role("link", name="API").click()
+    route = page.locator("#operations-models-predict")
+    route.locator(".opblock-summary-control").click()
+    route.get_by_role("button", name="Try it out").click()
+    route.get_by_placeholder("model_id").fill(model.id)
+    route.locator("[data-property-name=rows] input[type=file]").set_input_files(
+        tmp_path / "rows.csv"
+    )
+    with page.expect_response(lambda answer: answer.request.method == "POST") as answer:
+        route.get_by_role("button", name="Execute").click()
+    assert answer.value.status == 200, answer.value.text()

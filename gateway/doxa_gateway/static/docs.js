@@ -19,10 +19,19 @@ for (const item of Object.values(spec.paths)) {
   }
 }
 
+/** One form serves every family's predictions, and a family refuses another's fields. */
+function withoutBlanks(request) {
+  for (const [name, value] of request.body instanceof FormData ? [...request.body] : []) {
+    if (value === "") request.body.delete(name);
+  }
+  return request;
+}
+
 const ui = SwaggerUIBundle({
   spec,
   domNode: document.querySelector("main"),
   deepLinking: true,
   validatorUrl: null,
+  requestInterceptor: withoutBlanks,
   onComplete: () => token.get() && ui.preauthorizeApiKey("token", token.get()),
 });
