@@ -61,11 +61,10 @@ class Result:
         return f"{self.finding}{warnings}{notes}\nTables: {tables}"
 
     def _repr_html_(self) -> str:
-        from doxa.typeset.html import set_tables, template
+        from doxa.typeset.excerpts import NOTEBOOK, all_of, excerpts
+        from doxa.typeset.html import template
 
-        source = '.tables["{}"]'
-        whole = {name: (table, len(table)) for name, table in self.tables.items()}
-        tables = set_tables(whole, self.captions, first=10, whole=5, head=5, source=source)
+        tables = excerpts(all_of(self.tables), self.captions, self.finding, NOTEBOOK)
         return template("notebook.html").render(result=self, tables=tables)
 
 

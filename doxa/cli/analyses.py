@@ -98,7 +98,10 @@ def write_result(folder: OutputFolder, kind: str, files: Mapping[str, bytes]) ->
     """Write the files, tell the user, and return what summary.json holds."""
     folder.write(kind, files)
     summary = json.loads(files["summary.json"])
-    _warn(summary["warnings"])
+    notes = summary["provenance"].get("notes", [])
+    for note in notes:
+        click.echo(f"Note: {note}", err=True)
+    _warn([warning for warning in summary["warnings"] if warning not in notes])
     click.echo(f"{summary['finding']}\nWrote {', '.join(files)} in {folder.path}.")
     return summary
 
@@ -116,7 +119,9 @@ def _run(
     folder = OutputFolder(out, "run", [Path(path) for path in paths if isinstance(path, str)])
     # Before the work, so that none of it is wasted.
     tables = [*analysis.results, *(["sweep"] if given.get("sweep") else [])]
-    folder.check(["summary.json", "report.html", *(f"{name}.csv" for name in tables)])
+    folder.check(
+        ["summary.json", "report.html", "report.docx", *(f"{name}.csv" for name in tables)]
+    )
     if server:
         files = connect(server).submit(analysis.kind, **given).files(report=report)
     else:
@@ -129,7 +134,8 @@ def _run_here(analysis: "Analysis", given: dict[str, Any], report: bool) -> dict
 
     if report:
         draw_in_processes([analysis])  # First, so that matplotlib loads while the job runs.
-    from doxa.report.folder import result_files, whole
+    from doxa.report.archive import whole
+    from doxa.report.folder import result_files
     from doxa.report.page import report_html
 
     result = doxa.run(analysis.kind, **given)

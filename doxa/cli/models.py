@@ -52,7 +52,7 @@ def fit() -> None:
 def predict(model: str, given: dict[str, Any], server: str | None) -> None:
     """Print a fitted model's predictions as CSV.
 
-    MODEL is a file from `doxa fit` or, with --server, a model's id.
+    MODEL is a file from `doxa fit` or `doxa run` or, with --server, a model's id.
     """
     from doxa.tables.write import to_csv
 

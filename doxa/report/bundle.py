@@ -16,8 +16,9 @@ from doxa.framework.declarations import find_analysis
 from doxa.framework.documents import StoredResult
 from doxa.framework.reruns import in_space, params_for_stored
 from doxa.jsonvalues import parse_json
+from doxa.report.archive import Content, write_zip
 from doxa.report.drawings import draw_all
-from doxa.report.folder import Content, json_file, stored_files, write_zip
+from doxa.report.folder import json_file, stored_files
 from doxa.report.page import report_html
 from doxa.result import Result
 from doxa.tables.sources import Upload
@@ -35,7 +36,7 @@ To run this analysis again, with doxa {version}:
 
     doxa rerun bundle.zip --out DIR
 
-results/          report.html, summary.json, the tables, and the figures as SVG and PDF
+results/          report.html, report.docx, summary.json, the tables, and the figures
 inputs/           the tables as they were analysed. A rerun reads the Parquet files, and the
                   CSV files hold the same for a spreadsheet
 parameters.json   every parameter, with the seed
@@ -101,7 +102,7 @@ def _readme(result: Result) -> str:
 def _results(stored: StoredResult, result: Result) -> dict[str, Content]:
     drawings = draw_all(result, ("svg", "pdf"))
     svgs = [drawing for drawing in drawings if drawing.suffix == "svg"]
-    files = stored_files(stored, report_html(result, svgs, stored.beginnings()))
+    files = stored_files(stored, {}, report_html(result, svgs, stored.beginnings()))
     for drawing in drawings:
         if not drawing.fault:
             files[f"figures/{drawing.name}.{drawing.suffix}"] = drawing.data

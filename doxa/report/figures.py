@@ -6,7 +6,6 @@ import functools
 import io
 import itertools
 import pkgutil
-import re
 import threading
 import warnings
 from dataclasses import replace
@@ -17,6 +16,7 @@ from doxa.framework.declarations import find_analysis
 from doxa.framework.documents import LazyTables
 from doxa.report.plots import COLOURS, Plot
 from doxa.result import Result
+from doxa.typeset.cells import NOT_XML
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -26,7 +26,6 @@ DRAWN_POINTS = 3
 
 # Without dates, one figure is always the same bytes.
 _METADATA = {"svg": {"Date": None}, "png": {}, "pdf": {"CreationDate": None}}
-_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _MOST_VECTOR_POINTS = 5000
 _WIDER_SCRIPTS = (
     "Noto Sans CJK JP",
@@ -134,7 +133,7 @@ def render(plot: Plot, suffix: str) -> bytes:
         _finish(figure)
         figure.savefig(file, format=suffix, metadata=_METADATA[suffix])
     if suffix == "svg":
-        return _NOT_XML.sub("\ufffd", file.getvalue().decode()).encode()
+        return NOT_XML.sub("\ufffd", file.getvalue().decode()).encode()
     return file.getvalue()
 
 

@@ -1,57 +1,60 @@
 """A result as a folder's files."""
 
-import itertools
 import json
-import zipfile
+import re
 from collections.abc import Callable, Iterable, Mapping
-from typing import IO, Any
+from typing import Any
 
 import pandas as pd
 
-from doxa.framework.documents import StoredResult, describe_result, result_document
+from doxa.codec import pack
+from doxa.framework.documents import StoredResult, describe_result, model_document, result_document
 from doxa.jsonvalues import plain
-from doxa.result import Result
+from doxa.report.archive import Content
+from doxa.result import Model, Result
 from doxa.tables.write import csv_pieces
-
-# A file's bytes, whole or piece by piece.
-Content = bytes | Iterable[bytes]
+from doxa.typeset.excerpts import Beginnings
 
 
-def result_files(result: Result, report: str | None = None) -> dict[str, Content]:
-    """`summary.json`, a CSV file for each table and any `report.html`, by name."""
-    return _files(result_document(result), lambda name: [result.tables[name]], report)
+def result_files(result: Result, page: str | None = None) -> dict[str, Content]:
+    """`summary.json`, a CSV file for each table and a file for each model, by name.
+
+    With the report's `page`, also `report.html` and `report.docx`.
+    """
+    files = _files(result_document(result), lambda name: [result.tables[name]], result.models)
+    return files | (_reports(page, result, None) if page else {})
 
 
-def stored_files(result: StoredResult, report: str | None = None) -> dict[str, Content]:
-    """The same, each table being read only as it is written."""
-    return _files(result.head, result.chunks, report)
+def stored_files(
+    stored: StoredResult, models: Mapping[str, Model], page: str | None = None
+) -> dict[str, Content]:
+    """The same, each table being read only as it is written. `models` are those to save."""
+    files = _files(stored.head, stored.chunks, models)
+    return files | (_reports(page, stored.open(lazily=True), stored.beginnings()) if page else {})
 
 
 def _files(
-    head: Mapping[str, Any], chunks: Callable[[str], Iterable[pd.DataFrame]], report: str | None
+    head: Mapping[str, Any],
+    chunks: Callable[[str], Iterable[pd.DataFrame]],
+    models: Mapping[str, Model],
 ) -> dict[str, Content]:
-    summary = describe_result(head, link="{}.csv")
-    files: dict[str, Content] = {"summary.json": json_file(summary)}
-    files |= {f"{name}.csv": csv_pieces(chunks(name)) for name in head["tables"]}
-    if report:
-        files["report.html"] = report.encode()
-    return files
+    summary, saved = describe_result(head, link="{}.csv"), dict[str, Content]()
+    for number, described in enumerate(summary["models"], 1):
+        # A model that lives on a server has no state to save.
+        if (model := models.get(described["name"])) and model.state:
+            # A name may hold a user's text, such as a domain's.
+            name = re.sub(r"[^a-z0-9]+", "-", described["name"].lower())[:60].strip("-")
+            is_taken = not name or f"{name}.model" in saved
+            described["file"] = f"{name}_{number}.model" if is_taken else f"{name}.model"
+            saved[described["file"]] = pack(model_document(model))
+    tables = {f"{name}.csv": csv_pieces(chunks(name)) for name in head["tables"]}
+    return {"summary.json": json_file(summary), **tables, **saved}
 
 
-def write_zip(file: IO[bytes], files: Mapping[str, Content], compresslevel: int) -> None:
-    # Entries that are opened by name are dated 1980, so one job is always the same bytes.
-    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=compresslevel) as archive:
-        for name, content in files.items():
-            pieces = iter([content] if isinstance(content, bytes) else content)
-            first = list(itertools.islice(pieces, 16))
-            # An entry must say beforehand that it may pass 2 GB, which old programs cannot read.
-            with archive.open(name, "w", force_zip64=len(first) == 16) as entry:
-                entry.writelines(itertools.chain(first, pieces))
-            archive.getinfo(name).external_attr = 0o100644 << 16
+def _reports(page: str, result: Result, beginnings: Beginnings | None) -> dict[str, Content]:
+    from doxa.report.word import report_docx
 
-
-def whole(content: Content) -> bytes:
-    return content if isinstance(content, bytes) else b"".join(content)
+    return {"report.html": page.encode(), "report.docx": report_docx(result, beginnings)}
 
 
 def json_file(value: Any) -> bytes:

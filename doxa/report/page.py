@@ -3,34 +3,34 @@
 import base64
 import functools
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
-import pandas as pd
 from markupsafe import Markup
 
 from doxa.framework.declarations import find_analysis
 from doxa.report.drawings import Drawing, draw_all
 from doxa.report.figures import DRAWN_POINTS
 from doxa.result import Result
-from doxa.typeset import tables as typeset
-from doxa.typeset.html import set_tables, template
+from doxa.typeset import summary
+from doxa.typeset.excerpts import REPORT, Beginnings, all_of, excerpts
+from doxa.typeset.html import template
 
 
 def report_html(
     result: Result,
     drawings: Sequence[Drawing] | None = None,
-    beginnings: Mapping[str, tuple[pd.DataFrame, int]] | None = None,
+    beginnings: Beginnings | None = None,
 ) -> str:
     """The report.
 
     `drawings` are the result's SVG figures, for a caller who has them already. `beginnings` are a
     stored result's, and save reading its tables whole.
     """
-    tables = beginnings or {name: (table, len(table)) for name, table in result.tables.items()}
+    tables = beginnings or all_of(result.tables)
     analysis, provenance = find_analysis(result.kind), result.provenance
     swept = bool(provenance["params"].get("sweep"))
-    facts, more_facts = typeset.facts({} if swept else result.summary)
+    facts, more_facts = summary.facts({} if swept else result.summary)
     return template("report.html", "doxa.report").render(
         result=result,
         analysis=analysis,
@@ -38,9 +38,9 @@ def report_html(
         style=Markup(_style()),
         drawings=draw_all(result) if drawings is None else drawings,
         undrawn_points=max(0, len(result.summary["points"]) - DRAWN_POINTS) if swept else 0,
-        tables=set_tables(tables, result.captions, first=150, whole=40, head=8, source="{}.csv"),
+        tables=excerpts(tables, result.captions, result.finding, REPORT),
         empty_tables=[name for name, (_, rows) in tables.items() if not rows],
-        references=_cited(analysis.references, result),
+        references=cited(result),
         facts=facts,
         more_facts=more_facts,
         parameters={
@@ -62,11 +62,12 @@ def style_source() -> str:
     return f"'sha256-{base64.b64encode(hashlib.sha256(_style().encode()).digest()).decode()}'"
 
 
-def _cited(references: Sequence[str], result: Result) -> list[str]:
-    """Those whose first author the text names, since a job may skip what the others describe."""
+def cited(result: Result) -> list[str]:
+    """The references whose first author the text names, since a job may skip the others' work."""
+    references = find_analysis(result.kind).references
     text = " ".join([result.methods, *result.warnings])
-    cited = [reference for reference in references if reference.partition(",")[0] in text]
-    return sorted(cited or references, key=str.casefold)
+    named = [reference for reference in references if reference.partition(",")[0] in text]
+    return sorted(named or references, key=str.casefold)
 
 
 @functools.cache
