@@ -4,6 +4,7 @@ import contextlib
 import tempfile
 from collections.abc import Callable, Iterator
 from typing import IO, Any
+from urllib.parse import urlencode
 
 from flask import Response, g
 from flask_smorest import Blueprint
@@ -11,15 +12,19 @@ from marshmallow import Schema, fields
 from redis import RedisError
 from werkzeug.wsgi import FileWrapper
 
-from doxa.errors import DoxaError, NotFoundError, suggestion
+from doxa.errors import ConflictError, DoxaError, NotFoundError, suggestion
 from doxa.framework.declarations import analyses
+from doxa.framework.documents import StoredResult
+from doxa.report import word
+from doxa.report.archive import write_zip
 from doxa.report.bundle import write_bundle
 from doxa.report.drawings import draw_all, draw_in_processes
-from doxa.report.figures import MEDIA_TYPES, plots_of, render
-from doxa.report.folder import stored_files, write_zip
+from doxa.report.figures import MEDIA_TYPES, parts_of, plots_of, render
+from doxa.report.folder import stored_files
 from doxa.report.page import report_html, report_policy
+from doxa.result import Model
 from doxa_gateway import slots
-from doxa_gateway.backend import backend, own_job
+from doxa_gateway.backend import backend, own_job, own_resources
 from doxa_gateway.results import own_result
 from doxa_gateway.schemas import file_answer, suffix_among
 
@@ -29,7 +34,15 @@ blueprint = Blueprint(
 
 
 class FilesQuery(Schema):
-    report = fields.Boolean(load_default=True, metadata={"description": "Include report.html."})
+    report = fields.Boolean(
+        load_default=True, metadata={"description": "Include report.html and report.docx."}
+    )
+
+
+class FigureQuery(Schema):
+    part = fields.String(
+        data_key="only", load_default=None, metadata={"description": "One of the list's `parts`."}
+    )
 
 
 class Figure(Schema):
@@ -40,6 +53,10 @@ class Figure(Schema):
 
 class FigureList(Schema):
     figures = fields.List(fields.Nested(Figure))
+    parts = fields.List(
+        fields.String(),
+        metadata={"description": "The domains, concepts or studies that can be drawn alone."},
+    )
 
 
 @blueprint.get("/<job_id>/report")
@@ -47,6 +64,16 @@ class FigureList(Schema):
 def show_report(job_id: str) -> Response:
     """Get a job's report"""
     return Response(_own_report(job_id), headers={"Content-Security-Policy": report_policy()})
+
+
+@blueprint.get("/<job_id>/report.docx")
+@blueprint.doc(responses=file_answer("A Word file in APA style.", word.MEDIA_TYPE))
+def download_word(job_id: str) -> Response:
+    """Download a job's finding, methods and tables for a manuscript"""
+    stored = own_result(job_id)
+    with slots.drawing.held(g.owner):
+        document = word.report_docx(stored.open(lazily=True), stored.beginnings())
+    return Response(document, mimetype=word.MEDIA_TYPE)
 
 
 @blueprint.get("/<job_id>/bundle.zip")
@@ -67,44 +94,59 @@ def download_bundle(job_id: str) -> Response:
     responses=file_answer("The files that `doxa run` writes, zipped.", "application/zip")
 )
 def download_files(query: dict[str, bool], job_id: str) -> Response:
-    """Download the summary, every table and the report"""
+    """Download the summary, every table and model, and the report"""
     report = _own_report(job_id) if query["report"] else None
-    files = stored_files(own_result(job_id), report)
+    stored = own_result(job_id)
     with slots.drawing.held(g.owner):
+        files = stored_files(stored, _own_models(stored), report)
         return _zip_response(lambda file: write_zip(file, files, compresslevel=0))
 
 
 @blueprint.get("/<job_id>/figures")
+@blueprint.arguments(FigureQuery, location="query")
 @blueprint.response(200, FigureList)
-def list_figures(job_id: str) -> dict[str, Any]:
+def list_figures(query: dict[str, Any], job_id: str) -> dict[str, Any]:
     """List a job's figures, in the order of its report"""
     with slots.drawing.held(g.owner):
-        plots = plots_of(own_result(job_id).open(lazily=True))
+        result = own_result(job_id).open(lazily=True)
+        plots, parts = plots_of(result, query["part"]), parts_of(result)
+    only = "" if query["part"] is None else f"?{urlencode({'only': query['part']})}"
     folder = f"/v1/jobs/{job_id}/figures"
     figures = [
         {
             "name": plot.name,
             "caption": plot.caption,
-            "links": {suffix: f"{folder}/{plot.name}.{suffix}" for suffix in MEDIA_TYPES},
+            "links": {suffix: f"{folder}/{plot.name}.{suffix}{only}" for suffix in MEDIA_TYPES},
         }
         for plot in plots
     ]
-    return {"figures": figures}
+    return {"figures": figures, "parts": parts}
 
 
 @blueprint.get("/<job_id>/figures/<name>.<suffix>", parameters=suffix_among(MEDIA_TYPES))
+@blueprint.arguments(FigureQuery, location="query")
 @blueprint.doc(responses=file_answer("The figure.", *MEDIA_TYPES.values()))
-def download_figure(job_id: str, name: str, suffix: str) -> Response:
+def download_figure(query: dict[str, Any], job_id: str, name: str, suffix: str) -> Response:
     """Download one figure"""
     if suffix not in MEDIA_TYPES:
         raise NotFoundError(
             f"There is no format {suffix[:60]!r}. {suggestion(suffix, MEDIA_TYPES)}"
         )
     with slots.drawing.held(g.owner):
-        plots = {plot.name: plot for plot in plots_of(own_result(job_id).open(lazily=True))}
+        result = own_result(job_id).open(lazily=True)
+        plots = {plot.name: plot for plot in plots_of(result, query["part"])}
         if name not in plots:
             raise NotFoundError(f"The job has no figure {name[:60]!r}. {suggestion(name, plots)}")
         return Response(render(plots[name], suffix), mimetype=MEDIA_TYPES[suffix])
+
+
+def _own_models(result: StoredResult) -> dict[str, Model]:
+    """Those of its models that are neither deleted nor damaged."""
+    models, load = {}, own_resources().model
+    for name, described in result.head["models"].items():
+        with contextlib.suppress(NotFoundError, ConflictError):
+            models[name] = load(described["id"])
+    return models
 
 
 def _own_report(job_id: str) -> str:

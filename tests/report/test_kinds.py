@@ -5,13 +5,14 @@ import io
 import json
 import re
 import zipfile
+from dataclasses import replace
 
 import pytest
 
 import doxa
-from doxa.framework.declarations import find_analysis
+from doxa.framework.declarations import analyses, find_analysis
 from doxa.report.bundle import open_bundle
-from doxa.report.figures import plots_of
+from doxa.report.figures import parts_of, plots_of, render
 from tests.report.reading import NAMES, Page, svg_texts
 from tests.samples import assert_same_tables
 
@@ -62,9 +63,9 @@ def test_names_stay_text_in_figures(result, report):
 
 
 def test_names_stay_text_in_a_notebook(result):
-    shown = Page(result._repr_html_())
+    shown = Page(replace(result, finding=NAMES[0])._repr_html_())
     assert result.finding.replace("`", "") in shown.text
-    assert NAMES[0] in shown.text
+    assert shown.text.count(NAMES[0]) > 1, "a row that the finding names is shown"
     assert not shown.tags & {"script", "img", "style"}
 
 
@@ -94,3 +95,14 @@ def test_the_summary_is_strict_json(result, files):
 def test_a_rerun_of_the_bundle_gives_the_same_tables(result, bundle):
     again = open_bundle(bundle)
     assert_same_tables(doxa.run(again.kind, **again.given), result)
+
+
+def test_a_figure_can_be_had_for_the_last_part_alone(result):
+    parts = parts_of(result)
+    assert bool(parts) == bool(analyses()[result.kind].figures_by)
+    for part in parts[-1:]:
+        drawn = [render(plot, "svg") for plot in plots_of(result, only=part)]
+        assert drawn
+        assert len(parts) == 1 or drawn != [render(plot, "svg") for plot in plots_of(result)]
+    with pytest.raises(doxa.DoxaError, match="has no part"):
+        plots_of(result, only="no such part")

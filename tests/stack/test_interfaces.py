@@ -206,3 +206,15 @@ def test_a_folder_with_a_file_for_each_person_is_uploaded(stack, tmp_path):
         (tmp_path / f"{person}.csv").write_bytes(to_csv(rows.drop(columns="participant")))
     there = stack.client.run("loocv", **given | {"estimates": tmp_path})
     samples.assert_same_tables(there, doxa.run("loocv", **given))
+
+
+@pytest.mark.parametrize("where", [[], ["--server"]], ids=["here", "there"])
+def test_a_run_saves_models_that_predict_takes(stack, tmp_path, where):
+    estimates = samples.estimates()["estimates"]
+    (tmp_path / "estimates.csv").write_bytes(to_csv(estimates))
+    options = ["--estimates", "estimates.csv", "--models", "power", "--out", "out", *where]
+    assert stack.command("run", "loocv", *options, cwd=tmp_path).returncode == 0
+    printed = stack.command("predict", "out/power.model", "--rows", "estimates.csv", cwd=tmp_path)
+    model = doxa.run("loocv", estimates=estimates, models="power").models["power"]
+    assert printed.stdout.encode() == to_csv(doxa.predict(model, rows=estimates)), printed.stderr
+    assert (tmp_path / "out/report.docx").read_bytes().startswith(b"PK")
