@@ -64,7 +64,7 @@ def test_names_stay_text_in_figures(result, report):
 
 def test_names_stay_text_in_a_notebook(result):
     shown = Page(replace(result, finding=NAMES[0])._repr_html_())
-    assert result.finding.replace("`", "") in shown.text
+    assert result.methods.replace("`", "") in shown.text
     assert shown.text.count(NAMES[0]) > 1, "a row that the finding names is shown"
     assert not shown.tags & {"script", "img", "style"}
 
