@@ -24,7 +24,15 @@ _WORDS = {
         "rhat": "R-hat",
     },
     **{"ichao1": "iChao1", "sha256": "SHA-256", "holm": "(Holm)", "df": "df"},
-    **{"gini": "Gini", "q1": "Q1", "q3": "Q3", "log10": "log₁₀"},
+    **{
+        "gini": "Gini",
+        "brier": "Brier",
+        "i2": "I²",
+        "tau": "τ",
+        "q1": "Q1",
+        "q3": "Q3",
+        "log10": "log₁₀",
+    },
     **{f"beta{power}": f"β{mark}" for power, mark in enumerate("₀₁₂₃")},
 }
 _TERMS = {"delta_aic": "ΔAIC", "d_prime": "d′", "m_ratio": "M-ratio", "meta_d": "meta-d′"}
