@@ -22,6 +22,8 @@ from doxa.cli.options import (
 if TYPE_CHECKING:
     from doxa.framework.declarations import Analysis
 
+name_option = click.option("--name", help="The job's name on a server. [default: from its files]")
+
 
 def _analyses() -> Mapping[str, "Analysis"]:
     from doxa.framework.declarations import analyses
@@ -36,8 +38,9 @@ def _run_command(analysis: "Analysis") -> click.Command:
     @out_option
     @server_option
     @report_option
-    def command(given: dict[str, Any], out: Path, server: str | None, report: bool) -> None:
-        _run(analysis, given, out, server, report)
+    @name_option
+    def command(given: dict[str, Any], **options: Any) -> None:
+        _run(analysis, given, **options)
 
     return command
 
@@ -52,7 +55,8 @@ def run() -> None:
 @out_option
 @server_option
 @report_option
-def rerun(bundle: Path, given: dict[str, Any], out: Path, server: str | None, report: bool) -> None:
+@name_option
+def rerun(bundle: Path, given: dict[str, Any], **options: Any) -> None:
     """Run a job's bundle.zip again.
 
     Any --PARAMETER VALUE changes that parameter.
@@ -63,9 +67,7 @@ def rerun(bundle: Path, given: dict[str, Any], out: Path, server: str | None, re
     from doxa.result import replaced_space
 
     job = open_bundle(bundle)
-    summary = _run(
-        find_analysis(job.kind), changed(job.kind, job.given, given), out, server, report
-    )
+    summary = _run(find_analysis(job.kind), changed(job.kind, job.given, given), **options)
     _warn(replaced_space({"space": job.space}, summary["provenance"]))
 
 
@@ -112,7 +114,12 @@ def _warn(warnings: list[str]) -> None:
 
 
 def _run(
-    analysis: "Analysis", given: dict[str, Any], out: Path, server: str | None, report: bool
+    analysis: "Analysis",
+    given: dict[str, Any],
+    out: Path,
+    server: str | None,
+    report: bool,
+    name: str | None,
 ) -> dict[str, Any]:
     sources = analysis.inputs.split(given)[0].values()
     paths = [path for source in sources for path in (source if type(source) is list else [source])]
@@ -123,7 +130,7 @@ def _run(
         ["summary.json", "report.html", "report.docx", *(f"{name}.csv" for name in tables)]
     )
     if server:
-        files = connect(server).submit(analysis.kind, **given).files(report=report)
+        files = connect(server).submit(analysis.kind, **given, name=name).files(report=report)
     else:
         files = _run_here(analysis, given, report)
     return write_result(folder, analysis.kind, files)

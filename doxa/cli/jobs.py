@@ -9,26 +9,31 @@ import click
 
 from doxa.cli.analyses import write_result
 from doxa.cli.folder import OutputFolder
-from doxa.cli.options import DeclaredCommand, connect, out_option, report_option, server_option
+from doxa.cli.options import DeclaredCommand, connect, report_option, server_option
+from doxa.job_names import file_stem
+
+_COMPARED_ROWS = 20
 
 job_argument = click.argument("job_id", metavar="ID")
 
 
 @click.group()
 def jobs() -> None:
-    """List, show, download, rerun, cancel and delete a server's jobs."""
+    """Search, show, compare, download, rename, rerun, cancel and delete a server's jobs."""
 
 
 @jobs.command("list")
+@click.option("--search", help="Words that must all be in its name, files, kind, finding or id.")
 @click.option("--kind", help="Only jobs of this kind.")
 @click.option("--state", help="Only jobs that are queued, running, succeeded, failed or canceled.")
 @click.option("--limit", type=click.IntRange(1), default=50, show_default=True)
 @server_option
-def list_jobs(kind: str | None, state: str | None, limit: int, server: str | None) -> None:
+def list_jobs(limit: int, server: str | None, **chosen: str | None) -> None:
     """List your jobs, newest first."""
-    for job in itertools.islice(connect(server).jobs(kind=kind, state=state), limit):
+    for job in itertools.islice(connect(server).jobs(**chosen), limit):
         created = job.record["created"][:19].replace("T", " ")
-        click.echo(f"{job.id}  {created} UTC  {job.kind:12}  {job.state:9}  {job.progress:4.0%}")
+        facts = f"{job.id}  {created} UTC  {job.kind:13}  {job.state:9}  {job.progress:4.0%}"
+        click.echo(f"{facts}  {job.name}{' [simulated]' if job.record['simulated'] else ''}")
 
 
 @jobs.command()
@@ -41,15 +46,59 @@ def show(job_id: str, server: str | None) -> None:
 
 @jobs.command()
 @job_argument
-@out_option
+@click.argument("name")
+@server_option
+def rename(job_id: str, name: str, server: str | None) -> None:
+    """Give a job another name."""
+    click.echo(f"{job_id} is now {connect(server).job(job_id).rename(name).name}.")
+
+
+@jobs.command()
+@job_argument
+@click.argument("other_id", metavar="OTHER")
+@click.option("--table", help="The table to print. [default: each job's first]")
+@server_option
+def compare(job_id: str, other_id: str, table: str | None, server: str | None) -> None:
+    """Print the settings in which two jobs differ, their findings, and a table of each."""
+    import pandas as pd
+
+    client = connect(server)
+    found = client.job(job_id).compare(client.job(other_id), table)
+    for difference in found["differences"]:
+        first, second = (json.dumps(value, ensure_ascii=False) for value in difference["values"])
+        click.echo(f"{difference['name']}: {first} -> {second}")
+    if not found["differences"]:
+        click.echo("The inputs and settings are the same.")
+    for job, head in zip(found["jobs"], found["tables"], strict=True):
+        click.echo(f"\n{job['name']} ({job['id']})\n{job['finding'] or job['state']}")
+        if head:
+            rows = pd.DataFrame(head["rows"][:_COMPARED_ROWS], columns=head["columns"])
+            click.echo(f"\n{head['name']}, {len(rows)} of {head['row_count']:,} rows:")
+            click.echo(rows.to_string(index=False, float_format="{:.4g}".format, na_rep=""))
+
+
+@jobs.command()
+@job_argument
+@click.option(
+    "--out",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="The folder to write to. [default: one named after the job]",
+)
 @report_option
 @click.option("--bundle", is_flag=True, help="Also get bundle.zip, which has the inputs.")
 @server_option
-def download(job_id: str, out: Path, report: bool, bundle: bool, server: str | None) -> None:
+def download(job_id: str, out: Path | None, report: bool, bundle: bool, server: str | None) -> None:
     """Wait for a job, and write its result as `doxa run` does."""
     job = connect(server).job(job_id)
     files = job.files(report=report) | ({"bundle.zip": job.bundle()} if bundle else {})
-    write_result(OutputFolder(out, "run"), job.kind, files)
+    write_result(OutputFolder(out or _new_folder(job.name), "run"), job.kind, files)
+
+
+def _new_folder(name: str) -> Path:
+    """Jobs may share a name, and one's download must not replace another's."""
+    suffixes = itertools.chain([""], (f"-{number}" for number in itertools.count(2)))
+    folders = (Path(file_stem(name) + suffix) for suffix in suffixes)
+    return next(folder for folder in folders if not folder.exists())
 
 
 @jobs.command(cls=DeclaredCommand)
@@ -58,7 +107,7 @@ def download(job_id: str, out: Path, report: bool, bundle: bool, server: str | N
 def rerun(job_id: str, given: dict[str, Any], server: str | None) -> None:
     """Submit a job's stored tables again, and print the new job's id.
 
-    Any --PARAMETER VALUE changes that parameter.
+    Any --PARAMETER VALUE changes that parameter, and --name names the new job.
     """
     click.echo(connect(server).job(job_id).rerun(**given).id)
 
@@ -72,9 +121,11 @@ def cancel(job_id: str, server: str | None) -> None:
 
 
 @jobs.command()
-@job_argument
+@click.argument("job_ids", metavar="ID...", nargs=-1, required=True)
 @server_option
-def delete(job_id: str, server: str | None) -> None:
-    """Delete a job with its inputs, results and models."""
-    connect(server).job(job_id).delete()
-    click.echo(f"{job_id} is deleted.")
+def delete(job_ids: tuple[str, ...], server: str | None) -> None:
+    """Delete jobs with their inputs, results and models."""
+    # All are looked up first, so that a mistyped id deletes none.
+    for job in list(map(connect(server).job, dict.fromkeys(job_ids))):
+        job.delete()
+        click.echo(f"{job.id} is deleted: {job.name}")

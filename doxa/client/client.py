@@ -31,14 +31,18 @@ class Client:
         return self._submit(kind, given, Prefer="wait=1").result(progress=progress)
 
     def submit(self, kind: str, /, **given: Any) -> Job:
+        """Beside the tables and parameters, `name` names the job."""
         return self._submit(kind, given)
 
     def job(self, job_id: str) -> Job:
         return Job(self._session, self._session.get(f"/v1/jobs/{segment(job_id)}").json())
 
-    def jobs(self, *, kind: str | None = None, state: str | None = None) -> Iterator[Job]:
-        """Newest first."""
-        query = urlencode({k: v for k, v in {"kind": kind, "state": state}.items() if v})
+    def jobs(
+        self, *, kind: str | None = None, state: str | None = None, search: str | None = None
+    ) -> Iterator[Job]:
+        """Newest first. Every word of `search` is in the name, files, kind, finding or id."""
+        chosen = {"kind": kind, "state": state, "search": search}
+        query = urlencode({name: value for name, value in chosen.items() if value})
         return (Job(self._session, record) for record in self._pages("jobs", query))
 
     def fit(self, family: str, /, **given: Any) -> Model:

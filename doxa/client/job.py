@@ -1,15 +1,18 @@
 """A job on a server."""
 
 import io
+import os
 import time
 import zipfile
+from pathlib import Path
 from typing import Any, Self
 
-from doxa.client.session import Session
+from doxa.client.session import Session, segment
 from doxa.connection import BINARY
 from doxa.errors import ConflictError, from_problem
 from doxa.framework.declarations import find_analysis
 from doxa.framework.progress import Watcher, progress_reporter
+from doxa.job_names import file_stem
 from doxa.result import Result
 from doxa.states import UNFINISHED
 
@@ -24,7 +27,15 @@ class Job:
         self._path = f"/v1/jobs/{self.id}"
 
     def __repr__(self) -> str:
-        return f"<Job {self.id}: {self.kind}, {self.state}, {self.progress:.0%}>"
+        return f"<Job {self.id}: {self.name!r}, {self.kind}, {self.state}, {self.progress:.0%}>"
+
+    @property
+    def name(self) -> str:
+        return self.record["name"]
+
+    @property
+    def finding(self) -> str | None:
+        return self.record["finding"]
 
     @property
     def state(self) -> str:
@@ -83,6 +94,29 @@ class Job:
     def bundle(self) -> bytes:
         """A zip file of the inputs, parameters and results."""
         return self.wait()._session.get(f"{self._path}/bundle.zip").data
+
+    def download(self, file: str, folder: str | os.PathLike[str] = ".") -> Path:
+        """Wait, and save one file, such as report.html, bundle.zip or weights.csv, as NAME-FILE.
+
+        A file that is there already is never overwritten.
+        """
+        is_whole = file.startswith("report.") or file.endswith(".zip")
+        route = segment(file).removesuffix(".html") if is_whole else f"result/{segment(file)}"
+        data = self.wait()._session.get(f"{self._path}/{route}").data
+        path = Path(folder, f"{file_stem(self.name)}-{file}")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("xb") as saved:
+            saved.write(data)
+        return path
+
+    def compare(self, other: "Job", table: str | None = None) -> dict[str, Any]:
+        """The two `jobs`, their `differences` in inputs and settings, and the head of a table."""
+        query = f"?table={segment(table)}" if table else ""
+        return self._session.get(f"{self._path}/compare/{other.id}{query}").json()
+
+    def rename(self, name: str) -> Self:
+        self.record = self._session.send("PATCH", self._path, json={"name": name}).json()
+        return self
 
     def rerun(self, **changes: Any) -> "Job":
         """A new job on the same stored tables, with these parameters changed."""

@@ -69,6 +69,12 @@ class Deployment:
             log("lease expired", logging.WARNING, job=job_id)
         self.wake()
 
+    def relabel(self, job: JobRecord) -> None:
+        """In the store too, from which the job is restored if Redis loses it."""
+        self.records.relabel(job)
+        self.files(job).save_record(self.records.get(job.id) or job)
+        self.tidy(job.owner, job.id)  # It may have ended, or been deleted, meanwhile.
+
     def delete(self, job: JobRecord) -> None:
         """The record goes last, so that a job is listed for as long as it has files."""
         self.records.cancel(job.id)

@@ -14,6 +14,7 @@
 --   doxa:lease:TOKEN            hash  job, unit, since, owner, worker
 --   doxa:jobs:OWNER:KIND:STATE  zset  ids in order; KIND and STATE may be *
 --   doxa:key:OWNER:KEY          the id of the job that has this idempotency key
+--   doxa:withdrawn:OWNER:KEY    is there for an hour after a submission with this key is withdrawn
 --   doxa:untidy                 zset  OWNER/ID by when to look for files that should not be there
 
 local CRASHES, EXPIRIES = 3, 20
@@ -172,10 +173,37 @@ end
 function op.create(id, owner, key, most, ...)
   local first = key ~= '' and redis.call('GET', 'doxa:key:' .. owner .. ':' .. key)
   if first or field(id, 'id') then return redis.call('HGETALL', record(first or id)) end
+  if redis.call('EXISTS', 'doxa:withdrawn:' .. owner .. ':' .. key) == 1 then return 'withdrawn' end
   if op.unfinished(owner) >= tonumber(most) then return end
   add_record(id, owner, key, 'queued', ...)
   redis.call('ZREM', 'doxa:untidy', owner .. '/' .. id)
   return redis.call('HGETALL', record(id))
+end
+
+function op.withdraw(owner, key)
+  redis.call('SET', 'doxa:withdrawn:' .. owner .. ':' .. key, 1, 'EX', 3600)
+  return redis.call('GET', 'doxa:key:' .. owner .. ':' .. key)
+end
+
+-- Tidying an ended job saves its record again, which mends a copy that was saved just before this.
+function op.relabel(id, ...)
+  if not field(id, 'id') then return end
+  redis.call('HSET', record(id), ...)
+  if not is_active(id) then tidy_later(field(id, 'owner'), id, 30) end
+end
+
+-- The ids in an index, newest first, whose labels and finding hold every word between them.
+function op.search(jobs, ...)
+  local words, found = { ... }, {}
+  for _, id in ipairs(redis.call('ZREVRANGE', jobs, 0, -1)) do
+    local texts = redis.call('HMGET', record(id), 'search:labels', 'kind', 'search:finding')
+    local labels, finding, matches = texts[1] or texts[2], texts[3] or '', true
+    for _, word in ipairs(words) do
+      matches = matches and (labels:find(word, 1, true) or finding:find(word, 1, true))
+    end
+    if matches then found[#found + 1] = id end
+  end
+  return found
 end
 
 -- A job that was found in the store, unless it is being submitted or has just been deleted.
@@ -267,9 +295,10 @@ function op.restart(token, version)
   return id
 end
 
-function op.finish_job(token, state, problem)
+function op.finish_job(token, state, problem, ...)
   local id = held(token)
   release(token)
+  if id then redis.call('HSET', record(id), ...) end
   -- A job with no round to share out counts as one shard.
   if id and field(id, 'round') == '0' then count('shards', 1) end
   if id then end_job(id, state, problem) end

@@ -14,7 +14,8 @@ from redis.retry import Retry
 
 import doxa
 from doxa import limits
-from doxa.errors import InputError
+from doxa.errors import ConflictError, InputError
+from doxa.job_names import search_text
 from doxa.server.job_record import JobRecord
 from doxa.server.store import is_id, new_id
 
@@ -63,6 +64,8 @@ class Records:
         None if the owner has the `most` unfinished jobs that are allowed.
         """
         created = self._call("create", job.id, job.owner, job.key, most, *_flat(job))
+        if created == "withdrawn":
+            raise ConflictError("This submission was withdrawn. Send it with a new key.")
         return _from_script(created) if created else None
 
     def restore(self, job: JobRecord) -> bool:
@@ -71,6 +74,14 @@ class Records:
         past = {name: getattr(job, name) for name in names if getattr(job, name) is not None}
         flat = _flat(job, **past, error=json.dumps(job.error))
         return bool(self._call("restore", job.id, job.owner, job.key, job.state, *flat))
+
+    def withdraw(self, owner: str, key: str) -> JobRecord | None:
+        """Refuse a submission with this key from now on, and give its job if it has made one."""
+        return self.get(self._call("withdraw", owner, key) or "")
+
+    def relabel(self, job: JobRecord) -> None:
+        """Keep the job's name and files, the job that it reran, and any finding."""
+        self._call("relabel", job.id, *_in_turn(_labels(job)))
 
     def get(self, job_id: str) -> JobRecord | None:
         fields = self._redis.hgetall(f"doxa:job:{job_id}") if is_id(job_id) else None
@@ -101,8 +112,15 @@ class Records:
         """Newest first."""
         newest = f"({before}" if before else "+"
         ids = self._redis.zrevrangebylex(_index(owner, kind, state), newest, "-", 0, limit)
+        return self.get_all(ids)
+
+    def search(self, owner: str, kind: str | None, state: str | None, query: str) -> list[str]:
+        """The ids of the jobs that have every word of the query, newest first."""
+        return self._call("search", _index(owner, kind, state), *search_text(query).split())
+
+    def get_all(self, job_ids: Sequence[str]) -> list[JobRecord]:
         reads = self._redis.pipeline(transaction=False)
-        for job_id in ids:
+        for job_id in job_ids:
             reads.hgetall(f"doxa:job:{job_id}")
         return [JobRecord.from_hash(fields) for fields in reads.execute() if fields]
 
@@ -137,10 +155,11 @@ class Records:
     def restart(self, token: str) -> bool:
         return bool(self._call("restart", token, doxa.__version__))
 
-    def finish_job(self, token: str, problem: Mapping[str, Any] | None) -> bool:
+    def finish_job(self, token: str, problem: Mapping[str, Any] | None, finding: str = "") -> bool:
         """It has failed if there is a `problem`."""
         state = "failed" if problem else "succeeded"
-        return bool(self._call("finish_job", token, state, json.dumps(problem)))
+        found = _in_turn(_finding(finding))
+        return bool(self._call("finish_job", token, state, json.dumps(problem), *found))
 
     def crashed(self, task_id: str) -> str | None:
         """Retry what a Celery task held when its process died, and give the job's id."""
@@ -216,7 +235,27 @@ def _flat(job: JobRecord, **more: str | float) -> list[str | float]:
         "params": json.dumps(job.params),
         "fingerprint": job.fingerprint,
     }
-    return [part for pair in (fields | more).items() for part in pair]
+    return _in_turn({**fields, **_labels(job), **more})
+
+
+def _labels(job: JobRecord) -> dict[str, str]:
+    return {
+        "name": job.name,
+        "files": json.dumps(job.files),
+        "simulated": str(int(job.simulated)),
+        "rerun_of": job.rerun_of or "",
+        "search:labels": search_text(job.known_by),
+        # Left out until there is one, so that renaming a running job cannot erase it.
+        **(_finding(job.finding) if job.finding else {}),
+    }
+
+
+def _finding(finding: str) -> dict[str, str]:
+    return {"finding": finding, "search:finding": search_text(finding)}
+
+
+def _in_turn(fields: Mapping[str, str | float]) -> list[str | float]:
+    return [part for pair in fields.items() for part in pair]
 
 
 def _from_script(flat: list[str]) -> JobRecord:

@@ -31,8 +31,10 @@ def reconcile(deployment: Deployment) -> None:
                 log("job recovered", logging.WARNING, job=job_id)
     for job_id in ids:
         if not JobFiles(store, DEFAULT_OWNER, job_id).has_record() and (job := records.get(job_id)):
-            deployment.files(job).save_record(job)
-            deployment.tidy(job.owner, job.id)
+            # 0.2.0 made it, and kept the finding in the result alone.
+            with contextlib.suppress(FileNotFoundError, ValueError, KeyError):
+                job = _succeeded(job, deployment.files(job)) if job.state == "succeeded" else job
+            deployment.relabel(job)
 
 
 def _found(files: JobFiles) -> JobRecord:
@@ -45,7 +47,7 @@ def _found(files: JobFiles) -> JobRecord:
         if job.has_ended:
             return job
         if files.has_result():
-            return replace(job, state="succeeded", progress=1)
+            return _succeeded(job, files)
         # With no version, it starts again from its inputs.
         return replace(job, state="queued", progress=0, version="")
     except (ValueError, KeyError, TypeError, DoxaError) as error:
@@ -55,12 +57,20 @@ def _found(files: JobFiles) -> JobRecord:
         return replace(job, state="failed", error=_LOST.problem())
 
 
+def _succeeded(job: JobRecord, files: JobFiles) -> JobRecord:
+    """The job with what its result says of it."""
+    head = files.result().head
+    earlier = head["provenance"].get("rerun_of")
+    rerun_of = earlier[-1]["job"] if earlier else None
+    return replace(job, state="succeeded", progress=1, finding=head["finding"], rerun_of=rerun_of)
+
+
 def _guessed(job: JobRecord, files: JobFiles) -> JobRecord:
     """A job that 0.2.0 or earlier stored, whose record was in Redis alone."""
     with contextlib.suppress(FileNotFoundError):
         provenance = files.result().head["provenance"]
         kind, params = provenance["kind"], provenance["params"]
-        return replace(job, kind=kind, params=params, state="succeeded", progress=1)
+        return _succeeded(replace(job, kind=kind, params=params), files)
     tables = files.inputs()["tables"].keys()
     kinds = [kind for kind, a in analyses().items() if tables <= set(a.inputs.table_names)]
     kind = min(kinds, key=lambda kind: len(analyses()[kind].inputs.tables), default=job.kind)

@@ -11,6 +11,7 @@ from doxa.server.deployment import every_second, redis_down, redis_explained
 from doxa.server.http.app import answer_error, create_api
 from doxa.server.recovery import reconcile
 from doxa_gateway import (
+    comparisons,
     cors,
     examples,
     forwarding,
@@ -38,6 +39,7 @@ def create_app() -> Flask:
         examples.blueprint,
         previews.blueprint,
         jobs.blueprint,
+        comparisons.blueprint,
         results.blueprint,
         reports.blueprint,
         forwarding.models_blueprint(api),

@@ -27,7 +27,7 @@ def allow_listed_origins(app: Flask) -> None:
             # Escaped, since flask-cors would take some origins for patterns.
             origins=[re.compile(re.escape(origin) + r"\Z") for origin in origins],
             allow_headers=["Authorization", "Content-Type", "Idempotency-Key", "Prefer"],
-            expose_headers=["Location", "Retry-After"],
+            expose_headers=["Content-Disposition", "Location", "Retry-After"],
             always_send=False,
             max_age=600,
         )

@@ -1,17 +1,21 @@
-"""Routes to watch, list, cancel and delete jobs."""
+"""Routes to watch, search, rename, cancel and delete jobs, and the names of their downloads."""
 
 import contextlib
 import re
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
+from urllib.parse import quote
 
-from flask import g, request
+from flask import Response, g, request
 from flask_smorest import Blueprint
 from marshmallow import RAISE
 from redis import RedisError
 
 from doxa import limits
-from doxa.errors import ConflictError, DoxaError
+from doxa.errors import ConflictError, DoxaError, InputError
+from doxa.job_names import checked_name, file_stem
+from doxa.server.http.body import given_in_body
 from doxa.server.http.paging import Page
 from doxa.server.job_record import JobRecord
 from doxa_gateway import schemas, slots
@@ -28,8 +32,13 @@ def list_jobs(query: dict[str, Any]) -> dict[str, Any]:
     """List your jobs, newest first"""
     records, page = backend().deployment.records, Page(query["limit"], query["before"])
     chosen = g.owner, query["kind"], query["state"]
-    found = records.page(*chosen, page.before, page.limit + 1)
-    return page.answer("jobs", [describe_job(job) for job in found], records.count(*chosen))
+    if query["search"].strip():
+        ids = records.search(*chosen, query["search"])
+        older = [job_id for job_id in ids if not page.before or job_id < page.before]
+        found, total = records.get_all(older[: page.limit + 1]), len(ids)
+    else:
+        found, total = records.page(*chosen, page.before, page.limit + 1), records.count(*chosen)
+    return page.answer("jobs", [describe_job(job) for job in found], total)
 
 
 @blueprint.get("/<job_id>")
@@ -38,6 +47,20 @@ def list_jobs(query: dict[str, Any]) -> dict[str, Any]:
 def show_job(job_id: str) -> dict[str, Any]:
     """Get a job's state and progress"""
     return describe_job(waited_for(own_job(job_id)))
+
+
+@blueprint.patch("/<job_id>")
+@blueprint.doc(
+    requestBody={"required": True, "content": {"application/json": {"schema": schemas.JobChanges}}}
+)
+@blueprint.response(200, schemas.Job)
+def rename_job(job_id: str) -> dict[str, Any]:
+    """Rename a job"""
+    job, changes = own_job(job_id), given_in_body(tables=())
+    if changes.keys() != {"name"}:
+        raise InputError("Send the job's new `name` alone. To change its settings, rerun it.")
+    backend().deployment.relabel(replace(job, name=checked_name(changes["name"])))
+    return describe_job(own_job(job_id))
 
 
 @blueprint.post("/<job_id>/cancel")
@@ -61,6 +84,23 @@ def delete_job(job_id: str) -> None:
     backend().deployment.delete(own_job(job_id))
 
 
+@blueprint.after_app_request
+def name_download(response: Response) -> Response:
+    """Names every file of a job after the job: wave2-bundle.zip, wave2-weights.csv."""
+    last = request.path.rpartition("/")[2]
+    stem, _, suffix = ("report.html" if last == "report" else last).rpartition(".")
+    if stem and "job_id" in g and response.status_code == 200:
+        with contextlib.suppress(RedisError, DoxaError):  # The file is worth more than its name.
+            parts = [own_job(g.job_id).title, stem, request.args.get("only")]
+            name = "-".join(file_stem(part) for part in parts if part) + f".{suffix}"
+            # RFC 6266: the first is for clients that know only ASCII.
+            in_ascii = re.sub("[^!-~]", "_", name)
+            names = f"filename=\"{in_ascii}\"; filename*=UTF-8''{quote(name)}"
+            shown = "inline" if suffix in ("html", "svg", "png", "pdf") else "attachment"
+            response.headers["Content-Disposition"] = f"{shown}; {names}"
+    return response
+
+
 def waited_for(job: JobRecord) -> JobRecord:
     """The job after the wait that the request prefers, if it prefers one."""
     preference = re.search(r'\bwait\s*=\s*"?(\d+\.?\d*)', request.headers.get("Prefer", ""), re.I)
@@ -82,8 +122,11 @@ def describe_job(job: JobRecord) -> dict[str, Any]:
     times = {"created": job.created, "started": job.started, "finished": job.finished}
     path = f"/v1/jobs/{job.id}"
     links = {name: f"{path}/{name}" for name in ("result", "report", "cancel", "rerun")}
+    if job.rerun_of:
+        links["rerun_of"] = f"/v1/jobs/{job.rerun_of}"
     return {
         **vars(job),
+        "name": job.title,
         **{name: time and datetime.fromtimestamp(time, UTC) for name, time in times.items()},
         "links": {"self": path, **links, "bundle": f"{path}/bundle.zip"},
     }

@@ -83,9 +83,7 @@ def download_bundle(job_id: str) -> Response:
     with _drawing():
         result = own_result(job_id)
         tables = backend().deployment.files(own_job(job_id)).inputs()["tables"]
-        response = _zip_response(lambda file: write_bundle(file, result, tables))
-    response.headers["Content-Disposition"] = 'attachment; filename="bundle.zip"'
-    return response
+        return _zip_response(lambda file: write_bundle(file, result, tables))
 
 
 @blueprint.get("/<job_id>/result.zip")

@@ -7,8 +7,11 @@ from typing import Any
 from doxa.framework.reruns import check_stored, in_space
 from doxa.framework.submission import Submission
 from doxa.server.job_record import JobRecord
+from doxa.tables.columns import label
 from doxa.tables.options import READING_OPTIONS
 from doxa_gateway.backend import backend, own_resources
+
+_FEW = 100
 
 
 def check_rerun(job: JobRecord, changes: dict[str, Any]) -> Submission:
@@ -25,6 +28,16 @@ def check_rerun(job: JobRecord, changes: dict[str, Any]) -> Submission:
     reading = {name: job.params[name] for name in READING_OPTIONS if job.params.get(name)}
     earlier = {"job": job.id, **reading, **({"space": space} if space else {})}
     return replace(submission, rerun_of=[*submission.rerun_of, earlier])
+
+
+def describe_stored(job: JobRecord) -> dict[str, Any]:
+    """The columns and categories that a rerun's settings can name."""
+    described = {}
+    for name, table in backend().deployment.files(job).inputs()["tables"].items():
+        distinct = {column: cells.dropna().unique() for column, cells in table.items()}
+        values = {c: list(map(label, found)) for c, found in distinct.items() if len(found) <= _FEW}
+        described[name] = {"header": list(table), "row_count": len(table), "values": values}
+    return described
 
 
 def _default_space() -> str | None:

@@ -17,7 +17,16 @@ def _links(**options: Any) -> fields.Field:
 
 class Job(Schema):
     id = fields.String()
+    name = fields.String(metadata={"description": "By default, from its main table's file."})
     kind = fields.String()
+    files = fields.Dict(
+        keys=fields.String(),
+        values=fields.List(fields.String()),
+        metadata={"description": "The names of each table's files."},
+    )
+    simulated = fields.Boolean(metadata={"description": "Its inputs are doxa's own example."})
+    rerun_of = fields.String(allow_none=True, metadata={"description": "The job that it reran."})
+    finding = fields.String(allow_none=True)
     state = fields.String(validate=validate.OneOf(STATES))
     progress = fields.Float(validate=validate.Range(0, 1))
     attempts = fields.Integer(metadata={"description": "The most that any one shard has needed."})
@@ -32,6 +41,29 @@ class Job(Schema):
 class JobQuery(PageQuery):
     kind = fields.String(load_default=None, validate=validate.OneOf(list(analyses())))
     state = fields.String(load_default=None, validate=validate.OneOf(STATES))
+    search = fields.String(
+        load_default="",
+        validate=validate.Length(max=200),
+        metadata={"description": "Words that must all be in its name, files, kind, finding or id."},
+    )
+
+
+class JobChanges(Schema):
+    name = fields.String(required=True)
+
+
+class StoredTable(Schema):
+    header = fields.List(fields.String())
+    row_count = fields.Integer()
+    values = fields.Dict(
+        keys=fields.String(),
+        values=fields.List(fields.String()),
+        metadata={"description": "The values of each column that has few."},
+    )
+
+
+class StoredTables(Schema):
+    tables = fields.Dict(keys=fields.String(), values=fields.Nested(StoredTable))
 
 
 class JobList(Schema):

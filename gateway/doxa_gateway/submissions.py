@@ -2,16 +2,17 @@
 
 import hashlib
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from flask import g, request
 from flask_smorest import Api, Blueprint
 
-from doxa.errors import BusyError, InputError
+from doxa.errors import BusyError, ConflictError, InputError
 from doxa.framework.declarations import Analysis, analyses, families, find_analysis
 from doxa.framework.describe import describe_analysis, describe_family
 from doxa.framework.submission import Submission
+from doxa.job_names import checked_name
 from doxa.server.http.body import given_in_body, receive_body
 from doxa.server.job_record import JobRecord
 from doxa.server.logs import log
@@ -20,11 +21,14 @@ from doxa.tables.sources import Upload
 from doxa_gateway import schemas, slots
 from doxa_gateway.backend import backend, own_job, own_resources
 from doxa_gateway.jobs import describe_job, waited_for
+from doxa_gateway.naming import labels_of_rerun, labels_of_upload
 from doxa_gateway.openapi import IDEMPOTENCY, WAIT, request_body
-from doxa_gateway.reruns import check_rerun
+from doxa_gateway.reruns import check_rerun, describe_stored
 
 # The files of a submission that never got its record are removed after this many seconds.
 _ABANDONED_SECONDS = 3600
+
+_NAME = {"type": "string", "description": "The job's name. By default, from its files."}
 
 Answer = tuple[dict[str, Any], dict[str, str]]
 
@@ -42,16 +46,20 @@ def make_blueprint(api: Api) -> Blueprint:
         }
 
     def add_route(analysis: Analysis) -> None:
+        body = request_body(api, analysis.inputs)
+        for content in body["content"].values():
+            content["schema"]["properties"]["name"] = _NAME
+
         @blueprint.post(f"/analyses/{analysis.kind}/jobs", endpoint=f"submit_{analysis.kind}")
         @blueprint.doc(
             summary=analysis.title,
             description=analysis.description,
             parameters=[WAIT, IDEMPOTENCY],
-            requestBody=request_body(api, analysis.inputs),
+            requestBody=body,
         )
         @blueprint.response(202, schemas.Job)
         def submit() -> Answer:
-            return _submit(analysis, lambda given: own_resources().check(analysis.kind, given))
+            return _submit(analysis)
 
     for analysis in analyses().values():
         add_route(analysis)
@@ -67,27 +75,64 @@ def make_blueprint(api: Api) -> Blueprint:
     def rerun(job_id: str) -> Answer:
         """Run a job's stored tables again, with the parameters that the body changes"""
         job = own_job(job_id)
-        return _submit(find_analysis(job.kind), lambda changes: check_rerun(job, changes))
+        return _submit(find_analysis(job.kind), earlier=job)
+
+    @blueprint.get("/jobs/<job_id>/inputs")
+    @blueprint.response(200, schemas.StoredTables)
+    def show_inputs(job_id: str) -> dict[str, Any]:
+        """Describe the stored tables that a rerun would use"""
+        with slots.reading.held(g.owner):
+            return {"tables": describe_stored(own_job(job_id))}
+
+    @blueprint.delete("/submissions/<key>")
+    @blueprint.response(204)
+    def withdraw_submission(key: str) -> None:
+        """Withdraw the submission that has this Idempotency-Key
+
+        It makes no job if it is still being checked, and its job is deleted if it has made one.
+        """
+        deployment = backend().deployment
+        if job := deployment.records.withdraw(g.owner, _hashed(key)):
+            deployment.delete(job)
 
     return blueprint
 
 
-def _submit(analysis: Analysis, check: Callable[[dict[str, Any]], Submission]) -> Answer:
-    records, key = backend().deployment.records, request.headers.get("Idempotency-Key", "")
-    key = key and hashlib.sha256(key.encode()).hexdigest()
-    job = records.with_key(g.owner, key)
+def _submit(analysis: Analysis, earlier: JobRecord | None = None) -> Answer:
+    key = _hashed(request.headers.get("Idempotency-Key", ""))
+    job = backend().deployment.records.with_key(g.owner, key)
     if job is None:
         _check_room()
     receive_body()
     with slots.reading.held(g.owner):
         given = given_in_body(analysis.inputs.table_names)
         fingerprint = _fingerprint(given) if key else ""
-        job = job or _enqueue(check(given), key, fingerprint)
+        if job is None:
+            submission, labels = _checked(analysis, given, earlier)
+            job = _enqueue(submission, key=key, fingerprint=fingerprint, **labels)
+            del submission
         del given
     if job.fingerprint != fingerprint:
         raise InputError("This Idempotency-Key was used for a different request. Use a new key.")
     g.job_id = job.id
     return describe_job(waited_for(job)), {"Location": f"/v1/jobs/{job.id}"}
+
+
+def _hashed(key: str) -> str:
+    return key and hashlib.sha256(key.encode()).hexdigest()
+
+
+def _checked(
+    analysis: Analysis, given: dict[str, Any], earlier: JobRecord | None
+) -> tuple[Submission, dict[str, Any]]:
+    """The submission, and what its job is known by."""
+    name = given.pop("name", None)
+    named = {} if name in (None, "") else {"name": checked_name(name)}
+    if earlier:
+        submission = check_rerun(earlier, given)
+        return submission, labels_of_rerun(submission, earlier) | named
+    submission = own_resources().check(analysis.kind, given)
+    return submission, labels_of_upload(submission, given) | named
 
 
 def _check_room() -> None:
@@ -106,9 +151,9 @@ def _too_many_jobs() -> BusyError:
     )
 
 
-def _enqueue(submission: Submission, key: str, fingerprint: str) -> JobRecord:
+def _enqueue(submission: Submission, **fields: Any) -> JobRecord:
     deployment, kind, params = backend().deployment, submission.kind, submission.params
-    new = JobRecord(new_id(), g.owner, kind, params, time.time(), key, fingerprint)
+    new = JobRecord(new_id(), g.owner, kind, params, time.time(), **fields)
     deployment.records.tidy_later(new.owner, new.id, _ABANDONED_SECONDS)
     files = deployment.files(new)
     try:
@@ -116,7 +161,11 @@ def _enqueue(submission: Submission, key: str, fingerprint: str) -> JobRecord:
     except Exception:
         files.remove()
         raise
-    job = deployment.records.create(new, backend().most_unfinished_jobs)
+    try:
+        job = deployment.records.create(new, backend().most_unfinished_jobs)
+    except ConflictError:  # It was withdrawn during the check.
+        files.remove()
+        raise
     if job is None or job.id != new.id:
         files.remove()
     if job is None:

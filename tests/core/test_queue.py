@@ -1,6 +1,9 @@
 """The job records' rules, on a real Redis, with leases that expire at once."""
 
 import contextlib
+import shutil
+from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from redis import RedisError
@@ -8,15 +11,17 @@ from redis import RedisError
 from doxa.server.deployment import Deployment
 from doxa.server.job_files import JobFiles
 from doxa.server.job_record import JobRecord
-from doxa.server.stack.redis_server import embedded_redis
+from doxa.server.recovery import reconcile
+from doxa.server.stack.redis_server import programs, write_config
 from doxa.server.store import new_id
-from tests.running import started, until
+from tests.running import free_port, started, until
 
 
 @pytest.fixture
 def deployment(tmp_path, monkeypatch):
     monkeypatch.setenv("DOXA_HOME", str(tmp_path))
-    command, port = embedded_redis("127.0.0.1", 0, "secret")
+    port = free_port()
+    command = [programs()[0], write_config("127.0.0.1", port, "secret")]
     deployment = Deployment(f"redis://:secret@127.0.0.1:{port}", str(tmp_path / "store"))
 
     def announced():
@@ -148,3 +153,29 @@ def test_files_with_no_record_are_removed_and_those_of_a_live_job_are_not(deploy
         records.tidy_later("lab", job, 0)
     deployment.tidy_overdue()
     assert deployment.store.names("jobs") == [live]
+
+
+def test_names_and_findings_outlast_redis(deployment, records):
+    job = records.create(replace(new(), name="wave1", files={"estimates": ["wave1.csv"]}))
+    deployment.store.save(f"jobs/{job.id}/inputs", {})
+    claim(records, "a")
+    records.finish_job("a", None, "People overestimate.")
+    # From a record that was read before the job ended.
+    deployment.relabel(replace(job, name="Pilot"))
+    expected = records.get(job.id)
+    records.delete(job.id)
+    records.tidied(job.owner, job.id)
+    reconcile(deployment)
+    assert records.get(job.id) == expected
+    assert records.search("lab", None, None, "pilot wave1.csv overestimate") == [job.id]
+
+
+def test_a_job_of_an_earlier_release_is_found_by_its_finding(deployment, records, tmp_path):
+    shutil.copytree(Path(__file__).with_name("format-1") / "store/jobs", tmp_path / "store/jobs")
+    (job_id,) = deployment.store.names("jobs")
+    job = JobRecord(job_id, "default", "loocv", {}, 0, state="succeeded")
+    records.restore(job)
+    reconcile(deployment)
+    finding = deployment.files(job).result().head["finding"]
+    assert (records.get(job_id).title, records.get(job_id).finding) == ("loocv", finding)
+    assert records.search("default", None, None, f"loocv {finding}") == [job_id]

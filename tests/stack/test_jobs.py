@@ -241,7 +241,7 @@ def test_the_openapi_document_is_valid_and_derives_from_the_declarations(stack):
     for analysis in stack.request("GET", "/v1/analyses").json()["analyses"]:
         body = document["paths"][f"/v1/analyses/{analysis['kind']}/jobs"]["post"]["requestBody"]
         names = {entry["name"] for entry in analysis["tables"] + analysis["parameters"]}
-        assert set(body["content"]["application/json"]["schema"]["properties"]) == names
+        assert set(body["content"]["application/json"]["schema"]["properties"]) == names | {"name"}
 
 
 def test_json_has_no_nan(stack):

@@ -55,7 +55,7 @@ def test_a_document_for_uploads_offers_no_json_beside_a_form(stack):
 def test_every_download_has_a_media_type_that_is_declared(stack, document):
     job = stack.client.submit("loocv", **samples.estimates()).wait()
     figure = stack.request("GET", f"/v1/jobs/{job.id}/figures").json()["figures"][0]["name"]
-    known = {"job_id": job.id, "kind": "loocv", "name": figure}
+    known = {"job_id": job.id, "other_id": job.id, "kind": "loocv", "name": figure}
     known["model_id"] = next(iter(job.result().models.values())).id
     for (method, path), operation in operations(document).items():
         if method != "get":

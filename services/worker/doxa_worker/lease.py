@@ -67,10 +67,9 @@ class Lease:
         _check_held(self._records.restart(self._token))
         log("job restarted", job=self.job.id, begun_by=self.job.version)
 
-    def finish_job(self, error: DoxaError | None = None) -> None:
-        _check_held(
-            self._records.finish_job(self._token, plain(error.problem()) if error else None)
-        )
+    def finish_job(self, error: DoxaError | None = None, finding: str = "") -> None:
+        problem = plain(error.problem()) if error else None
+        _check_held(self._records.finish_job(self._token, problem, finding))
         log(f"job {'failed' if error else 'succeeded'}", job=self.job.id, kind=self.job.kind)
 
     def _renew(self) -> None:

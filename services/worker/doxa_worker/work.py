@@ -101,7 +101,7 @@ class Worker:
             if plan.shards:
                 lease.next_round(plan)
             else:
-                lease.finish_job()
+                lease.finish_job(finding=plan.result.finding)
         return not plan.shards
 
     def _restart(self, lease: Lease) -> None:
