@@ -1,13 +1,14 @@
 # Rscript lme4_ranking.R DATA.csv FAMILY [precise]
 #
 # Regresses `certainty` on each standardised predictor in the file, and on none, with a random
-# intercept for each of `participant` and `condition` that the file has. Prints the fits as CSV.
+# intercept for each of `participant`, `condition` and `sequence` that the file has. Prints the
+# fits as CSV.
 # `precise` is for reference values; without it lme4 runs as a lab would run it for speed.
 suppressMessages(library(lme4))
 arguments <- commandArgs(trailingOnly = TRUE)
 data <- read.csv(arguments[1], stringsAsFactors = TRUE)
 precise <- length(arguments) > 2
-factors <- intersect(c("participant", "condition"), names(data))
+factors <- intersect(c("participant", "condition", "sequence"), names(data))
 predictors <- c(setdiff(names(data), c(factors, "certainty")), "intercept_only")
 
 fit <- function(formula) {

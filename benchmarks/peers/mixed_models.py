@@ -1,6 +1,6 @@
 """The ranking of predictors as a lab would script it with glmm or lme4.
 
-Each takes a table of participant, condition, certainty and the predictors, and gives each
+Each takes a table of two factors, certainty and the predictors, and gives each
 predictor's aic, beta and se.
 """
 
@@ -20,7 +20,8 @@ def glmm_ranking(table: pd.DataFrame, binary: bool, warm: bool) -> pd.DataFrame:
     """Without the degrees of freedom and tests that we do not compute."""
     import glmm
 
-    data = {name: table[name].array for name in ("participant", "condition")}
+    data = {name: table[name].array for name in table.columns[:2]}
+    intercepts = " + ".join(f"(1 | {name})" for name in data)
     data["certainty"] = table["certainty"].to_numpy()
     options = {"satterthwaite": False, "anova_test": "Wald", **({} if binary else {"reml": False})}
     rows, start = {}, None
@@ -30,7 +31,7 @@ def glmm_ranking(table: pd.DataFrame, binary: bool, warm: bool) -> pd.DataFrame:
             if name in table:
                 x = table[name].to_numpy()
                 data["x"], term = (x - x.mean()) / x.std(ddof=1), "x"
-            formula = f"certainty ~ {term} + (1 | participant) + (1 | condition)"
+            formula = f"certainty ~ {term} + {intercepts}"
             family = "binomial" if binary else "gaussian"
             fit = glmm.fit(data, formula, family, warm_start=start, **options)
             if warm and start is None:

@@ -1,4 +1,5 @@
 import io
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,7 @@ from doxa.analyses.certainty import analysis
 from doxa.analyses.certainty.example import simulate
 from doxa.analyses.certainty.learner.learner import Learner
 from doxa.analyses.certainty.mixed import regression
-from doxa.analyses.certainty.names import BEHAVIOURAL, MODELS, stem
+from doxa.analyses.certainty.names import MODELS, stem
 from doxa.report.figures import plots_of
 from tests.sharding import as_on_workers
 
@@ -38,7 +39,7 @@ def test_predictors_agree_with_the_expected_ones(data):
 
 @pytest.mark.parametrize("name", ["confidence", "confidence-binary"])
 def test_real_rankings_agree_with_lme4(data, name):
-    result = run(data / f"learning/{name}.csv")
+    result = run(data / f"learning/{name}.csv", random_intercepts="participant,condition")
     expected = pd.read_csv(data / f"learning/expected/{name}-ranking.csv", index_col="predictor")
     found = result.tables["ranking"].set_index("predictor")
     assert sorted(found.index) == sorted(expected.index)
@@ -46,9 +47,21 @@ def test_real_rankings_agree_with_lme4(data, name):
     found = found.loc[expected.index]
     for column, tolerance in {"aic": 0.01, "beta": 1e-3, "sd_participant": 1e-3}.items():
         np.testing.assert_allclose(found[column], expected[column], rtol=0, atol=tolerance)
-    np.testing.assert_allclose(found["se"], expected["se"], rtol=0.01)
+    np.testing.assert_allclose(found["se_model"], expected["se"], rtol=0.01)
     assert result.summary["unanswered"] == 123
     assert result.summary["design"] == "crossed"
+
+
+def test_the_real_ranking_with_sequence_intercepts_agrees(data):
+    result = run(data / "learning/confidence.csv")
+    expected = pd.read_csv(data / "learning/expected/confidence-ranking-sequences.csv", index_col=0)
+    found = result.tables["ranking"].set_index("predictor").loc[expected.index, expected.columns]
+    pd.testing.assert_frame_equal(found, expected, rtol=1e-4)
+    np.testing.assert_allclose(found["p_within"], expected["p_within"], rtol=1e-6)
+    np.testing.assert_allclose(found["aic"], expected["aic"], rtol=0, atol=0.01)
+    named = [result.summary[key] for key in ("best_predictor", "best_family", "verdict")]
+    assert named == ["log_trial", "time", None]
+    assert "log total correct, local accuracy (5 back + current) and local" in result.finding
 
 
 def test_real_trials_without_certainty_give_the_learner_and_its_accuracy(data):
@@ -77,7 +90,8 @@ def test_recovers_what_generated_the_data(predictor, slope, binary, learner):
     assert result.summary["beta"] == pytest.approx(learner.beta, abs=0.12)
     best = result.tables["ranking"].iloc[0]
     assert best["predictor"] == result.summary["best_predictor"] == predictor
-    assert ("rose" if slope > 0 else "fell") in result.finding
+    assert np.sign(best["low"]) == np.sign(best["high"]) == np.sign(slope)
+    assert result.summary["verdict"] == best["family"] == result.summary["best_family"]
     assert predictor in set(result.tables["individual_ranking"]["predictor"][:3])
     if binary:
         assert best["beta"] == pytest.approx(slope, abs=4 * best["se"])
@@ -88,7 +102,7 @@ def test_the_example_is_the_papers_design():
     assert trials[["participant", "condition", "trial"]].nunique().tolist() == [552, 10, 24]
     result = run(trials)
     assert sorted(result.tables["ranking"]["predictor"]) == sorted(MODELS)
-    assert len(MODELS) == 38
+    assert len(MODELS) == 40
     rules = result.tables["hypotheses"].query("rank == 1").set_index("condition")["rule"]
     assert rules["SHJ-I"] == "feature_colour = red"
     assert rules["AND"] == "feature_colour = red and feature_size = small"
@@ -98,8 +112,12 @@ def test_the_example_is_the_papers_design():
     mean = result.tables["hypotheses"].query("condition == 'AND'")["probability"].max()
     assert own["probability"].mean() == pytest.approx(mean)
     joint = result.tables["joint"].iloc[1:]
-    assert joint["family"].tolist() == ["behavioural"] * 3 + ["learner"] * 3
+    assert set(joint["family"]) == {"behavioural", "learner", "sensitivity", "time"}
+    assert (joint["family"] == "learner").sum() == 3
     assert joint["predictor"].map(stem).is_unique
+    alike = result.tables["predictors"][joint["predictor"]].corr().abs() > 0.95
+    assert alike.sum(axis=None) == len(joint)
+    assert "R²" not in result.finding
 
 
 def test_rules_that_tie_go_by_their_truth_tables(trials):
@@ -133,6 +151,25 @@ def test_feedback_first_never_shows_the_label_to_the_response(trials):
     np.testing.assert_allclose(first["entropy"][:23], last["entropy"][1:24])
 
 
+def test_divergences_are_cross_entropy_less_entropy(trials):
+    found = run(trials, **GIVEN).tables["predictors"]
+    for kind in ("", "domain_"):
+        expected = found[f"{kind}cross_entropy"] - found[f"{kind}entropy"]
+        np.testing.assert_allclose(found[f"{kind}kl_divergence"], expected, atol=1e-12)
+    assert found["kl_divergence"].max() > 0.1
+
+
+def test_without_feedback_there_is_no_learner_and_no_window_with_the_current_trial(trials):
+    trials.loc[0, "feature_colour"] = "blue"
+    result = run(trials, feedback="none")
+    families = result.tables["ranking"].set_index("predictor")["family"]
+    assert len(families) == 16 and not families.index.str.endswith("_current").any()
+    assert families[["current_accuracy", "trial"]].tolist() == ["sensitivity", "time"]
+    assert result.summary["verdict"] is None and not warned(result, "learner")
+    first = run(trials.filter(regex="^(?!feature)"), feedback="first").tables["ranking"]
+    assert first.set_index("predictor")["family"]["current_accuracy"] == "behavioural"
+
+
 def test_simultaneous_feedback_counts_each_person_once():
     learner = Learner("dnf", 0.65, 0)
     trials = simulate(
@@ -145,6 +182,9 @@ def test_simultaneous_feedback_counts_each_person_once():
     assert "local_accuracy_1" not in set(result.tables["ranking"]["predictor"])
     totals = (trials["label"] == trials["response"]).groupby(trials["participant"]).sum()
     assert result.tables["predictors"]["total_correct"].tolist() == totals.tolist()
+    ranking = result.tables["ranking"]
+    assert ranking["se"].equals(ranking["se_model"]) and ranking["p_within"].isna().all()
+    assert result.summary["best_predictor"] in ("total_correct", "log_total_correct")
     once = trials.assign(certainty=trials["certainty"].where(trials["trial"] == 24))
     pd.testing.assert_frame_equal(
         run(once, feedback="simultaneous").tables["ranking"], result.tables["ranking"]
@@ -160,6 +200,14 @@ def test_r2_and_curves_are_of_trial_by_condition_means(trials):
     curves = result.tables["curves"].set_index(["condition", "trial"]).loc[means.index]
     np.testing.assert_allclose(curves["certainty"], means["certainty"])
     np.testing.assert_allclose(curves["accuracy_se"], cells["current_accuracy"].sem())
+
+
+def test_a_persons_repeated_runs_count_once_in_the_curves_errors(trials):
+    once = run(trials, **GIVEN).tables["curves"]
+    twice = run(pd.concat([trials.assign(run=1), trials.assign(run=2)]), **GIVEN).tables["curves"]
+    assert (twice["n"] == 2 * once["n"]).all()
+    errors = ["accuracy_se", "certainty_se"]
+    pd.testing.assert_frame_equal(twice[errors], once[errors])
 
 
 def test_row_order_and_the_features_names_do_not_matter(trials):
@@ -220,7 +268,9 @@ def test_sequences_of_unequal_length_keep_their_own_predictors(trials):
 
 
 def test_one_condition_is_dropped_from_the_regressions(trials):
-    result = run(trials.assign(condition="only"), **GIVEN)
+    trials = trials.assign(condition="only")
+    assert not warned(run(trials, **GIVEN), "one level")
+    result = run(trials, random_intercepts="participant,condition", **GIVEN)
     best = result.tables["ranking"].iloc[0]
     assert best["aic"] == pytest.approx(6 - 2 * best["log_likelihood"])
     assert np.isnan(best["sd_condition"])
@@ -251,19 +301,19 @@ def test_one_bad_regression_does_not_lose_the_others(trials, monkeypatch):
 
     monkeypatch.setattr(regression, "fit_logistic", third_fails)
     result = run(trials, **GIVEN)
-    assert result.tables["ranking"]["aic"].notna().sum() == 37
+    assert result.tables["ranking"]["aic"].notna().sum() == 39
     assert result.tables["ranking"]["flag"].iloc[-1] == "failed"
     assert warned(result, "Flagged failed") and "provisional" in result.finding
 
 
 @pytest.mark.parametrize(
-    ("extra", "grammar", "models"), [(1, "dnf", 38), (1, "simple", 26), (2, "dnf", 26)]
+    ("extra", "grammar", "models"), [(1, "dnf", 40), (1, "simple", 26), (2, "dnf", 26)]
 )
 def test_the_learner_goes_as_far_as_it_is_exact(trials, extra, grammar, models):
     more = {f"feature_{i}": np.random.default_rng(i).integers(2, size=960) for i in range(extra)}
     result = run(trials.assign(**more), grammar=grammar)
     assert len(result.tables["ranking"]) == models
-    assert warned(result, f"these objects have {3 + extra}") == (models == len(BEHAVIOURAL) + 1)
+    assert warned(result, f"these objects have {3 + extra}") == (models == 26)
 
 
 @pytest.mark.parametrize("binary", [True, False])
@@ -272,9 +322,21 @@ def test_shards_that_travel_give_the_result_of_one(binary, monkeypatch):
     whole, rounds = run(trials), as_on_workers(monkeypatch)
     monkeypatch.setattr(analysis, "SHARD_SECONDS", 1e-4)
     sharded = run(trials)
-    assert [len(shards) > 1 for shards in rounds] == [False, True, True]
+    assert [len(shards) > 1 for shards in rounds] == [False, True, True, True]
     for name, table in whole.tables.items():
         pd.testing.assert_frame_equal(sharded.tables[name], table, rtol=1e-6)
+
+
+def test_a_result_stored_without_the_newer_tables_and_columns_draws_the_same_figures():
+    result = run(simulate(np.random.default_rng(0), 20, binary=False), **GIVEN)
+    newer = ["in_best_set", "low", "high"]
+    tables = {n: t.drop(columns=newer, errors="ignore") for n, t in result.tables.items()}
+    del tables["predictor_means"]
+    summary = {key: value for key, value in result.summary.items() if key != "certainty_range"}
+    plots = plots_of(replace(result, tables=tables, summary=summary))
+    assert [plot.name for plot in plots] == [plot.name for plot in plots_of(result)]
+    for plot in plots:
+        plot.draw(Figure())
 
 
 @pytest.mark.parametrize(

@@ -162,7 +162,7 @@ def test_the_fitted_likelihood_is_that_of_the_responses(features, feedback):
         logs = predictors(Learner("dnf", *point), sequences, feedback)["log_response_probability"]
         return logs[sequences.responses != 0].sum()
 
-    value, slopes = likelihood.with_slopes(0.6, 0.5)
+    value, slopes = likelihood.with_gradients(0.6, 0.5)
     assert value == pytest.approx(direct((0.6, 0.5)))
     np.testing.assert_allclose(slopes.sum(axis=1), approx_fprime([0.6, 0.5], direct), rtol=1e-4)
 
@@ -173,7 +173,7 @@ def test_the_fit_finds_scipys_maximum_whatever_it_climbs_on_first(sample, monkey
     sequences = plain.random_sequences([20, 7, 33] * 30, concept=0b1110_1010)
     likelihood = ResponseLikelihood(sequences, prior("dnf", 3), simultaneous=False)
     expected = minimize(
-        lambda point: -likelihood.with_slopes(*point)[0],
+        lambda point: -likelihood.with_gradients(*point)[0],
         [0.5, 0.5],
         bounds=[fitting.ALPHA_RANGE, fitting.BETA_RANGE],
         tol=1e-12,

@@ -18,7 +18,9 @@ both_kinds = pytest.mark.parametrize("binary", [False, True], ids=["linear", "lo
 
 def regression(table, binary):
     grouped = group_rows({name: table[name].to_numpy() for name in FACTORS})
-    return Regression(table["certainty"].to_numpy(), grouped, binary)
+    return Regression(
+        table["certainty"].to_numpy(), grouped, binary, table["participant"].to_numpy()
+    )
 
 
 def scoring_gives_up(model, sums, profile):
@@ -38,7 +40,7 @@ def test_agrees_with_lme4(name, binary):
         assert fit.aic == pytest.approx(expected.aic, abs=1e-3)
         if terms:
             assert fit.coefficients[1] == pytest.approx(expected.beta, abs=1e-3)
-            assert fit.errors[1] == pytest.approx(expected.se, rel=2e-3)
+            assert fit.model_errors[1] == pytest.approx(expected.se, rel=2e-3)
         for factor in FACTORS:
             sd = getattr(expected, f"sd_{factor}")
             assert fit.sd.get(factor, np.nan) == pytest.approx(sd, abs=1e-2, nan_ok=True)

@@ -18,6 +18,27 @@ def test_the_default_is_the_jobs_best_model(trials):
     )
 
 
+def test_no_predictor_is_held_that_the_job_would_not_name(trials):
+    trend = trials["trial"] ** 0.2 * 10 + np.random.default_rng(0).normal(size=len(trials))
+    trials = trials.assign(certainty=trend).query("participant < 'sim005'")
+    result = doxa.run("certainty", trials=trials)
+    assert result.tables["ranking"]["delta_aic"].iloc[-1] > 50
+    for model in (doxa.fit("certainty", trials=trials), result.models["certainty"]):
+        assert model.summary["best_predictor"] is result.summary["best_predictor"] is None
+        assert model.summary["predictor"] == "intercept_only"
+        assert "give 'predictor'" in model.summary["warnings"][0]
+        assert doxa.predict(model, rows=trials)["typical_certainty"].nunique() == 1
+
+
+def test_the_job_chooses_the_predictor_and_the_model_keeps_conditions_intercepts(data):
+    summary = doxa.fit("certainty", trials=data / "learning/confidence.csv").summary
+    expected = pd.read_csv(data / "learning/expected/confidence-ranking.csv", index_col=0)
+    assert summary["predictor"] == "log_trial" != expected["aic"].idxmin()
+    assert summary["aic"] == pytest.approx(expected["aic"]["log_trial"], abs=0.01)
+    assert summary["slope_se"] == pytest.approx(expected["se"]["log_trial"], rel=0.01)
+    assert summary["slope_se_robust"] > 4 * summary["slope_se"]
+
+
 def test_new_sequences_follow_the_regression_in_the_rows_order(trials):
     model = doxa.fit("certainty", trials=trials, predictor="entropy", alpha=0.7, beta=0.2)
     new = simulate(np.random.default_rng(9), 3).assign(condition="new")

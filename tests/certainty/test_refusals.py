@@ -66,7 +66,17 @@ def test_two_ratings_in_a_simultaneous_sequence(trials):
 
 
 @pytest.mark.parametrize(
-    "params", [{"alpha": 1}, {"beta": -1}, {"top": 0}, {"features": ["label"]}, {"grammar": "cnf"}]
+    "params",
+    [
+        {"alpha": 1},
+        {"beta": -1},
+        {"top": 0},
+        {"features": ["label"]},
+        {"grammar": "cnf"},
+        {"covariates": ["Certainty"]},
+        {"random_intercepts": "item"},
+        {"random_intercepts": "participant,condition,sequence"},
+    ],
 )
 def test_bad_parameters(trials, params):
     assert refusal(trials, **params).facts["parameter"] in params
@@ -98,7 +108,9 @@ def test_any_small_table_is_refused_or_flagged(rows, binary, feedback):
         return
     ranking = result.tables["ranking"].query("predictor != 'intercept_only'")
     sound = ranking[ranking["flag"].isin(["", "singular"])]
-    assert np.isfinite(sound[["aic", "beta", "se", "p"]]).all(axis=None)
+    assert np.isfinite(sound[["aic", "beta", "se_model", "p_within"]]).all(axis=None)
+    assert sound["se"].notna().all() or "One participant" in " ".join(result.warnings)
+    assert result.summary["best_predictor"] is None
     assert all(
         f"Flagged {flag}" in " ".join(result.warnings) for flag in set(ranking["flag"]) - {""}
     )

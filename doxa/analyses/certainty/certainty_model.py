@@ -1,6 +1,6 @@
 """The `certainty` family: an ideal learner, and one regression of certainty."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -8,27 +8,31 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from doxa.analyses.certainty.cautions import fit_warnings
-from doxa.analyses.certainty.facts import (
+from doxa.analyses.certainty.fitted import Fitted, ModelFit
+from doxa.analyses.certainty.learner.learner import Learner
+from doxa.analyses.certainty.mixed.groups import Groups
+from doxa.analyses.certainty.mixed.regression import UNUSABLE, Fit
+from doxa.analyses.certainty.names import BASELINE, LEARNER, needs_responses
+from doxa.analyses.certainty.notes import fit_notes
+from doxa.analyses.certainty.predictors import learner_values, predictor
+from doxa.analyses.certainty.ranking import Ranking, rank
+from doxa.analyses.certainty.regressions import products_of
+from doxa.analyses.certainty.study import Study, read_study
+from doxa.analyses.certainty.summary import (
     describe_design,
     describe_learner,
     describe_slope,
     describe_spread,
 )
-from doxa.analyses.certainty.findings import Findings
-from doxa.analyses.certainty.learner.learner import Learner
-from doxa.analyses.certainty.mixed.regression import Fit
-from doxa.analyses.certainty.names import BASELINE, family, needs_responses
-from doxa.analyses.certainty.predictors import learner_values, predictor
-from doxa.analyses.certainty.ranking import usable
-from doxa.analyses.certainty.study import Study, read_study
 from doxa.analyses.certainty.trials import Trials, has_responses, read_trials
+from doxa.analyses.certainty.warnings import fit_warnings
 from doxa.analyses.certainty.work import predictor_seconds
 from doxa.errors import InputError, LimitError, listing
 from doxa.framework.declarations import Request
 from doxa.framework.tasks import unwatched
 from doxa.result import Model
-from doxa.tables.columns import header_key
+from doxa.tables.checks import refuse_rows
+from doxa.tables.columns import NO_ANSWER, header_key, value_key
 
 _MOST_SECONDS = 10
 
@@ -36,57 +40,104 @@ _MOST_SECONDS = 10
 def fit(request: Request) -> Model:
     study, wanted = read_study(request), request.params["predictor"]
     _refuse_unfittable(study, wanted)
-    names = [wanted] if wanted else study.models
-    learning = study.work.fitting + study.work.predictors
-    if learning + len(names) * study.work.regression > _MOST_SECONDS:
+    ranked, work = [] if wanted else study.models, study.work
+    if work.fitting + work.predictors + len(ranked) * work.regression + work.model > _MOST_SECONDS:
         raise LimitError(
             "These trials are too much work to fit at once. Submit a 'certainty' job, which "
             "lists its fitted model, or give 'predictor', 'alpha' and 'beta'."
         )
-    found = Findings()
+    found = Fitted()
     if not study.no_learner:
         learner, converged = study.learn(unwatched)
         values = learner_values(study.trials.sequences, learner, study.feedback, unwatched)
-        found = Findings(learner, converged, values)
-    fits = {name: study.regress(name, study.when_rated(name, found.values)) for name in names}
-    best = next(iter(usable(fits)), None)
-    if names and not best:
+        found = Fitted(learner, converged, values)
+    if ranked:
+        assess = study.regressions.assess
+        assessments = {name: assess(name, study.when_rated(name, found.values)) for name in ranked}
+        fits = {name: own.fit for name, own in assessments.items()}
+        ranking = rank(fits, products_of(assessments))
+        found = replace(found, fits=fits, ranking=ranking)
+        wanted = default_predictor(fits, ranking)
+    if not wanted:
+        return model_of(study, found)
+    if (kept := model_fit(study, wanted, found.values)).fit.flag in UNUSABLE:
         raise InputError(
-            f"The regression on {names[0]!r} has no estimate (flag: {fits[names[0]].flag}). "
+            f"The regression on {wanted!r} has no estimate (flag: {kept.fit.flag}). "
             "Choose another 'predictor', or give more trials.",
             parameter="predictor",
         )
-    return model_of(study, replace(found, fits=fits), best)
+    return model_of(study, replace(found, model=kept))
 
 
-def model_of(study: Study, found: Findings, name: str | None) -> Model:
-    """The learner with the regression called `name`, if there is one."""
-    summary = describe_design(study) | describe_learner(study, found)
+def default_predictor(fits: Mapping[str, Fit], ranking: Ranking) -> str:
+    """The winner, if there is one and it has a slope."""
+    winner = ranking.winner
+    return winner if winner and fits[winner].flag not in UNUSABLE else BASELINE
+
+
+def model_fit(study: Study, name: str, learned: Mapping[str, np.ndarray]) -> ModelFit:
+    """By default it has no sequences' intercepts, which say nothing of a new sequence."""
+    predictors = [] if name == BASELINE else [study.when_rated(name, learned)]
+    return ModelFit(name, study.regressions.for_model.fit(predictors))
+
+
+def model_of(study: Study, found: Fitted) -> Model:
+    """The learner with the regression of certainty, if there is one."""
+    kept = found.model
+    groups = study.regressions.model_groups if kept else None
+    summary = describe_design(study, groups) | describe_learner(study, found)
     state: dict[str, Any] = {
         "feedback": study.feedback,
         "learner": asdict(found.learner) if found.learner else None,
         "features": list(study.trials.features),
         "regression": None,
     }
-    if name:
-        best = found.fits[name]
-        numbers = describe_slope(best) | describe_spread(best)
-        summary |= {"predictor": name, "aic": best.aic, "intercept": best.coefficients[0]}
-        # `beta` is the learner's memory decay here.
-        renamed = {"beta": "slope", "se": "slope_se", "p": "slope_p"}
-        summary |= {renamed.get(k, k): v for k, v in numbers.items() if np.isfinite(v)}
-        summary["flag"] = best.flag
-        state["regression"] = _regression_state(study, name, best)
-    passed_over = {n: f for n, f in found.fits.items() if n == name or f.flag == "separation"}
-    summary["warnings"] = list(fit_warnings(study, found, passed_over))
+    if kept:
+        summary |= _describe_regression(kept)
+        state["regression"] = _regression_state(study, kept)
+    if found.ranking:
+        summary["best_predictor"] = found.ranking.winner
+    summary["warnings"] = list(_warnings(study, found, groups))
     return Model("certainty", summary, state)
+
+
+def _warnings(study: Study, found: Fitted, groups: Groups | None) -> Iterator[str]:
+    fits = {name: fit for name, fit in found.fits.items() if fit.flag == "separation"}
+    if kept := found.model:
+        fits[kept.predictor] = kept.fit
+    if kept and kept.predictor == BASELINE and found.ranking:
+        yield (
+            "No predictor with a finite slope can be named best, so the model holds none. A "
+            "'certainty' job says why. To fit one all the same, give 'predictor'; the lowest AIC "
+            f"was that of {found.ranking.names[0]!r}."
+        )
+    yield from fit_warnings(study, found, fits)
+    yield from fit_notes(study, fits, groups)
+
+
+def _describe_regression(kept: ModelFit) -> dict[str, Any]:
+    fit = kept.fit
+    wald, robust = describe_slope(fit, robust=False), describe_slope(fit, robust=True)
+    numbers = {
+        "aic": fit.aic,
+        "intercept": fit.coefficients[0],
+        # `beta` is the learner's memory decay here.
+        "slope": wald["beta"],
+        "slope_se": wald["se"],
+        "slope_p": wald["p"],
+        "slope_se_robust": robust["se"],
+        "slope_p_robust": robust["p"],
+        **describe_spread(fit),
+    }
+    known = {name: value for name, value in numbers.items() if np.isfinite(value)}
+    return {"predictor": kept.predictor, **known, "flag": fit.flag}
 
 
 def predict(model: Model, request: Request) -> pd.DataFrame:
     frame, state = request.tables["rows"], model.state
     regression = state["regression"]
     name = regression["predictor"] if regression else BASELINE
-    features = _find_features(frame, state["features"], required=family(name) != "behavioural")
+    features = _find_features(frame, state["features"], required=name in LEARNER)
     if needs_responses(name) and not has_responses(frame):
         raise InputError(
             f"The model's predictor {name!r} needs people's responses: give table 'rows' the "
@@ -102,7 +153,10 @@ def predict(model: Model, request: Request) -> pd.DataFrame:
     columns = {"certainty": unknown, "model_accuracy": values.get("model_accuracy", unknown)}
     if regression:
         x = predictor(name, trials.sequences, state["feedback"], values)
-        columns |= _certainty(regression, trials, x)
+        shift = _covariate_effects(regression, frame)[trials.order]
+        columns |= _certainty(regression, trials, regression["slope"] * x + shift)
+        if np.isnan(shift).any():
+            notes.append("certainty is empty where a covariate is.")
     else:
         notes.append("The model has no regression of certainty.")
     if not learner:
@@ -116,14 +170,14 @@ def predict(model: Model, request: Request) -> pd.DataFrame:
 
 
 def _refuse_unfittable(study: Study, wanted: str | None) -> None:
-    if not study.rated.size and (wanted or study.no_learner):
+    if not study.ratings and (wanted or study.no_learner):
         message = (
             "Table 'trials' has no column 'certainty' to predict. Add it, or name it in 'columns'."
         )
         raise InputError(message, table="trials", column="certainty")
     if wanted and wanted not in study.models:
-        why = "it does not exist with simultaneous feedback"
-        if study.no_learner and family(wanted) == "learner":
+        why = f"it does not exist when 'feedback' is {study.feedback!r}"
+        if study.no_learner and wanted in LEARNER:
             why = f"there is no ideal learner, since {study.no_learner}"
         raise InputError(
             f"The parameter 'predictor' cannot be {wanted!r}: {why}. "
@@ -132,20 +186,37 @@ def _refuse_unfittable(study: Study, wanted: str | None) -> None:
         )
 
 
-def _regression_state(study: Study, name: str, best: Fit) -> dict[str, Any]:
-    slopes = best.coefficients[1:] / best.scales
+def _regression_state(study: Study, kept: ModelFit) -> dict[str, Any]:
+    """In the predictor's and the covariates' own units."""
+    fit, terms, count = kept.fit, study.regressions.terms, len(kept.fit.centres)
+    slopes = fit.coefficients[1:] / np.append(fit.scales, [term.scale for term in terms])
+    centres = np.append(fit.centres, [term.centre for term in terms])
+    effects = {
+        (t.covariate, t.level): s for t, s in zip(terms, slopes[count:].tolist(), strict=True)
+    }
+    covariates = [
+        {
+            "name": own.name,
+            "slope": effects.get((own.name, None), 0.0),
+            "levels": {level: effects.get((own.name, level), 0.0) for level in own.levels},
+        }
+        for own in study.ratings.covariates
+    ]
+    levels = study.regressions.model_groups.levels
     groups = {
         factor: {
-            "names": [study.trials.names[factor][code] for code in study.groups.levels[factor]],
+            "names": [study.trials.names[factor][code] for code in levels[factor]],
             "intercepts": intercepts,
         }
-        for factor, intercepts in best.intercepts.items()
+        for factor, intercepts in fit.intercepts.items()
+        if factor != "sequence"
     }
     return {
-        "predictor": name,
-        "binary": study.binary,
-        "intercept": float(best.coefficients[0] - slopes @ best.centres),
-        "slope": float(slopes.sum()),
+        "predictor": kept.predictor,
+        "binary": study.ratings.binary,
+        "intercept": float(fit.coefficients[0] - slopes @ centres),
+        "slope": float(slopes[:count].sum()),
+        "covariates": covariates,
         "groups": groups,
     }
 
@@ -166,14 +237,41 @@ def _find_features(frame: pd.DataFrame, names: list[str], required: bool) -> lis
     return []
 
 
-def _certainty(regression: Mapping[str, Any], trials: Trials, x: np.ndarray) -> dict[str, Any]:
+def _covariate_effects(regression: Mapping[str, Any], frame: pd.DataFrame) -> np.ndarray:
+    """What the covariates add in each row, or NaN where one is empty."""
+    columns, total = {header_key(column): column for column in frame}, np.zeros(len(frame))
+    for covariate in regression.get("covariates", []):
+        if (name := columns.get(header_key(covariate["name"]))) is None:
+            raise InputError(
+                f"Table 'rows' lacks the model's covariate {covariate['name']!r}. Add it, or give "
+                "its name in 'columns'.",
+                table="rows",
+                column=covariate["name"],
+            )
+        # The rows are read before the model is known, so its covariates arrive as text.
+        cells = frame[name].astype(object).where(~frame[name].isin(NO_ANSWER - {"None"}))
+        if levels := covariate["levels"]:
+            by_key = {value_key(level): effect for level, effect in levels.items()}
+            effects = cells.map({cell: by_key.get(value_key(cell)) for cell in cells.unique()})
+            why = f"is none of the categories that were fitted: {listing(levels)}."
+        else:
+            effects = covariate["slope"] * pd.to_numeric(cells, errors="coerce")
+            why = "is not a number, as this covariate was in the fit. Write it like 0.5."
+        refuse_rows("rows", frame, name, cells.notna() & effects.isna(), why)
+        total += effects.to_numpy(float, na_value=np.nan)
+    return total
+
+
+def _certainty(
+    regression: Mapping[str, Any], trials: Trials, effects: np.ndarray
+) -> dict[str, Any]:
     """With the intercepts of the participants and conditions that were fitted, and without any."""
     link = expit if regression["binary"] else np.asarray
-    typical = regression["intercept"] + regression["slope"] * x
+    typical = regression["intercept"] + effects
     own, known = typical, {}
     for factor in ("participant", "condition"):
         group = regression["groups"].get(factor, {"names": [], "intercepts": []})
-        places = pd.Index(group["names"]).get_indexer(trials.names[factor])[trials.code(factor)]
-        own = own + np.append(group["intercepts"], 0)[places]
-        known[f"known_{factor}"] = places >= 0
+        indices = pd.Index(group["names"]).get_indexer(trials.names[factor])[trials.code(factor)]
+        own = own + np.append(group["intercepts"], 0)[indices]
+        known[f"known_{factor}"] = indices >= 0
     return {"certainty": link(own), "typical_certainty": link(typical), **known}

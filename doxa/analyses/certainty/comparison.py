@@ -21,13 +21,11 @@ class Comparison:
 
     def r2(self) -> dict[str, float]:
         """Over the points, and over their means at each trial."""
-        columns = ["certainty", "other_certainty"]
-        levels = {
-            "comparison_r2": self.table[columns],
-            "comparison_r2_by_trial": self.table.groupby("trial")[columns].mean(),
+        by_trial = self.table.groupby("trial")[["certainty", "other_certainty"]].mean()
+        return {
+            name: squared_correlations(means[["certainty"]], means["other_certainty"])[0]
+            for name, means in (("comparison_r2", self.table), ("comparison_r2_by_trial", by_trial))
         }
-        pairs = {name: means.to_numpy().T for name, means in levels.items()}
-        return {name: squared_correlations(pair[:1], pair[1])[0] for name, pair in pairs.items()}
 
 
 def compare(

@@ -1,11 +1,13 @@
 """Means at each trial of each condition: the learning curves, and the points behind every r2."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
 
 from doxa.analyses.certainty.mixed.regression import is_constant
+from doxa.analyses.certainty.names import MODELS
+from doxa.analyses.certainty.ratings import Ratings
 from doxa.analyses.certainty.trials import Trials
 from doxa.numerics.statistics import correlation
 
@@ -14,42 +16,60 @@ class Points:
     """Some trials, gathered by condition and position. Simultaneous ones all have position 0."""
 
     def __init__(self, trials: Trials, rows: np.ndarray | slice, simultaneous: bool) -> None:
-        position = trials.sequences.position * (not simultaneous)
-        longest = position.max() + 1
-        used, point = np.unique(trials.code("condition") * longest + position, return_inverse=True)
-        self.condition, self.position = np.divmod(used, longest)
-        self.point = point[rows]
-        self.counts = np.bincount(self.point, minlength=len(used))
+        self._trials, self._rows, self._simultaneous = trials, rows, simultaneous
+        self.point, sizes = self._by_position(trials.codes["condition"])
+        self.condition = np.arange(len(sizes)).repeat(sizes)
+        self.position = np.arange(sizes.sum()) - (sizes.cumsum() - sizes).repeat(sizes)
+        self.counts = np.bincount(self.point, minlength=sizes.sum())
+
+    def _by_position(self, group: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's index among all groups' positions, and each group's number of positions.
+
+        `group`: (sequences,).
+        """
+        sequences, sizes = self._trials.sequences, np.zeros(group.max() + 1, np.int64)
+        np.maximum.at(sizes, group, 1 if self._simultaneous else sequences.lengths)
+        index = sequences.spread((sizes.cumsum() - sizes)[group])
+        return (index if self._simultaneous else index + sequences.position)[self._rows], sizes
 
     def means(self, values: np.ndarray) -> np.ndarray:
         sums = np.bincount(self.point, values, len(self.counts))
         return sums / np.where(self.counts, self.counts, np.nan)
 
     def errors(self, values: np.ndarray) -> np.ndarray:
-        squares = self.means((values - self.means(values)[self.point]) ** 2)
-        return np.sqrt(squares / np.where(self.counts > 1, self.counts - 1, np.nan))
+        """Of the means, clustered by person, since one may give a point several rows."""
+        codes = self._trials.codes
+        pairs = codes["participant"] * len(self._trials.names["condition"]) + codes["condition"]
+        cluster, _ = self._by_position(np.unique(pairs, return_inverse=True)[1])
+        point = np.zeros(cluster.max() + 1, np.int64)
+        point[cluster] = self.point
+        sums = np.bincount(cluster, values - self.means(values)[self.point])
+        squares = np.bincount(point, sums * sums, len(self.counts))
+        people = np.bincount(point, np.bincount(cluster) > 0, len(self.counts))
+        return np.sqrt(squares * people / np.where(people > 1, people - 1, np.nan)) / self.counts
 
-    def r2(self, predictors: Iterable[np.ndarray], outcome: np.ndarray) -> np.ndarray:
-        """Of each predictor's means with the outcome's."""
-        means = np.array([self.means(x) for x in predictors])[:, self.counts > 0]
-        return squared_correlations(means, self.means(outcome)[self.counts > 0])
 
-
-def squared_correlations(rows: np.ndarray, y: np.ndarray) -> np.ndarray:
+def squared_correlations(columns: pd.DataFrame, outcome: pd.Series) -> np.ndarray:
     """NaN with under three points, or where either side is constant."""
+    x, y = columns.to_numpy(float), outcome.to_numpy(float)
     if len(y) < 3:
-        return np.full(len(rows), np.nan)
-    constant = is_constant(rows.mean(axis=1), rows.std(axis=1)) | is_constant(y.mean(), y.std())
-    return np.where(constant, np.nan, correlation(rows.T, y[:, None]) ** 2)
+        return np.full(x.shape[1], np.nan)
+    constant = is_constant(x.mean(axis=0), x.std(axis=0)) | is_constant(y.mean(), y.std())
+    return np.where(constant, np.nan, correlation(x, y[:, None]) ** 2)
+
+
+def predictor_means(predictors: pd.DataFrame) -> pd.DataFrame:
+    """The means of the table `predictors` over the rated rows of each condition and trial."""
+    keys = [predictors["condition"], predictors["trial"].where(predictors["certainty"].notna())]
+    names = ["certainty", *(name for name in predictors if name in MODELS and name != "trial")]
+    means = predictors[names].groupby(keys, sort=False).mean()
+    return means.reset_index().astype({"trial": "int64"})
 
 
 def curves_table(
-    trials: Trials,
-    every: Points,
-    rated: Points,
-    certainty: np.ndarray,
-    values: Mapping[str, np.ndarray],
+    trials: Trials, ratings: Ratings, simultaneous: bool, values: Mapping[str, np.ndarray]
 ) -> pd.DataFrame:
+    every = Points(trials, slice(None), simultaneous)
     columns = {
         "condition": trials.text("condition", every.condition),
         "trial": every.position + 1,
@@ -57,10 +77,11 @@ def curves_table(
         "accuracy": every.means(trials.sequences.correct),
         "accuracy_se": every.errors(trials.sequences.correct),
     }
-    if certainty.size:
+    if ratings:
+        rated = Points(trials, ratings.rows, simultaneous)
         columns["ratings"] = rated.counts
-        columns["certainty"] = rated.means(certainty)
-        columns["certainty_se"] = rated.errors(certainty)
+        columns["certainty"] = rated.means(ratings.certainty)
+        columns["certainty_se"] = rated.errors(ratings.certainty)
     if "model_accuracy" in values:
         columns["model_accuracy"] = every.means(values["model_accuracy"])
     return pd.DataFrame(columns)

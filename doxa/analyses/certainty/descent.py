@@ -14,7 +14,7 @@ _CONVERGED = 1e-2
 class Minimum:
     point: np.ndarray
     value: float
-    slope: np.ndarray
+    gradient: np.ndarray
     converged: bool
 
 
@@ -24,7 +24,7 @@ def descend(
     low: np.ndarray,
     high: np.ndarray,
 ) -> Minimum:
-    """`objective` gives a value and its slope. It has converged where the slope is nil."""
+    """`objective` gives a value and its gradient. It has converged where the gradient is nil."""
     from scipy.optimize import fmin_l_bfgs_b  # Slow to import, and predictions need none.
 
     point, bounds = start, list(zip(low.tolist(), high.tolist(), strict=True))

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-import functools
 import textwrap
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from functools import partial
 from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 import pandas as pd
 
-from doxa.analyses.certainty.names import BASELINE, family, label, stem
+from doxa.analyses.certainty.curves import predictor_means
+from doxa.analyses.certainty.names import BASELINE, label, stem
 from doxa.report.plots import COLOURS, Plot, name_rows, panel_grid, shortened
 from doxa.result import Result
 
@@ -25,6 +25,7 @@ _MOST_BARS = 30
 _MOST_STEPS = 48
 _BLUE, _RED, _GREY = COLOURS[0], COLOURS[4], "#999999"
 Style = dict[str, Any]
+Limits = tuple[float, float]
 _CERTAINTY: Style = {
     "color": _BLUE,
     "marker": "o",
@@ -47,22 +48,34 @@ _FAMILIES: dict[str, Style] = {
         "markerfacecolor": "white",
         "label": "Ideal learner",
     },
+    "time": {"color": COLOURS[5], "marker": "^", "label": "Time"},
+    "sensitivity": {"color": COLOURS[6], "marker": "D", "label": "Sensitivity"},
+    "covariate": {"color": _GREY, "marker": "v", "label": "Covariate"},
     "baseline": {"color": "black", "marker": "x", "label": "No predictor"},
 }
 
 
 def figures(result: Result) -> Iterator[Plot]:
     tables = result.tables
-    rescale = result.summary.get("regression") == "linear"
+    scale = _rating_scale(result)
     unit = "concept" if result.summary["feedback"] == "simultaneous" else "trial of each condition"
     if "ranking" in tables and len(ranked := tables["ranking"].dropna(subset="aic")):
         caption = "Each predictor's AIC above the best model's. Further left is better."
+        if "in_best_set" in ranked:
+            caption += (
+                " Those in bold, on a band, did not fit people reliably worse than the first."
+            )
         yield Plot("ranking", caption, partial(_ranking, ranked), (6.5, 1.1 + 0.17 * len(ranked)))
-        yield from _fit_plots(tables["predictors"], ranked, unit)
+        # A stored result may lack the means, which spare reading every trial.
+        means = tables.get("predictor_means")
+        means = predictor_means(tables["predictors"]) if means is None else means
+        yield from _fit_plots(means, ranked, unit, scale)
     if "joint" in tables and len(terms := tables["joint"].iloc[1:].dropna(subset="beta")) > 1:
         caption = "Standardised coefficients of the joint regression, with 95% intervals."
+        if (terms["family"] == "covariate").any():
+            caption += " A covariate's category is compared with its first."
         yield Plot("joint", caption, partial(_joint, terms), (6.5, 1.3 + 0.28 * len(terms)))
-    yield _curve_plot(tables["curves"], rescale)
+    yield _curve_plot(tables["curves"], scale)
     if "model_accuracy" in tables["curves"]:
         caption = f"People's accuracy against the ideal learner's, at each {unit}."
         caption += " On the dashed line they are equal."
@@ -74,42 +87,38 @@ def figures(result: Result) -> Iterator[Plot]:
         yield Plot("comparison", caption, draw, (4.5, 4.2))
 
 
-def _fit_plots(predictors: pd.DataFrame, ranked: pd.DataFrame, unit: str) -> Iterator[Plot]:
+def _rating_scale(result: Result) -> Limits | None:
+    """The limits of an axis of ratings, unless they are yes or no."""
+    if result.summary.get("regression") != "linear":
+        return None
+    # A stored result may lack the range.
+    ends = pd.Series(result.summary.get("certainty_range") or result.tables["curves"]["certainty"])
+    margin = 0.03 * (ends.max() - ends.min()) or 0.5
+    return ends.min() - margin, ends.max() + margin
+
+
+def _fit_plots(
+    means: pd.DataFrame, ranked: pd.DataFrame, unit: str, scale: Limits | None
+) -> Iterator[Plot]:
     distinct = ranked[ranked["predictor"] != BASELINE]
     distinct = distinct[~distinct["predictor"].map(stem).duplicated()]
     key = distinct.groupby("family").cumcount() < 3
     for name, which, chosen in (
-        (
-            "key-fits",
-            "the best predictors of each family",
-            distinct[key].sort_values("family", kind="stable"),
-        ),
+        ("key-fits", "the best predictors of each family", distinct[key]),
         ("other-fits", "the other predictors", distinct[~key]),
     ):
         if len(chosen):
             caption = (
                 f"Certainty against {which}. Grey dots are means for each {unit}; blue squares "
-                "are their means in five quantiles of the predictor."
+                "are their means in five quantiles of the predictor. Means that share a trend over "
+                "trials line up whether or not people follow the predictor."
             )
-            draw = partial(_fit, _point_means(predictors, chosen["predictor"]))
-            cells = list(zip(chosen["predictor"], chosen["r2"], strict=True))
-            labels = ("", "Mean certainty")
-            yield panel_grid(name, caption, cells, draw, labels, columns=3, share_y=True)
+            draw, cells = partial(_fit, means, scale or _PROPORTIONS), list(chosen.itertuples())
+            labels, columns = ("", "Mean certainty"), 2 if len(cells) == 4 else 3
+            yield panel_grid(name, caption, cells, draw, labels, columns=columns, share_y=True)
 
 
-def _point_means(predictors: pd.DataFrame, names: pd.Series) -> Callable[[], pd.DataFrame]:
-    """Computed when a figure is first drawn, since listing the figures should cost nothing."""
-    columns = ["certainty", *names]
-
-    @functools.cache
-    def means() -> pd.DataFrame:
-        rated = predictors[list({"condition", "trial", *columns})].dropna(subset="certainty")
-        return rated.groupby(["condition", "trial"])[columns].mean()
-
-    return means
-
-
-def _curve_plot(curves: pd.DataFrame, rescale: bool) -> Plot:
+def _curve_plot(curves: pd.DataFrame, scale: Limits | None) -> Plot:
     conditions, by_trial = curves["condition"].unique(), curves["trial"].max() > 1
     shown = conditions[: _MOST_PANELS if by_trial else _MOST_BARS]
     curves = curves[curves["condition"].isin(shown)]
@@ -118,36 +127,30 @@ def _curve_plot(curves: pd.DataFrame, rescale: bool) -> Plot:
         if "certainty" in curves
         else "Mean accuracy"
     )
-    caption += " over trials, by condition." if by_trial else " by condition, with standard errors."
+    caption += " over trials" if by_trial else " with standard errors"
+    caption += ", by condition." if len(conditions) > 1 else "."
     width = -(-curves["trial"].max() // _MOST_STEPS)
     if width > 1:
         caption += f" Each point pools {width} trials."
     if by_trial:
         caption += " The dotted line is an accuracy of one half."
-        caption += " Certainty has its own scale, on the right." if rescale else ""
+        caption += " Certainty has its own scale, on the right." if scale else ""
     if len(shown) < len(conditions):
         caption += f" The first {len(shown)} of {len(conditions):,} conditions are shown."
     if not by_trial:
         measures = [name for name in ("certainty", "accuracy") if name in curves]
-        draw, height = partial(_conditions, curves), 0.8 + 0.3 * len(shown)
+        draw, height = partial(_conditions, curves, scale), 0.8 + 0.3 * len(shown)
         return panel_grid("conditions", caption, measures, draw, height=height, share_y=True)
     pooled = _pooled(curves, width)
-    limits = _limits(pooled["certainty"]) if rescale else None
     cells = list(pooled.groupby(level=0, sort=False))
-    labels = ("Trial", "Proportion" if "certainty" in curves and not rescale else "Accuracy")
-    draw = partial(_curve, curves["trial"].max(), limits, shown[-1])
+    labels = ("Trial", "Proportion" if "certainty" in curves and not scale else "Accuracy")
+    draw = partial(_curve, curves["trial"].max(), scale)
     return panel_grid("curves", caption, cells, draw, labels, share_y=True)
-
-
-def _limits(values: pd.Series) -> tuple[float, float]:
-    margin = 0.05 * (values.max() - values.min()) or 0.5
-    return values.min() - margin, values.max() + margin
 
 
 def _curve(
     trials: int,
-    limits: tuple[float, float] | None,
-    last: str,
+    limits: Limits | None,
     axis: Axes,
     cell: tuple[str, pd.DataFrame],
 ) -> None:
@@ -160,10 +163,11 @@ def _curve(
             axis.plot(points["trial"].to_numpy(), points[name].to_numpy(), **style)
     axis.axhline(0.5, color=_GREY, linewidth=0.6, linestyle=":", zorder=0)
     grid = cast("SubplotSpec", axis.get_subplotspec())
-    axis.set_title(_on_two_lines(condition, 72 // grid.get_gridspec().ncols), y=1)
+    if (columns := grid.get_gridspec().ncols) > 1:
+        axis.set_title(_on_two_lines(condition, 72 // columns), y=1)
     axis.set(ylim=_PROPORTIONS, xlim=(0, trials + 1), yticks=(0, 0.5, 1))
     axis.locator_params(axis="x", integer=True, nbins=4)
-    if limits and (grid.is_last_col() or condition == last):
+    if limits and grid.is_last_col():
         other = axis.twinx()
         other.set(ylim=limits, ylabel="Certainty")
         other.spines["right"].set_visible(True)
@@ -179,11 +183,12 @@ def _pooled(curves: pd.DataFrame, width: int) -> pd.DataFrame:
     return sums / counts.groupby(steps, sort=False).sum()
 
 
-def _conditions(curves: pd.DataFrame, axis: Axes, measure: str) -> None:
+def _conditions(curves: pd.DataFrame, scale: Limits | None, axis: Axes, measure: str) -> None:
     style: Style = _CURVES[measure] | {"label": None, "markersize": 4}
     rows = np.arange(len(curves))
     axis.errorbar(curves[measure], rows, xerr=curves[f"{measure}_se"], linestyle="", **style)
     axis.set_xlabel(f"Mean {measure}")
+    axis.set_xlim(scale if scale and measure == "certainty" else _PROPORTIONS)
     axis.set_yticks(rows, [_on_two_lines(name, 24) for name in curves["condition"]])
     axis.set_ylim(len(curves) - 0.5, -0.5)
 
@@ -195,7 +200,7 @@ def _accuracy(curves: pd.DataFrame, r2: float | None, figure: Figure) -> None:
     axis.plot(ends, ends, "k--", linewidth=0.8)
     axis.set(xlabel="Ideal learner's accuracy", ylabel="People's accuracy")
     axis.set_title("" if r2 is None else f"R² = {r2:.2f}")
-    axis.legend(loc="lower right")
+    figure.legend(loc="outside upper center", ncols=2)
 
 
 def _comparison(points: pd.DataFrame, summary: Mapping[str, Any], figure: Figure) -> None:
@@ -213,13 +218,14 @@ def _comparison(points: pd.DataFrame, summary: Mapping[str, Any], figure: Figure
     figure.legend(loc="outside upper center")
 
 
-def _fit(means: Callable[[], pd.DataFrame], axis: Axes, cell: tuple[str, float]) -> None:
-    name, r2 = cell
-    _scatter(axis, means()[name], means()["certainty"])
+def _fit(means: pd.DataFrame, limits: Limits, axis: Axes, model: Any) -> None:
+    name = model.predictor
+    _scatter(axis, means[name], means["certainty"])
     axis.set_xlabel(_on_two_lines(_title(name), 30))
+    axis.set_ylim(limits)
     axis.locator_params(nbins=4)
-    kind = _FAMILIES[family(name)]["label"]
-    axis.set_title(kind if np.isnan(r2) else f"{kind}, R² = {r2:.2f}", size="medium", y=1)
+    kind = _FAMILIES[model.family]["label"]
+    axis.set_title(f"{kind}, ΔAIC = {model.delta_aic:,.0f}", size="medium", y=1)
 
 
 def _means(axis: Axes, x: pd.Series, y: pd.Series, name: str) -> None:
@@ -239,15 +245,17 @@ def _ranking(ranked: pd.DataFrame, figure: Figure) -> None:
     axis = figure.subplots()
     axis.hlines(range(len(ranked)), 0, ranked["delta_aic"], color=_GREY, linewidth=0.5)
     _dots(axis, ranked, "delta_aic")
+    for row in np.flatnonzero(ranked.get("in_best_set", False)).tolist():
+        axis.axhspan(row - 0.5, row + 0.5, color="#eeeeee", linewidth=0, zorder=0)
+        axis.get_yticklabels()[row].set_fontweight("bold")
     axis.set_xlabel("AIC above the best model")
 
 
 def _joint(terms: pd.DataFrame, figure: Figure) -> None:
     axis = figure.subplots()
-    reach = 1.96 * terms["se"]
-    axis.hlines(
-        range(len(terms)), terms["beta"] - reach, terms["beta"] + reach, color="black", linewidth=1
-    )
+    # A stored result may have only Wald errors.
+    low = terms.get("low", terms["beta"] - 1.96 * terms["se"])
+    axis.hlines(range(len(terms)), low, 2 * terms["beta"] - low, color="black", linewidth=1)
     axis.axvline(0, color=_GREY, linewidth=0.8)
     _dots(axis, terms, "beta")
     axis.set_xlabel("Coefficient, per standard deviation of the predictor")
@@ -255,11 +263,12 @@ def _joint(terms: pd.DataFrame, figure: Figure) -> None:
 
 def _dots(axis: Axes, table: pd.DataFrame, column: str) -> None:
     for kind, style in _FAMILIES.items():
-        if (places := np.flatnonzero(table["family"] == kind)).size:
-            axis.plot(table[column].iloc[places], places, linestyle="", markersize=5, **style)
-    name_rows(axis, map(_title, table["predictor"]), width=40)
+        if (rows := np.flatnonzero(table["family"] == kind)).size:
+            axis.plot(table[column].iloc[rows], rows, linestyle="", markersize=5, **style)
+    names = table["predictor"]
+    name_rows(axis, names.where(table["family"] == "covariate", names.map(_title)), width=40)
     if table["family"].nunique() > 1:
-        axis.figure.legend(loc="outside upper right", ncols=3)
+        axis.figure.legend(loc="outside upper right", ncols=5)
 
 
 def _title(name: str) -> str:

@@ -31,10 +31,10 @@ def hypotheses(trials: Trials, learner: Learner, progress: Progress) -> Hypothes
     grammar, objects = prior(learner.grammar, sequences.features), np.arange(2**sequences.features)
     final = learner.final_evidence(sequences)
     names, condition = trials.names["condition"], trials.codes["condition"]
-    places = (trials.code("condition") * len(objects) + sequences.objects) * 2 + (
+    indices = (trials.code("condition") * len(objects) + sequences.objects) * 2 + (
         sequences.labels > 0
     )
-    seen = np.bincount(places, minlength=2 * len(objects) * len(names)).reshape(len(names), -1, 2)
+    seen = np.bincount(indices, minlength=2 * len(objects) * len(names)).reshape(len(names), -1, 2)
     members = np.split(np.argsort(condition, kind="stable"), np.cumsum(np.bincount(condition))[:-1])
     in_words = functools.cache(lambda table: describe(table, trials.features))
     tables, chances, rows = np.empty(len(condition), np.int64), np.empty(len(condition)), []

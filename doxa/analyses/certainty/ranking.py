@@ -1,15 +1,97 @@
-"""Which predictors explain certainty best: one at a time, together, and person by person."""
+"""Which predictor explains certainty best, and whether that holds across people."""
 
+import math
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import chdtrc, stdtr
 
-from doxa.analyses.certainty.mixed.individuals import individual_aics
-from doxa.analyses.certainty.mixed.regression import UNUSABLE, Fit
+from doxa.analyses.certainty.mixed.regression import UNUSABLE, Fit, independent
 from doxa.analyses.certainty.names import BASELINE, family, stem
+from doxa.numerics.contrasts import design_variance
 
-LEAST_RATINGS = 5
+LEAST_PEOPLE = 5
+LEVEL = 0.05
 _PER_FAMILY = 3
+# Two predictors this alike inflate each other's variance tenfold.
+_ALIKE = 0.95
+# Losses that differ by less than this share are one model's, fitted twice.
+_SAME_LOSS = 1e-7
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """`names` has every model, best first by AIC, and `best_set` those not shown to fit worse.
+
+    `p_within` goes by predictor. With no `winner`, the `obstacle` to naming the first is one of
+    `unfitted`, `baseline`, `few_people`, `no_variation`, `chance` and `reversed`.
+    """
+
+    names: list[str]
+    p_within: dict[str, float]
+    best_set: list[str]
+    obstacle: str
+
+    @property
+    def winner(self) -> str | None:
+        return None if self.obstacle else self.names[0]
+
+    def verdict(self, feedback: str) -> str:
+        """Between people's own behaviour and the ideal learner."""
+        families = [family(name, feedback) for name in self.best_set]
+        if self.winner and set(families) == {"learner"}:
+            return "learner"
+        if self.winner and families[0] == "behavioural" and "learner" not in families:
+            return "behavioural"
+        return "undecided"
+
+
+def rank(fits: Mapping[str, Fit], products: Mapping[str, np.ndarray]) -> Ranking:
+    """`products` has each predictor's sums from `Within`. With none, people gave one rating."""
+    names = best_first(fits)
+    first, p_within = names[0], {}
+    if products:
+        p = 2 * p_above_zero(np.column_stack([s * np.sign(s.sum()) for s in products.values()]))
+        p_within = dict(zip(products, np.minimum(len(p) * p, 1).tolist(), strict=True))
+    if math.isnan(fits[first].aic):
+        obstacle = "unfitted"
+    elif first == BASELINE:
+        obstacle = "baseline"
+    elif products:
+        obstacle = _obstacle_within(fits[first], products[first], p_within[first])
+    else:
+        # The best of many always gains something, hence Bonferroni's correction.
+        gain = max(fits[first].log_likelihood - fits[BASELINE].log_likelihood, 0)
+        obstacle = "" if chdtrc(1, 2 * gain) * (len(fits) - 1) < LEVEL else "baseline"
+    return Ranking(names, p_within, _best_set(names, fits), obstacle)
+
+
+def _obstacle_within(fit: Fit, products: np.ndarray, p: float) -> str:
+    if len(products) < LEAST_PEOPLE:
+        return "few_people"
+    if not products.any():
+        return "no_variation"
+    if p >= LEVEL:
+        return "chance"
+    return "" if np.sign(products.sum()) == fit.direction else "reversed"
+
+
+def _best_set(names: list[str], fits: Mapping[str, Fit]) -> list[str]:
+    fitted = [name for name in names if math.isfinite(fits[name].aic)]
+    if not fitted:
+        return []
+    losses = np.column_stack([fits[name].losses for name in fitted])
+    excess = losses - losses[:, :1]
+    worse = (p_above_zero(excess) < LEVEL / 2) & (excess.sum(0) > _SAME_LOSS * losses.sum(0))
+    return [name for name, out in zip(fitted, worse, strict=True) if not out]
+
+
+def p_above_zero(values: np.ndarray) -> np.ndarray:
+    """One-sided t tests of the means of `values`, (people, tests). ½ where nothing is known."""
+    variance, df = design_variance(values)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.nan_to_num(stdtr(df, -values.sum(axis=0) / np.sqrt(variance)), nan=0.5)
 
 
 def best_first(fits: Mapping[str, Fit]) -> list[str]:
@@ -19,39 +101,25 @@ def best_first(fits: Mapping[str, Fit]) -> list[str]:
     return [names[i] for i in np.argsort(aics, kind="stable")]
 
 
-def usable(fits: Mapping[str, Fit]) -> list[str]:
-    """Those that have coefficients, best first."""
-    return [name for name in best_first(fits) if fits[name].flag not in UNUSABLE]
-
-
 def choose_joint(
-    fits: Mapping[str, Fit], values: Callable[[str], np.ndarray]
-) -> dict[str, np.ndarray]:
-    """The best three of each family, less variants and linear combinations of those taken."""
+    fits: Mapping[str, Fit],
+    values: Callable[[str], np.ndarray],
+    covariates: np.ndarray,
+    feedback: str,
+) -> list[str]:
+    """The best three of each family, less variants, near copies and combinations of those taken."""
     chosen: dict[str, np.ndarray] = {}
-    for name in usable(fits):
-        rivals = [stem(other) for other in chosen if family(other) == family(name)]
-        if name == BASELINE or len(rivals) == _PER_FAMILY or stem(name) in rivals:
+    for name in best_first(fits):
+        rivals = [stem(n) for n in chosen if family(n, feedback) == family(name, feedback)]
+        full = len(rivals) == _PER_FAMILY
+        if name == BASELINE or fits[name].flag in UNUSABLE or full or stem(name) in rivals:
             continue
-        together = chosen | {name: values(name)}
-        if np.linalg.eigvalsh(np.atleast_2d(np.corrcoef(list(together.values()))))[0] > 1e-8:
-            chosen = together
-    return {name: chosen[name] for name in sorted(chosen, key=family)}
-
-
-class People:
-    """The people who can have a regression of their own. Rows are sorted by `participant`."""
-
-    def __init__(self, participant: np.ndarray, certainty: np.ndarray, binary: bool) -> None:
-        starts = np.flatnonzero(np.diff(participant, prepend=-1))
-        counts = np.diff(starts, append=len(participant))
-        varies = np.maximum.reduceat(certainty, starts) > np.minimum.reduceat(certainty, starts)
-        kept = varies & (counts >= LEAST_RATINGS)
-        self.rows = np.flatnonzero(np.repeat(kept, counts))
-        self.bounds = np.append(0, counts[kept]).cumsum().astype(np.uint32)
-        self.certainty, self.binary = certainty[self.rows], binary
-
-    def aics(self, predictor: np.ndarray) -> np.ndarray:
-        if not self.rows.size:
-            return np.empty(0)
-        return individual_aics(self.bounds, predictor.take(self.rows), self.certainty, self.binary)
+        unit = values(name) - fits[name].centres[0]
+        unit /= math.sqrt(unit @ unit)
+        if any(abs(unit @ other) > _ALIKE for other in chosen.values()):
+            continue
+        together = [*covariates, *chosen.values(), unit]
+        gram = np.array([[a @ b for b in together] for a in together])
+        if len(independent(gram)) == len(together):
+            chosen[name] = unit
+    return sorted(chosen, key=lambda name: family(name, feedback))

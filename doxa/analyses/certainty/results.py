@@ -6,65 +6,76 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from doxa.analyses.certainty import wording
-from doxa.analyses.certainty.cautions import cautions
+from doxa.analyses.certainty import text
 from doxa.analyses.certainty.certainty_model import model_of
-from doxa.analyses.certainty.curves import Points, curves_table
-from doxa.analyses.certainty.facts import (
+from doxa.analyses.certainty.curves import curves_table, predictor_means, squared_correlations
+from doxa.analyses.certainty.fitted import Fitted
+from doxa.analyses.certainty.mixed.regression import Fit
+from doxa.analyses.certainty.names import BASELINE, family
+from doxa.analyses.certainty.notes import fit_notes, table_notes
+from doxa.analyses.certainty.ranking import Ranking
+from doxa.analyses.certainty.study import Study
+from doxa.analyses.certainty.summary import (
     describe_design,
     describe_learner,
+    describe_ranking,
     describe_slope,
     describe_spread,
 )
-from doxa.analyses.certainty.findings import Findings
-from doxa.analyses.certainty.mixed.regression import Fit
-from doxa.analyses.certainty.names import family
-from doxa.analyses.certainty.ranking import best_first, usable
-from doxa.analyses.certainty.study import Study
+from doxa.analyses.certainty.warnings import fit_warnings, joint_warnings
 from doxa.result import Result
 
 Values = Mapping[str, np.ndarray]
 
 
-def result_of(study: Study, found: Findings) -> Result:
+def result_of(study: Study, found: Fitted) -> Result:
     tables = _tables(study, found)
-    summary, best = _summary(study, found, tables), next(iter(usable(found.fits)), None)
+    groups = study.regressions.groups if study.ratings else None
+    summary = describe_ranking(study, found) | describe_design(study, groups)
+    summary |= _other_facts(study, found, tables)
+    others = {"the joint regression": found.joint, "the test of accuracy": found.accuracy}
+    fits = found.fits | {name: fit for name, fit in others.items() if fit}
+    warnings = list(fit_warnings(study, found, fits))
+    if found.joint:
+        warnings += joint_warnings(tables["joint"])
     return Result(
-        finding=wording.finding(study, found, summary),
-        methods=wording.methods(study, found),
+        finding=text.finding(study, found, summary),
+        methods=text.methods(study, found),
         summary=summary,
-        warnings=cautions(study, found, tables),
+        warnings=warnings,
+        notes=[*fit_notes(study, fits, groups), *table_notes(study, found, tables)],
         tables=tables,
-        models={"certainty": model_of(study, found, best)} if best or found.learner else {},
+        models={"certainty": model_of(study, found)} if found.model or found.learner else {},
     )
 
 
-def _tables(study: Study, found: Findings) -> dict[str, pd.DataFrame]:
-    every = Points(study.trials, slice(None), study.simultaneous)
-    rated = Points(study.trials, study.rated, study.simultaneous)
+def _tables(study: Study, found: Fitted) -> dict[str, pd.DataFrame]:
     made, values = {}, {name: study.predictor(name, found.values) for name in study.predictors}
-    if found.fits:
-        made["ranking"] = _ranking(study, found, values, rated)
+    predictors = _predictors(study, values | found.values)
+    curves = curves_table(study.trials, study.ratings, study.simultaneous, found.values)
+    if found.ranking:
+        means = predictor_means(predictors)
+        made["ranking"] = _ranking(study, found.fits, found.ranking, means)
     if found.joint:
         made["joint"] = _joint(study, found.joint_names, values, found.joint)
-    if any(aics.size for aics in found.person_aics.values()):
-        made["individual_ranking"] = _individual_ranking(found)
+    if found.ranking and found.person_aics[BASELINE].size:
+        made["individual_ranking"] = _individual_ranking(study, found, found.ranking.names)
     if found.accuracy:
-        made["accuracy"] = _accuracy(study, found.values["model_accuracy"], found.accuracy, every)
+        made["accuracy"] = _accuracy(study, found.values["model_accuracy"], found.accuracy, curves)
     if found.hypotheses:
         made["hypotheses"] = found.hypotheses.by_condition
         made["sequences"] = found.hypotheses.by_sequence
-    made["curves"] = curves_table(study.trials, every, rated, study.certainty, found.values)
+    made["curves"] = curves
     if study.comparison:
         made["comparison"] = study.comparison.table
-    made["predictors"] = _predictors(study, values | found.values)
-    return made
+    if found.ranking:
+        made["predictor_means"] = means
+    return made | {"predictors": predictors}
 
 
-def _summary(study: Study, found: Findings, made: Mapping[str, pd.DataFrame]) -> dict[str, Any]:
+def _other_facts(study: Study, found: Fitted, made: Mapping[str, pd.DataFrame]) -> dict[str, Any]:
     trials = study.trials
     facts = {
-        **describe_design(study),
         "sequences": len(trials.sequences.lengths),
         "unanswered": (~trials.answered).sum(),
         "accuracy": trials.sequences.correct.mean(),
@@ -78,39 +89,40 @@ def _summary(study: Study, found: Findings, made: Mapping[str, pd.DataFrame]) ->
     if found.accuracy:
         test = made["accuracy"].iloc[0]
         facts |= {f"accuracy_{name}": test[name] for name in ("beta", "p", "r2")}
-    ranked = [name for name in best_first(found.fits) if np.isfinite(found.fits[name].aic)]
-    if ranked:
-        facts |= {"best_predictor": ranked[0], "best_family": family(ranked[0])}
-        if np.isfinite(r2 := made["ranking"]["r2"][0]):
-            facts["best_r2"] = r2
-    for kind in ("behavioural", "learner"):
-        if best := next((name for name in ranked if family(name) == kind), None):
-            facts[f"best_{kind}"] = best
+    if found.ranking:
+        facts["certainty_range"] = [study.ratings.certainty.min(), study.ratings.certainty.max()]
+        ranked = made["ranking"].dropna(subset="aic").drop_duplicates("family")
+        firsts = dict(zip(ranked["family"], ranked["predictor"], strict=True))
+        facts |= {f"best_{k}": firsts[k] for k in ("behavioural", "learner") if k in firsts}
     if study.comparison:
         facts |= {name: r2 for name, r2 in study.comparison.r2().items() if np.isfinite(r2)}
     return facts
 
 
-def _ranking(study: Study, found: Findings, values: Values, points: Points) -> pd.DataFrame:
-    names = best_first(found.fits)
-    fits, none = [found.fits[name] for name in names], np.zeros(len(study.trials.sequences))
+def _ranking(
+    study: Study, by_name: Mapping[str, Fit], ranking: Ranking, means: pd.DataFrame
+) -> pd.DataFrame:
+    names = ranking.names
+    fits = [by_name[name] for name in names]
     aic = np.array([fit.aic for fit in fits])
-    predictors = (study.of_rated(values.get(name, none)) for name in names)
+    r2 = squared_correlations(means.reindex(columns=names), means["certainty"])
     return pd.DataFrame(
         {
             "predictor": names,
-            "family": [family(name) for name in names],
+            "family": [family(name, study.feedback) for name in names],
             "aic": aic,
             "delta_aic": np.maximum(aic - aic[0], 0),
+            "in_best_set": [name in ranking.best_set for name in names],
+            "p_within": [ranking.p_within.get(name, np.nan) for name in names],
             "log_likelihood": np.array([fit.log_likelihood for fit in fits]),
-            **_regression_columns(fits, points.r2(predictors, study.certainty)),
+            **_regression_columns(study, fits, r2),
         }
     )
 
 
-def _regression_columns(fits: list[Fit], r2: np.ndarray) -> dict[str, Any]:
+def _regression_columns(study: Study, fits: list[Fit], r2: np.ndarray) -> dict[str, Any]:
     rows = [
-        {**describe_slope(fit), "r2": own, **describe_spread(fit)}
+        {**describe_slope(fit, study.robust), "r2": own, **describe_spread(fit)}
         for fit, own in zip(fits, r2, strict=True)
     ]
     numbers = {name: np.array([row[name] for row in rows]) for name in rows[0]}
@@ -118,24 +130,24 @@ def _regression_columns(fits: list[Fit], r2: np.ndarray) -> dict[str, Any]:
 
 
 def _joint(study: Study, names: list[str], values: Values, fit: Fit) -> pd.DataFrame:
-    terms = ["intercept", *names]
-    correlations = np.corrcoef([study.of_rated(values[name]) for name in names])
-    return pd.DataFrame(
+    covariates, tests = [term.name for term in study.regressions.terms], fit.tests(study.robust)
+    columns = [*(study.ratings.of(values[name]) for name in names), *study.regressions.covariates]
+    families = [family(name, study.feedback) for name in ("intercept", *names)]
+    table = pd.DataFrame(
         {
-            "predictor": terms,
-            "family": [family(term) for term in terms],
-            "beta": fit.coefficients,
-            "se": fit.errors,
-            "z": fit.coefficients / fit.errors,
-            "p": fit.p,
-            "vif": np.append(np.nan, np.linalg.inv(np.atleast_2d(correlations)).diagonal()),
-            "flag": [fit.flag] * len(terms),
+            "predictor": ["intercept", *names, *covariates],
+            "family": families + ["covariate"] * len(covariates),
+            **tests,
+            "se_model": fit.model_errors,
+            "vif": np.append(np.nan, np.linalg.inv(np.atleast_2d(np.corrcoef(columns))).diagonal()),
+            "flag": fit.flag,
         }
     )
+    table.insert(table.columns.get_loc("p"), "z", table["beta"] / table["se"])
+    return table
 
 
-def _individual_ranking(found: Findings) -> pd.DataFrame:
-    names = best_first(found.fits)
+def _individual_ranking(study: Study, found: Fitted, names: list[str]) -> pd.DataFrame:
     aics = np.array([found.person_aics[name] for name in names])
     # Variants of a predictor often tie for one person, and rounding must not part them.
     excess = np.round(aics - aics.min(axis=0), 4)
@@ -146,7 +158,7 @@ def _individual_ranking(found: Findings) -> pd.DataFrame:
         {
             "rank": np.arange(1, len(names) + 1),
             "predictor": [names[i] for i in order],
-            "family": [family(names[i]) for i in order],
+            "family": [family(names[i], study.feedback) for i in order],
             "mean_rank": mean_rank[order],
             "share_best": (best / best.sum(axis=0)).mean(axis=1)[order],
             "aic": aics.sum(axis=1)[order],
@@ -156,11 +168,12 @@ def _individual_ranking(found: Findings) -> pd.DataFrame:
     )
 
 
-def _accuracy(study: Study, model: np.ndarray, fit: Fit, points: Points) -> pd.DataFrame:
+def _accuracy(study: Study, model: np.ndarray, fit: Fit, curves: pd.DataFrame) -> pd.DataFrame:
     correct = study.trials.sequences.correct
     means = {"n": len(correct), "accuracy": correct.mean(), "model_accuracy": model.mean()}
     columns = {name: np.array([value]) for name, value in means.items()}
-    return pd.DataFrame(columns | _regression_columns([fit], points.r2([model], correct)))
+    r2 = squared_correlations(curves[["model_accuracy"]], curves["accuracy"])
+    return pd.DataFrame(columns | _regression_columns(study, [fit], r2))
 
 
 def _predictors(study: Study, values: Values) -> pd.DataFrame:
@@ -169,9 +182,9 @@ def _predictors(study: Study, values: Values) -> pd.DataFrame:
     columns = {**trials.keys(rows), "trial": sequences.position[rows] + 1}
     if not study.simultaneous:
         columns["source_trial"] = trials.numbers
-    if study.rated.size:
+    if study.ratings:
         certainty = np.full(len(sequences), np.nan)
-        certainty[study.rated] = study.certainty
+        certainty[study.ratings.rows] = study.ratings.certainty
         columns["certainty"] = certainty[rows]
     columns |= {name: values[name][rows] for name in study.predictors if name != "trial"}
     if "model_accuracy" in values:
@@ -179,4 +192,5 @@ def _predictors(study: Study, values: Values) -> pd.DataFrame:
         columns["model_accuracy"] = (
             sequences.totals(model) / sequences.lengths if study.simultaneous else model
         )
-    return pd.DataFrame(columns)
+    # Nothing changes the arrays, and a copy would double the memory of the largest table.
+    return pd.DataFrame(columns, copy=False)

@@ -31,7 +31,7 @@ class Sequences:
 
     @functools.cached_property
     def position(self) -> np.ndarray:
-        """Each trial's place in its sequence, from 0."""
+        """Each trial's index in its sequence, from 0."""
         return np.arange(len(self)) - self.spread(self.bounds[:-1])
 
     @functools.cached_property

@@ -3,19 +3,20 @@
 import functools
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from doxa.analyses.certainty.comparison import Comparison, compare
+from doxa.analyses.certainty.covariates import count_terms
 from doxa.analyses.certainty.declaration import feature_names
 from doxa.analyses.certainty.learner.fitting import fit_learner
 from doxa.analyses.certainty.learner.learner import Learner
-from doxa.analyses.certainty.mixed.groups import Groups, group_rows
-from doxa.analyses.certainty.mixed.regression import Fit, Regression
-from doxa.analyses.certainty.names import BASELINE, BEHAVIOURAL, LEARNER, SIMULTANEOUS
+from doxa.analyses.certainty.names import BASELINE, FACTORS, predictor_names
 from doxa.analyses.certainty.predictors import predictor
-from doxa.analyses.certainty.ranking import People
+from doxa.analyses.certainty.ratings import Ratings, read_ratings
+from doxa.analyses.certainty.regressions import Regressions
 from doxa.analyses.certainty.trials import (
     Trials,
     feature_values,
@@ -43,14 +44,15 @@ _MOST_SECONDS_FOR_REGRESSION = 30
 
 @dataclass(frozen=True)
 class Study:
-    """`certainty` has the rating of each trial in `rated`. `alpha` and `beta` are None to fit.
+    """`alpha` and `beta` are None to fit. `no_learner` says why there is none, if so.
 
-    `no_learner` says why there is none, and is empty if there is one.
+    `factors` have random intercepts in the ranking, and `model_factors` in the model that predicts.
     """
 
     trials: Trials
-    rated: np.ndarray
-    certainty: np.ndarray
+    ratings: Ratings
+    factors: list[str]
+    model_factors: list[str]
     feedback: str
     grammar: str
     alpha: float | None
@@ -64,62 +66,51 @@ class Study:
         return self.feedback == "simultaneous"
 
     @property
+    def robust(self) -> bool:
+        """Whether errors are clustered by person. With one rating each, they need not be."""
+        return not self.simultaneous
+
+    @property
     def fits_learner(self) -> bool:
         return not self.no_learner and None in (self.alpha, self.beta)
 
-    @functools.cached_property
-    def binary(self) -> bool:
-        return bool(((self.certainty == 0) | (self.certainty == 1)).all())
-
     @property
     def predictors(self) -> list[str]:
-        """Those that the design has."""
-        names = [*BEHAVIOURAL, *(() if self.no_learner else LEARNER)]
-        return [name for name in names if not self.simultaneous or name in SIMULTANEOUS]
+        return predictor_names(self.feedback, not self.no_learner)
 
     @property
     def models(self) -> list[str]:
         """The names of the regressions."""
-        return [*self.predictors, BASELINE] if self.rated.size else []
+        return [*self.predictors, BASELINE] if self.ratings else []
 
     @functools.cached_property
-    def groups(self) -> Groups:
-        """Of the rated trials."""
-        return self._group(self.rated)
-
-    @functools.cached_property
-    def all_groups(self) -> Groups:
-        everything = len(self.rated) == len(self.trials.sequences)
-        return self.groups if everything else self._group(slice(None))
-
-    @functools.cached_property
-    def regression(self) -> Regression:
-        return Regression(self.certainty, self.groups, self.binary)
-
-    @functools.cached_property
-    def people(self) -> People:
-        return People(self.trials.code("participant")[self.rated], self.certainty, self.binary)
+    def regressions(self) -> Regressions:
+        return Regressions(
+            self.trials, self.ratings, self.factors, self.model_factors, self.simultaneous
+        )
 
     @functools.cached_property
     def work(self) -> Work:
         sequences, learns = self.trials.sequences, not self.no_learner
         conditions = len(self.trials.names["condition"])
         states = len(sequences.lengths) if self.simultaneous else len(sequences)
+        ranked, kept = (
+            {name: self.trials.codes[name] for name in factors}
+            for factors in (self.factors, self.model_factors)
+        )
+        sizes = len(self.ratings), self.ratings.binary, count_terms(self.ratings.covariates)
         return Work(
             fitting=fitting_seconds(sequences) if self.fits_learner else 0,
             predictors=predictor_seconds(states, sequences.features, self.top),
             hypotheses=hypothesis_seconds(sequences, conditions) if learns else 0,
-            accuracy=regression_seconds(self.all_groups, True) if learns else 0,
-            regression=regression_seconds(self.groups, self.binary) if self.rated.size else 0,
+            accuracy=regression_seconds(ranked, len(sequences), True) if learns else 0,
+            regression=regression_seconds(ranked, *sizes) if self.ratings else 0,
+            model=regression_seconds(kept, *sizes) if self.ratings else 0,
         )
 
     def predictor(self, name: str, learned: Mapping[str, np.ndarray]) -> np.ndarray:
         """At every trial. `learned` has the learner's predictors."""
         return predictor(name, self.trials.sequences, self.feedback, learned)
-
-    def of_rated(self, values: np.ndarray) -> np.ndarray:
-        """Those of the rated trials, with no copy if all are."""
-        return values if len(values) == len(self.rated) else values[self.rated]
 
     def learn(self, progress: Progress) -> tuple[Learner, bool]:
         """The learner with α and β fitted, and whether their search converged."""
@@ -128,15 +119,7 @@ class Study:
         return Learner(self.grammar, best.alpha, best.beta, self.top), best.converged
 
     def when_rated(self, name: str, learned: Mapping[str, np.ndarray]) -> np.ndarray:
-        return self.of_rated(self.predictor(name, learned))
-
-    def regress(self, name: str, rated: np.ndarray) -> Fit:
-        return self.regression.fit([] if name == BASELINE else [rated])
-
-    def _group(self, rows: np.ndarray | slice) -> Groups:
-        return group_rows(
-            {key: self.trials.code(key)[rows] for key in ("participant", "condition")}
-        )
+        return self.ratings.of(self.predictor(name, learned))
 
 
 def read_study(request: Request) -> Study:
@@ -148,27 +131,43 @@ def read_study(request: Request) -> Study:
             table="trials",
             column="response" if "label" in frame else "correct",
         )
-    features = feature_names(frame.columns, params["features"])
-    no_learner = _why_no_learner(frame, features, params["grammar"])
+    features = feature_names(frame.columns, params)
+    no_learner = _why_no_learner(frame, features, params)
     trials = read_trials("trials", frame, [] if no_learner else features)
-    certainty, simultaneous = np.full(len(frame), np.nan), params["feedback"] == "simultaneous"
+    simultaneous = params["feedback"] == "simultaneous"
     if "certainty" in frame:
         certainty = read_certainty("trials", frame, trials, simultaneous)
+    else:
+        certainty = np.full(len(frame), np.nan)
     if not trials.answered.any():
         column = "response" if "response" in frame else "correct"
         message = (
             f"Table 'trials', column {column!r} is empty: no trial has a response. Fill it in."
         )
         raise InputError(message, table="trials", column=column)
-    rated = np.flatnonzero(~np.isnan(certainty)).astype(np.int32)
-    settings = {name: params[name] for name in ("feedback", "grammar", "alpha", "beta", "top")}
+    ratings = read_ratings(frame, trials, certainty, params["covariates"] or [], simultaneous)
+    named = [name for name in FACTORS if name in (params["random_intercepts"] or [])]
+    usual = ["participant", "condition"] if len(trials.names["condition"]) > 1 else ["participant"]
+    several = not simultaneous and _has_several_sequences(trials, ratings)
     other = request.tables.get("other_trials")
-    comparison = None if other is None else compare(trials, certainty, other, simultaneous)
     study = Study(
-        trials, rated, certainty[rated], no_learner=no_learner, comparison=comparison, **settings
+        trials,
+        ratings,
+        factors=named or (["participant", "sequence"] if several else usual),
+        model_factors=named or usual,
+        no_learner=no_learner,
+        comparison=None if other is None else compare(trials, certainty, other, simultaneous),
+        **{name: params[name] for name in ("feedback", "grammar", "alpha", "beta", "top")},
     )
     _refuse_too_much(study)
     return study
+
+
+def _has_several_sequences(trials: Trials, ratings: Ratings) -> bool:
+    """Whether anyone has, and their intercepts can be told from the single ratings' noise."""
+    bounds = trials.sequences.bounds.astype(ratings.rows.dtype)
+    rows = np.diff(np.searchsorted(ratings.rows, bounds) if ratings else bounds)
+    return bool(np.bincount(trials.codes["participant"], rows > 0).max() > 1 and rows.max() > 1)
 
 
 def _refuse_too_much(study: Study) -> None:
@@ -187,7 +186,13 @@ def _refuse_too_much(study: Study) -> None:
             f"and there are {trials:,}. Leave out 'top': the exact learner is much faster.",
             parameter="top",
         )
-    if max(work.regression, work.accuracy) > _MOST_SECONDS_FOR_REGRESSION:
+    if max(work.regression, work.accuracy, work.model) > _MOST_SECONDS_FOR_REGRESSION:
+        if study.ratings.covariates:
+            raise LimitError(
+                f"{len(study.ratings):,} ratings with these groups and covariates are too many for "
+                "the mixed regressions. Give fewer covariates, or use 'where' to take fewer rows.",
+                parameter="covariates",
+            )
         names = study.trials.names
         raise LimitError(
             f"{len(names['participant']):,} participants crossed with {len(names['condition']):,} "
@@ -196,7 +201,10 @@ def _refuse_too_much(study: Study) -> None:
         )
 
 
-def _why_no_learner(frame: pd.DataFrame, features: list[str], grammar: str) -> str:
+def _why_no_learner(frame: pd.DataFrame, features: list[str], params: Mapping[str, Any]) -> str:
+    grammar = params["grammar"]
+    if params["feedback"] == "none":
+        return "without feedback it has nothing to learn from"
     if not features:
         return "it needs the objects' features, in columns named feature… or listed in 'features'"
     if "label" not in frame:

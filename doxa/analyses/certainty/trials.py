@@ -16,10 +16,10 @@ KEYS = ("participant", "condition", "run")
 
 @dataclass(frozen=True)
 class Trials:
-    """A table's trials, sorted into sequences. `order` gives each one's place in the table.
+    """A table's trials, sorted into sequences. `order` gives each one's index in the table.
 
-    `codes` holds each sequence's participant, condition and run, as places in `names`. `numbers`
-    are the table's own trial numbers, and `features` names each feature's two values.
+    `codes` holds each sequence's own index, and its participant, condition and run as indices into
+    `names`. `numbers` are the table's trial numbers, and `features` names each one's two values.
     `disputed` counts the rows whose `correct` overruled a label and response that say otherwise.
     """
 
@@ -33,7 +33,7 @@ class Trials:
     disputed: int
 
     def code(self, key: str) -> np.ndarray:
-        """Each trial's participant, condition or run."""
+        """Each trial's participant, condition, run or sequence."""
         return self.sequences.spread(self.codes[key])
 
     def text(self, key: str, codes: np.ndarray) -> pd.api.extensions.ExtensionArray:
@@ -63,14 +63,15 @@ def read_trials(table: str, frame: pd.DataFrame, features: Sequence[str]) -> Tri
     objects, values = np.zeros(len(frame), np.int8), {}
     for bit, name in enumerate(features):
         column, values[name] = feature_values(table, frame, name)
-        objects |= column[order] << bit
+        objects |= column[order].astype(np.int8) << bit
     labels = _signs(frame, "label")[order] if features else np.zeros(len(frame), np.int8)
     sequences = Sequences(bounds, signs > 0, len(features), objects, labels, labels * signs)
-    codes = {key: column[order[bounds[:-1]]] for key, column in codes.items()}
+    codes = {key: column[order[bounds[:-1]]].astype(np.int64) for key, column in codes.items()}
+    codes["sequence"] = np.arange(len(bounds) - 1)
     numbers = frame["trial"].to_numpy()[order]
     return Trials(
         sequences,
-        order.astype(np.int32),
+        order,
         numbers,
         signs != 0,
         codes,
@@ -99,54 +100,68 @@ def read_certainty(
     table: str, frame: pd.DataFrame, trials: Trials, simultaneous: bool
 ) -> np.ndarray:
     """Each sorted trial's rating, or NaN. A simultaneous sequence has one, at its start."""
-    certainty, sequences = frame["certainty"].to_numpy()[trials.order], trials.sequences
+    certainty = frame["certainty"].to_numpy()[trials.order]
     if simultaneous:
-        rating = sequences.spread(np.fmax.reduceat(certainty, sequences.bounds[:-1]))
-        why = (
-            "differs from another rating in its sequence, and with simultaneous feedback there is "
-            "one. Give it once or repeat it, or choose another 'feedback'."
-        )
-        refuse_rows(table, frame, "certainty", _unsorted(certainty < rating, trials.order), why)
-        certainty = np.where(sequences.position == 0, rating, np.nan)
-    given = certainty[~np.isnan(certainty)]
-    if not given.size or given.min() == given.max():
-        fault = "has the same value in every row" if given.size else "is empty"
+        certainty = once_per_sequence(table, frame, "certainty", trials, certainty)
+    low, high = np.fmin.reduce(certainty), np.fmax.reduce(certainty)
+    if not low < high:
+        fault = "has the same value in every row" if low == high else "is empty"
         raise InputError(
             f"Table {table!r}, column 'certainty' {fault}. A certainty that never varies leaves "
             "nothing to explain: check the column, or remove it to study accuracy alone.",
             table=table,
             column="certainty",
         )
-    # Beyond these, squares overflow or vanish.
-    if not 1e-100 < np.abs(given).max() < 1e100:
-        extreme = np.abs(frame["certainty"].to_numpy()) == np.abs(given).max()
-        why = "is too large or too small to be a rating. Correct it, or rescale the column."
-        refuse_rows(table, frame, "certainty", extreme, why)
+    refuse_extremes(table, frame, "certainty", certainty)
     return certainty
+
+
+def once_per_sequence(
+    table: str, frame: pd.DataFrame, name: str, trials: Trials, values: np.ndarray
+) -> np.ndarray:
+    """The sorted `values` of a column, with each sequence's one at its start and NaN elsewhere."""
+    sequences = trials.sequences
+    largest = sequences.spread(np.fmax.reduceat(values, sequences.bounds[:-1]))
+    why = (
+        "differs from another value in its sequence, and with simultaneous feedback there is "
+        "one. Give it once or repeat it, or choose another 'feedback'."
+    )
+    refuse_rows(table, frame, name, _unsorted(values < largest, trials.order), why)
+    return np.where(sequences.position == 0, largest, np.nan)
+
+
+def refuse_extremes(table: str, frame: pd.DataFrame, name: str, values: np.ndarray) -> None:
+    """Numbers whose squares would overflow or vanish."""
+    largest = max(np.fmax.reduce(values), -np.fmin.reduce(values))
+    if largest > 1e100 or 0 < largest < 1e-100:
+        why = "is too large or too small to regress. Correct it, or rescale the column."
+        refuse_rows(table, frame, name, frame[name].abs() == largest, why)
 
 
 def _coded(frame: pd.DataFrame, name: str) -> tuple[np.ndarray, list[str]]:
     if name not in frame:
-        return np.zeros(len(frame), np.int64), ["1" if name == "run" else ""]
+        return np.zeros(len(frame), np.int8), ["1" if name == "run" else ""]
     column = frame[name].array
-    return column.codes.astype(np.int64), column.categories.tolist()
+    return column.codes, column.categories.tolist()
 
 
 def _sort(
     table: str, frame: pd.DataFrame, codes: dict[str, np.ndarray]
 ) -> tuple[np.ndarray, np.ndarray]:
-    sizes = [int(codes[key].max()) + 1 for key in KEYS]
-    sequence = np.ravel_multi_index([codes[key] for key in KEYS], sizes)
     numbers = frame["trial"].to_numpy()
-    order = np.lexsort((numbers, sequence))
-    begins = np.diff(sequence[order], prepend=-1) != 0
-    repeated = ~begins & (np.diff(numbers[order], prepend=0) == 0)
+    order = np.lexsort((numbers, *(codes[key] for key in reversed(KEYS)))).astype(np.int32)
+    begins = np.logical_or.reduce([_changes(codes[key][order]) for key in KEYS])
+    repeated = ~begins & ~_changes(numbers[order])
     why = (
         "is a duplicate trial number within one participant, condition and run. Remove the "
         "repeat, number the trials through, or tell the sequences apart in the column 'run'."
     )
     refuse_rows(table, frame, "trial", _unsorted(repeated, order), why)
     return order, np.append(np.flatnonzero(begins), len(order))
+
+
+def _changes(values: np.ndarray) -> np.ndarray:
+    return np.append(True, values[1:] != values[:-1])
 
 
 def _correctness(table: str, frame: pd.DataFrame) -> np.ndarray:
@@ -169,9 +184,9 @@ def _disputed(frame: pd.DataFrame) -> int:
     if any(name not in frame or frame[name].dtype != "category" for name in ("label", "response")):
         return 0
     (labels, names), (responses, given) = _coded(frame, "label"), _coded(frame, "response")
-    places = {name.casefold(): code for code, name in enumerate(names)}
+    indices = {name.casefold(): code for code, name in enumerate(names)}
     label, response = (
-        np.array([*(places.get(text.casefold(), -1) for text in texts), -1])[codes]
+        np.array([*(indices.get(text.casefold(), -1) for text in texts), -1])[codes]
         for texts, codes in ((names, labels), (given, responses))
     )
     stated = _signs(frame, "correct")
@@ -182,7 +197,7 @@ def _disputed(frame: pd.DataFrame) -> int:
 def _signs(frame: pd.DataFrame, name: str) -> np.ndarray:
     if name not in frame:
         return np.zeros(len(frame), np.int8)
-    return (2 * frame[name].to_numpy(float, na_value=0.5) - 1).astype(np.int8)
+    return (2 * frame[name].to_numpy(np.float32, na_value=0.5) - 1).astype(np.int8)
 
 
 def _unsorted(values: np.ndarray, order: np.ndarray) -> np.ndarray:

@@ -1,22 +1,27 @@
 """Rough seconds on one core, from sizes alone. They cut a job into shards, and bound it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
-from doxa.analyses.certainty.mixed.groups import Groups
+from doxa.analyses.certainty.mixed.groups import group_rows
 from doxa.analyses.certainty.sequences import Sequences
 
 
 @dataclass(frozen=True)
 class Work:
-    """`fitting` and `predictors` are the learner's. `regression` is one of the ranking's."""
+    """`fitting` and `predictors` are the learner's.
+
+    `regression` is one of the ranking's, and `model` the one that is kept for predictions.
+    """
 
     fitting: float
     predictors: float
     hypotheses: float
     accuracy: float
     regression: float
+    model: float
 
     def total(self, regressions: int) -> float:
         learner = self.fitting + self.predictors + self.hypotheses + self.accuracy
@@ -26,7 +31,8 @@ class Work:
 def fitting_seconds(sequences: Sequences) -> float:
     if sequences.features == 4:
         return 4e-5 * len(sequences)
-    return 2.5e-6 * len(sequences) + 8e-9 * int(np.minimum(sequences.position, 300).sum())
+    lengths = sequences.lengths
+    return 2.5e-6 * len(sequences) + 8e-9 * float(lengths @ np.minimum(lengths / 2, 300))
 
 
 def predictor_seconds(states: int, features: int, top: int | None) -> float:
@@ -42,13 +48,15 @@ def hypothesis_seconds(sequences: Sequences, conditions: int) -> float:
     return each * (30 if sequences.features == 4 else 2)
 
 
-def regression_seconds(groups: Groups, binary: bool) -> float:
-    cells = groups.cells
+def regression_seconds(
+    factors: Mapping[str, np.ndarray], rows: int, binary: bool, covariates: int = 0
+) -> float:
+    """`factors` has each sequence's levels, which give the same cells as each row's would."""
+    cells, terms = group_rows(factors).cells, 1 + covariates / 2
     pairs = 1e-9 * float(np.square(np.diff(cells.starts), dtype=float).sum())
     if cells.dense:
         pairs = 5e-11 * cells.majors * cells.minors**2
     factorising = pairs + 2e-8 * len(cells.major) + 4e-11 * cells.crossed * cells.minors**3
-    rows = len(groups.order)
     if binary:
-        return 2.5e-3 + 3e-7 * rows + 90 * factorising
-    return 5e-4 + 3e-8 * rows + 30 * factorising
+        return (2.5e-3 + 4e-7 * rows * terms + 90 * factorising) * terms**0.5
+    return 8e-4 + 7e-8 * rows * terms + 30 * factorising

@@ -45,8 +45,8 @@ def final_balances(sequences: Sequences, memory: np.ndarray) -> np.ndarray:
     weights = (
         sequences.labels * memory[sequences.spread(sequences.lengths - 1) - sequences.position]
     )
-    places = sequences.objects.astype(int) * count + sequences.spread(np.arange(count))
-    return np.bincount(places, weights, objects * count).reshape(objects, count)
+    indices = sequences.objects.astype(int) * count + sequences.spread(np.arange(count))
+    return np.bincount(indices, weights, objects * count).reshape(objects, count)
 
 
 def responding_states(sequences: Sequences, simultaneous: bool) -> np.ndarray:

@@ -77,26 +77,26 @@ class ResponseLikelihood:
         self.responses = sequences.responses[answered]
         renamed = np.c_[: last + 1] ^ (sequences.objects[answered] ^ last)
         states = responding_states(sequences, simultaneous)[answered]
-        self.places = renamed * (len(sequences) + 1) + states
+        self.indices = renamed * (len(sequences) + 1) + states
 
     def across(self, alphas: tuple[float, ...], beta: float) -> dict[tuple[float, float], float]:
         balance = self._balance(self.ages**-beta)
         return {(alpha, beta): self._sum(alpha, balance)[0] for alpha in alphas}
 
-    def with_slopes(self, alpha: float, beta: float) -> tuple[float, np.ndarray]:
-        """The slopes are [α and β, responses]: those of each response's log probability."""
+    def with_gradients(self, alpha: float, beta: float) -> tuple[float, np.ndarray]:
+        """The gradients are [α and β, responses]: those of each response's log probability."""
         memory = self.ages**-beta
         return self._sum(alpha, self._balance(memory), self._balance(-np.log(self.ages) * memory))
 
     def _balance(self, memory: np.ndarray) -> np.ndarray:
-        return balances(self.sequences, memory).take(self.places)
+        return balances(self.sequences, memory).take(self.indices)
 
     def _sum(
         self, alpha: float, balance: np.ndarray, by_beta: np.ndarray | None = None
     ) -> tuple[float, np.ndarray]:
         side, half = half_count(balance), len(balance) // 2
         mass, member = self.prior.mass.reshape(side, side), bits(half)[-1]
-        value, slopes = 0.0, np.empty((2, len(self.responses)))
+        value, gradients = 0.0, np.empty((2, len(self.responses)))
         for block in blocks(len(self.responses), side):
             responses = self.responses[block]
             high, low = likelihoods(strength(alpha) * balance[:, block])
@@ -114,10 +114,10 @@ class ResponseLikelihood:
             covariances = np.concatenate([bits(half) @ part for part in halves])
             by_belongs = alpha * responses / (chance * total)
             by_strength = np.einsum("os,os->s", covariances, balance[:, block]) * by_belongs
-            slopes[0, block] = lean / chance + by_strength * (2 / (1 - alpha**2))
+            gradients[0, block] = lean / chance + by_strength * (2 / (1 - alpha**2))
             by_decay = np.einsum("os,os->s", covariances, by_beta[:, block]) * by_belongs
-            slopes[1, block] = by_decay * strength(alpha)
-        return value, slopes
+            gradients[1, block] = by_decay * strength(alpha)
+        return value, gradients
 
 
 def _climb(
@@ -131,15 +131,15 @@ def _climb(
     @functools.lru_cache(maxsize=1)
     def at(alpha: float, beta: float) -> tuple[float, np.ndarray]:
         progress(1 - 0.75 ** next(steps))
-        return likelihood.with_slopes(alpha, beta)
+        return likelihood.with_gradients(alpha, beta)
 
-    # The slopes' squares estimate the information, which makes a unit about a standard error.
+    # The gradients' squares estimate the information, which makes a unit about a standard error.
     # A power of two leaves the bounds exact.
     scale = 2.0 ** np.round(np.log2(np.square(at(*start)[1]).sum(axis=1) + 1) / 2)
 
     def objective(point: np.ndarray) -> tuple[float, np.ndarray]:
-        value, slopes = at(*point / scale)
-        return -value, -slopes.sum(axis=1) / scale
+        value, gradients = at(*point / scale)
+        return -value, -gradients.sum(axis=1) / scale
 
     best = descend(objective, scale * start, *(scale * bounds.T))
     alpha, beta = (best.point / scale).tolist()

@@ -75,6 +75,8 @@ def learner_predictors(
         change = np.diff(entropy, prepend=0) * (sequences.position > 0)
         predictors[f"change_{name}entropy"] = change + 0.0  # Not −0.
         predictors[f"{name}cross_entropy"] = np.maximum(surprise[rating] + before, 0)
+    # Formulas with one table share a likelihood, so beliefs move as far over either.
+    predictors["kl_divergence"] = predictors["domain_kl_divergence"] = np.maximum(before - now, 0)
     log_share = -np.log(math.prod(1 + np.exp(-np.abs(row)) for row in evidence))
     for name, log in (("map", beliefs.log_map), ("max_likelihood", log_share)):
         predictors[name], predictors[f"log_{name}"] = np.exp(log[rating]), log[rating]

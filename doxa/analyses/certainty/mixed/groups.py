@@ -34,8 +34,8 @@ class Cells:
         return np.diff(self.rows).astype(float)
 
     @functools.cached_property
-    def places(self) -> np.ndarray:
-        """Each cell's place in a flattened [majors, minors]."""
+    def indices(self) -> np.ndarray:
+        """Each cell's index in a flattened [majors, minors]."""
         return self.major.astype(np.intp) * self.minors + self.minor
 
     def by_level(self, pair: np.ndarray) -> np.ndarray:

@@ -9,6 +9,25 @@ from doxa.numerics.kernel import kernel
 
 # A perfect linear fit has no finite AIC, so it is scored as leaving this share of the variance.
 _LEAST_UNEXPLAINED = 1e-6
+LEAST_RATINGS = 5
+
+
+class People:
+    """The people who can have a regression of their own. Rows are sorted by `participant`."""
+
+    def __init__(self, participant: np.ndarray, certainty: np.ndarray, binary: bool) -> None:
+        starts = np.flatnonzero(np.diff(participant, prepend=-1))
+        counts = np.diff(starts, append=len(participant))
+        varies = np.maximum.reduceat(certainty, starts) > np.minimum.reduceat(certainty, starts)
+        kept = varies & (counts >= LEAST_RATINGS)
+        self.rows = np.flatnonzero(np.repeat(kept, counts))
+        self.bounds = np.append(0, counts[kept]).cumsum().astype(np.uint32)
+        self.certainty, self.binary = certainty[self.rows], binary
+
+    def aics(self, predictor: np.ndarray) -> np.ndarray:
+        if not self.rows.size:
+            return np.empty(0)
+        return individual_aics(self.bounds, predictor.take(self.rows), self.certainty, self.binary)
 
 
 def individual_aics(bounds: np.ndarray, x: np.ndarray, y: np.ndarray, binary: bool) -> np.ndarray:

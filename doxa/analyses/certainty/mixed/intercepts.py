@@ -73,7 +73,7 @@ class System:
     def _couplings(self, inverse: np.ndarray) -> np.ndarray:
         """S⁻¹ times the weights of each major level's cells, read at those cells."""
         if self.cells.dense:
-            return (self._grid @ inverse).take(self.cells.places)
+            return (self._grid @ inverse).take(self.cells.indices)
         couplings = np.empty(len(self.weights))
         _sum_couplings(self.cells.starts, self.cells.minor, self.weights, inverse, couplings)
         return couplings

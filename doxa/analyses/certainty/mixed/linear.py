@@ -113,7 +113,7 @@ class LinearModel:
 
         def objective(point: np.ndarray) -> tuple[float, np.ndarray]:
             found = at(point)
-            return found.value, axes.slope(found.covariance.ratios, found.gradient)
+            return found.value, axes.gradient(found.covariance.ratios, found.gradient)
 
         high = axes.point(np.full(2, LARGEST_RATIO))
         found = descend(objective, axes.point(profile.covariance.ratios), 0 * high, high)

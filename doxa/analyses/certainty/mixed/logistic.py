@@ -48,7 +48,7 @@ def fit_logistic(groups: Groups, tallies: Tallies, linear: Optimum) -> Optimum:
     def objective(point: np.ndarray) -> tuple[float, np.ndarray]:
         variances = axes.variances(point[:fitted])
         value, by_variance, by_term = laplace.at(origin + basis @ point[fitted:], variances)
-        return value, np.concatenate([axes.slope(variances, by_variance), by_term @ basis])
+        return value, np.concatenate([axes.gradient(variances, by_variance), by_term @ basis])
 
     start = np.concatenate([axes.point(guess), np.zeros(terms)])
     high = np.concatenate([axes.point(np.full(2, _LARGEST_VARIANCE)), np.full(terms, 1e6)])
@@ -59,7 +59,7 @@ def fit_logistic(groups: Groups, tallies: Tallies, linear: Optimum) -> Optimum:
     # As in lme4, the standard errors allow for the variances having been estimated too.
     free = np.flatnonzero((point > low) & (point < high) | (np.arange(len(point)) >= fitted))
     nearby = [objective(point + step)[1] for step in _STEP * np.eye(len(point))[free]]
-    hessian = (np.array(nearby) - best.slope)[:, free] / _STEP
+    hessian = (np.array(nearby) - best.gradient)[:, free] / _STEP
     curvatures, directions = np.linalg.eigh((hessian + hessian.T) / 2)
     spread = basis @ directions[-terms:] / np.sqrt(np.maximum(curvatures, 1e-300))
     return Optimum(
@@ -78,7 +78,7 @@ class _Laplace:
     def __init__(self, cells: Cells, tallies: Tallies, intercepts: np.ndarray) -> None:
         self.intercepts, self._cells, self._tallies = intercepts, cells, tallies
         self._each_cell = np.arange(len(cells.minor) + 1, dtype=np.uint32)
-        self._odds, self._slopes = np.empty((2, len(tallies.counts)))
+        self._odds, self._gradients = np.empty((2, len(tallies.counts)))
         shifts, self._weights, self._skews = np.empty((3, len(cells.minor)))
         # What both kinds of pass over the tallies take.
         layout = cells.major, cells.minor + np.uint32(cells.majors), tallies.bounds
@@ -89,7 +89,7 @@ class _Laplace:
     ) -> tuple[float, np.ndarray, np.ndarray]:
         """−ln L, and its gradient by the variances and by the coefficients."""
         cells, tallies, by_level = self._cells, self._tallies, self._cells.by_level(variances)
-        fixed = np.dot(coefficients, tallies.x, out=self._slopes)
+        fixed = np.dot(coefficients, tallies.x, out=self._gradients)
         fixed.clip(-_LARGEST_LOGIT, _LARGEST_LOGIT, out=fixed)
         np.exp(fixed, out=self._odds)
         gain = fixed @ tallies.successes
@@ -98,12 +98,12 @@ class _Laplace:
         by_intercept = sum_by_level(cells, self._each_cell, self._skews * by_weight)
         adjoint, intercepts, rest = system.solve(by_intercept), scores * by_level, step * by_level
         pulls = adjoint * by_level / 2 - rest
-        loss = _loss(*self._tallied, intercepts, by_weight, pulls, self._slopes)
+        loss = _loss(*self._tallied, intercepts, by_weight, pulls, self._gradients)
         value = loss - gain + (scores @ intercepts + determinant + by_intercept @ rest) / 2
         scores += step
         self.intercepts = intercepts + rest
         by_variance = (traces + cells.by_factor((adjoint - scores) * scores)) / 2
-        return value, by_variance, tallies.x @ self._slopes
+        return value, by_variance, tallies.x @ self._gradients
 
     def _find_mode(
         self, variances: np.ndarray, by_level: np.ndarray
@@ -171,9 +171,9 @@ def _loss(
     intercepts: np.ndarray,
     by_weight: np.ndarray,
     pulls: np.ndarray,
-    slopes: np.ndarray,
+    gradients: np.ndarray,
 ) -> float:
-    """−ln p(y) + y'Xβ. `slopes` gets the slope of −ln L by each tally's Xβ."""
+    """−ln p(y) + y'Xβ. `gradients` gets the gradient of −ln L by each tally's Xβ."""
     loss, product = 0.0, 1.0
     for c in range(len(shifts)):
         logit = intercepts[major[c]] + intercepts[minor[c]]
@@ -183,7 +183,7 @@ def _loss(
             total = 1 + odds[i] * shift
             q = 1 / total
             p = odds[i] * shift * q
-            slopes[i] = counts[i] * p * (1 + q * (half * (q - p) - pull)) - successes[i]
+            gradients[i] = counts[i] * p * (1 + q * (half * (q - p) - pull)) - successes[i]
             if counts[i] > 1:
                 loss += counts[i] * math.log(total)
             else:

@@ -25,7 +25,7 @@ class VarianceAxes:
     """Coordinates `scale`·ln(1 + v·`information`) for the variances v that are fitted.
 
     With balanced groups the likelihood has unit curvature along these. Unlike along a standard
-    deviation, its slope does not vanish at zero, so a search neither stalls there nor stops short.
+    deviation, its gradient does not vanish at zero, so a search does not stall or stop short.
     """
 
     information: np.ndarray
@@ -50,6 +50,6 @@ class VarianceAxes:
         variances[: len(point)] = np.expm1(point / self.scale) / self.information
         return variances
 
-    def slope(self, variances: np.ndarray, by_variance: np.ndarray) -> np.ndarray:
+    def gradient(self, variances: np.ndarray, by_variance: np.ndarray) -> np.ndarray:
         fitted = len(self.scale)
         return by_variance[:fitted] * (variances[:fitted] + 1 / self.information) / self.scale

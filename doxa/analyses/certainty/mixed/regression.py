@@ -2,79 +2,108 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
-from scipy.special import ndtr
+from scipy.special import stdtr
 
 from doxa.analyses.certainty.mixed.groups import Groups
 from doxa.analyses.certainty.mixed.linear import LARGEST_RATIO, LinearModel
 from doxa.analyses.certainty.mixed.logistic import fit_logistic
 from doxa.analyses.certainty.mixed.optimum import Optimum
+from doxa.analyses.certainty.mixed.sandwich import Sandwich
 from doxa.analyses.certainty.mixed.tallies import Tallies, tally
+from doxa.numerics.contrasts import t_interval
 
 # Groups this far apart, in logits, nearly all give one answer throughout.
 _SEPARATED_SD = 10
+# A vector depends on others if they leave under this share of its sum of squares.
+_DEPENDENT = 1e-8
 # Fits with these flags have no coefficients to report.
-UNUSABLE = ("constant", "too_few_rows", "failed", "not_converged", "separation")
+UNUSABLE = ("constant", "collinear", "too_few_rows", "failed", "not_converged", "separation")
 
 
 @dataclass(frozen=True)
 class Fit:
-    """The intercept comes first in `coefficients` and `errors`; what a flag rules out is NaN.
+    """`coefficients` holds the intercept, the predictors' slopes, then the covariates'.
 
-    `centres` and `scales` standardised the predictors. `sd` and `intercepts` go by factor.
+    `errors` take people as the unit, and `model_errors` take the model as true. What a flag rules
+    out is NaN. `centres` and `scales` standardised the predictors, and `direction` is the sign of
+    the first one's slope, even if infinite. `sd` and `intercepts` go by factor. `losses` holds each
+    person's squared errors, or deviance if logistic.
     """
 
     flag: str
     coefficients: np.ndarray
     errors: np.ndarray
+    model_errors: np.ndarray
     centres: np.ndarray
     scales: np.ndarray
     log_likelihood: float = math.nan
     aic: float = math.nan
+    direction: float = 0
+    losses: np.ndarray = field(default_factory=lambda: np.empty(0))
     residual_sd: float = math.nan
     sd: dict[str, float] = field(default_factory=dict)
     intercepts: dict[str, np.ndarray] = field(default_factory=dict)
 
-    @property
-    def p(self) -> np.ndarray:
-        """Two-sided Wald tests."""
-        return 2 * ndtr(-np.abs(self.coefficients / self.errors))
+    def tests(self, robust: bool) -> dict[str, np.ndarray]:
+        """Each coefficient's 95% interval and two-sided p: by t over people, or else Wald's z."""
+        se, df = (self.errors, len(self.losses) - 1) if robust else (self.model_errors, math.inf)
+        low, high = t_interval(self.coefficients, se, df)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            p = 2 * stdtr(df, -np.abs(self.coefficients / se))
+        return {"beta": self.coefficients, "se": se, "low": low, "high": high, "p": p}
 
 
 class Regression:
-    """What all the regressions of one outcome share. A `binary` outcome holds 0s and 1s."""
+    """What all the regressions of one outcome share. A `binary` outcome holds 0s and 1s.
 
-    def __init__(self, outcome: np.ndarray, groups: Groups, binary: bool) -> None:
+    `outcome`, `person`: (rows,). `covariates`: (terms, rows), centred and linearly independent.
+    """
+
+    def __init__(
+        self,
+        outcome: np.ndarray,
+        groups: Groups,
+        binary: bool,
+        person: np.ndarray,
+        covariates: np.ndarray | None = None,
+    ) -> None:
         self.groups, self.binary = groups, binary
         self.centre = 0.0 if binary else float(outcome.mean())
         self.scale = 1.0 if binary else float(outcome.std())
         self.y = (outcome[groups.order] - self.centre) / self.scale
+        self._covariates = np.empty((0, len(outcome))) if covariates is None else covariates
         self._linear = LinearModel(groups, self.y)
+        self._sandwich = Sandwich(groups.cells, person[groups.order], self.y, binary)
 
     def fit(self, predictors: Sequence[np.ndarray]) -> Fit:
-        x = np.empty((len(predictors) + 1, len(self.y)))
+        x = np.empty((1 + len(predictors) + len(self._covariates), len(self.y)))
         x[0], (centres, scales) = 1, np.zeros((2, len(predictors)))
         for j, predictor in enumerate(predictors):
             centres[j] = predictor.sum() / len(predictor)
             row = np.subtract(predictor.take(self.groups.order), centres[j], out=x[j + 1])
             scales[j] = math.sqrt(row @ row / (len(row) - 1))
             row *= 1 / (scales[j] or 1)
+        self._covariates.take(self.groups.order, axis=1, out=x[1 + len(predictors) :])
         unknown = np.full(len(x), np.nan)
+        empty = Fit("failed", unknown, unknown, unknown, centres, scales)
         if is_constant(centres, scales).any():
-            return Fit("constant", unknown, unknown, centres, scales)
+            return replace(empty, flag="constant")
         if len(self.y) <= len(x):
-            return Fit("too_few_rows", unknown, unknown, centres, scales)
+            return replace(empty, flag="too_few_rows")
+        if len(self._covariates) and len(independent(x @ x.T)) < len(x):
+            return replace(empty, flag="collinear")
         try:
             best, separated = self._linear.fit(x), False
             if self.binary:
                 tallies = tally(self.groups.cells.rows, x, self.y)
                 best = fit_logistic(self.groups, tallies, best)
-                separated = _is_separated(tallies, best.coefficients)
+                separated = _is_separated(tallies, best.coefficients, len(predictors))
         except np.linalg.LinAlgError:
-            return Fit("failed", unknown, unknown, centres, scales)
-        return self._report(best, self._flag(best, separated), centres, scales)
+            return empty
+        return self._report(replace(empty, flag=self._flag(best, separated)), best, x)
 
     def _flag(self, best: Optimum, separated: bool) -> str:
         variances = best.variances[: len(self.groups.factors)]
@@ -91,34 +120,34 @@ class Regression:
             return "not_converged"
         return "singular" if (variances == 0).any() else ""
 
-    def _report(self, best: Optimum, flag: str, centres: np.ndarray, scales: np.ndarray) -> Fit:
+    def _report(self, fit: Fit, best: Optimum, x: np.ndarray) -> Fit:
+        """`fit` with as much of the optimum as its flag allows, in the outcome's units."""
+        if fit.flag in ("failed", "not_converged"):
+            return fit
+        factors = self.groups.factors
+        errors, losses = self._sandwich.errors_and_losses(best, x)
+        log_likelihood = best.log_likelihood - len(self.y) * math.log(self.scale)
+        fit = replace(
+            fit,
+            log_likelihood=log_likelihood,
+            aic=2 * (len(x) + len(factors) + (not self.binary) - log_likelihood),
+            direction=float(np.sign(best.coefficients[1])) if fit.centres.size else 0,
+            losses=self.scale**2 * losses,
+        )
+        # Under separation the likelihood still has a limit, which ranks the predictor rightly.
+        if fit.flag == "separation":
+            return fit
         coefficients = self.scale * best.coefficients
         coefficients[0] += self.centre
-        errors = self.scale * np.sqrt(np.diag(best.covariance))
-        if flag in UNUSABLE:
-            coefficients = errors = np.full(len(errors), np.nan)
-        # Under separation the likelihood still has a limit, which ranks the predictor rightly.
-        if flag in ("failed", "not_converged"):
-            return Fit(flag, coefficients, errors, centres, scales)
-        factors = self.groups.factors
-        log_likelihood = best.log_likelihood - len(self.y) * math.log(self.scale)
-        parameters = len(coefficients) + len(factors) + (not self.binary)
-        aic = 2 * (parameters - log_likelihood)
-        if flag == "separation":
-            return Fit(flag, coefficients, errors, centres, scales, log_likelihood, aic)
         levels, majors = self.scale * best.intercepts, self.groups.cells.majors
-        intercepts = levels[:majors], levels[majors:]
-        return Fit(
-            flag,
-            coefficients,
-            errors,
-            centres,
-            scales,
-            log_likelihood,
-            aic,
+        return replace(
+            fit,
+            coefficients=coefficients,
+            errors=self.scale * errors,
+            model_errors=self.scale * np.sqrt(best.covariance.diagonal()),
             residual_sd=self.scale * math.sqrt(best.residual_variance),
             sd=dict(zip(factors, (self.scale * np.sqrt(best.variances)).tolist(), strict=False)),
-            intercepts=dict(zip(factors, intercepts, strict=False)),
+            intercepts=dict(zip(factors, (levels[:majors], levels[majors:]), strict=False)),
         )
 
 
@@ -127,10 +156,23 @@ def is_constant(mean: np.ndarray, sd: np.ndarray) -> np.ndarray:
     return sd <= 1e-10 * np.abs(mean)
 
 
-def _is_separated(tallies: Tallies, coefficients: np.ndarray) -> bool:
-    """Whether a threshold on a predictor, or on their fitted sum, parts the 0s from the 1s."""
+def independent(gram: np.ndarray) -> list[int]:
+    """The indices of the vectors that earlier ones do not determine, given all their products."""
+    left, kept = gram.copy(), []
+    for index in range(len(gram)):
+        if left[index, index] > _DEPENDENT * gram[index, index]:
+            left -= np.outer(left[index], left[index] / left[index, index])
+            kept.append(index)
+    return kept
+
+
+def _is_separated(tallies: Tallies, coefficients: np.ndarray, predictors: int) -> bool:
+    """Whether a threshold on a predictor, or on the fitted sum, parts the 0s from the 1s.
+
+    One on a covariate alone leaves the predictors' slopes finite.
+    """
     everyone = tallies.bounds[[0, -1]]
-    return any(
+    return predictors > 0 and any(
         not np.isnan(tallies.thresholds(values, everyone)[0]) and np.ptp(values) > 0
-        for values in (*tallies.x[1:], coefficients @ tallies.x)
+        for values in (*tallies.x[1 : 1 + predictors], coefficients @ tallies.x)
     )

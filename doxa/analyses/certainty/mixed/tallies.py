@@ -54,19 +54,19 @@ def _count(
     for group in range(len(bounds) - 1):
         start = size
         for i in range(bounds[group], bounds[group + 1]):
-            place = size
+            index = size
             for earlier in range(size - 1, max(start, size - _REMEMBERED) - 1, -1):
                 if last[firsts[earlier]] == last[i]:
-                    place = earlier
+                    index = earlier
                     for term in range(len(x) - 1):
                         if x[term, firsts[earlier]] != x[term, i]:
-                            place = size
+                            index = size
                     break
-            if place == size:
+            if index == size:
                 firsts[size], counts[size], successes[size] = i, 0, 0
                 size += 1
-            counts[place] += 1
-            successes[place] += y[i]
+            counts[index] += 1
+            successes[index] += y[i]
         ends[group + 1] = size
 
 

@@ -1,0 +1,145 @@
+"""People as the unit: the errors, the test within sequences, the winner and the best set."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+from scipy.special import expit
+
+import doxa
+from doxa.analyses.certainty.example import simulate
+from doxa.analyses.certainty.mixed.groups import group_rows
+from doxa.analyses.certainty.mixed.regression import Regression
+from doxa.analyses.certainty.mixed.sandwich import Sandwich
+from doxa.analyses.certainty.ranking import Ranking
+from doxa.analyses.certainty.within import Within
+from tests.certainty.designs import design
+
+
+def run(trials, **params):
+    return doxa.run("certainty", trials=trials, **params)
+
+
+@pytest.fixture
+def rated():
+    return simulate(np.random.default_rng(0), 30, binary=False).filter(regex="^(?!feature)")
+
+
+@pytest.mark.parametrize("binary", [False, True])
+@pytest.mark.parametrize("name", ["partly_crossed_unequal", "more_conditions_than_people"])
+def test_errors_and_losses_agree_with_a_loop_over_people(name, binary, monkeypatch):
+    optima, real = [], Sandwich.errors_and_losses
+    monkeypatch.setattr(Sandwich, "errors_and_losses", lambda *a: optima.append(a[1]) or real(*a))
+    table = design(name, binary).sample(frac=1, random_state=0)
+    codes = {factor: pd.factorize(table[factor])[0] for factor in ("participant", "condition")}
+    y, columns = table["certainty"].to_numpy(), table[["within", "between"]].to_numpy().T
+    regression = Regression(y, group_rows(codes), binary, codes["participant"])
+    fit = regression.fit(list(columns))
+    x = np.column_stack([np.ones(len(y)), *stats.zscore(columns, axis=1, ddof=1)])
+    linear = x @ fit.coefficients + sum(fit.intercepts[f][codes[f]] for f in codes)
+    fitted = expit(linear) if binary else linear
+    covariance = optima[0].covariance * regression.scale**2
+    scores = x * ((y - fitted) / (1 if binary else fit.residual_sd**2))[:, None] @ covariance
+    people = [codes["participant"] == person for person in np.unique(codes["participant"])]
+    changes = [
+        (scores[own].sum(0) - own.mean() * scores.sum(0)) / (1 - own.mean()) for own in people
+    ]
+    expected = np.sqrt(np.square(changes).sum(axis=0) * (len(people) - 1) / len(people))
+    np.testing.assert_allclose(fit.errors, expected, rtol=1e-6)
+    losses = -2 * np.log(np.where(y, fitted, 1 - fitted)) if binary else (y - fitted) ** 2
+    np.testing.assert_allclose(fit.losses, [losses[own].sum() for own in people])
+
+
+@pytest.mark.parametrize("takes_out", ["sequences", "positions", "trends"])
+def test_products_agree_with_least_squares_on_indicators(takes_out):
+    rng = np.random.default_rng(0)
+    lengths = rng.integers(1, 20, 24)
+    sequence, position = np.repeat(range(24), lengths), np.concatenate([range(n) for n in lengths])
+    kept = (rng.random(len(sequence)) < 0.8) & (position != 3)
+    sequence, position = sequence[kept], position[kept]
+    x, y, covariate = rng.normal(size=(3, len(sequence))).cumsum(axis=1)
+    covariates = np.array([covariate, sequence**2.0, 2 * covariate])
+    trends = [position + 0.0, np.log1p(position)] if takes_out == "trends" else []
+    own = np.eye(24)[sequence]
+    terms = [own, covariates.T, *(own * trend[:, None] for trend in trends)]
+    if takes_out != "sequences":
+        terms.append(np.eye(20)[position])
+    terms, both = np.hstack(terms), np.column_stack([x, y])
+    left = both - terms @ np.linalg.lstsq(terms, both, rcond=1e-12)[0]
+    positions = None if takes_out == "sequences" else position
+    within = Within(y, sequence // 3, sequence, positions, covariates, trends)
+    expected = np.bincount(sequence // 3, left.prod(axis=1))
+    np.testing.assert_allclose(within.products(x), expected, atol=1e-7)
+    assert not within.products(np.sin(sequence) + covariate).any()
+    assert within.products(np.sin(position)).any() == (takes_out == "sequences")
+
+
+def test_a_predictor_fixed_by_position_is_never_named(trials):
+    fixed = run(trials, alpha=0.64, beta=0).tables["predictors"]["max_likelihood"]
+    noise = np.random.default_rng(0).normal(0, 0.01, len(trials))
+    result = run(trials.assign(certainty=fixed + noise), alpha=0.64, beta=0)
+    first = result.tables["ranking"].iloc[0]
+    assert (first["predictor"], first["p_within"]) == ("max_likelihood", 1)
+    assert (result.summary["best_predictor"], result.summary["verdict"]) == (None, "undecided")
+    assert "does not vary within sequences" in result.finding
+
+
+def test_a_link_that_reverses_beyond_the_trend_is_not_named():
+    trials = simulate(np.random.default_rng(0), 100, binary=False).filter(regex="^(?!feature)")
+    # A slump in the middle gives recent accuracy a course that no measure of time has.
+    slump = trials["trial"].between(8, 16) & (np.random.default_rng(1).random(len(trials)) < 0.9)
+    trials["response"] = trials["response"].mask(slump, 1 - trials["label"])
+    recent = run(trials).tables["predictors"]["local_accuracy_3"]
+    course = recent.groupby(trials["trial"]).transform("mean")
+    result = run(trials.assign(certainty=course - 0.1 * (recent - course)))
+    assert result.tables["ranking"]["p_within"][0] < 0.05
+    assert result.summary["best_predictor"] is None and "the other way" in result.finding
+
+
+@pytest.mark.parametrize("people", [1, 4, 5])
+def test_a_winner_needs_five_people(rated, people):
+    few = rated[: 24 * people]
+    noise = np.random.default_rng(0).normal(0, 0.1, len(few))
+    result = run(few.assign(certainty=few["trial"] + noise))
+    assert result.summary["best_predictor"] == ("trial" if people == 5 else None)
+    assert ("needs 5" in result.finding) == (people < 5)
+
+
+def test_a_winner_that_peoples_own_trends_could_explain_says_so(rated):
+    assert "like pace" not in run(rated).finding
+    final = (rated["label"] == rated["response"]).groupby(rated["participant"]).transform("mean")
+    noise = np.random.default_rng(0).normal(0, 0.5, len(rated))
+    result = run(rated.assign(certainty=final * rated["trial"] + noise))
+    assert result.summary["best_predictor"] == "total_correct" and "like pace" in result.finding
+
+
+def test_two_names_for_one_model_are_both_in_the_set(rated):
+    last = run(rated).tables["predictors"]["local_accuracy_1"]
+    summary = run(rated.assign(certainty=rated["certainty"] + 5 * last)).summary
+    assert summary["best_set"] == ["local_accuracy_1", "log_local_accuracy_1"]
+
+
+@pytest.mark.parametrize(
+    ("best_set", "obstacle", "verdict"),
+    [
+        (["entropy", "map"], "", "learner"),
+        (["entropy", "trial"], "", "undecided"),
+        (["entropy"], "chance", "undecided"),
+        (["total_correct", "trial", "current_accuracy"], "", "behavioural"),
+        (["total_correct", "map"], "", "undecided"),
+        (["trial", "total_correct"], "", "undecided"),
+    ],
+)
+def test_the_verdict(best_set, obstacle, verdict):
+    assert Ranking(best_set, {}, best_set, obstacle).verdict("last") == verdict
+
+
+def test_sequences_get_intercepts_only_if_someone_has_several_with_repeated_ratings(rated):
+    def factors(trials):
+        return run(trials).summary["random_intercepts"]
+
+    pairs = rated.assign(participant=rated.index // 48)
+    assert factors(rated) == ["participant", "condition"]
+    assert factors(pairs) == ["participant", "sequence"]
+    at_the_end = pairs["certainty"].where(pairs["trial"] == 24)
+    assert factors(pairs.assign(certainty=at_the_end)) == ["participant", "condition"]
