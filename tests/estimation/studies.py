@@ -3,6 +3,8 @@
 import numpy as np
 import pandas as pd
 
+PAPER = {"penalty": 1, "scale": "raw", "aggregate": "mean"}
+
 
 def study(vectors, people=6, items=30, seed=0):
     """Estimates of food0, food1 and so on, which follow the first dimension and the truth."""

@@ -6,7 +6,10 @@ from scipy import stats
 import doxa
 from doxa.analyses.associations import lemmas
 from doxa.errors import InputError
+from doxa.framework.submission import Resources
+from doxa.spaces.frequent import frequent_words
 from doxa.spaces.install import add_space
+from doxa.spaces.local import local_spaces
 from tests.estimation import plain
 from tests.estimation.studies import study, vector_table, warned
 from tests.sharding import as_on_workers
@@ -14,7 +17,7 @@ from tests.sharding import as_on_workers
 
 @pytest.fixture
 def run(toy):
-    usual = {"estimates": study(toy[1]), "space": toy[0]}
+    usual = {"estimates": study(toy[1]), "space": toy[0], "penalty": 1}
     return lambda **given: doxa.run("associations", **{**usual, **given})
 
 
@@ -73,7 +76,7 @@ def test_the_whole_vocabulary_gives_both_ends(run, association):
 def test_a_model_or_own_vectors_stand_in(run, toy):
     words = pd.DataFrame({"word": ["fat", "leaf"]})
     expected = run(words=words).tables["associations"]
-    model = doxa.fit("belief", estimates=study(toy[1]), space=toy[0])
+    model = doxa.fit("belief", estimates=study(toy[1]), space=toy[0], penalty=1)
     for result in (
         doxa.run("associations", model=model, words=words),
         run(space=None, vectors=vector_table(toy[1]), words=words),
@@ -194,8 +197,43 @@ def test_real_lists_and_trait_ratings(data, web):
         "associations",
         estimates=data / "estimates" / "judgments.csv",
         space="estimation-word2vec",
+        penalty=1,
     )
     scores = traits.tables["associations"].set_index(["domain", "word"])["association"]["feminine"]
     assert warned(traits, "In 'tasty': This domain was left out")
     assert scores["mother"] > scores["army"]
     assert warned(traits, "104 items with no vector")
+
+
+def test_errors_have_their_own_words(run, toy):
+    estimates = study(toy[1], items=60)
+    estimates["truth"] = [np.exp(5 + 3 * toy[1][item][1]) for item in estimates["item"]]
+    estimates["estimate"] *= estimates["truth"] / 200
+    words = pd.DataFrame({"word": list(toy[1])})
+    result = run(estimates=estimates, target="errors", words=words, penalty="auto", seed=1)
+    found = result.tables["associations"].set_index("word")["association"][list(toy[1])]
+    r = np.corrcoef(found, np.array(list(toy[1].values())).T)[0]
+    assert r[1] > 0.9 and abs(r[2]) < 0.3
+    summary = result.summary["domains"]["all"]
+    assert summary["belief_p"] == 0.001 and summary["stability"] > 0.8
+    assert "overestimates" in result.finding and f"{summary['stability']:.2f}" in result.finding
+
+    noise = estimates["truth"] * np.random.default_rng(2).lognormal(0, 0.3, len(estimates))
+    result = run(estimates=estimates.assign(estimate=noise), target="errors", seed=1)
+    assert "overestimates" not in result.finding and warned(result, "may be noise")
+    with pytest.raises(InputError, match="no true values"):
+        run(estimates=estimates.drop(columns="truth"), target="errors")
+
+
+def test_the_frequent_words_have_no_obscenities():
+    words = frequent_words(5000)
+    assert len(words) == 5000 and {"assets", "butter", "title"} < set(words)
+    assert not {"fucking", "bullshit", "ass", "pussy", "porn"} & set(words)
+
+
+def test_a_sweep_is_checked_without_fitting_and_holds_its_vectors_once(toy, monkeypatch):
+    monkeypatch.setattr(np.linalg, "cholesky", None)
+    estimates = pd.concat(study(toy[1], seed=k).assign(domain=f"d{k}") for k in range(3))
+    given = {"estimates": estimates, "space": toy[0], "sweep": {"penalty": [1, 2, 3]}}
+    points = Resources(local_spaces(), None).check("associations", given).study.points
+    assert len({id(d.vectors) for point in points for d in point.study.source.domains}) == 1

@@ -24,7 +24,8 @@ def test_each_figure_of_the_models_is_drawn(toy):
     estimates = pd.concat([first.assign(domain=HOSTILE), second.assign(domain="b", truth=np.nan)])
     result = doxa.run("loocv", estimates=estimates, space=toy[0], models="power,belief,joint_cubic")
     assert drawn(result) == [
-        *("accuracy", "scaling", "predictions", "participants", "belief-against-scaling"),
+        *("item-errors", "crowd", "accuracy", "scaling", "predictions", "participants"),
+        "belief-against-scaling",
         *("joint", "mimicry", "weights", "weight-pairs", "transfer"),
     ]
 
@@ -32,8 +33,10 @@ def test_each_figure_of_the_models_is_drawn(toy):
 def test_only_what_was_fitted_is_drawn(toy):
     estimates = study(toy[1], people=1).assign(truth=np.geomspace(1e-6, 1e12, 30))
     result = doxa.run("loocv", estimates=estimates, models="cubic", individuals=False)
-    assert drawn(result) == ["accuracy", "scaling", "predictions"]
-    assert drawn(doxa.run("loocv", estimates=estimates.assign(estimate=1), models="cubic")) == []
+    assert drawn(result) == ["item-errors", "accuracy", "scaling", "predictions"]
+    assert drawn(doxa.run("loocv", estimates=estimates.assign(estimate=1), models="cubic")) == [
+        "item-errors"
+    ]
 
 
 def test_figures_do_not_grow_with_the_domains(toy):

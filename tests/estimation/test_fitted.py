@@ -16,7 +16,9 @@ def items(*names, **columns):
 @pytest.mark.parametrize("participant", [None, "sim2"])
 def test_belief_predicts_unseen_items(toy, participant):
     estimates = study(toy[1])
-    model = doxa.fit("belief", estimates=estimates, space=toy[0], participant=participant)
+    model = doxa.fit(
+        "belief", estimates=estimates, space=toy[0], participant=participant, penalty=1
+    )
     rows = doxa.predict(codec.decode(codec.encode(model)), rows=items("Fat", "zzyzx", "leaf"))
     if participant:
         estimates = estimates[estimates["participant"] == participant]

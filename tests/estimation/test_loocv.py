@@ -1,5 +1,3 @@
-import re
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,7 +9,7 @@ from doxa.analyses.loocv import batches
 from doxa.analyses.loocv import study as limits
 from doxa.errors import InputError, LimitError
 from tests.estimation import plain
-from tests.estimation.studies import study, vector_table, warned
+from tests.estimation.studies import PAPER, study, vector_table, warned
 from tests.sharding import as_on_workers
 
 
@@ -23,7 +21,7 @@ def estimates(toy):
 @pytest.fixture
 def run(toy):
     return lambda estimates, **given: doxa.run(
-        "loocv", estimates=estimates, seed=1, **{"space": toy[0], **given}
+        "loocv", estimates=estimates, seed=1, **{"space": toy[0], **PAPER, **given}
     )
 
 
@@ -36,7 +34,7 @@ def assert_like(table, path, keys):
 
 def test_calories_agree_with_refits(data, web):
     folder = data / "estimates"
-    tables = doxa.run("loocv", estimates=folder / "calories.csv", space=web).tables
+    tables = doxa.run("loocv", estimates=folder / "calories.csv", space=web, **PAPER).tables
     keys = {"accuracy": "model", "predictions": "item", "participants": ["participant", "model"]}
     for name, key in keys.items():
         assert_like(tables[name], folder / "expected" / f"calories-{name}.csv", key)
@@ -44,7 +42,7 @@ def test_calories_agree_with_refits(data, web):
 
 def test_judgments_agree_with_refits(data, web):
     folder = data / "estimates"
-    result = doxa.run("loocv", estimates=folder / "judgments.csv", space=web)
+    result = doxa.run("loocv", estimates=folder / "judgments.csv", space=web, **PAPER)
     expected = folder / "expected" / "judgments-accuracy.csv"
     assert_like(result.tables["accuracy"], expected, ["domain", "model"])
     assert warned(result, "'pipelayer'")
@@ -177,8 +175,9 @@ def test_the_log_scale_is_the_analysis_of_logarithms(run, estimates):
     logs = estimates.assign(
         estimate=np.log(estimates["estimate"]), truth=np.log(estimates["truth"])
     )
-    for name, table in run(estimates, scale="log").tables.items():
-        pd.testing.assert_frame_equal(table, run(logs).tables[name])
+    ours, theirs = run(estimates, scale="log").tables, run(logs).tables
+    for name in "accuracy", "predictions", "participants", "parameters", "weights":
+        pd.testing.assert_frame_equal(ours[name], theirs[name])
 
 
 def test_a_wild_estimate_is_pointed_out(run, estimates):
@@ -270,7 +269,7 @@ def test_each_null_has_its_reason(run, estimates):
 
 def test_a_vast_negative_r2_is_worded_briefly(run, estimates):
     estimates.loc[estimates["item"] == "food0", "truth"] = 1e12
-    assert re.search(r"R², -\d(\.\d)? × 10\S\S\.$", run(estimates, models="cubic").finding)
+    assert "the cubic model (below −10)" in run(estimates, models="cubic,belief").finding
 
 
 def test_an_exponent_at_its_bound_is_flagged(run, estimates):
@@ -319,12 +318,16 @@ def test_many_stored_shards_give_the_result_of_one(run, toy, monkeypatch):
             "row 34.*'food2' in row 4",
         ),
         (lambda t: t.head(9), {}, "too few items: 9"),
-        (lambda t: t.assign(item="zz" + t["item"]), {}, r"Most items \(30 of 30\)"),
+        (lambda t: t.assign(item="zz" + t["item"] + "zz"), {}, r"Most items \(30 of 30\)"),
         (lambda t: t.drop(columns="truth"), {"models": "power"}, "no true values"),
-        (lambda t: t.assign(estimate=0), {"scale": "log"}, "row 2: 0.0 has no logarithm"),
+        (lambda t: t.assign(estimate=0), {"scale": "log"}, "row 2: 0.0 has no logarithm.*5%"),
         (lambda t: t.assign(estimate=-1), {"aggregate": "geometric"}, "has no logarithm"),
         (lambda t: t.assign(estimate=1e200), {}, "too large"),
         (lambda t: t.assign(estimate=np.nan), {}, "no estimate"),
+        (lambda t: t.assign(estimate=101), {"scale": "logit"}, "row 2: 101.0 is no share"),
+        (lambda t: t, {"by": "Item"}, "role of its own"),
+        (lambda t: t.assign(ome="a"), {"by": "ome"}, "Rename yours"),
+        (lambda t: t.assign(age=t.index), {"by": "age"}, "180 different values"),
         (lambda t: t, {"space": "nowhere"}, "nowhere"),
         (lambda t: t, {"penalty": 0}, "penalty"),
         (lambda t: t, {"models": "quartic"}, "models"),

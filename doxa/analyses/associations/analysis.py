@@ -1,19 +1,40 @@
 """The `associations` job: the words at each end of a judgment, and the evidence for them."""
 
+import numpy as np
+import pandas as pd
+
+from doxa.analyses.associations.beliefs import beliefs_of, stability
 from doxa.analyses.associations.evidence import weigh
+from doxa.analyses.associations.responses import score_responses
 from doxa.analyses.associations.results import result_of
-from doxa.analyses.associations.scoring import scan_words
+from doxa.analyses.associations.scoring import rank_words, scan_words
 from doxa.analyses.associations.study import Study
-from doxa.analyses.frames import from_blocks
-from doxa.framework.tasks import Context
+from doxa.analyses.associations.words import Lexicon
+from doxa.framework.tasks import Context, part_of
 from doxa.result import Result
 
 
 def analyse(study: Study, context: Context) -> Result:
-    blocks = []
-    if study.associations is None:
-        for block in scan_words(study.beliefs, context.spaces, study.params["count"]):
-            blocks.append(block)
-            context.progress(0.9 * len(blocks) / len(study.beliefs.domains))
-    scanned = from_blocks(blocks) if blocks else None
-    return result_of(study, scanned, weigh(study.responses, study.params))
+    rng, notes = context.rng(), list(study.notes)
+    beliefs = beliefs_of(study, rng, part_of(context.progress, 0, 0.3))
+    lexicon, vectors = Lexicon(study.own, beliefs.spaces, context.spaces), None
+    if study.candidates == "all":
+        rankings = scan_words(beliefs, context.spaces, study.params["count"])
+    else:
+        if study.words is None:
+            words, vectors = lexicon.frequent(notes)
+        else:
+            words = study.words["word"].array.categories.tolist()
+            vectors = lexicon.vectors("words", words, notes)
+        rankings = rank_words(beliefs, words, vectors @ beliefs.weights, study.words is not None)
+        vectors = vectors[np.isfinite(vectors[:, 0])]
+    blocks, stabilities = [], {}
+    for (name, state), block in zip(beliefs.states.items(), rankings, strict=True):
+        blocks.append(block)
+        stabilities[name] = stability(state, vectors, rng)
+        context.progress(0.3 + 0.6 * len(blocks) / len(beliefs.states))
+    weights, judged = beliefs.weights[:, 0], beliefs.judged(beliefs.domains[0])
+    responses = score_responses(study.responses, weights, judged, lexicon, notes)
+    evidence = weigh(responses, study.params)
+    associations = pd.concat(blocks, ignore_index=True)
+    return result_of(study, beliefs, associations, stabilities, evidence, notes)

@@ -1,4 +1,4 @@
-"""Warnings about the answer of an `associations` job."""
+"""Warnings and notes about the answer of an `associations` job."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -8,14 +8,16 @@ import pandas as pd
 from doxa.errors import listing
 
 
-def cautions(
-    domains: Mapping[str, Mapping[str, Any]], tables: Mapping[str, pd.DataFrame]
-) -> Iterator[str]:
-    if weak := [name for name, domain in domains.items() if not (domain["belief_r2"] or 0) > 0]:
+def cautions(domains: Mapping[str, Mapping[str, Any]], target: str) -> Iterator[str]:
+    if weak := [name for name, domain in domains.items() if not domain["reliable"]]:
+        where = f" in {listing(weak)}" if len(domains) > 1 else ""
         yield (
-            f"In {listing(weak)} the belief model predicts left-out items no better than their "
-            "mean, so its associations may be noise."
+            f"The vectors do not reliably predict the {target}{where}, so the associations may be "
+            "noise."
         )
+
+
+def notes(tables: Mapping[str, pd.DataFrame]) -> Iterator[str]:
     if (tests := tables.get("tests")) is not None:
         lacking = tests[tests["low"].isna() & (tests["test"] != "sign_agreement")]
         if len(lacking):

@@ -10,9 +10,9 @@ ANALYSES = [
     Analysis(
         kind="associations",
         title="The words behind a judgment",
-        description="Which words and ideas go with high and with low estimates? Reads them from a "
-        "belief model, and tests them against relatedness ratings, free association and verbal "
-        "protocols.",
+        description="Which words and ideas go with high and with low estimates, or with errors? "
+        "Reads them from a belief model, and tests them against relatedness ratings, free "
+        "association and verbal protocols.",
         inputs=Inputs(
             [replace(tables.ESTIMATES, required=False), tables.VECTORS, *tables.RESPONSES],
             parameters.AssociationsParams,
@@ -28,6 +28,7 @@ ANALYSES = [
         check="doxa.analyses.associations.study:read_study",
         analyse="doxa.analyses.associations.analysis:analyse",
         figures="doxa.analyses.associations.figures:figures",
+        figures_by="domain",
         example="doxa.analyses.associations.example:example",
     )
 ]

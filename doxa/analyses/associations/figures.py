@@ -9,12 +9,11 @@ import numpy as np
 
 from doxa.analyses.associations.clouds import draw_cloud
 from doxa.analyses.estimation.drawing import dots, first_of
-from doxa.report.plots import COLOURS, GREY, Plot, panel_grid, panels, series_style, shortened
+from doxa.report.plots import COLOURS, GREY, Plot, panel_grid, series_style, shortened
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
     from numpy.typing import NDArray
 
     from doxa.result import Result
@@ -30,7 +29,7 @@ _SOURCES = {
 
 def figures(result: Result) -> Iterator[Plot]:
     tables = result.tables
-    yield _association_clouds(tables["associations"])
+    yield _association_clouds(tables["associations"], result.summary.get("target") == "errors")
     if "relatedness" in tables:
         yield _relatedness(tables["relatedness"], tables["tests"])
     if "word_frequencies" in tables:
@@ -45,27 +44,27 @@ def figures(result: Result) -> Iterator[Plot]:
 
 
 def _clouds(name: str, caption: str, cells: Sequence[tuple[str, list[str], NDArray]]) -> Plot:
-    def draw(figure: Figure) -> None:
-        for index, axes in enumerate(panels(figure, len(cells), 2)):
-            title, words, strengths = cells[index]
-            draw_cloud(axes, words, strengths, (COLOURS[4], COLOURS[0])[index % 2])
-            axes.set_title(title)
+    def draw(axes: Axes, index: int) -> None:
+        title, words, strengths = cells[index]
+        draw_cloud(axes, words, strengths, (COLOURS[4], COLOURS[0])[index % 2])
+        axes.set_title(title)
 
-    return Plot(name, caption, draw, (6.5, 2.45 * len(cells) / 2))
+    return panel_grid(name, caption, range(len(cells)), draw, columns=2, height=2.4)
 
 
-def _association_clouds(table: pd.DataFrame) -> Plot:
+def _association_clouds(table: pd.DataFrame, of_errors: bool) -> Plot:
+    ends = ("Overestimates", "Underestimates") if of_errors else ("High estimates", "Low estimates")
     cells, domains = [], table["domain"].unique()
     for domain in domains[:_MOST_DOMAINS]:
         rows = table[table["domain"] == domain]
         count = min(_CLOUD_WORDS, (len(rows) + 1) // 2)
-        for end, sign in (("High", 1), ("Low", -1)):
+        for end, sign in zip(ends, (1, -1), strict=True):
             chosen = rows[::sign].head(count)
-            title = f"{end} estimates" + ("" if domain == "all" else f": {shortened(domain, 24)}")
+            title = end + ("" if domain == "all" else f": {shortened(domain, 24)}")
             cells.append((title, chosen["word"].tolist(), sign * chosen["association"].to_numpy()))
     caption = (
-        "The words that the belief model associates most with high and with low estimates. Larger "
-        f"words are more strongly associated.{first_of(_MOST_DOMAINS, len(domains))}"
+        f"The words that the belief model associates most with {' and '.join(ends).lower()}. "
+        f"Larger words are more strongly associated.{first_of(_MOST_DOMAINS, len(domains))}"
     )
     return _clouds("associations", caption, cells)
 
@@ -83,16 +82,22 @@ def _labelled(axes: Axes, rows: pd.DataFrame, column: str) -> None:
     """A dot for each word, and the names of those far from the middle that have room."""
     x, y = rows["association"].to_numpy(), rows[column].to_numpy()
     dots(axes, x, y, markersize=4)
-    axes.margins(0.1)
+    axes.margins(0.12)
     places = np.column_stack([(v - v.min()) / (np.ptp(v) or 1) for v in (x, y)])
-    taken: list[int] = []
-    for index in np.argsort(-((places - np.median(places, axis=0)) ** 2).sum(axis=1))[:30]:
-        if not (np.abs(places[taken] - places[index]) < (0.2, 0.06)).all(axis=1).any():
-            taken.append(index)
-            style: dict[str, Any] = {"textcoords": "offset points", "ha": "center", "size": "small"}
-            axes.annotate(
-                shortened(rows["word"].iloc[index], 14), (x[index], y[index]), (0, 3), **style
-            )
+    taken, longest = np.empty((0, 2)), np.array([0.14, 0.03])
+    for index in np.argsort(-((places - np.median(places, axis=0)) ** 2).sum(axis=1))[:40]:
+        word = shortened(rows["word"].iloc[index], 14)
+        # A label's half size, as a share of a narrow panel's range.
+        half = np.array([0.014 * len(word) + 0.02, 0.045])
+        for side, align in (1, "bottom"), (-1, "top"):
+            centre = places[index] + (0, side * 0.055)
+            on_points = (np.abs(places - centre) < half).all(axis=1).any()
+            if not on_points and not (np.abs(taken - centre) < half + longest).all(1).any():
+                taken = np.vstack([taken, centre])
+                style: dict[str, Any] = {"ha": "center", "va": align, "size": "small"}
+                at = x[index], y[index]
+                axes.annotate(word, at, (0, 3 * side), textcoords="offset points", **style)
+                break
 
 
 def _r(tests: pd.DataFrame, source: str) -> str:

@@ -1,13 +1,14 @@
 """From the tables of ratings, lists and protocols to words with their associations."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from doxa.analyses.associations import lemmas
-from doxa.analyses.associations.scoring import Scorer
+from doxa.analyses.associations.words import Lexicon
 from doxa.analyses.estimation.vectors import fold
 from doxa.errors import InputError, listing
 from doxa.prose import counted
@@ -15,60 +16,85 @@ from doxa.tables.checks import refuse_rows
 
 
 def read_responses(
-    tables: Mapping[str, pd.DataFrame], params: Mapping[str, Any], scorer: Scorer
+    tables: Mapping[str, pd.DataFrame],
+    params: Mapping[str, Any],
+    lexicon: Lexicon,
+    notes: list[str],
 ) -> dict[str, pd.DataFrame]:
-    """A frame for each table that was given, with a row for each word that a person gave or rated.
-
-    Protocols also make `protocols_without_items`, and `lengths` with each text's count of words.
-    """
+    """The usable rows of each table that was given, with any condition as `end`."""
     responses = {}
     if "ratings" in tables:
-        rows = _filled("ratings", tables["ratings"], "rating", scorer.warnings)
-        rows = rows.assign(word=_folded(rows["word"]))
-        means = rows.groupby(["participant", "word"], observed=True, sort=False)["rating"].mean()
-        if repeats := len(rows) - len(means):
-            scorer.warnings.append(f"Averaged {counted(repeats, 'repeated rating')} of a word.")
-        responses["ratings"] = _scored("ratings", means.reset_index(), scorer)
+        responses["ratings"] = _filled("ratings", tables["ratings"], "rating", notes)
     if "lists" in tables:
         rows = tables["lists"]
         odd = (rows["position"] % 1 != 0) | ~rows["position"].between(0, 1e6)
         refuse_rows("lists", rows, "position", odd, "is not a place in a list. Count from 1.")
-        rows = _by_end(
-            "lists", _filled("lists", rows, "word", scorer.warnings), params, scorer.warnings
-        )
-        rows = rows.assign(word=_folded(rows["word"]), position=rows["position"].astype(int))
-        responses["lists"] = _scored("lists", rows, scorer)
+        responses["lists"] = _by_end("lists", _filled("lists", rows, "word", notes), params, notes)
+    for name, rows in responses.items():
+        lexicon.require_some(name, _folded(rows["word"]).unique())
     if "protocols" in tables:
-        rows = _filled("protocols", tables["protocols"], "text", scorer.warnings)
-        responses |= _protocols(_by_end("protocols", rows, params, scorer.warnings), scorer)
+        rows = _filled("protocols", tables["protocols"], "text", notes)
+        responses["protocols"] = rows = _by_end("protocols", rows, params, notes)
+        if not lexicon.has_any(w for text in rows["text"] for w in lemmas.content_words(text)):
+            raise InputError(
+                "Table 'protocols' has no words with a vector but stop words and numbers. Check "
+                "its 'text' column.",
+                table="protocols",
+                column="text",
+            )
     return responses
 
 
-def _protocols(rows: pd.DataFrame, scorer: Scorer) -> dict[str, pd.DataFrame]:
+def score_responses(
+    usable: Mapping[str, pd.DataFrame],
+    weights: NDArray,
+    judged: Sequence[str],
+    lexicon: Lexicon,
+    notes: list[str],
+) -> dict[str, pd.DataFrame]:
+    """A frame for each table, with a row for each word that a person gave or rated.
+
+    Protocols also make `protocols_without_items`, and `lengths` with each text's count of words.
+    """
+
+    def scored(table: str, rows: pd.DataFrame) -> pd.DataFrame:
+        codes, words = pd.factorize(rows["word"])
+        vectors = lexicon.vectors(table, words.tolist(), notes)
+        return rows.assign(association=(vectors @ weights)[codes])
+
+    responses = {}
+    if (rows := usable.get("ratings")) is not None:
+        rows = rows.assign(word=_folded(rows["word"]))
+        means = rows.groupby(["participant", "word"], observed=True, sort=False)["rating"].mean()
+        if repeats := len(rows) - len(means):
+            notes.append(f"Averaged {counted(repeats, 'repeated rating')} of a word.")
+        responses["ratings"] = scored("ratings", means.reset_index())
+    if (rows := usable.get("lists")) is not None:
+        rows = rows.assign(word=_folded(rows["word"]), position=rows["position"].astype(int))
+        responses["lists"] = scored("lists", rows)
+    if (rows := usable.get("protocols")) is not None:
+        every, rest, responses["lengths"] = _protocols(rows, judged)
+        responses["protocols"] = every = scored("protocols", every)
+        scores = every.groupby("word")["association"].first()
+        rest = rest.assign(association=scores[rest["word"]].to_numpy())
+        responses["protocols_without_items"] = rest
+    return responses
+
+
+def _protocols(rows: pd.DataFrame, judged: Sequence[str]) -> tuple[pd.DataFrame, ...]:
+    """The words, the words that name no judged item, and the texts' lengths."""
     texts, who = rows["text"].tolist(), rows[["participant", "end"]]
     said = [lemmas.content_words(text) for text in texts]
-    if not any(said):
-        raise InputError(
-            "Table 'protocols' has no words but stop words and numbers. Check its 'text' column.",
-            table="protocols",
-            column="text",
-        )
-    items = lemmas.phrases(scorer.beliefs.judged[0])
+    items = lemmas.phrases(judged)
     longest = max(map(len, items), default=0)
     every, rest = (
         who.assign(word=words).explode("word").dropna().astype({"word": "str"})
         for words in (said, [lemmas.without(words, items, longest) for words in said])
     )
-    every = _scored("protocols", every, scorer)
-    scores = every.groupby("word")["association"].first()
-    return {
-        "protocols": every,
-        "protocols_without_items": rest.assign(association=scores[rest["word"]].to_numpy()),
-        "lengths": who.assign(words=[len(text.split()) for text in texts]),
-    }
+    return every, rest, who.assign(words=[len(text.split()) for text in texts])
 
 
-def _filled(table: str, rows: pd.DataFrame, column: str, warnings: list[str]) -> pd.DataFrame:
+def _filled(table: str, rows: pd.DataFrame, column: str, notes: list[str]) -> pd.DataFrame:
     empty = rows[column].isna()
     if empty.all():
         raise InputError(
@@ -77,16 +103,14 @@ def _filled(table: str, rows: pd.DataFrame, column: str, warnings: list[str]) ->
             column=column,
         )
     if empty.any():
-        warnings.append(
-            f"Left out {counted(int(empty.sum()), 'row')} of {table!r} with no {column}."
-        )
+        notes.append(f"Left out {counted(int(empty.sum()), 'row')} of {table!r} with no {column}.")
     kept = rows[~empty].reset_index(drop=True)
     kept.attrs = {}
     return kept
 
 
 def _by_end(
-    table: str, rows: pd.DataFrame, params: Mapping[str, Any], warnings: list[str]
+    table: str, rows: pd.DataFrame, params: Mapping[str, Any], notes: list[str]
 ) -> pd.DataFrame:
     if fold(params["high"]) == fold(params["low"]):
         raise InputError("'high' and 'low' must name two different conditions.", parameter="low")
@@ -103,7 +127,7 @@ def _by_end(
             )
         end[chosen] = name
     if (other := end == "").any():
-        warnings.append(
+        notes.append(
             f"Left out {counted(int(other.sum()), 'row')} of {table!r} in other conditions: "
             f"{listing(rows['condition'][other].unique())}."
         )
@@ -113,8 +137,3 @@ def _by_end(
 def _folded(column: pd.Series) -> pd.Series:
     names = np.array([fold(name) for name in column.array.categories], dtype=object)
     return pd.Series(names[column.array.codes], column.index, dtype="str")
-
-
-def _scored(table: str, rows: pd.DataFrame, scorer: Scorer) -> pd.DataFrame:
-    codes, words = pd.factorize(rows["word"])
-    return rows.assign(association=scorer.score(table, words.tolist())[codes, 0])

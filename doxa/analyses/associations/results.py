@@ -1,37 +1,59 @@
 """From scored words and their evidence to the tables and summary of an `associations` job."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import pandas as pd
 
 from doxa.analyses.associations import wording
-from doxa.analyses.associations.cautions import cautions
+from doxa.analyses.associations.beliefs import Beliefs
+from doxa.analyses.associations.cautions import cautions, notes
 from doxa.analyses.associations.evidence import TEST_COLUMNS, Evidence
 from doxa.analyses.associations.study import Study
+from doxa.analyses.estimation.belief_test import ALPHA
+from doxa.analyses.estimation.fitted import predicts
+from doxa.analyses.estimation.typed import typed_table
 from doxa.analyses.estimation.vectors import space_name, space_provenance
-from doxa.analyses.frames import from_rows
 from doxa.result import Result
 
 
-def result_of(study: Study, scanned: pd.DataFrame | None, evidence: Evidence) -> Result:
-    associations: pd.DataFrame = study.associations if scanned is None else scanned
-    tests = from_rows(evidence.tests, TEST_COLUMNS)
+def result_of(
+    study: Study,
+    beliefs: Beliefs,
+    associations: pd.DataFrame,
+    stabilities: Mapping[str, float],
+    evidence: Evidence,
+    noted: list[str],
+) -> Result:
+    tests, target = typed_table(evidence.tests, TEST_COLUMNS), study.params["target"]
     tables = {"associations": associations}
     for name, table in {"tests": tests, **evidence.tables}.items() if len(tests) else ():
         tables[name] = table.copy()
-        tables[name].insert(0, "domain", study.beliefs.domains[0])
-    domains = {}
-    for name, words in associations.groupby("domain", sort=False)["word"]:
-        each = min(10, (len(words) + 1) // 2)
+        tables[name].insert(0, "domain", beliefs.domains[0])
+    domains: dict[str, dict[str, Any]] = {}
+    for key, words in associations.groupby("domain", sort=False)["word"]:
+        name = str(key)
+        fitted, each = beliefs.fitted[name], min(10, (len(words) + 1) // 2)
+        r, r2 = (fitted[key] or 0 for key in ("r", "r2"))
+        test: dict[str, float] = {
+            key: fitted[key] for key in ("belief_p", "belief_power") if key in fitted
+        }
         domains[name] = {
-            "belief_r2": study.fitted["domains"][name]["r2"],
+            "belief_r2": fitted["r2"],
+            **test,
+            "reliable": bool(test["belief_p"] <= ALPHA) if test else predicts(r, r2, fitted["n"]),
+            "stability": stabilities[name],
+            "scale": fitted["scale"],
             "words": len(words),
             "highest": words.head(each).tolist(),
             "lowest": words.tail(each).tolist()[::-1],
         }
     return Result(
-        finding=wording.finding(domains, tests),
-        methods=wording.methods(study.beliefs, study.fitted, study.candidates, tests, study.params),
-        summary={"space": space_name(study.beliefs.spaces), "domains": domains},
-        warnings=[*study.warnings, *evidence.warnings, *cautions(domains, tables)],
+        finding=wording.finding(domains, tests, target),
+        methods=wording.methods(beliefs, study.candidates, tests, study.params),
+        summary={"space": space_name(beliefs.spaces), "target": target, "domains": domains},
+        warnings=[*beliefs.warnings, *evidence.warnings, *cautions(domains, target)],
+        notes=[*beliefs.notes, *noted, *notes(tables)],
         tables=tables,
-        provenance=space_provenance(study.beliefs.spaces),
+        provenance=space_provenance(beliefs.spaces),
     )

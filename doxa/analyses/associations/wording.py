@@ -1,15 +1,21 @@
 """What an `associations` job says in words."""
 
+import math
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import pandas as pd
 
-from doxa.analyses.associations.scoring import FREQUENT_WORDS, Beliefs
+from doxa.analyses.associations.beliefs import Beliefs
+from doxa.analyses.associations.words import FREQUENT_WORDS
+from doxa.analyses.estimation.belief_test import FLIPS
 from doxa.analyses.estimation.wording import describe_series, describe_vectors
 from doxa.prose import in_prose, p_text
 
+_MOST_DOMAINS = 3
+# Below this, another sample of items would give mostly other words.
+_STABLE = 0.5
 _MEASURES = {
     "ratings": "mean relatedness ratings",
     "lists": "relative frequency in the lists",
@@ -19,29 +25,57 @@ _CANDIDATES = {
     "given": "the supplied words",
     "own": "the supplied vectors, less the judged items",
     "frequent": f"the {FREQUENT_WORDS:,} most frequent English words (from the wordfreq package) "
-    "that had a vector, less the judged items",
+    "that had a vector, less obscenities and the judged items",
     "all": "the space's whole vocabulary, less the judged items and tokens without letters",
 }
 
 
-def finding(domains: Mapping[str, Mapping[str, Any]], tests: pd.DataFrame) -> str:
-    name, first = next(iter(domains.items()))
-    where = f"In {name!r}, the first of {len(domains)} domains, the" if len(domains) > 1 else "The"
-    sentences = [
-        f"{where} words most associated with high estimates are {_three(first['highest'])}, "
-        f"and with low ones {_three(first['lowest'])}."
-    ]
-    if not (first["belief_r2"] or 0) > 0:
-        sentences.append("The belief model does not predict these estimates, so they may be noise.")
+def finding(domains: Mapping[str, Mapping[str, Any]], tests: pd.DataFrame, target: str) -> str:
+    sentences = []
+    for name in list(domains)[:_MOST_DOMAINS]:
+        first, *rest = _words_of(domains[name], target)
+        where = f"In {name!r}, {first[0].lower()}" if len(domains) > 1 else first[0]
+        sentences += [where + first[1:], *rest]
+    if len(domains) > _MOST_DOMAINS:
+        sentences.append(f"These are the first {_MOST_DOMAINS} of {len(domains)} domains.")
     verdicts = defaultdict(list)
     for row in tests[(tests["test"] == "pearson") & tests["p"].notna()].itertuples():
         if row.source in _MEASURES:
             sign = "positively" if row.estimate > 0 else "negatively"
             verb = f"correlate {sign}" if row.p < 0.05 else "do not reliably correlate"
-            numbers = f"r = {row.estimate:.2f} over {row.n:,} words, {p_text(row.p)}"
+            numbers = f"r = {row.estimate:.2f} over {row.n:,} words, {p_text(row.p)}".replace(
+                "-", "−"
+            )
             verdicts[verb].append(f"{_MEASURES[row.source]} ({numbers})")
     sentences += [f"Associations {verb} with {in_prose(what)}." for verb, what in verdicts.items()]
     return " ".join(sentences)
+
+
+def _words_of(domain: Mapping[str, Any], target: str) -> Iterator[str]:
+    high, low = (
+        ("overestimates", "underestimates")
+        if target == "errors"
+        else ("high estimates", "low ones")
+    )
+    words = (
+        f"words most associated with {high} are {_three(domain['highest'])}, and with {low} "
+        f"{_three(domain['lowest'])}"
+    )
+    p = domain.get("belief_p", math.nan)
+    tested = "" if math.isnan(p) else f" ({p_text(p)})"
+    what = "the errors that true values leave unexplained" if target == "errors" else "estimates"
+    if not domain["reliable"]:
+        yield f"What items mean does not reliably predict {what}{tested}, so words may be noise."
+    elif target == "errors":
+        yield f"What items mean predicts {what}{tested}."
+    if domain["reliable"] or target != "errors":
+        yield f"The {words}."
+    if not math.isnan(r := domain["stability"]):
+        advice = ", so single words would change with other items" if r < _STABLE else ""
+        yield (
+            f"The stability of the associations is {round(r, 2) + 0:.2f} (their correlation "
+            f"between halves of the items){advice}."
+        ).replace("-", "−")
 
 
 def _three(words: list[str]) -> str:
@@ -50,21 +84,27 @@ def _three(words: list[str]) -> str:
 
 def methods(
     beliefs: Beliefs,
-    fitted: Mapping[str, Any],
     candidates: str,
     tests: pd.DataFrame,
     params: Mapping[str, Any],
 ) -> str:
-    penalties = sorted({fitted["domains"][name]["penalty"] for name in beliefs.domains})
-    whose = "one participant's" if fitted["participant"] else "the aggregate"
+    penalties = sorted({fitted["penalty"] for fitted in beliefs.fitted.values()})
+    whose = "one participant's" if beliefs.participant else "the aggregate"
     sentences = [
         f"Following Zou and Bhatia (2021), we fitted a belief model to {whose} estimates, by ridge "
         f"regression with λ = {', '.join(f'{penalty:.3g}' for penalty in penalties)}.",
-        describe_series(fitted["aggregate"], fitted["scale"]),
+        describe_series(beliefs.fitted),
         describe_vectors(beliefs.spaces, len(beliefs.weights)),
         "A word's association was the dot product of its vector and the model's weights. We "
         f"ranked {_CANDIDATES[candidates]}.",
+        "Stability is the mean correlation between associations from random halves of the items.",
     ]
+    if params["target"] == "errors":
+        sentences.append(
+            "By doxa's own method, the model was fitted to the residuals of the aggregate, less "
+            "people's levels, from a robust natural spline in the true value, and tested by a "
+            f"variance-component likelihood ratio against {FLIPS} sign flips."
+        )
     sources = set(tests["source"])
     if "ratings" in sources:
         sentences.append(

@@ -33,7 +33,7 @@ class Answers:
 
 
 def average_repeats(people: NDArray, items: NDArray, values: NDArray) -> Answers:
-    """`people` and `items` are codes from 0, with none unused."""
+    """`people` and `items` are codes from 0."""
     width = int(items.max()) + 1
     cells, means = people.astype(np.int64) * width + items, values
     if (cells[1:] <= cells[:-1]).any():
@@ -63,11 +63,17 @@ def aggregate(answers: Answers, how: str, groups: NDArray | None = None) -> NDAr
 
 
 def noise_ceiling(answers: Answers, how: str, rng: np.random.Generator) -> float:
-    """The aggregate's reliability: the mean r of random halves, stepped up by Spearman–Brown."""
+    """The aggregate's reliability: that of a half, stepped up by Spearman–Brown."""
+    r = float(np.clip(split_half_r(answers, how, rng, _SPLITS), 0, 1))
+    return 2 * r / (1 + r)
+
+
+def split_half_r(answers: Answers, how: str, rng: np.random.Generator, splits: int) -> float:
+    """The mean correlation between the aggregates of two random halves of the people."""
     people = len(answers.starts) - 1
-    first = rng.permuted((np.arange(people)[:, None] % 2 == 0).repeat(_SPLITS, axis=1), axis=0)
+    first = rng.permuted((np.arange(people)[:, None] % 2 == 0).repeat(splits, axis=1), axis=0)
     halves = aggregate(answers, how, np.concatenate([first, ~first], axis=1))
-    halves = halves.reshape(-1, 2, _SPLITS)
+    halves = halves.reshape(-1, 2, splits)
     both = np.isfinite(halves[:, :1] + halves[:, 1:])
     if not both.all():
         counts = both.sum(axis=0)
@@ -76,10 +82,7 @@ def noise_ceiling(answers: Answers, how: str, rng: np.random.Generator) -> float
         halves = np.where(both, halves, means)
     units = standardised(halves)
     defined = (r := (units[:, 0] * units[:, 1]).sum(axis=0))[np.isfinite(r)]
-    if defined.size == 0:
-        return math.nan
-    mean = min(max(defined.sum() / defined.size, 0), 1)
-    return 2 * mean / (1 + mean)
+    return defined.mean() if defined.size else math.nan
 
 
 def swayed_items(answers: Answers, means: NDArray) -> NDArray:
@@ -88,19 +91,13 @@ def swayed_items(answers: Answers, means: NDArray) -> NDArray:
     furthest = np.zeros(len(means))
     deviations = np.abs(answers.values - means[answers.items])
     np.maximum.at(furthest, answers.items, deviations)
-    lower, upper = _quartiles(means)
+    lower, upper = np.quantile(means, [0.25, 0.75])
     moves = furthest / np.maximum(counts - 1, 1) > (upper - lower) / 1.35 / 2
     if not moves.any():
         return np.flatnonzero(moves)
     # In a small sample any value moves the mean, so it must also be far from what is usual.
-    usual = _quartiles(deviations)[1]
+    usual = np.quantile(deviations, 0.75)
     return np.flatnonzero(moves & (furthest > 6 * usual) & (furthest > 1e-9 * np.abs(means)))
-
-
-def _quartiles(values: NDArray) -> NDArray:
-    """As `np.quantile` gives them, in a tenth of its time on a few values."""
-    last = len(values) - 1
-    return np.interp([last / 4, 3 * last / 4], np.arange(last + 1), np.sort(values))
 
 
 def _medians(answers: Answers, groups: NDArray) -> NDArray:

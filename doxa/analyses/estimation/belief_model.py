@@ -9,13 +9,24 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from doxa.analyses.estimation.domains import Domain, Estimates, read_estimates
+from doxa.analyses.estimation.combining import combined
+from doxa.analyses.estimation.domains import Domain, Estimates
 from doxa.analyses.estimation.exclusions import LEAST_COVERAGE
-from doxa.analyses.estimation.fitted import FORMAT, passed_through, rows_by_domain, state_of
+from doxa.analyses.estimation.fitted import (
+    FORMAT,
+    passed_through,
+    predicts,
+    predicts_nothing,
+    rows_by_domain,
+    scale_of,
+    settings_of,
+    state_of,
+)
 from doxa.analyses.estimation.models.catalogue import ridge_seconds
 from doxa.analyses.estimation.models.ridge import Ridge
 from doxa.analyses.estimation.models.tuning import best_penalty, candidate_penalties
 from doxa.analyses.estimation.models.unfit import UnfitError
+from doxa.analyses.estimation.reading import read_estimates
 from doxa.analyses.estimation.vectors import (
     Found,
     OwnVectors,
@@ -23,7 +34,7 @@ from doxa.analyses.estimation.vectors import (
     read_vectors,
     space_provenance,
 )
-from doxa.analyses.estimation.wording import by_domain
+from doxa.analyses.estimation.wording import by_domain, within
 from doxa.errors import InputError, LimitError, listing
 from doxa.framework.declarations import Request
 from doxa.numerics.statistics import accuracy
@@ -47,31 +58,43 @@ class Belief:
 
 def fit(request: Request) -> Model:
     estimates = read_estimates(request, vectors=LEAST_COVERAGE, truth="no")
-    return fit_estimates(estimates, request.params)
+    params, warnings = request.params, [*estimates.warnings, *estimates.notes]
+    refuse_too_many(estimates, params["penalty"])
+    beliefs = [fit_domain(combined(d, warnings), params["penalty"]) for d in estimates.domains]
+    for belief in beliefs:
+        if not predicts(belief.scores[0], belief.scores[1], belief.domain.size):
+            warnings.append((belief.domain.name, predicts_nothing(belief.scores[1])))
+    model = model_of(beliefs, estimates.own, params)
+    return replace(model, summary={**model.summary, "warnings": by_domain(warnings, len(beliefs))})
 
 
-def fit_estimates(estimates: Estimates, params: Mapping[str, Any]) -> Model:
-    seconds = sum(ridge_seconds(*domain.vectors.shape) for domain in estimates.domains)
-    if seconds * (20 if params["penalty"] == "auto" else 1) > MOST_SECONDS:
+def refuse_too_many(estimates: Estimates, penalty: float | str) -> None:
+    seconds = sum(
+        ridge_seconds(*domain.vectors.shape) * (5 if domain.penalty(penalty) is None else 1)
+        for domain in estimates.domains
+    )
+    if seconds > MOST_SECONDS:
         raise LimitError(
             "These estimates are too many to fit at once. Give a fixed penalty, or run a 'loocv' "
             "job, whose result lists its fitted belief model."
         )
-    beliefs = [_fit_domain(domain, params["penalty"]) for domain in estimates.domains]
-    model = model_of(beliefs, estimates.own, params)
-    warnings = by_domain(estimates.warnings, len(beliefs))
-    return replace(model, summary={**model.summary, "warnings": warnings})
 
 
 def model_of(beliefs: Sequence[Belief], own: OwnVectors | None, params: Mapping[str, Any]) -> Model:
-    settings = {key: params.get(key) for key in ("aggregate", "scale", "participant")}
+    settings: dict[str, Any] = settings_of([belief.domain for belief in beliefs], params)
+    settings["participant"] = params.get("participant")
     summaries, states = {}, {}
     for belief in beliefs:
         domain = belief.domain
         r, r2, rmse = belief.scores
         fitted = {"intercept": float(belief.intercept), "penalty": float(belief.penalty)}
-        summaries[domain.name] = {"n": len(domain.items), "r": r, "r2": r2, "rmse": rmse, **fitted}
+        summaries[domain.name] = {
+            **{"n": domain.size, "r": r, "r2": r2, "rmse": rmse, **fitted},
+            **{"scale": domain.scale.name, "aggregate": domain.rule},
+        }
         states[domain.name] = {
+            "scale": domain.scale.name,
+            "top": domain.scale.top,
             "items": domain.items,
             "texts": domain.texts,
             "spaces": domain.spaces,
@@ -104,10 +127,11 @@ def predict(model: Model, request: Request) -> pd.DataFrame:
         which, distinct = texts.iloc[positions].factorize()
         domain, asked = state["domains"][name], distinct.tolist()
         found = own.find(asked) if own else look_up_again(request.spaces, domain["spaces"], asked)
-        values[positions] = _with_interval(domain, found, request.params["level"])[which]
+        predicted = _with_interval(domain, found, request.params["level"])
+        values[positions] = scale_of(state, name).inverse(predicted)[which]
         matched[positions] = np.array(found.matched, object)[which]
         method[positions] = np.array(found.method, object)[which]
-    estimate, low, high = (np.exp(values) if state["scale"] == "log" else values).T
+    estimate, low, high = values.T
     return pd.DataFrame(
         {
             **passed_through(rows),
@@ -139,17 +163,18 @@ def own_vectors(state: Mapping[str, Any], request: Request) -> OwnVectors | None
     return OwnVectors([*kept.items, *new.items], kept.columns, np.vstack([kept.values, values]))
 
 
-def _fit_domain(domain: Domain, penalty: float | str) -> Belief:
-    y = domain.observed[:, None]
+def fit_domain(domain: Domain, asked: float | str) -> Belief:
+    y, penalty = domain.observed[:, None], domain.penalty(asked)
     try:
         if np.ptp(y) == 0:
             raise UnfitError("the estimates are all the same")
-        if isinstance(penalty, str):
+        if penalty is None:
             penalty = float(best_penalty(domain.vectors, y, candidate_penalties(domain.vectors))[0])
         fitted = Ridge(domain.vectors, penalty).fit(y)
     except UnfitError as error:
         raise InputError(
-            f"No belief model can be fitted to {domain.name!r}, because {error}.", table="estimates"
+            f"No belief model can be fitted{within(domain.name)}, because {error}.",
+            table="estimates",
         ) from None
     weights, left_out = fitted.weights[:, 0], fitted.left_out[:, 0]
     scores = accuracy(domain.observed, left_out)

@@ -4,16 +4,50 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from doxa.report.plots import COLOURS, GREY, shortened
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from numpy.typing import ArrayLike
 
+    from doxa.analyses.estimation.scales import Scale
+
 
 def titled(*parts: str) -> str:
     """A panel's title, which leaves out the name that a lone domain is given."""
     return "\n".join(shortened(part, 24) for part in parts if part != "all")
+
+
+def in_units(axes: Axes, which: str, scale: Scale) -> None:
+    """Space the axes "x", "y" or "xy" by the scale, with ticks in the user's units."""
+    from matplotlib import ticker
+
+    for name in which:
+        axis, set_scale = getattr(axes, f"{name}axis"), getattr(axes, f"set_{name}scale")
+        low, high = axis.get_data_interval()
+        if scale.name == "logit":
+            set_scale("function", functions=(scale.forward, scale.inverse))
+            axis.set_ticks(scale.top * np.array([1e-4, 0.01, 0.1, 0.5, 0.9, 0.99]))
+            getattr(axes, f"set_{name}lim")(
+                scale.inverse(scale.forward(np.r_[low, high]) + np.r_[-0.3, 0.3])
+            )
+        elif scale.name == "log":
+            set_scale("log")
+            steps = (1,) if high > 300 * low else (1, 3) if high > 20 * low else (1, 2, 5)
+            axis.set_major_locator(ticker.LogLocator(subs=steps, numticks=5))
+            axis.set_minor_locator(ticker.NullLocator())
+        if scale.name != "raw" or max(-low, high) >= 1e4:
+            axis.set_major_formatter(lambda value, _: _short(value))
+
+
+def _short(value: float) -> str:
+    """20k and 3M, since long numbers run into each other."""
+    for size, suffix in (1e15, ""), (1e12, "T"), (1e9, "B"), (1e6, "M"), (1e3, "k"):
+        if abs(value) >= size:
+            return (f"{value / size:g}{suffix}" if suffix else f"{value:g}").replace("-", "−")
+    return f"{value:g}".replace("-", "−")
 
 
 def dots(axes: Axes, x: ArrayLike, y: ArrayLike, **style: Any) -> None:
@@ -22,9 +56,9 @@ def dots(axes: Axes, x: ArrayLike, y: ArrayLike, **style: Any) -> None:
 
 
 def diagonal(axes: Axes, **style: Any) -> None:
-    """The line y = x, which leaves the limits as the data set them."""
+    """The line y = x, on axes of one scale. It leaves the limits as the data set them."""
     limits = {"xlim": axes.get_xlim(), "ylim": axes.get_ylim()}
-    axes.axline((0, 0), slope=1, color=GREY, linestyle=":", linewidth=1, **style)
+    axes.plot(limits["xlim"], limits["xlim"], ":", color=GREY, linewidth=1, **style)
     axes.set(**limits)
 
 

@@ -1,5 +1,7 @@
 """Items that cannot be analysed. `reasons` holds why for each item, or "" if it is still in."""
 
+import re
+from collections import Counter
 from collections.abc import Iterator
 from typing import Literal
 
@@ -14,12 +16,16 @@ from doxa.analyses.estimation.vectors import (
     look_up,
     space_name,
 )
+from doxa.analyses.estimation.wording import Remarks
 from doxa.errors import InputError, listing
 from doxa.framework.declarations import Request
 from doxa.prose import counted
 
 LEAST_ITEMS = 10
 LEAST_COVERAGE = 1 / 2
+# A space this small that holds the items' very codes was made for them.
+_LARGEST_OWN_SPACE = 50_000
+_NUMBERED = re.compile(r"(\D*?)[\W_]*\d[\d\W_]*(?:[a-z]|\.[a-z]{3,4})?")
 
 # Whether true values are used: never, if all or most items have one, or always.
 Need = Literal["no", "if all", "if most", "yes"]
@@ -33,6 +39,10 @@ class UncoveredError(InputError):
     """Too few of a domain's items have a vector."""
 
 
+class MeaninglessError(UncoveredError):
+    """Nothing says what a domain's items mean, which need not stop the scaling models."""
+
+
 def require_enough(name: str, reasons: NDArray) -> None:
     if (count := int((reasons == "").sum())) < LEAST_ITEMS:
         where = "Table 'estimates'" if name == "all" else f"The domain {name!r}"
@@ -43,20 +53,20 @@ def require_enough(name: str, reasons: NDArray) -> None:
         )
 
 
-def require_truth(items: Items, reasons: NDArray, need: Need, warnings: list[str]) -> bool:
+def require_truth(items: Items, reasons: NDArray, need: Need, said: Remarks) -> bool:
     if need == "no":
         return False
     lacking = np.isnan(items.truth) & (reasons == "")
     spared = (reasons == "").sum() / 2 if need == "if most" else 0
     if need != "yes" and lacking.sum() > spared:
         if not np.isnan(items.truth).all():
-            warnings.append(
+            said.warnings.append(
                 f"True values were not used, as {lacking.sum():,} of the items have none."
             )
         return False
     if lacking.any():
         reasons[lacking] = "no truth"
-        warnings.append(
+        said.notes.append(
             f"Left out {counted(int(lacking.sum()), 'item')} with no true value: "
             f"{items.those(lacking)}."
         )
@@ -70,14 +80,16 @@ def require_vectors(
     request: Request,
     own: OwnVectors | None,
     least: float,
-    warnings: list[str],
+    said: Remarks,
 ) -> Found:
-    if own:
-        found, source = own.find(items.texts), "the table 'vectors'"
-    else:
-        names = list(dict.fromkeys(request.params["space"] or [None]))
-        found = look_up(request.spaces, names, items.texts, [request.params["case"]] * len(names))
-        source = f"the space {space_name(found.spaces)!r}"
+    if own and not own.columns:
+        raise MeaninglessError(
+            "Every column of 'vectors' only numbers the items or ranks them as the true values do. "
+            "Give cues that describe the items.",
+            table="vectors",
+        )
+    found = own.find(items.texts) if own else _look_up_names(items.texts, request)
+    source = "the table 'vectors'" if own else f"the space {space_name(found.spaces)!r}"
     missing = ~found.present
     if found.present.mean() < least:
         place = "" if name == "all" else f" of {name!r}"
@@ -97,20 +109,51 @@ def require_vectors(
         )
     if missing.any():
         reasons[missing & (reasons == "")] = "no vector"
-        warnings.append(
+        said.notes.append(
             f"Left out {counted(int(missing.sum()), 'item')} with no vector in {source}: "
             f"{describe_missing(items.texts, found)}."
         )
-    warnings += _doubtful_vectors(items, found, reasons == "")
+    said.warnings.extend(_doubtful_vectors(items, found, reasons == ""))
     return found
+
+
+def _look_up_names(texts: list[str], request: Request) -> Found:
+    """Names such as item1 are not embedded: a space would give the meaning of their numbers."""
+    stems = Counter(code[1] for text in texts if (code := _NUMBERED.fullmatch(text.casefold())))
+    stem, count = stems.most_common(1)[0] if stems else ("", 0)
+    numbered, asked = count > len(texts) / 2, request.params["space"]
+    if not numbered or (stem and asked):
+        names = list(dict.fromkeys(asked or [None]))
+        found = look_up(request.spaces, names, texts, [request.params["case"]] * len(names))
+        whole = found.method.count("exact") + found.method.count("variant")
+        is_small = all((s["words"] or np.inf) <= _LARGEST_OWN_SPACE for s in found.spaces)
+        if not numbered or (is_small and whole > len(texts) / 2):
+            return found
+    raise MeaninglessError(
+        f"The items' names are numbered codes ({listing(texts, most=3)}), which say nothing of "
+        "what they mean. Give words for them in a 'lookup' column, or bring a table of 'vectors'.",
+        table="estimates",
+        column="item",
+    )
 
 
 def _doubtful_vectors(items: Items, found: Found, used: NDArray) -> Iterator[str]:
     if (partial := used & (np.array(found.method) == "partial")).any():
         yield f"Only some words of these items have vectors: {items.those(partial)}."
-    if found.ambiguous:
+    matched = dict(zip(items.texts, found.matched, strict=True))
+    capitalised = [
+        text
+        for text in found.ambiguous
+        if found.spaces[0]["case"] == "lower" and not (matched[text] or "x").islower()
+    ]
+    if capitalised:
         yield (
-            f"These items mean different things in different cases: {listing(found.ambiguous)}. "
+            f"The space has these items only capitalised, as if names: {listing(capitalised)}. "
+            "See the table 'items', and give other words in a 'lookup' column if need be."
+        )
+    if ambiguous := [text for text in found.ambiguous if text not in capitalised]:
+        yield (
+            f"These items mean different things in different cases: {listing(ambiguous)}. "
             f"The {found.spaces[0]['case']}-case form was tried first; see the table 'items'."
         )
     twins: dict[bytes, list[str]] = {}

@@ -7,17 +7,49 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from doxa.analyses.estimation.domains import Domain
+from doxa.analyses.estimation.scales import Scale
 from doxa.errors import ConflictError, InputError, listing
+from doxa.numerics.statistics import correlation_p
 from doxa.result import Model
 from doxa.tables.checks import refuse_rows
 
-FORMAT = 1
+# From format 2 each domain has its own scale. Before, the model had one.
+FORMAT = 2
+# One data set of pure noise in six gives some model an r2 above 0. With this test of r, one in 70.
+PREDICTS_P = 0.005
 
 
 def state_of(model: Model) -> Mapping[str, Any]:
-    if model.state["format"] != FORMAT:
-        raise ConflictError("This model was fitted by another version of doxa. Fit it again.")
+    if model.state["format"] > FORMAT:
+        raise ConflictError("This model was fitted by a later version of doxa. Upgrade to use it.")
     return model.state
+
+
+def scale_of(state: Mapping[str, Any], name: str) -> Scale:
+    domain = state["domains"][name]
+    return Scale(domain.get("scale", state["scale"]), domain.get("top", 1.0))
+
+
+def settings_of(domains: Sequence[Domain], params: Mapping[str, Any]) -> dict[str, str]:
+    """The scale and the aggregate that were used, or "auto" where domains differ in them."""
+    used = {"aggregate": {d.rule for d in domains}, "scale": {d.scale.name for d in domains}}
+    return {
+        name: values.pop() if params[name] == "auto" and len(values) == 1 else params[name]
+        for name, values in used.items()
+    }
+
+
+def predicts(r: float, r2: float, n: int) -> bool:
+    """Whether predictions of n left-out items are reliably better than their mean."""
+    return bool(r2 > 0 and correlation_p(r, n) / 2 < PREDICTS_P)
+
+
+def predicts_nothing(r2: float) -> str:
+    return (
+        "This model predicts nothing: on left-out items it is not reliably better than their mean "
+        f"(R² = {r2:.2g}). Do not rely on its predictions."
+    )
 
 
 def rows_by_domain(rows: pd.DataFrame, domains: Sequence[str]) -> Iterator[tuple[str, NDArray]]:

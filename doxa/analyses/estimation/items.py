@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from doxa.analyses.frames import columns_of, labels_of
 from doxa.errors import listing
 from doxa.tables.checks import refuse_rows
 
@@ -25,29 +24,25 @@ class Items:
 
 
 def read_items(rows: pd.DataFrame) -> Items:
-    columns = columns_of(rows)
-    codes, names = in_use(columns["item"])
+    codes, names = in_use(rows["item"].array)
     truth = np.full(len(names), np.nan)
-    if "truth" in columns:
-        truth = _one_each(rows, "truth", columns["truth"], codes, names)
+    if "truth" in rows:
+        truth = _one_each(rows, "truth", rows["truth"].to_numpy(), codes, names)
     texts = list(names)
-    if "lookup" in columns:
-        cells = columns["lookup"]
+    if "lookup" in rows:
+        cells = rows["lookup"].array
         chosen = _one_each(
             rows, "lookup", np.where(cells.isna(), np.nan, cells.codes), codes, names
         )
-        lookups = labels_of(cells)
+        lookups = cells.categories.tolist()
         texts = [n if np.isnan(c) else lookups[int(c)] for n, c in zip(names, chosen, strict=True)]
     return Items(codes, names, texts, truth)
 
 
-def in_use(cells: pd.Categorical, rows: NDArray | slice = slice(None)) -> tuple[NDArray, list[str]]:
-    """Codes from 0 for these rows of a text column, and the names that they stand for."""
-    codes, used = pd.factorize(cells.codes[rows])
-    if len(used) < len(cells.categories) / 10:
-        return codes, cells.categories.take(used).tolist()
-    labels = labels_of(cells)
-    return codes, [labels[code] for code in used.tolist()]
+def in_use(cells: pd.Categorical) -> tuple[NDArray, list[str]]:
+    """Codes from 0 for a text column, and the names that they stand for."""
+    codes, used = pd.factorize(cells.codes)
+    return codes, cells.categories.take(used).tolist()
 
 
 def _one_each(

@@ -1,22 +1,34 @@
 """The `scaling` family: the estimate from the true value."""
 
-from collections.abc import Mapping, Sequence
+import contextlib
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from doxa.analyses.estimation.domains import Domain, read_estimates
-from doxa.analyses.estimation.fitted import FORMAT, passed_through, rows_by_domain, state_of
+from doxa.analyses.estimation.combining import combined
+from doxa.analyses.estimation.domains import Domain
+from doxa.analyses.estimation.fitted import (
+    FORMAT,
+    passed_through,
+    predicts,
+    predicts_nothing,
+    rows_by_domain,
+    scale_of,
+    settings_of,
+    state_of,
+)
 from doxa.analyses.estimation.models.polynomial import Polynomial
 from doxa.analyses.estimation.models.power import Power, at_bound
 from doxa.analyses.estimation.models.scaling import Curve, scaling_regression
 from doxa.analyses.estimation.models.unfit import UnfitError
-from doxa.analyses.estimation.wording import by_domain
+from doxa.analyses.estimation.reading import read_estimates
+from doxa.analyses.estimation.wording import by_domain, within
 from doxa.errors import InputError
 from doxa.framework.declarations import Request
-from doxa.numerics.statistics import explained
+from doxa.numerics.statistics import accuracy, explained
 from doxa.result import Model
 from doxa.tables.checks import refuse_rows
 
@@ -33,30 +45,44 @@ class Scaling:
 
 def fit(request: Request) -> Model:
     estimates = read_estimates(request, vectors=0, truth="yes")
-    function = request.params["function"]
-    scalings = [_fit_domain(domain, function) for domain in estimates.domains]
+    function, warnings, scalings = (
+        request.params["function"],
+        [*estimates.warnings, *estimates.notes],
+        [],
+    )
+    for unfitted in estimates.domains:
+        domain, chosen = combined(unfitted, warnings), function
+        logged = (request.params["scale"], domain.scale.name) == ("auto", "log")
+        if function == "power" and logged and domain.truth.min() < 0:
+            chosen = "linear"
+            warnings.append((domain.name, "The power law was fitted as a line between logarithms."))
+        scalings.append(_fit_domain(domain, chosen))
+        warnings += [(domain.name, warning) for warning in _cautions(scalings[-1], chosen)]
     model = model_of(scalings, function, request.params)
-    warnings = list(estimates.warnings)
-    for name, summary in model.summary["domains"].items():
-        if at_bound(delta := summary["parameters"].get("delta")):
-            warnings.append((name, f"δ is at its bound of {delta:g}."))
     said = by_domain(warnings, len(estimates.domains))
     return replace(model, summary={**model.summary, "warnings": said})
 
 
 def model_of(scalings: Sequence[Scaling], function: str, params: Mapping[str, Any]) -> Model:
-    settings = {key: params.get(key) for key in ("aggregate", "scale", "participant")}
-    settings["function"] = function
+    settings: dict[str, Any] = settings_of([fitted.domain for fitted in scalings], params)
+    settings |= {"participant": params.get("participant"), "function": function}
     summaries, states = {}, {}
     for fitted in scalings:
         domain = fitted.domain
         summaries[domain.name] = {
-            "n": len(domain.items),
+            "n": domain.size,
             "parameters": dict(fitted.parameters),
             "fitted_r2": fitted.r2,
+            "scale": domain.scale.name,
+            "aggregate": domain.rule,
         }
-        limits = [float(domain.truth.min()), float(domain.truth.max())]
-        states[domain.name] = {"curve": vars(fitted.curve), "range": limits}
+        states[domain.name] = {
+            "curve": vars(fitted.curve),
+            "range": [float(domain.truth.min()), float(domain.truth.max())],
+            "scale": domain.scale.name,
+            "top": domain.scale.top,
+            "had_ends": domain.scale.ends(domain.rows.truth[domain.kept]) > 0,
+        }
     return Model(
         "scaling",
         {**settings, "domains": summaries},
@@ -66,19 +92,19 @@ def model_of(scalings: Sequence[Scaling], function: str, params: Mapping[str, An
 
 def predict(model: Model, request: Request) -> pd.DataFrame:
     state, rows = state_of(model), request.tables["rows"]
-    truth, logged = rows["truth"].to_numpy(), state["scale"] == "log"
-    if logged:
-        why = "has no logarithm, and the model was fitted on the log scale. Remove the row."
-        refuse_rows("rows", rows, "truth", truth <= 0, why)
-    z = np.log(truth) if logged else truth
-    estimate, outside = np.empty(len(z)), np.empty(len(z), dtype=bool)
-    with np.errstate(over="ignore", invalid="ignore"):
-        for name, positions in rows_by_domain(rows, list(state["domains"])):
-            domain = state["domains"][name]
-            curve = (Power if state["function"] == "power" else Polynomial)(**domain["curve"])
-            estimate[positions] = curve(z[positions])[:, 0]
-            outside[positions] = z[positions] != z[positions].clip(*domain["range"])
-        estimate = np.exp(estimate) if logged else estimate
+    truth = rows["truth"].to_numpy()
+    estimate, outside = np.empty(len(truth)), np.empty(len(truth), dtype=bool)
+    for name, positions in rows_by_domain(rows, list(state["domains"])):
+        domain, scale = state["domains"][name], scale_of(state, name)
+        z = scale.forward(truth[positions])
+        if domain.get("had_ends"):  # A true value of 0 is moved as the fitted ones were.
+            z = np.where(np.isinf(z), z.clip(*domain["range"]), z)
+        why = f"is off the {scale.name} scale, on which the model was fitted. Remove the row."
+        refuse_rows("rows", rows.iloc[positions], "truth", ~np.isfinite(z), why)
+        curve = (Power if "delta" in domain["curve"] else Polynomial)(**domain["curve"])
+        with np.errstate(over="ignore", invalid="ignore"):
+            estimate[positions] = scale.inverse(curve(z)[:, 0])
+        outside[positions] = z != z.clip(*domain["range"])
     why = f"is a value at which this {state['function']} function is not defined. Remove the row."
     refuse_rows("rows", rows, "truth", ~np.isfinite(estimate), why)
     return pd.DataFrame(
@@ -86,12 +112,23 @@ def predict(model: Model, request: Request) -> pd.DataFrame:
     )
 
 
+def _cautions(fitted: Scaling, function: str) -> Iterator[str]:
+    if at_bound(delta := fitted.parameters.get("delta", np.nan)):
+        yield f"δ is at its bound of {delta:g}."
+    domain = fitted.domain
+    with contextlib.suppress(UnfitError):
+        predicted = scaling_regression(function, domain.truth).left_out(domain.observed[:, None])
+        r, r2, _ = accuracy(domain.observed, predicted[:, 0])
+        if not predicts(r, r2, domain.size):
+            yield predicts_nothing(r2)
+
+
 def _fit_domain(domain: Domain, function: str) -> Scaling:
     try:
         curve = scaling_regression(function, domain.truth).fit(domain.observed[:, None]).of(0)
     except UnfitError as error:
         raise InputError(
-            f"No {function} function can be fitted to {domain.name!r}, because {error}. "
+            f"No {function} function can be fitted{within(domain.name)}, because {error}. "
             "Choose another function.",
             parameter="function",
         ) from None

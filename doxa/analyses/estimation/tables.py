@@ -2,13 +2,25 @@
 
 from collections.abc import Iterator
 
-from doxa.tables.columns import Column, Reading, Table
+from doxa.errors import InputError
+from doxa.tables.columns import Column, Reading, Table, header_key
 
 
 def _dimensions(reading: Reading) -> Iterator[Column]:
     for name in reading.header:
         if name.strip().casefold() not in ("item", "domain"):
             yield Column(name, "number", "A dimension of the vectors.", if_numeric=True)
+
+
+def _conditions(reading: Reading) -> Iterator[Column]:
+    for name in dict.fromkeys(reading.params.get("by") or []):
+        if header_key(name) in (column.name for column in ESTIMATES.columns):
+            raise InputError(
+                f"'by' cannot be {name!r}, which has a role of its own. Name a column of groups, "
+                "conditions or times.",
+                parameter="by",
+            )
+        yield Column(name, "text", "A group, condition or time to compare.", blank=True)
 
 
 _LOOKUP = Column(
@@ -34,6 +46,7 @@ ESTIMATES = Table(
         _LOOKUP,
     ],
     wide=("item", "estimate"),
+    more=_conditions,
 )
 VECTORS = Table(
     "vectors",

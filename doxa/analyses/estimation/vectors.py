@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from doxa.analyses.frames import columns_of, labels_of
 from doxa.errors import ConflictError, InputError, LimitError, listing
 from doxa.spaces.interface import Case, Spaces
 from doxa.tables.checks import refuse_rows
@@ -35,6 +34,10 @@ class Found:
     @property
     def present(self) -> NDArray:
         return np.array([method != "missing" for method in self.method], dtype=bool)
+
+    def vectors_of(self, chosen: NDArray) -> NDArray:
+        """The rows in a mask, with no copy if that is all of them."""
+        return self.vectors if chosen.all() else self.vectors[chosen]
 
 
 @dataclass(frozen=True)
@@ -68,8 +71,7 @@ def fold(text: str) -> str:
 
 
 def read_vectors(table: pd.DataFrame) -> OwnVectors:
-    cells = columns_of(table)
-    columns = [name for name in cells if name not in ("item", "domain")]
+    columns = [name for name in table if name not in ("item", "domain")]
     if not columns:
         raise InputError(
             "Table 'vectors' has no column of numbers. Add one for each dimension.",
@@ -80,11 +82,11 @@ def read_vectors(table: pd.DataFrame) -> OwnVectors:
             f"Table 'vectors' has {len(columns):,} dimensions. Reduce them to {MOST_DIMENSIONS:,}.",
             table="vectors",
         )
-    values, codes = np.array([cells[name] for name in columns], float).T, cells["item"].codes
+    values, codes = table[columns].to_numpy(float), table["item"].array.codes
     if (huge := np.abs(values) > 1e50).any():
         column = huge.any(axis=0).argmax()
         refuse_rows("vectors", table, columns[column], huge[:, column], "is too large. Rescale it.")
-    items = labels_of(cells["item"])
+    items = table["item"].array.categories.tolist()
     first = np.unique(codes, return_index=True)[1]
     if len(items) < len(codes):
         differs = (values != values[first[codes]]).any(axis=1)

@@ -1,11 +1,22 @@
 """Sentences that the analyses and models of estimates share."""
 
+import math
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 from doxa.errors import listing
 
 _AGGREGATES = {"mean": "mean", "median": "median", "geometric": "geometric mean"}
+_SCALES = {"raw": "", "log": " of the logarithms", "logit": " of the log-odds"}
+
+
+@dataclass(frozen=True)
+class Remarks:
+    """`warnings` bear on trusting a result, and `notes` only say how the data were taken."""
+
+    warnings: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
 
 
 def by_domain(warnings: list[tuple[str | None, str]], domains: int) -> list[str]:
@@ -22,6 +33,19 @@ def by_domain(warnings: list[tuple[str | None, str]], domains: int) -> list[str]
     ]
 
 
+def within(domain: str) -> str:
+    """Where something holds, which goes unsaid for the name that a lone domain is given."""
+    return "" if domain == "all" else f" in {domain!r}"
+
+
+def number(value: float, digits: int = 2) -> str:
+    """To at least so many significant digits, with no exponent."""
+    if not 1e-9 < abs(value) < math.inf:
+        return "0" if math.isfinite(value) else "unbounded"
+    decimals = max(digits - 1 - math.floor(math.log10(abs(value))), 0)
+    return f"{value:,.{decimals}f}".replace("-", "−")
+
+
 def describe_vectors(spaces: Sequence[Mapping[str, Any]], dimensions: int) -> str:
     if not spaces:
         return f"Items were represented by {dimensions} supplied numeric cues, used as given."
@@ -30,10 +54,18 @@ def describe_vectors(spaces: Sequence[Mapping[str, Any]], dimensions: int) -> st
     return f"Items were represented by unit vectors from the semantic {source}."
 
 
-def describe_series(aggregate: str, scale: str) -> str:
-    logs = "Estimates and any true values were log-transformed. " if scale == "log" else ""
-    rule = "mean" if (aggregate, scale) == ("geometric", "log") else _AGGREGATES[aggregate]
+def describe_series(domains: Mapping[str, Mapping[str, Any]]) -> str:
+    """Each domain gives its `scale` and its `aggregate`."""
+    alike: dict[tuple[str, str], list[str]] = {}
+    for name, domain in domains.items():
+        alike.setdefault((domain["scale"], domain["aggregate"]), []).append(name)
+    rules = [
+        f"the {_AGGREGATES[rule]} over people{_SCALES[scale]}"
+        + (f" in {listing(names, most=5)}" if len(alike) > 1 else "")
+        for (scale, rule), names in alike.items()
+    ]
+    logs = any(scale != "raw" for scale, _ in alike)
     return (
-        f"{logs}A person's repeated estimates were averaged, and each item's aggregate estimate "
-        f"was the {rule} over people."
+        "A person's repeated estimates were averaged, and each item's aggregate estimate was "
+        f"{'; '.join(rules)}.{' Any true values were transformed alike.' if logs else ''}"
     )

@@ -1,39 +1,152 @@
-"""The `loocv` job: which model best predicts the estimate of an item that it has not seen."""
+"""The `loocv` job: the verdict on each domain, the contest of models, and people's accuracy."""
 
+import itertools
 from typing import Any
 
+import numpy as np
+
+from doxa.analyses.estimation.aggregation import noise_ceiling
+from doxa.analyses.estimation.combining import Combined, combine, levelled_answers
+from doxa.analyses.estimation.domains import Domain
 from doxa.analyses.estimation.models.catalogue import ridge_seconds
-from doxa.analyses.loocv.batches import Batch
-from doxa.analyses.loocv.fits import gather
+from doxa.analyses.estimation.verdict import MOST_PAIRED, Verdict, judge
+from doxa.analyses.loocv import contest, scores
+from doxa.analyses.loocv.batches import AGGREGATE, Batch
+from doxa.analyses.loocv.crowd import crowd_curve
+from doxa.analyses.loocv.fits import Accuracy, Contest, DomainFit, gather
+from doxa.analyses.loocv.groups import contrasts
 from doxa.analyses.loocv.results import result_of
 from doxa.analyses.loocv.study import Study
 from doxa.analyses.loocv.transfer import MOST_POOLED_ITEMS, left_out_pooled
-from doxa.analyses.loocv.validation import noise_ceilings, stimuli_of, validate
-from doxa.framework.tasks import Context, Round, Steps, task
+from doxa.analyses.loocv.validation import Scores, common_penalty, stimuli_of, validate
+from doxa.framework.tasks import Context, Round, Steps, Task, task
 
 
 def analyse(study: Study, context: Context) -> Steps:
-    domains = study.estimates.domains
-    answers = sum(len(domain.answers.values) + 2_000 for domain in domains)
-    tasks = [task(answers * (1e-6 if study.params["aggregate"] == "median" else 1e-7), _ceilings)]
-    tasks += [task(batch.seconds, _validate, batch) for batch in study.batches]
-    items = sum(len(domain.items) for domain in domains)
-    if "belief" in study.models and len(domains) > 1 and items <= MOST_POOLED_ITEMS:
-        tasks.append(task(ridge_seconds(items, domains[0].vectors.shape[1]), _pooled))
-    ceilings, *outputs = yield Round(tasks)
-    validated, pooled = outputs[: len(study.batches)], outputs[len(study.batches) :]
-    return result_of(study, list(gather(study, ceilings, validated, pooled[0] if pooled else None)))
+    domains, count = study.estimates.domains, len(study.estimates.domains)
+    answers = [len(domain.rows.values) + 2_000 for domain in domains]
+    sharing = sorted({batch.domain for batch in study.batches if batch.shares_penalty})
+    aggregates, *outputs = yield Round(
+        [
+            task(5e-7 * sum(answers), _combine),
+            *(task(2e-6 * answers[index], _score, index) for index in range(count)),
+            *(task(40 * _ridge_seconds(domains[i]), _common_penalty, i) for i in sharing),
+        ],
+        until=0.15,
+    )
+    combined, ceilings = zip(*aggregates, strict=True)
+    accuracies, penalties = outputs[:count], dict(zip(sharing, outputs[count:], strict=True))
+
+    verdicts = [task(_verdict_seconds(d), _judge, i, combined[i]) for i, d in enumerate(domains)]
+    fitting = [
+        task(batch.seconds, _validate_aggregate, batch, combined[batch.domain])
+        if batch.series[0] == AGGREGATE
+        else task(batch.seconds, _validate, batch, penalties.get(batch.domain))
+        for batch in study.batches
+    ]
+    pooling = _pooling(study, list(combined))
+    outputs = yield Round([*verdicts, *fitting, *pooling])
+    pooled = outputs.pop() if pooling else {}
+    validated = zip(study.batches, outputs[count:], strict=True)
+    fits = [
+        DomainFit(
+            combined[index].onto(domains[index]),
+            *gather(batches),
+            warnings=combined[index].warnings,
+            ceiling=ceilings[index],
+            pooled=pooled.get(index),
+            verdict=outputs[index],
+            accuracy=accuracies[index],
+        )
+        for index, batches in itertools.groupby(validated, lambda pair: pair[0].domain)
+    ]
+    return result_of(study, fits)
 
 
-def _ceilings(study: Study, context: Context) -> Any:
-    return noise_ceilings(study.estimates.domains, study.params, context.rng(), context.progress)
+def _combine(study: Study, context: Context) -> list[tuple[Combined, float]]:
+    """Each domain's aggregate and its noise ceiling."""
+    rng, domains = context.rng(), study.estimates.domains
+    found: list[tuple[Combined, float]] = []
+    for domain in domains:
+        context.progress(len(found) / len(domains))
+        combined = combine(domain, answers := levelled_answers(domain))
+        found.append((combined, noise_ceiling(answers, combined.rule, rng)))
+    return found
 
 
-def _validate(study: Study, context: Context, batch: Batch) -> Any:
+def _score(study: Study, context: Context, index: int) -> Accuracy:
+    domain = study.estimates.domains[index]
+    judged = scores.judgments_of(domain)
+    differences = list(contrasts(domain, judged, context.progress))
+    if not domain.truth.size:
+        return Accuracy({}, {}, differences)
+    cells = judged.cells()
+    crowd = crowd_curve(judged, cells, context.rng(), context.progress)
+    crowd.insert(0, "domain", domain.name)
+    tables = {
+        "scores": scores.person_scores(domain, judged),
+        "item_errors": scores.item_errors(domain, judged, cells),
+        "crowd": crowd,
+    }
+    return Accuracy(scores.overall_errors(judged, cells), tables, differences)
+
+
+def _common_penalty(study: Study, context: Context, index: int) -> float:
+    return common_penalty(study.estimates.domains[index], context.progress)
+
+
+def _judge(study: Study, context: Context, index: int, combined: Combined) -> Verdict | None:
+    domain = combined.onto(study.estimates.domains[index])
+    return judge(domain, context.rng()) if domain.truth.size else None
+
+
+def _validate(
+    study: Study, context: Context, batch: Batch, common: float | None
+) -> tuple[Scores, None]:
     domain = study.estimates.domains[batch.domain]
-    stimuli = context.reuse(batch.domain, lambda: stimuli_of(domain, study.params["penalty"]))
-    return validate(domain, stimuli, study.models, batch.series, context.progress)
+    penalty = common if batch.shares_penalty else domain.penalty(study.params["penalty"])
+    stimuli = context.reuse((batch.domain, penalty), lambda: stimuli_of(domain, penalty))
+    return validate(domain, stimuli, study.models, batch.series, context.progress)[0], None
 
 
-def _pooled(study: Study, context: Context) -> Any:
-    return left_out_pooled(study.estimates.domains, study.params["penalty"])
+def _validate_aggregate(
+    study: Study, context: Context, batch: Batch, combined: Combined
+) -> tuple[Scores, Contest]:
+    """A batch that starts with the aggregate."""
+    domain, models = combined.onto(study.estimates.domains[batch.domain]), study.models
+    penalty = domain.penalty(study.params["penalty"])
+    stimuli = context.reuse((batch.domain, penalty), lambda: stimuli_of(domain, penalty))
+    found, fit = validate(domain, stimuli, models, batch.series, context.progress)
+    assert fit is not None
+    item = contest.influential_item(
+        domain, stimuli, models, found.accuracy[0], lambda _: context.progress(1)
+    )
+    # The task's own stream would change with the number of batches before it.
+    rng = np.random.default_rng([context.seed, batch.domain])
+    resampled = contest.resampled_r2(domain.observed, fit.predictions, rng)
+    return found, Contest(fit, resampled, *(item or (None, None)))
+
+
+def _pooling(study: Study, combined: list[Combined]) -> list[Task]:
+    pooled = [domain for domain in study.estimates.domains if domain.vectors.size]
+    items = sum(domain.size for domain in pooled)
+    if "belief" not in study.models or len(pooled) < 2 or items > MOST_POOLED_ITEMS:
+        return []
+    return [task(ridge_seconds(items, pooled[0].vectors.shape[1]), _pool, combined)]
+
+
+def _pool(study: Study, context: Context, combined: list[Combined]) -> dict[int, Any]:
+    """The pooled fit's predictions, by the index of each domain that has vectors."""
+    every = enumerate(zip(combined, study.estimates.domains, strict=True))
+    domains = {index: found.onto(d) for index, (found, d) in every if d.vectors.size}
+    predictions = left_out_pooled(list(domains.values()), study.params["penalty"])
+    return dict(zip(domains, predictions, strict=False))
+
+
+def _ridge_seconds(domain: Domain) -> float:
+    return ridge_seconds(*domain.vectors.shape)
+
+
+def _verdict_seconds(domain: Domain) -> float:
+    pairs, answers = np.square(min(domain.size, MOST_PAIRED)), len(domain.answers.values)
+    return 0.005 + 20 * _ridge_seconds(domain) + 1e-7 * (pairs + answers)

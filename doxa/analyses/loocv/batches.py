@@ -14,6 +14,8 @@ from doxa.framework.tasks import SHARD_SECONDS
 # Among a domain's series, this stands beside people's numbers, and always first.
 AGGREGATE = -1
 _TASK_SECONDS = 1e-3
+# Past this in a domain, penalty=auto gives one penalty to all the people who skipped items.
+_MOST_SECONDS_TUNING = 0.25
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,7 @@ class Batch:
     seconds: float
     domain: int
     series: list[int]
+    shares_penalty: bool
 
 
 def batches_of(
@@ -31,8 +34,13 @@ def batches_of(
     batches = []
     for index, domain in enumerate(domains):
         d, signed = domain.vectors.shape[1], domain.answers.values.min() < 0
-        tuned = d > 0 and params["penalty"] == "auto"
-        for n, series, shared in _alike(domain, params["individuals"]):
+        alike = list(_alike(domain, params["individuals"]))
+        tunes = d > 0 and domain.penalty(params["penalty"]) is None
+        apart = sum(tuning_seconds(n, d) * (1 if same else len(s)) for n, s, same in alike[1:])
+        shortcut = tunes and params["penalty"] == "auto" and apart > _MOST_SECONDS_TUNING
+        for n, series, shared in alike:
+            shares_penalty = shortcut and n < domain.size
+            tuned = tunes and not shares_penalty
             first, further = (_seconds(models, tuned, signed, n, d, s) for s in (False, shared))
             # Each piece pays again for what its series share, so it must be worth that.
             longest = max(SHARD_SECONDS / 4, 4 * (first - further))
@@ -40,13 +48,13 @@ def batches_of(
             pieces = min(math.ceil(pieces), len(series))
             for piece in (series[start::pieces] for start in range(pieces)):
                 seconds = _TASK_SECONDS + first + further * (len(piece) - 1)
-                batches.append(Batch(seconds, index, piece))
+                batches.append(Batch(seconds, index, piece, shares_penalty))
     return batches
 
 
 def _alike(domain: Domain, individuals: bool) -> Iterator[tuple[int, list[int], bool]]:
     """Series of the same items, and then lone ones by their number of items. True if the same."""
-    n, complete = len(domain.items), [AGGREGATE]
+    n, complete = domain.size, [AGGREGATE]
     alike: dict[tuple[int, bytes], list[int]] = defaultdict(list)
     lone: dict[int, list[int]] = defaultdict(list)
     for person in range(len(domain.participants) if individuals else 0):

@@ -1,4 +1,4 @@
-"""Warnings about the answer of a `loocv` job."""
+"""Warnings and notes about the answer of a `loocv` job."""
 
 import math
 from collections import defaultdict
@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from doxa.analyses.estimation.domains import Domain
-from doxa.analyses.estimation.models.power import at_bound
+from doxa.analyses.estimation.models.power import NEGATIVE, at_bound
 from doxa.analyses.loocv.fits import DomainFit
 from doxa.analyses.loocv.transfer import MOST_PEOPLE_PAIRED
-from doxa.analyses.loocv.validation import AggregateFit, Scores
+from doxa.analyses.loocv.validation import NO_TRUTH, NO_VECTORS, AggregateFit
 from doxa.errors import listing
 from doxa.prose import counted
 
@@ -19,15 +19,30 @@ from doxa.prose import counted
 def cautions(
     fit: DomainFit, models: Sequence[str], summary: Mapping[str, Any], tuned: bool
 ) -> Iterator[str]:
-    """The reason for each null, and the fits that should not be taken at face value."""
-    domain, aggregate, people = fit.domain, fit.aggregate, fit.people
-    skipped = defaultdict(list)
-    for model, reason in zip(models, fit.reasons, strict=True):
-        if reason:
-            skipped[reason].append(model)
-    for reason, names in skipped.items():
-        yield f"The aggregate has no result for {listing(names)}, because {reason}."
-    yield from _skipped_people(domain, models, people)
+    """The results that should not be taken at face value."""
+    domain, aggregate = fit.domain, fit.aggregate
+    yield from fit.warnings
+    if (item := fit.contest.influential_item) is not None:
+        other = fit.contest.winner_without_it
+        yield (
+            f"The item {item!r} decides the winner: without it, "
+            f"{f'the {other} model' if other else 'no model'} wins. If it is an attention check or "
+            "a mistake, remove it."
+        )
+    if fit.verdict and (careless := fit.verdict.careless):
+        yield (
+            f"The exponent's bounds leave out {counted(len(careless), 'person')} whose answers "
+            f"hardly follow the others' ({listing(careless, most=5)}). With them, the estimates "
+            "would look distorted."
+        )
+    if fit.verdict and not domain.allows_logs and domain.scale.name == "raw":
+        yield (
+            "Some values are negative, or over 5% are zero, so errors are differences and not "
+            "ratios, and the verdict bounds a slope. If those values are codes, remove them."
+        )
+    for reason, names in _skipped_models(fit, models).items():
+        if not _is_expected(reason, domain):
+            yield f"The aggregate has no result for {listing(names)}, because {reason}."
     for model, parameters in aggregate.parameters.items():
         delta = parameters.get("delta", math.nan)
         if abs(delta) == 2 if model == "joint" else at_bound(delta):
@@ -35,10 +50,6 @@ def cautions(
                 f"The {model} model's δ is at its bound of {delta:g}, so it is not an estimate of "
                 "the exponent."
             )
-    if (np.isnan(people.accuracy[..., 0]) > np.isnan(people.accuracy[..., 1])).any() or (
-        np.ptp(aggregate.predictions, axis=0) == 0
-    ).any():
-        yield "Where a model predicts the same for every item, it has no r."
     r2 = summary["r2"]
     rival = max(r2.get(model, -math.inf) for model in ("belief", "joint_cubic", "joint_power"))
     if not tuned and r2.get("joint", math.inf) < rival - 0.01:
@@ -47,10 +58,23 @@ def cautions(
             "and bias its δ, so compare them with penalty=auto too."
         )
     yield from _wild_predictions(domain, models, aggregate)
-    yield from _missing_statistics(fit, summary)
 
 
-def _missing_statistics(fit: DomainFit, summary: Mapping[str, Any]) -> Iterator[str]:
+def notes(fit: DomainFit, models: Sequence[str], summary: Mapping[str, Any]) -> Iterator[str]:
+    """How the data were taken, and the reason for each null."""
+    domain, people = fit.domain, fit.people
+    if domain.loses_levels:
+        yield "People judged different items, so each person's own level was removed."
+    for reason, names in _skipped_models(fit, models).items():
+        if _is_expected(reason, domain):
+            yield f"There is no result for {listing(names)}, because {_worded(reason, domain)}."
+    yield from _skipped_people(fit, models)
+    if (np.isnan(people.accuracy[..., 0]) > np.isnan(people.accuracy[..., 1])).any() or (
+        np.ptp(fit.aggregate.predictions, axis=0) == 0
+    ).any():
+        yield "Where a model predicts the same for every item, it has no r."
+    if fit.verdict and math.isnan(summary["exponent_high"]):
+        yield "A bound of the exponent is null where the data set none."
     if math.isnan(summary["noise_ceiling"]):
         yield "There is no noise ceiling: it needs two people who tell the same items apart."
     if not fit.domain.truth.size:
@@ -65,6 +89,27 @@ def _missing_statistics(fit: DomainFit, summary: Mapping[str, Any]) -> Iterator[
         yield f"People's weights were correlated among {MOST_PEOPLE_PAIRED:,} evenly spaced people."
 
 
+def _skipped_models(fit: DomainFit, models: Sequence[str]) -> dict[str, list[str]]:
+    skipped = defaultdict(list)
+    for model, reason in zip(models, fit.reasons, strict=True):
+        if reason:
+            skipped[reason].append(model)
+    return skipped
+
+
+def _is_expected(reason: str, domain: Domain) -> bool:
+    return reason in (NO_TRUTH, NO_VECTORS) or (reason == NEGATIVE and domain.scale.name != "raw")
+
+
+def _worded(reason: str, domain: Domain) -> str:
+    if reason != NEGATIVE:
+        return reason
+    law = "the power law" if domain.scale.name == "log" else "the log-odds account"
+    return (
+        f"some true values are negative on the {domain.scale.name} scale. There, 'linear' is {law}"
+    )
+
+
 def _wild_predictions(domain: Domain, models: Sequence[str], fit: AggregateFit) -> Iterator[str]:
     lowest, highest = domain.observed.min(), domain.observed.max()
     wild = np.abs(fit.predictions - (lowest + highest) / 2) > highest - lowest
@@ -77,14 +122,14 @@ def _wild_predictions(domain: Domain, models: Sequence[str], fit: AggregateFit) 
             )
 
 
-def _skipped_people(domain: Domain, models: Sequence[str], people: Scores) -> Iterator[str]:
+def _skipped_people(fit: DomainFit, models: Sequence[str]) -> Iterator[str]:
     skipped = defaultdict(list)
-    for person, reasons in zip(domain.participants, people.reasons, strict=False):
+    for person, reasons in zip(fit.domain.participants, fit.people.reasons, strict=False):
         for reason in dict.fromkeys(filter(None, reasons)):
             which = tuple(m for m, given in zip(models, reasons, strict=True) if given == reason)
             skipped[reason, which].append(person)
     for (reason, which), names in skipped.items():
-        if reason != "there are no true values":
+        if not _is_expected(reason, fit.domain):
             what = "any model" if len(which) == len(models) else listing(which)
             who = f"{counted(len(names), 'participant')} ({listing(names, most=5)})"
             yield f"For {who} there is no result for {what}, because {reason}."

@@ -9,13 +9,17 @@ ANALYSES = [
         kind="loocv",
         title="Belief and scaling errors in estimates",
         description="Do people misjudge quantities because they distort the true value, or because "
-        "of what they believe about the items? Compares models of both by leave-one-out "
-        "cross-validation, for the group and for each person.",
+        "of what they believe about the items? Gives a verdict, compares models of both by "
+        "leave-one-out cross-validation, scores each person and item, and compares groups.",
         inputs=Inputs([tables.ESTIMATES, tables.VECTORS], parameters.LoocvParams),
         results={
+            "domains": "Each domain's verdict and its evidence, errors, winner and noise ceiling.",
+            "contrasts": "Differences in mean scores between the levels of `by`.",
             "accuracy": "How well each model predicts the aggregate estimate of a left-out item.",
             "comparisons": "Paired tests of each model against each other one.",
-            "domains": "Each domain's winner, errors, noise ceiling and statistics of the weights.",
+            "item_errors": "Each item's errors, from the most overestimated to the least.",
+            "scores": "Each person's errors, rank correlation with the truth, and exponent.",
+            "crowd": "The accuracy of the mean of 1, 2, 4… people.",
             "parameters": "Each model fitted to all items of the aggregate.",
             "predictions": "Each item's aggregate estimate, and its prediction when left out.",
             "participants": "How well each model predicts each person.",
@@ -27,6 +31,7 @@ ANALYSES = [
         check="doxa.analyses.loocv.study:read_study",
         analyse="doxa.analyses.loocv.analysis:analyse",
         figures="doxa.analyses.loocv.figures:figures",
+        figures_by="domain",
         example="doxa.analyses.loocv.example:example",
     )
 ]

@@ -8,9 +8,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from doxa.analyses.estimation.drawing import diagonal, dots, first_of, titled
+from doxa.analyses.estimation.drawing import diagonal, dots, first_of, in_units, titled
 from doxa.analyses.estimation.models.scaling import scaling_curve
 from doxa.analyses.estimation.parameters import SCALING_MODELS
+from doxa.analyses.estimation.scales import LOG, Scale
+from doxa.analyses.loocv.error_figures import error_figures
 from doxa.report.plots import COLOURS, GREY, Plot, panel_grid, series_style, shortened
 
 if TYPE_CHECKING:
@@ -29,9 +31,9 @@ class _View:
     """A result's tables by domain."""
 
     def __init__(self, result: Result) -> None:
-        self.tables, self.summaries = result.tables, result.summary["domains"]
+        self.tables, self._scale = result.tables, result.summary["scale"]
+        self.summaries = {d: result.summary["domains"][d] for d in self.tables["domains"]["domain"]}
         self.domains = [name for name, summary in self.summaries.items() if summary["r2"]]
-        self.unit = "log " if result.summary["scale"] == "log" else ""
         self.models = [
             model
             for model in result.summary["models"]
@@ -48,13 +50,14 @@ class _View:
         rows = self.rows("parameters", domain)
         return dict(rows[rows["model"] == model][["parameter", "value"]].to_numpy())
 
-    def label(self, text: str) -> str:
-        text = text.format(self.unit)
-        return text[0].upper() + text[1:]
+    def scale(self, domain: str) -> Scale:
+        summary = self.summaries[domain]
+        return Scale(summary.get("scale", self._scale), summary.get("logit_top", 1.0))
 
 
 def figures(result: Result) -> Iterator[Plot]:
     view = _View(result)
+    yield from error_figures(result.tables)
     if view.domains:
         for make in (_accuracy, _scaling, _predictions, _people, _pairs, _joint, _mimicry):
             yield from make(view)
@@ -71,6 +74,8 @@ def _dot_plot(name: str, caption: str, view: _View, label: str, people: bool) ->
         axes = figure.subplots()
         rows = view.tables["participants" if people else "accuracy"]
         scores = rows.groupby(["model", "domain"])["r2"].agg(["mean", "sem"])
+        if not people and "r2_low" in rows:
+            scores["sem"] = scores["mean"] - rows.set_index(["model", "domain"])["r2_low"]
         for index, model in enumerate(view.models):
             mean, se = scores.loc[model].reindex(domains).to_numpy().T
             offset = 0.8 * ((index + 0.5) / len(view.models) - 0.5)
@@ -78,7 +83,7 @@ def _dot_plot(name: str, caption: str, view: _View, label: str, people: bool) ->
             style = {**series_style(index), "linestyle": "none", "markersize": 5}
             off = mean < _LOWEST_R2
             named = model if several and len(view.models) > 1 else None
-            errors = np.where(off, np.nan, se) if people else None
+            errors = np.where(off, np.nan, se)
             axes.errorbar(np.maximum(mean, _LOWEST_R2), y, xerr=errors, label=named, **style)
             for value, place in zip(mean[off], y[off], strict=True):
                 text, at = f"← {value:.3g}", (_LOWEST_R2, place)
@@ -104,7 +109,8 @@ def _dot_plot(name: str, caption: str, view: _View, label: str, people: bool) ->
 def _accuracy(view: _View) -> Iterator[Plot]:
     caption = (
         "The share of variance in the aggregate estimates that each model predicts for left-out "
-        "items. The noise ceiling is the share that is reliable."
+        f"items{', with its interval' if 'r2_low' in view.tables['accuracy'] else ''}. The noise "
+        "ceiling is the share that is reliable."
     )
     yield _dot_plot("accuracy", caption, view, "Leave-one-out R²", people=False)
 
@@ -115,36 +121,41 @@ def _people(view: _View) -> Iterator[Plot]:
         yield _dot_plot("participants", caption, view, "Mean leave-one-out R²", people=True)
 
 
-def _curves(axes: Axes, x: pd.Series, fits: Mapping[str, Mapping[str, float]]) -> None:
-    grid, limits = np.linspace(x.min(), x.max(), 200), axes.get_ylim()
-    if x.min() > 0 and x.max() > 1000 * x.min():
+def _curves(
+    axes: Axes, x: pd.Series, y: pd.Series, fits: Mapping[str, Mapping[str, float]], scale: Scale
+) -> None:
+    """Points and the functions fitted to them, all of which are on the `scale`."""
+    dots(axes, scale.inverse(x.to_numpy()), scale.inverse(y.to_numpy()), color=GREY)
+    in_units(axes, "xy", scale)
+    grid = np.linspace(x.min(), x.max(), 200)
+    if scale.name == "raw" and x.min() > 0 and x.max() > 1000 * x.min():
         grid = np.geomspace(x.min(), x.max(), 200)
-        axes.set_xscale("log")
+        in_units(axes, "x", LOG)
+    axes.set(xlim=axes.get_xlim(), ylim=axes.get_ylim())
     for index, function in enumerate(SCALING_MODELS):
         parameters = {k: v for k, v in fits.get(function, {}).items() if k != "r2"}
         if parameters and None not in parameters.values():
-            style = {**series_style(index), "marker": ""}
-            axes.plot(grid, scaling_curve(parameters, grid), label=function.capitalize(), **style)
-    axes.set_ylim(limits)
+            style = {**series_style(index), "marker": "", "label": function.capitalize()}
+            axes.plot(scale.inverse(grid), scale.inverse(scaling_curve(parameters, grid)), **style)
 
 
-def _against_truth(axes: Axes, rows: pd.DataFrame, column: str, fits: Mapping[str, dict]) -> None:
-    dots(axes, rows["truth"], rows[column], color=GREY)
-    _curves(axes, rows["truth"], fits)
-    grid = np.unique(rows["truth"])
+def _against_truth(axes: Axes, view: _View, domain: str, column: str, fits: Mapping) -> None:
+    rows, scale = view.rows("predictions", domain), view.scale(domain)
+    _curves(axes, rows["truth"], rows[column], fits, scale)
+    grid = scale.inverse(np.unique(rows["truth"]))
     axes.plot(grid, grid, ":", color=GREY, linewidth=1, label="No error")
+    axes.set_title(titled(domain))
 
 
 def _scaling(view: _View) -> Iterator[Plot]:
     def draw(axes: Axes, domain: str) -> None:
         fits = {function: view.parameters(domain, function) for function in SCALING_MODELS}
-        _against_truth(axes, view.rows("predictions", domain), "observed", fits)
-        axes.set_title(titled(domain))
+        _against_truth(axes, view, domain, "observed", fits)
 
     if domains := view.having(*SCALING_MODELS):
         caption = "Estimates against true values, with the scaling functions fitted to all items."
         caption += first_of(_MOST_PANELS, len(domains))
-        labels = view.label("{}true value"), view.label("aggregate {}estimate")
+        labels = "True value", "Aggregate estimate"
         yield panel_grid("scaling", caption, domains[:_MOST_PANELS], draw, labels)
 
 
@@ -152,7 +163,9 @@ def _predictions(view: _View) -> Iterator[Plot]:
     def draw(axes: Axes, cell: tuple[str, str]) -> None:
         domain, model = cell
         rows, scores = view.rows("predictions", domain), view.rows("accuracy", domain)
-        dots(axes, rows["observed"], rows[model])
+        scale = view.scale(domain)
+        dots(axes, *scale.inverse(rows[["observed", model]].to_numpy().T))
+        in_units(axes, "xy", scale)
         ends = [*axes.get_xlim(), *axes.get_ylim()]
         axes.set(xlim=(min(ends), max(ends)), ylim=(min(ends), max(ends)))
         diagonal(axes)
@@ -168,7 +181,7 @@ def _predictions(view: _View) -> Iterator[Plot]:
         "The dotted line is perfect prediction, and each panel has its own scale."
         f"{first_of(len(domains), len(view.domains))}"
     )
-    labels = view.label("aggregate {}estimate"), view.label("predicted {}estimate")
+    labels = "Aggregate estimate", "Predicted estimate"
     yield panel_grid("predictions", caption, cells, draw, labels)
 
 
@@ -210,9 +223,8 @@ def _pairs(view: _View) -> Iterator[Plot]:
 def _joint(view: _View) -> Iterator[Plot]:
     def draw(axes: Axes, domain: str) -> None:
         rows = view.rows("predictions", domain)
-        dots(axes, rows["belief"], rows["observed"], color=GREY)
         fits = {name: view.parameters(domain, f"joint_{name}") for name in ("cubic", "power")}
-        _curves(axes, rows["belief"], fits)
+        _curves(axes, rows["belief"], rows["observed"], fits, view.scale(domain))
         axes.set_title(titled(domain))
 
     believed = view.having("belief")
@@ -221,22 +233,20 @@ def _joint(view: _View) -> Iterator[Plot]:
             "Estimates against the belief model's predictions, with the scaling functions of the "
             f"sequential joint models.{first_of(_MOST_PANELS, len(domains))}"
         )
-        labels = view.label("{}estimate predicted by belief"), view.label("aggregate {}estimate")
+        labels = "Estimate predicted by belief", "Aggregate estimate"
         yield panel_grid("joint", caption, domains[:_MOST_PANELS], draw, labels)
 
 
 def _mimicry(view: _View) -> Iterator[Plot]:
     def draw(axes: Axes, domain: str) -> None:
-        fits = view.summaries[domain]["mimicry"]
-        _against_truth(axes, view.rows("predictions", domain), "belief", fits)
-        axes.set_title(titled(domain))
+        _against_truth(axes, view, domain, "belief", view.summaries[domain]["mimicry"])
 
     if domains := [domain for domain in view.domains if view.summaries[domain]["mimicry"]]:
         caption = (
             "The belief model's predictions against true values, with scaling functions fitted to "
             f"them: beliefs alone can mimic scaling.{first_of(_MOST_PANELS, len(domains))}"
         )
-        labels = view.label("{}true value"), view.label("{}estimate predicted by belief")
+        labels = "True value", "Estimate predicted by belief"
         yield panel_grid("mimicry", caption, domains[:_MOST_PANELS], draw, labels)
 
 

@@ -1,132 +1,132 @@
 """From the fits of a `loocv` job to its tables and summary."""
 
 import itertools
-import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from doxa.analyses.estimation import belief_model, scaling_model
 from doxa.analyses.estimation.domains import Estimates
+from doxa.analyses.estimation.fitted import settings_of
 from doxa.analyses.estimation.parameters import SCALING_MODELS
+from doxa.analyses.estimation.typed import typed_table
 from doxa.analyses.estimation.vectors import space_name, space_provenance
 from doxa.analyses.estimation.wording import by_domain
-from doxa.analyses.frames import from_blocks, from_rows
-from doxa.analyses.loocv import transfer, wording
-from doxa.analyses.loocv.cautions import cautions
+from doxa.analyses.loocv import contest, transfer
+from doxa.analyses.loocv.cautions import cautions, notes
+from doxa.analyses.loocv.finding import finding
 from doxa.analyses.loocv.fits import DomainFit
+from doxa.analyses.loocv.methods import methods
 from doxa.analyses.loocv.study import Study
+from doxa.analyses.loocv.summaries import TEXT_KEYS, summary_of
 from doxa.numerics import statistics
+from doxa.numerics.contrasts import contrast_table
 from doxa.result import Model, Result
-
-# One data set of pure noise in six gives some model an r2 above 0. With this test of r, one in 70.
-WINNER_P = 0.005
 
 _COMPARISONS = {
     **dict.fromkeys(["domain", "level", "measure", "model", "against"], str),
     **{"t": float, "df": int, "p": float, "share_better": float, "biased": bool},
+    **dict.fromkeys(["r2_difference", "r2_difference_low", "r2_difference_high"], float),
 }
 _TRANSFER = {
     **{"domain": str, "kind": str, "trained_on": str, "n": int, "shared_items": int},
     **dict.fromkeys(["r", "r2", "rmse", "p", "weight_r", "weight_p"], float),
 }
+_PARAMETERS = {"domain": str, "model": str, "parameter": str, "value": float}
 
 
 def result_of(study: Study, fits: Sequence[DomainFit]) -> Result:
     estimates, models, params = study.estimates, study.models, study.params
-    summaries = {fit.domain.name: _summary(fit, models) for fit in fits}
-    comparisons = [row for fit in fits for row in _comparisons(fit, models)]
-    believed = [fit for fit in fits if fit.weights.size]
-    tables = {
-        "accuracy": from_blocks(_accuracy(fit, models) for fit in fits),
-        "comparisons": from_rows(comparisons, _COMPARISONS),
-        "domains": from_blocks(
-            {"domain": [name], **{k: v for k, v in summary.items() if not isinstance(v, dict)}}
-            for name, summary in summaries.items()
-        ),
-        "parameters": from_rows(
-            _parameters(fits), {"domain": str, "model": str, "parameter": str, "value": float}
-        ),
-        "predictions": from_blocks(_predictions(fit, models) for fit in fits),
-        "participants": from_blocks(_participants(fit, models) for fit in fits),
-        "items": from_blocks({"domain": fit.domain.name, **fit.domain.given} for fit in fits),
-    }
-    if believed:
-        tables["weights"] = from_blocks(_weights(fit, estimates) for fit in believed)
-        tables["transfer"] = from_rows(_transfer(believed), _TRANSFER)
-
-    warnings, pooled = list(estimates.warnings), fits[0].pooled is not None
+    summaries = {fit.domain.name: summary_of(fit, models) for fit in fits}
+    tables = _model_tables(estimates, fits, models, summaries) | _accuracy_tables(fits)
+    warnings, noted = list(estimates.warnings), list(estimates.notes)
     for fit in fits:
-        said = cautions(fit, models, summaries[fit.domain.name], params["penalty"] == "auto")
-        warnings += [(fit.domain.name, warning) for warning in said]
-    if len(believed) > 1 and not pooled:
-        warnings.append(
-            (None, "The domains together are too large or ill-scaled for a pooled fit.")
-        )
-    if any(math.isnan(t) for *_, t, _, _, _, _ in comparisons):
-        warnings.append((None, "Where two models' differences do not vary, there is no t test."))
-    winners = {summary["winner"] for summary in summaries.values()}
-    ran = [model for model in models if any(model in fit.aggregate.parameters for fit in fits)]
+        name, tuned = fit.domain.name, isinstance(params["penalty"], str)
+        warnings += [(name, text) for text in cautions(fit, models, summaries[name], tuned)]
+        noted += [(name, text) for text in notes(fit, models, summaries[name])]
+    pooled = any(fit.pooled is not None for fit in fits)
+    if sum(bool(fit.weights.size) for fit in fits) > 1 and not pooled:
+        noted.append((None, "The domains together are too large or ill-scaled for a pooled fit."))
+    if tables["comparisons"]["t"].isna().any():
+        noted.append((None, "Where two models' differences do not vary, there is no t test."))
     return Result(
-        finding=wording.finding(summaries, comparisons),
-        methods=wording.methods(estimates, ran, params, pooled),
+        finding=finding(fits, summaries, models, tables.get("contrasts")),
+        methods=methods(study, fits),
         summary={
-            "winner": winners.pop() if len(winners) == 1 else None,
+            **{key: _common(summaries, key) for key in ("verdict", "winner")},
             "models": models,
             "space": space_name(estimates.spaces),
-            "scale": params["scale"],
-            "aggregate": params["aggregate"],
+            **settings_of([fit.domain for fit in fits], params),
             "domains": summaries,
         },
         warnings=by_domain(warnings, len(fits)),
+        notes=by_domain(noted, len(fits)),
         tables=tables,
         models=_models(estimates, fits, models, params),
         provenance=space_provenance(estimates.spaces),
     )
 
 
-def _summary(fit: DomainFit, models: list[str]) -> dict[str, Any]:
-    domain, weights, n = fit.domain, fit.weights, len(fit.domain.items)
-    top = int(np.fmax(fit.scores[:, 1], -np.inf).argmax())
-    r, r2, _ = fit.scores[top]
-    wins = r2 > 0 and statistics.correlation_p(r, n) / 2 < WINNER_P
-    error, error_se, rank = np.nan, np.nan, np.nan
-    if domain.truth.size:
-        errors = domain.observed - domain.truth
-        errors -= (error := errors.sum() / n)
-        error_se = math.sqrt(errors @ errors / (n - 1) / n)
-        rank = statistics.rank_correlation(domain.observed, domain.truth)
-    mean_r, negative = transfer.agreement_of_weights(fit.people.weights)
-    return {
-        "items": n,
-        "items_left_out": len(domain.given["item"]) - n,
-        "participants": len(domain.participants),
-        "winner": models[top] if wins else None,
-        "highest_r2": r2,
-        "noise_ceiling": fit.ceiling,
-        "mean_signed_error": error,
-        "mean_signed_error_se": error_se,
-        "rank_correlation": rank,
-        "rank_correlation_p": float(statistics.correlation_p(rank, n)),
-        "truth_from_vectors_r": fit.aggregate.truth_from_vectors[0],
-        "truth_from_vectors_r2": fit.aggregate.truth_from_vectors[1],
-        "weights_sd": weights.std() if weights.size else np.nan,
-        "weights_gini": statistics.gini(weights) if weights.size else np.nan,
-        "weight_correlation_mean": mean_r,
-        "weight_correlation_negative_share": negative,
-        "r2": {m: s for m, s in zip(models, fit.scores[:, 1], strict=True) if not np.isnan(s)},
-        "mimicry": fit.aggregate.mimicry,
+def _common(summaries: Mapping[str, Mapping[str, Any]], key: str) -> str | None:
+    values = {summary[key] for summary in summaries.values()}
+    return values.pop() if len(values) == 1 else None
+
+
+def _model_tables(
+    estimates: Estimates,
+    fits: Sequence[DomainFit],
+    models: list[str],
+    summaries: Mapping[str, Mapping[str, Any]],
+) -> dict[str, pd.DataFrame]:
+    domains = pd.DataFrame(
+        {"domain": name, **{k: v for k, v in summary.items() if not isinstance(v, dict)}}
+        for name, summary in summaries.items()
+    )
+    for key in TEXT_KEYS:
+        domains[key] = domains[key].astype("str")
+    tables = {
+        "domains": domains,
+        "accuracy": _stacked(_accuracy(fit, models) for fit in fits),
+        "comparisons": typed_table(
+            (r for f in fits for r in _comparisons(f, models)), _COMPARISONS
+        ),
+        "parameters": typed_table(_parameters(fits), _PARAMETERS),
+        "predictions": _stacked(_predictions(fit, models) for fit in fits),
+        "participants": _stacked(_participants(fit, models) for fit in fits),
+        "items": _stacked(_items(fit) for fit in fits),
     }
+    if believed := [fit for fit in fits if fit.weights.size]:
+        tables["weights"] = _stacked(_weights(fit, estimates) for fit in believed)
+        tables["transfer"] = typed_table(_transfer(believed), _TRANSFER)
+    return tables
+
+
+def _accuracy_tables(fits: Sequence[DomainFit]) -> dict[str, pd.DataFrame]:
+    scored = [fit.accuracy.tables for fit in fits if fit.accuracy.tables]
+    tables = {
+        name: pd.concat([each[name] for each in scored], ignore_index=True)
+        for name in (scored[0] if scored else [])
+    }
+    if rows := [row for fit in fits for row in fit.accuracy.contrasts]:
+        tables["contrasts"] = contrast_table(rows, ["domain"], ["domain", "variable", "measure"])
+    return tables
+
+
+def _stacked(blocks: Iterable[dict[str, Any]]) -> pd.DataFrame:
+    return pd.concat(map(pd.DataFrame, blocks), ignore_index=True)
 
 
 def _accuracy(fit: DomainFit, models: list[str]) -> dict[str, Any]:
-    (r, r2, rmse), n = fit.scores.T, len(fit.domain.items)
-    low, high = statistics.correlation_interval(r, n)
+    (r, r2, rmse), n = fit.scores.T, fit.domain.size
+    r_low, r_high = statistics.correlation_interval(r, n)
+    r2_low, r2_high = contest.interval(r2, fit.contest.resampled_r2)
     return {
         **{"domain": fit.domain.name, "model": models, "n": n, "r": r, "r2": r2, "rmse": rmse},
-        **{"r_low": low, "r_high": high, "p": statistics.correlation_p(r, n)},
-        "reason": fit.reasons,
+        **{"r_low": r_low, "r_high": r_high, "p": statistics.correlation_p(r, n)},
+        "reason": pd.array(fit.reasons, "str"),
+        **{"r2_low": r2_low, "r2_high": np.minimum(r2_high, 1)},
     }
 
 
@@ -146,12 +146,17 @@ def _participants(fit: DomainFit, models: list[str]) -> dict[str, Any]:
     r, r2, rmse = fit.people.accuracy.reshape(-1, 3).T
     return {
         "domain": fit.domain.name,
-        "participant": [person for person in fit.domain.participants[:count] for _ in models],
-        "model": models * count,
+        "participant": pd.array(fit.domain.participants[:count], "str").repeat(len(models)),
+        "model": pd.array(models * count, "str"),
         "n": np.repeat(np.diff(fit.domain.answers.starts)[:count], len(models)),
         **{"r": r, "r2": r2, "rmse": rmse},
-        "reason": [reason for reasons in fit.people.reasons for reason in reasons],
+        "reason": pd.array([reason for row in fit.people.reasons for reason in row], "str"),
     }
+
+
+def _items(fit: DomainFit) -> dict[str, Any]:
+    columns = ("item", "matched", "method", "left_out")
+    return {"domain": fit.domain.name, **{c: fit.domain.listed[c].array for c in columns}}
 
 
 def _parameters(fits: Iterable[DomainFit]) -> Iterator[tuple[Any, ...]]:
@@ -175,7 +180,15 @@ def _comparisons(fit: DomainFit, models: list[str]) -> Iterator[tuple[Any, ...]]
     errors = (fit.aggregate.predictions - fit.domain.observed[:, None]) ** 2
     pairs = list(itertools.combinations(range(len(models)), 2))
     against, model = np.array(pairs, dtype=int).reshape(-1, 2).T
-    people = fit.people.accuracy[:, :, [1, 0]]
+    people, r2, resampled = (
+        fit.people.accuracy[:, :, [1, 0]],
+        fit.scores[:, 1],
+        fit.contest.resampled_r2,
+    )
+    leads = r2[model] - r2[against]
+    leads = np.column_stack(
+        [leads, *contest.interval(leads, resampled[:, model] - resampled[:, against])]
+    )
     for level, measures, values, better in (
         ("items", ["squared_error"], errors[:, :, None], -1),
         ("participants", ["r2", "r"], people, 1),
@@ -184,11 +197,12 @@ def _comparisons(fit: DomainFit, models: list[str]) -> Iterator[tuple[Any, ...]]
         differences = differences.reshape(len(values), len(measures) * len(pairs))
         numbers = (better * differences > 0).sum(axis=0), *statistics.mean_tests(differences)
         tests = zip(*(column.tolist() for column in numbers), strict=True)
-        for measure, (first, second) in itertools.product(measures, pairs):
+        for measure, (pair, (first, second)) in itertools.product(measures, enumerate(pairs)):
             won, t, df, p = next(tests)
             if df > 0:
                 names = fit.domain.name, level, measure, models[second], models[first]
-                yield *names, t, df, p, won / (df + 1), measure == "r"
+                lead = leads[pair] if level == "items" else [np.nan] * 3
+                yield *names, t, df, p, won / (df + 1), measure == "r", *lead
 
 
 def _transfer(fits: Sequence[DomainFit]) -> Iterator[tuple[Any, ...]]:

@@ -3,11 +3,13 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from doxa.analyses.estimation.domains import Estimates, read_estimates
+from doxa.analyses.estimation.domains import Estimates
 from doxa.analyses.estimation.exclusions import LEAST_COVERAGE, Need
 from doxa.analyses.estimation.parameters import DEFAULT_MODELS, MODELS, SCALING_MODELS
+from doxa.analyses.estimation.reading import read_estimates
 from doxa.analyses.loocv.batches import Batch, batches_of
-from doxa.errors import LimitError
+from doxa.analyses.loocv.scores import LOG_MEASURES, RAW_MEASURES
+from doxa.errors import InputError, LimitError
 from doxa.framework.declarations import Request
 
 # The slow models and a tuned penalty hold matrices of items by items.
@@ -25,6 +27,9 @@ class Study:
 
 def read_study(request: Request) -> Study:
     params = dict(request.params)
+    if taken := {"n", *LOG_MEASURES, *RAW_MEASURES}.intersection(params["by"] or []):
+        message = f"A column of the table 'scores' is called {taken.pop()!r} too. Rename yours."
+        raise InputError(message, parameter="by")
     models = [model for model in MODELS if model in (params["models"] or DEFAULT_MODELS)]
     scaling = [model for model in models if model in SCALING_MODELS]
     vectors = len(scaling) < len(models)
@@ -33,14 +38,14 @@ def read_study(request: Request) -> Study:
     if not params["models"] and not any(domain.truth.size for domain in estimates.domains):
         models = ["belief"]
     if not vectors and ("vectors" in request.tables or params["space"]):
-        warning = "No model that was asked for uses vectors, so none were looked up."
-        estimates = replace(estimates, warnings=[*estimates.warnings, (None, warning)])
-    tuned = vectors and params["penalty"] == "auto"
-    largest = max(len(domain.items) for domain in estimates.domains)
+        note = "No model that was asked for uses vectors, so none were looked up."
+        estimates = replace(estimates, notes=[*estimates.notes, (None, note)])
+    tuned = vectors and params["penalty"] == "tuned"
+    largest = max(domain.size for domain in estimates.domains)
     if largest > MOST_ITEMS_SLOW and (tuned or not set(models) <= set(DEFAULT_MODELS)):
         raise LimitError(
-            f"penalty=auto and the slower models take {MOST_ITEMS_SLOW:,} items in a domain, and "
-            f"one has {largest:,}. Use the default models with a fixed penalty, or fewer items."
+            f"penalty=tuned and the slower models take {MOST_ITEMS_SLOW:,} items in a domain, and "
+            f"one has {largest:,}. Use the default models and penalty, or fewer items."
         )
     batches = batches_of(estimates.domains, models, params)
     if (seconds := sum(batch.seconds for batch in batches)) > MOST_SECONDS:

@@ -1,24 +1,27 @@
 """Cross-validating a domain's series: its aggregate and its people."""
 
 import contextlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from doxa.analyses.estimation.aggregation import noise_ceiling
-from doxa.analyses.estimation.domains import Domain, aggregate_rule
+from doxa.analyses.estimation.domains import Domain
 from doxa.analyses.estimation.exclusions import LEAST_ITEMS
 from doxa.analyses.estimation.models.catalogue import METHODS
 from doxa.analyses.estimation.models.scaling import Curve
 from doxa.analyses.estimation.models.series import Series, Stimuli
+from doxa.analyses.estimation.models.tuning import candidate_penalties, left_out_errors
 from doxa.analyses.estimation.models.unfit import UnfitError
 from doxa.analyses.estimation.parameters import SCALING_MODELS
 from doxa.analyses.loocv.batches import AGGREGATE
 from doxa.framework.tasks import Progress
-from doxa.numerics.statistics import accuracy, explained
+from doxa.numerics.statistics import accuracy, explained, varies
+
+NO_TRUTH, NO_VECTORS = "there are no true values", "the items have no vectors"
+_PEOPLE_SAMPLED = 10
 
 
 @dataclass(frozen=True)
@@ -47,24 +50,22 @@ class AggregateFit:
     mimicry: dict[str, dict[str, Any]]
 
 
-def stimuli_of(domain: Domain, penalty: float | str) -> Stimuli:
+def stimuli_of(domain: Domain, penalty: float | None) -> Stimuli:
     blocks = [space["dimensions"] for space in domain.spaces] or [domain.vectors.shape[1]]
-    return Stimuli(
-        domain.truth, domain.vectors, blocks, None if isinstance(penalty, str) else penalty
-    )
+    return Stimuli(domain.truth, domain.vectors, blocks, penalty)
 
 
-def noise_ceilings(
-    domains: Sequence[Domain],
-    params: Mapping[str, Any],
-    rng: np.random.Generator,
-    progress: Progress,
-) -> list[float]:
-    ceilings: list[float] = []
-    for domain in domains:
-        progress(len(ceilings) / len(domains))
-        ceilings.append(noise_ceiling(domain.answers, aggregate_rule(params), rng))
-    return ceilings
+def common_penalty(domain: Domain, progress: Progress) -> float:
+    """The penalty that best predicts an evenly spaced sample of the people who skipped items."""
+    counts, candidates = np.diff(domain.answers.starts), candidate_penalties(domain.vectors)
+    people = np.flatnonzero((counts >= LEAST_ITEMS) & (counts < domain.size))
+    loss = np.zeros(len(candidates))
+    for person in people[:: max(len(people) // _PEOPLE_SAMPLED, 1)][:_PEOPLE_SAMPLED]:
+        items, y = domain.answers.of(person)
+        if varies(y):
+            loss += np.log(left_out_errors(domain.vectors[items], y[:, None], candidates)[:, 0])
+        progress(0.5)
+    return float(candidates[loss.argmin()])
 
 
 def validate(
@@ -75,7 +76,7 @@ def validate(
     predictions = np.full((*y.shape, len(models)), np.nan, order="F")  # Sums run over items.
     reasons = np.full((len(chosen), len(models)), None)
     weights = np.full((len(chosen), domain.vectors.shape[1]), np.nan)
-    usable, reason = np.ptp(y, axis=0) > 1e-13 * np.abs(y[0]), "the estimates are all the same"
+    usable, reason = varies(y), "the estimates are all the same"
     if len(y) < LEAST_ITEMS:
         usable[:], reason = False, f"there are fewer than {LEAST_ITEMS} items"
     reasons[~usable] = reason
@@ -85,7 +86,7 @@ def validate(
     )
     for column, model in enumerate(models if usable.any() else []):
         predictions[:, usable, column], reasons[usable, column] = _left_out(model, series)
-        if model == "belief":
+        if model == "belief" and domain.vectors.size:
             weights[usable] = _weights(series)
         progress(done := (column + 1) / len(models))
     aggregate = None
@@ -102,7 +103,7 @@ def validate(
 
 def _estimates_of(domain: Domain, chosen: list[int]) -> tuple[NDArray, NDArray]:
     """The items and estimates of these series, as `Series` takes them."""
-    answers, n = domain.answers, len(domain.items)
+    answers, n = domain.answers, domain.size
     if chosen[0] == AGGREGATE:
         cells = answers.starts[chosen[1:]] + np.arange(n)[:, None]
         return np.arange(n), np.column_stack([domain.observed, answers.values[cells]])
@@ -115,7 +116,9 @@ def _left_out(model: str, series: Series) -> tuple[NDArray, list[str | None]]:
     """Predictions for each series, or NaN and the reason why there are none."""
     count, method = series.y.shape[1], METHODS[model]
     if model in SCALING_MODELS and series.stimuli.truth.size == 0:
-        return np.full_like(series.y, np.nan), ["there are no true values"] * count
+        return np.full_like(series.y, np.nan), [NO_TRUTH] * count
+    if model not in SCALING_MODELS and series.stimuli.vectors.size == 0:
+        return np.full_like(series.y, np.nan), [NO_VECTORS] * count
     if model in SCALING_MODELS or (series.same_items and (count == 1 or not method.alone)):
         try:
             predicted = method.left_out(series)

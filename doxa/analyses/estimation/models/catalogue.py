@@ -38,7 +38,7 @@ def ridge_seconds(n: int, d: int) -> float:
 
 
 def tuning_seconds(n: int, d: int) -> float:
-    return 40 * ridge_seconds(n, d) + 19 * n * n * (1e-8 + 3e-11 * min(n, d))
+    return 2e-3 + 5 * ridge_seconds(n, d) + 19 * n * n * (1e-8 + 3e-11 * min(n, d))
 
 
 def _scaling(function: str, seconds_an_item: float) -> Method:

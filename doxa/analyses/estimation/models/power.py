@@ -18,6 +18,7 @@ from doxa.analyses.estimation.models.unfit import UnfitError
 
 BOUND = 5.0
 LOWEST_WITH_ZERO = 0.01
+NEGATIVE = "some true values are negative"
 
 _STEP = 0.04
 # An item that leaves less than this share of Sxx cannot be subtracted accurately.
@@ -118,7 +119,7 @@ class _Grid:
         ordered = np.sort(z, axis=0)
         self._least, self._most = ordered[0], ordered[-1]
         if self._least.min() < 0:
-            raise UnfitError("some true values are negative")
+            raise UnfitError(NEGATIVE)
         self._gaps = ordered[1:] > ordered[:-1]
         if self._gaps.sum(axis=0).min() < 2:
             raise UnfitError(_TOO_FEW)

@@ -106,10 +106,7 @@ class Series:
         return left_out_tuned(self.vectors, self.y, self.stimuli.candidates, self.tick)
 
     def _tuned_belief(self) -> RidgeFit:
-        weights = np.empty((self.stimuli.vectors.shape[1], self.y.shape[1]))
-        intercept = np.empty(self.y.shape[1])
-        for penalty in np.unique(self.penalties):
-            chosen = self.penalties == penalty
-            fit = Ridge(self.vectors, penalty).fit(self.y[:, chosen])
-            weights[:, chosen], intercept[chosen] = fit.weights, fit.intercept
-        return RidgeFit(self._tuned.left_out, weights, intercept)
+        tuned, vectors = self._tuned, self.vectors
+        mean = vectors.mean(axis=0)
+        weights = (vectors - mean).T @ tuned.residuals / tuned.penalties
+        return RidgeFit(tuned.left_out, weights, self.y.mean(axis=0) - mean @ weights)

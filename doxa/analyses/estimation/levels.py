@@ -1,0 +1,63 @@
+"""People's own levels, which pass for differences between items if people judged different ones."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from scipy.sparse.linalg import LinearOperator, cg
+
+from doxa.analyses.estimation.aggregation import Answers
+
+_LARGEST_DENSE = 2_500
+_MOST_SKETCHED = 300
+
+
+def without_levels(answers: Answers) -> Answers:
+    """Less each person's level in the least-squares fit of answer = item + level.
+
+    The levels solve the normal equations with the items eliminated. Conjugate gradients from zero
+    find the shortest solution, so they sum to 0 within each set of people that items connect.
+    """
+    incidence, people = _incidence(answers), answers.people
+    by_person, by_item = incidence.sum(axis=1), incidence.sum(axis=0)
+    centred = answers.values - (np.bincount(answers.items, answers.values) / by_item)[answers.items]
+    totals = np.bincount(people, centred)
+    normal = LinearOperator(
+        (len(totals),) * 2, lambda a: by_person * a - incidence @ (a @ incidence / by_item), float
+    )
+    # The totals may be nothing but rounding, which has no solution.
+    rounding = 1e-12 * np.abs(answers.values).max() * np.linalg.norm(by_person)
+    levels, _ = cg(normal, totals, rtol=1e-10, atol=rounding)
+    return replace(answers, values=answers.values - levels[people])
+
+
+def list_terms(answers: Answers) -> NDArray:
+    """(items, terms): contrasts between items that lie mostly between people, such as their lists.
+
+    They are the right singular vectors with s² > ½ of the incidence matrix, scaled as in
+    correspondence analysis. Their span holds the constant, unless there are none.
+    """
+    incidence = _incidence(answers)
+    by_person, by_item = incidence.sum(axis=1), incidence.sum(axis=0)
+    incidence.data = (by_person[answers.people] * by_item[answers.items]) ** -0.5
+    # The squares sum to those of the singular values, of which the constant's is 1.
+    if incidence.data @ incidence.data <= 1.5:
+        return np.empty((len(by_item), 0))
+    if min(incidence.shape) > _LARGEST_DENSE:
+        from sklearn.utils.extmath import randomized_svd
+
+        _, singular, right = randomized_svd(incidence, _MOST_SKETCHED, random_state=0)
+        terms = right[singular**2 > 0.5].T
+    else:
+        wide = len(by_person) < len(by_item)
+        gram = incidence @ incidence.T if wide else incidence.T @ incidence
+        squares, vectors = np.linalg.eigh(gram.toarray())
+        terms = vectors[:, squares > 0.5]
+        terms = incidence.T @ terms if wide else terms
+    return terms / np.sqrt(by_item)[:, None] if terms.shape[1] > 1 else terms[:, :0]
+
+
+def _incidence(answers: Answers) -> sparse.csr_array:
+    """(people, items), with 1 where there is an answer."""
+    return sparse.csr_array((np.ones(len(answers.items)), answers.items, answers.starts))

@@ -1,0 +1,82 @@
+"""Each domain's entry in the summary, which is also its row of the table `domains`."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from doxa.analyses.estimation.parameters import SCALING_MODELS
+from doxa.analyses.loocv import contest, transfer
+from doxa.analyses.loocv.fits import DomainFit
+from doxa.numerics import statistics
+
+TEXT_KEYS = ["domain", "verdict", "winner", "influential_item", "scale", "aggregate"]
+_VERDICT_KEYS = ["belief_p", "belief_power", "exponent_low", "exponent_high"]
+_ERROR_KEYS = ["ome", "signed_error", "signed_error_low", "signed_error_high"]
+
+
+def summary_of(fit: DomainFit, models: list[str]) -> dict[str, Any]:
+    domain, weights, verdict = fit.domain, fit.weights, fit.verdict
+    mean_r, negative = transfer.agreement_of_weights(fit.people.weights)
+    bounds = {key: getattr(verdict, key, np.nan) for key in _VERDICT_KEYS}
+    return {
+        "verdict": verdict.name if verdict else None,
+        **{key: value if math.isfinite(value) else np.nan for key, value in bounds.items()},
+        **(dict.fromkeys(_ERROR_KEYS, np.nan) | fit.accuracy.overall),
+        "items": domain.size,
+        "items_left_out": len(domain.listed) - domain.size,
+        "participants": len(domain.participants),
+        "scale": domain.scale.name,
+        **({"logit_top": domain.scale.top} if domain.scale.name == "logit" else {}),
+        "aggregate": domain.rule,
+        "winner": contest.winner_of(fit.scores, models, domain.size),
+        "highest_r2": np.fmax.reduce(fit.scores[:, 1]),
+        **_belief_against_scaling(fit, models),
+        "influential_item": fit.contest.influential_item,
+        "noise_ceiling": fit.ceiling,
+        **_aggregate_against_truth(fit),
+        "weights_sd": weights.std() if weights.size else np.nan,
+        "weights_gini": statistics.gini(weights) if weights.size else np.nan,
+        "weight_correlation_mean": mean_r,
+        "weight_correlation_negative_share": negative,
+        "r2": {m: s for m, s in zip(models, fit.scores[:, 1], strict=True) if not np.isnan(s)},
+        "mimicry": fit.aggregate.mimicry,
+    }
+
+
+def _belief_against_scaling(fit: DomainFit, models: list[str]) -> dict[str, Any]:
+    """The belief model against one scaling model, since the best of three would be flattered."""
+    keys = "r2_difference", "r2_difference_low", "r2_difference_high"
+    found: dict[str, Any] = dict.fromkeys([*keys, "belief_share", "scaling_share"], np.nan)
+    r2, resampled = fit.scores[:, 1], fit.contest.resampled_r2
+    ran = [k for k, model in enumerate(models) if model in SCALING_MODELS and not np.isnan(r2[k])]
+    if not ran or not fit.weights.size:
+        return found
+    belief, scaling = models.index("belief"), max(ran, key=r2.__getitem__)
+    difference = r2[belief] - r2[scaling]
+    limits = contest.interval(difference, resampled[:, belief] - resampled[:, scaling])
+    found |= zip(keys, (difference, *limits), strict=True)
+    people = fit.people.accuracy[:, [belief, *ran], 1]
+    people = people[~np.isnan(people[:, 0]) & ~np.isnan(people[:, 1:]).all(axis=1)]
+    if len(people):
+        people = np.nan_to_num(people, nan=-np.inf)
+        own, rival = people[:, 0], people[:, 1 + np.median(people[:, 1:], axis=0).argmax()]
+        found["belief_share"] = np.mean(own > np.maximum(rival, 0))
+        found["scaling_share"] = np.mean(rival > np.maximum(own, 0))
+    return found
+
+
+def _aggregate_against_truth(fit: DomainFit) -> dict[str, float]:
+    domain, error, error_se, rank = fit.domain, np.nan, np.nan, np.nan
+    if domain.truth.size:
+        errors = domain.observed - domain.truth
+        error, error_se = errors.mean(), errors.std(ddof=1) / math.sqrt(domain.size)
+        rank = statistics.rank_correlation(domain.observed, domain.truth)
+    return {
+        "mean_signed_error": error,
+        "mean_signed_error_se": error_se,
+        "rank_correlation": rank,
+        "rank_correlation_p": float(statistics.correlation_p(rank, domain.size)),
+        "truth_from_vectors_r": fit.aggregate.truth_from_vectors[0],
+        "truth_from_vectors_r2": fit.aggregate.truth_from_vectors[1],
+    }

@@ -1,0 +1,195 @@
+"""The verdict's parts against plain versions, and the defaults that it rests on."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import linalg, special, stats
+
+import doxa
+from doxa.analyses.estimation import domains, levels
+from doxa.analyses.estimation.aggregation import average_repeats
+from doxa.analyses.estimation.belief_test import FLIPS, belief_test, spline_residuals
+from doxa.analyses.loocv import batches
+from doxa.errors import InputError
+from tests.estimation.studies import PAPER, study, warned
+from validity import estimates as simulated
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+def summary(result):
+    return result.summary["domains"]["all"]
+
+
+def observed(result):
+    return result.tables["predictions"].set_index("item")["observed"].rename(index=int).sort_index()
+
+
+@pytest.mark.parametrize("dimensions", [6, 80])
+def test_the_belief_test_agrees_with_explicit_projections(rng, dimensions):
+    n, v, x = 40, rng.normal(size=40), rng.normal(size=(40, dimensions))
+    residuals = spline_residuals(v**2 + 0.3 * x[:, 0] + rng.normal(size=n), v, np.empty((n, 0)))
+    rest = linalg.null_space(residuals.basis.T)
+    eigenvalues, axes = np.linalg.eigh(rest.T @ x @ x.T @ rest)
+
+    def ratio(scores):
+        t2 = (scores @ rest @ axes) ** 2
+        variances = [1 + c * eigenvalues / eigenvalues.mean() for c in np.logspace(-2, 2, 9)]
+        return max(
+            -len(t2) * np.log((t2 / d).sum() / t2.sum()) - np.log(d).sum() for d in variances
+        )
+
+    scores = stats.norm.ppf((stats.rankdata(residuals.values) - 0.5) / n)
+    signs = 1 - 2 * np.random.default_rng(1).integers(2, size=(FLIPS, n), dtype=np.int8)
+    expected = (1 + sum(ratio(scores * flip) >= ratio(scores) for flip in signs)) / (1 + FLIPS)
+    assert rest.shape == (n, n - 5)
+    assert belief_test(residuals, x, np.random.default_rng(1))[0] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(("anchors", "largest"), [(0, 100), (3, 100), (3, 5)])
+@pytest.mark.parametrize("people", [12, 90])
+def test_levels_and_list_terms_agree_with_dense_algebra(rng, monkeypatch, people, anchors, largest):
+    monkeypatch.setattr(levels, "_LARGEST_DENSE", largest)
+    judged = np.arange(people)[:, None] % 3 == np.arange(30) % 3
+    judged[:, :anchors] = True
+    who, what = judged.nonzero()
+    answers = average_repeats(who, what, rng.normal(size=len(who)))
+    items, persons = np.eye(30)[what], np.eye(people)[who]
+    within = persons - items @ np.linalg.lstsq(items, persons)[0]
+    expected = answers.values - persons @ np.linalg.lstsq(within, answers.values, 1e-9)[0]
+    np.testing.assert_allclose(levels.without_levels(answers).values, expected, atol=1e-8)
+    _, singular, right = np.linalg.svd(judged / np.outer(judged.sum(1), judged.sum(0)) ** 0.5)
+    terms = (right[: (singular**2 > 0.5).sum()] / judged.sum(0) ** 0.5).T
+    assert levels.list_terms(answers).shape == (30, 3)
+    assert linalg.subspace_angles(levels.list_terms(answers), terms).max() < 1e-6
+
+
+def test_the_exponent_is_bounded_by_two_theil_sen_lines(rng):
+    simulation = simulated.power_law(rng, item_noise=0.1)
+    result, u, v = simulation.run(rng), simulation.log_estimates.mean(0), simulation.log_truth
+    bounds = [stats.theilslopes(u, v).low_slope, 1 / stats.theilslopes(v, u).low_slope]
+    assert [summary(result)[f"exponent_{end}"] for end in ("low", "high")] == pytest.approx(bounds)
+    assert result.finding.startswith("The verdict is scaling")
+
+
+def test_an_exact_law_shows_no_belief_and_a_constant_ratio_is_neither(rng):
+    simulation = simulated.power_law(rng, people=1)
+    rows = simulation.rows()
+    assert (
+        simulation.run(rng, rows.assign(estimate=rows.truth**0.5)).summary["verdict"] == "scaling"
+    )
+    low = simulation.run(rng, rows.assign(estimate=rows.truth / 5))
+    assert low.summary["verdict"] == "undecided"
+    assert "about 5.0 times too low" in low.finding
+
+
+def test_few_items_say_that_they_cannot_tell(rng):
+    assert "could not be tested" in simulated.beliefs(rng, 12).run(rng).finding
+    assert "too little power" in simulated.power_law(rng, 20).run(rng).finding
+
+
+def test_people_who_answer_at_random_are_no_distortion(rng):
+    result = simulated.careless(rng).run(rng)
+    assert summary(result)["exponent_high"] > 0.9
+    assert warned(result, "leave out 8 people")
+
+
+def test_a_wide_range_takes_logarithms_and_zeros_are_halved(rng):
+    simulation = simulated.power_law(rng, spread=3, people=3)
+    rows = simulation.rows()
+    rows.loc[0, "estimate"] = 0
+    result, others = simulation.run(rng, rows), np.exp(simulation.log_estimates[1:, 0])
+    assert result.summary["scale"] == summary(result)["scale"] == "log"
+    assert observed(result)[0] == pytest.approx(np.log([others.min() / 2, *others]).mean())
+    assert any("1 estimate of zero" in note for note in result.notes)
+    rows.loc[0, "estimate"] = -1
+    assert simulation.run(rng, rows).summary["scale"] == "raw"
+
+
+def test_the_median_is_taken_where_it_is_more_reliable(rng):
+    assert simulated.power_law(rng).run(rng).summary["aggregate"] == "mean"
+    wild = simulated.heavy_tails(rng)
+    assert wild.run(rng, scale="auto").summary["aggregate"] == "median"
+    assert wild.run(rng, scale="raw").summary["aggregate"] == "mean"
+
+
+def test_models_lose_levels_unless_the_recipe_is_named(rng):
+    judged = (np.arange(20)[:, None] - np.arange(20)) % 20 < 8
+    truth, level = np.arange(20.0) + 100, rng.normal(0, 10, (20, 1))
+    simulation = simulated.Study(
+        rng.normal(size=(20, 3)), np.log(truth), np.log(np.where(judged, truth + level, np.nan))
+    )
+    np.testing.assert_allclose(observed(simulation.run(rng)), truth + level.mean())
+    means = np.nanmean(np.exp(simulation.log_estimates), axis=0)
+    np.testing.assert_allclose(observed(simulation.run(rng, **PAPER)), means)
+
+
+def test_log_odds_recover_their_slope_and_predict_in_percent():
+    truth = np.linspace(2, 98, 25)
+    estimate = 100 * special.expit(0.2 + 0.5 * special.logit(truth / 100))
+    rows = pd.DataFrame({"participant": 1, "item": truth, "truth": truth, "estimate": estimate})
+    result = doxa.run("loocv", estimates=rows, scale="logit")
+    assert summary(result)["exponent_high"] == pytest.approx(0.5)
+    predicted = doxa.predict(result.models["linear"], rows=rows[["truth"]])
+    np.testing.assert_allclose(predicted["estimate"], estimate)
+    rows.loc[[0, 24], "truth"] = 0, 100
+    ends = doxa.run("loocv", estimates=rows, scale="logit").tables["predictions"]["truth"]
+    assert [ends.min(), ends.max()] == pytest.approx([np.log(3 / 100), np.log(100 / 3)])
+
+
+def test_an_item_that_decides_the_winner_is_named(rng):
+    simulation = simulated.one_vast_truth(rng)
+    result = simulation.run(rng, **PAPER)
+    assert summary(result)["influential_item"] == "0"
+    assert warned(result, "without it, the belief model wins")
+    assert summary(simulated.power_law(rng).run(rng))["influential_item"] is None
+
+
+def test_cues_that_leak_are_dropped_and_named(rng):
+    simulation = simulated.power_law(rng)
+    leaky = np.column_stack([simulation.vectors, -simulation.log_truth, rng.permutation(60)])
+    result = simulated.Study(leaky, simulation.log_truth, simulation.log_estimates).run(rng)
+    assert warned(result, "give them away: 'x100'") and warned(result, "the items: 'x101'")
+    pd.testing.assert_frame_equal(result.tables["weights"], simulation.run(rng).tables["weights"])
+
+
+@pytest.mark.parametrize("name", ["item{}", "Q1_{}", "{}", "stim_{}.png"])
+def test_numbered_names_are_not_embedded(toy, name):
+    rows = study(toy[1])
+    rows["item"] = [name.format(k % 30) for k in range(len(rows))]
+    result = doxa.run("loocv", estimates=rows)
+    assert warned(result, "numbered codes") and summary(result)["belief_p"] is None
+    assert set(summary(result)["r2"]) == {"linear", "cubic", "power"}
+    with pytest.raises(InputError, match="numbered codes"):
+        doxa.fit("belief", estimates=rows, space=toy[0])
+
+
+def test_large_studies_take_the_shortcuts_unless_the_penalty_is_tuned(rng, monkeypatch):
+    simulation = simulated.beliefs(rng, 30, people=4)
+    rows = simulation.rows().drop(index=[0, 31])
+    exact = simulation.run(rng, rows).tables
+    monkeypatch.setattr(batches, "_MOST_SECONDS_TUNING", 0)
+    shared = simulation.run(rng, rows)
+    assert "shared one penalty" in shared.methods
+    pd.testing.assert_frame_equal(shared.tables["participants"][8:], exact["participants"][8:])
+    tuned = simulation.run(rng, rows, penalty="tuned").tables
+    pd.testing.assert_frame_equal(tuned["participants"], exact["participants"])
+    monkeypatch.setattr(domains, "MOST_ITEMS_TUNED", 20)
+    assert simulation.run(rng).models["belief"].summary["domains"]["all"]["penalty"] == 1
+
+
+def test_a_fit_takes_the_defaults_and_says_when_it_predicts_nothing(toy, rng):
+    rows = study(toy[1])
+    noise = rows.assign(estimate=rng.uniform(1, 9, len(rows)))
+    for family, given in ("belief", {"space": toy[0]}), ("scaling", {}):
+        warnings = doxa.fit(family, estimates=noise, **given).summary["warnings"]
+        assert any("predicts nothing" in warning for warning in warnings)
+    assert doxa.fit("belief", estimates=rows, space=toy[0]).summary["warnings"] == []
+    truth = np.geomspace(1e-3, 1e6, 30)
+    law = pd.DataFrame({"participant": 1, "item": truth, "truth": truth, "estimate": truth**0.5})
+    model = doxa.fit("scaling", estimates=law)
+    assert model.summary["scale"] == "log"
+    assert doxa.predict(model, rows=law[["truth"]])["estimate"].values == pytest.approx(truth**0.5)
