@@ -5,10 +5,10 @@ import pandas as pd
 
 
 def estimates(seed=0, items=14, people=3):
-    """Arguments of a `loocv` job that takes a few milliseconds."""
+    """Arguments of a `loocv` job that takes some tens of milliseconds."""
     rng = np.random.default_rng(seed)
     names, vectors = [f"item {n}" for n in range(items)], rng.normal(size=(items, 4))
-    truth = np.exp(3 + vectors[:, 0] / 2)
+    truth = np.exp(3 + vectors[:, :2].sum(axis=1) / 3)
     rows = [
         (f"sim{person}", name, value**0.7 + rng.normal(), value)
         for person in range(people)

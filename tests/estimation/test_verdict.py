@@ -8,7 +8,7 @@ from scipy import linalg, special, stats
 import doxa
 from doxa.analyses.estimation import domains, levels
 from doxa.analyses.estimation.aggregation import average_repeats
-from doxa.analyses.estimation.belief_test import FLIPS, belief_test, spline_residuals
+from doxa.analyses.estimation.belief_test import FLIPS, SEED, belief_test, spline_residuals
 from doxa.analyses.loocv import batches
 from doxa.errors import InputError
 from tests.estimation.studies import PAPER, study, warned
@@ -43,10 +43,10 @@ def test_the_belief_test_agrees_with_explicit_projections(rng, dimensions):
         )
 
     scores = stats.norm.ppf((stats.rankdata(residuals.values) - 0.5) / n)
-    signs = 1 - 2 * np.random.default_rng(1).integers(2, size=(FLIPS, n), dtype=np.int8)
+    signs = 1 - 2 * np.random.default_rng(SEED).integers(2, size=(FLIPS, n), dtype=np.int8)
     expected = (1 + sum(ratio(scores * flip) >= ratio(scores) for flip in signs)) / (1 + FLIPS)
     assert rest.shape == (n, n - 5)
-    assert belief_test(residuals, x, np.random.default_rng(1))[0] == pytest.approx(expected)
+    assert belief_test(residuals, x)[0] == pytest.approx(expected)
 
 
 @pytest.mark.parametrize(("anchors", "largest"), [(0, 100), (3, 100), (3, 5)])

@@ -15,8 +15,8 @@ from doxa.result import Result
 
 
 def analyse(study: Study, context: Context) -> Result:
-    rng, notes = context.rng(), list(study.notes)
-    beliefs = beliefs_of(study, rng, part_of(context.progress, 0, 0.3))
+    notes = list(study.notes)
+    beliefs = beliefs_of(study, part_of(context.progress, 0, 0.3))
     lexicon, vectors = Lexicon(study.own, beliefs.spaces, context.spaces), None
     if study.candidates == "all":
         rankings = scan_words(beliefs, context.spaces, study.params["count"])
@@ -31,7 +31,7 @@ def analyse(study: Study, context: Context) -> Result:
     blocks, stabilities = [], {}
     for (name, state), block in zip(beliefs.states.items(), rankings, strict=True):
         blocks.append(block)
-        stabilities[name] = stability(state, vectors, rng)
+        stabilities[name] = stability(state, vectors)
         context.progress(0.3 + 0.6 * len(blocks) / len(beliefs.states))
     weights, judged = beliefs.weights[:, 0], beliefs.judged(beliefs.domains[0])
     responses = score_responses(study.responses, weights, judged, lexicon, notes)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from doxa.analyses.associations.study import Study
 from doxa.analyses.estimation import belief_model
-from doxa.analyses.estimation.belief_test import belief_test
+from doxa.analyses.estimation.belief_test import SEED, belief_test
 from doxa.analyses.estimation.combining import combined
 from doxa.analyses.estimation.models.ridge import Ridge
 from doxa.analyses.estimation.verdict import errors_beyond_truth
@@ -50,7 +50,7 @@ class Beliefs:
         return list(dict.fromkeys([*state["items"], *state["texts"]]))
 
 
-def beliefs_of(study: Study, rng: np.random.Generator, progress: Progress) -> Beliefs:
+def beliefs_of(study: Study, progress: Progress) -> Beliefs:
     source = study.source
     if isinstance(source, Model):
         return _of_model(source, study.domains, source.summary.get("warnings", []), [])
@@ -59,7 +59,7 @@ def beliefs_of(study: Study, rng: np.random.Generator, progress: Progress) -> Be
         domain = combined(unfitted, warnings)
         if study.params["target"] == "errors":
             errors = errors_beyond_truth(domain)
-            p, power = belief_test(errors, domain.vectors, rng)
+            p, power = belief_test(errors, domain.vectors)
             tests[domain.name] = {"belief_p": p, "belief_power": power}
             domain = replace(domain, observed=errors.values, scale=domain.verdict_scale)
         fits.append(belief_model.fit_domain(domain, study.params["penalty"]))
@@ -72,7 +72,7 @@ def beliefs_of(study: Study, rng: np.random.Generator, progress: Progress) -> Be
     return beliefs
 
 
-def stability(state: Mapping[str, Any], words: NDArray | None, rng: np.random.Generator) -> float:
+def stability(state: Mapping[str, Any], words: NDArray | None) -> float:
     """The mean correlation between the associations that two halves of the items give.
 
     `words` is (words, dimensions). Without them, the weights themselves are correlated.
@@ -80,6 +80,7 @@ def stability(state: Mapping[str, Any], words: NDArray | None, rng: np.random.Ge
     vectors, penalty, n = state["vectors"], state["penalty"], len(state["errors"])
     # The fit, plus its residuals, is the estimates less a constant.
     y = vectors @ state["weights"] + state["errors"] * Ridge(vectors, penalty).diagonal
+    rng = np.random.default_rng(SEED)
     halves = [
         Ridge(vectors[half], penalty).fit(y[half, None]).weights
         for _ in range(_SPLITS if n < _MANY_ITEMS else _SPLITS_OF_MANY)

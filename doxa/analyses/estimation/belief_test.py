@@ -18,6 +18,8 @@ ALPHA = 0.025
 LEAST_DIMENSIONS = 10
 FLIPS = 999
 _SIMULATIONS = 200
+# The same estimates get the same p, so that no verdict can be had by trying seeds.
+SEED = 0
 _KNOTS = (5, 27.5, 50, 72.5, 95)
 _VARIANCE_RATIOS = np.logspace(-2, 2, 9)
 _CELLS_AT_ONCE = 2_000_000
@@ -44,9 +46,7 @@ def spline_residuals(u: NDArray, v: NDArray, list_terms: NDArray) -> Residuals:
     return Residuals(np.where(np.abs(residuals) > rounding, residuals, 0), basis)
 
 
-def belief_test(
-    residuals: Residuals, vectors: NDArray, rng: np.random.Generator
-) -> tuple[float, float]:
+def belief_test(residuals: Residuals, vectors: NDArray) -> tuple[float, float]:
     """p, and the power against residuals that are half noise and half a direction of the vectors.
 
     Both are NaN if too few dimensions are left, or the vectors add nothing to the regressors.
@@ -57,6 +57,7 @@ def belief_test(
     eigenvalues, axes = principal_axes(x - basis @ (basis.T @ x))
     if n - regressors < LEAST_DIMENSIONS or eigenvalues.sum() <= 1e-12 * size:
         return math.nan, math.nan
+    rng = np.random.default_rng(SEED)
     variances = 1 + eigenvalues[:, None] * (n - regressors) / eigenvalues.sum() * _VARIANCE_RATIOS
 
     def likelihood_ratios(rows: NDArray) -> NDArray:

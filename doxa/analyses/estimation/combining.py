@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from doxa.analyses.estimation.aggregation import Answers, aggregate, split_half_r, swayed_items
+from doxa.analyses.estimation.belief_test import SEED
 from doxa.analyses.estimation.domains import Domain
 from doxa.analyses.estimation.levels import without_levels
 from doxa.errors import listing
@@ -63,7 +64,7 @@ def _choose_rule(answers: Answers) -> str:
     """The splits are fixed, so that a job and a fit of the same estimates choose alike."""
 
     def reliability(rule: str) -> float:
-        return split_half_r(answers, rule, np.random.default_rng(0), _SPLITS)
+        return split_half_r(answers, rule, np.random.default_rng(SEED), _SPLITS)
 
     needed = reliability("mean") + _MEDIANS_LEAD
     return "median" if needed < 1 and reliability("median") > needed else "mean"

@@ -11,6 +11,7 @@ from doxa.analyses.estimation.aggregation import Answers, aggregate
 from doxa.analyses.estimation.belief_test import (
     ALPHA,
     LEAST_DIMENSIONS,
+    SEED,
     Residuals,
     belief_test,
     orthonormal,
@@ -51,18 +52,18 @@ def shows_scaling(low: float, high: float) -> bool:
     return high < PROPORTIONAL[0] or low > PROPORTIONAL[1]
 
 
-def judge(domain: Domain, rng: np.random.Generator) -> Verdict:
+def judge(domain: Domain) -> Verdict:
     """The domain has true values, and its rule of aggregation has been chosen."""
     answers, u, v, terms = _series(domain)
     p = power = math.nan
     if domain.vectors.size:
-        p, power = belief_test(spline_residuals(u, v, terms), domain.vectors, rng)
-    bounds = exponent_bounds(u, v, terms, rng)
+        p, power = belief_test(spline_residuals(u, v, terms), domain.vectors)
+    bounds = exponent_bounds(u, v, terms)
     # People who answer at random flatten the aggregate, with no noise to show for it.
     if shows_scaling(*bounds) and (careless := careless_people(answers, u)).any():
         rest = aggregate(answers, _rule(domain), ~careless[:, None])[:, 0]
         rated = ~np.isnan(rest)
-        without = exponent_bounds(rest[rated], v[rated], terms[rated], rng)
+        without = exponent_bounds(rest[rated], v[rated], terms[rated])
         if not shows_scaling(*without):
             names = [domain.participants[person] for person in np.flatnonzero(careless)]
             return Verdict(p, power, *without, names)
@@ -74,9 +75,7 @@ def errors_beyond_truth(domain: Domain) -> Residuals:
     return spline_residuals(*_series(domain)[1:])
 
 
-def exponent_bounds(
-    u: NDArray, v: NDArray, terms: NDArray, rng: np.random.Generator
-) -> tuple[float, float]:
+def exponent_bounds(u: NDArray, v: NDArray, terms: NDArray) -> tuple[float, float]:
     """Noise in u or v flattens the slope of one on the other, so the two enclose the exponent."""
     if len(u) - terms.shape[1] < LEAST_DIMENSIONS or not (varies(u) and varies(v)):
         return -math.inf, math.inf
@@ -86,7 +85,7 @@ def exponent_bounds(
         if np.ptp(v) < 1e-9 * spread:  # The truth differs only between lists.
             return -math.inf, math.inf
     if len(u) > MOST_PAIRED:
-        sample = rng.choice(len(u), MOST_PAIRED, replace=False)
+        sample = np.random.default_rng(SEED).choice(len(u), MOST_PAIRED, replace=False)
         u, v = u[sample], v[sample]
     low, reverse = _lowest_slope(v, u), _lowest_slope(u, v)
     return low, 1 / reverse if reverse > 0 else math.inf

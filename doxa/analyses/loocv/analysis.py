@@ -97,7 +97,7 @@ def _common_penalty(study: Study, context: Context, index: int) -> float:
 
 def _judge(study: Study, context: Context, index: int, combined: Combined) -> Verdict | None:
     domain = combined.onto(study.estimates.domains[index])
-    return judge(domain, context.rng()) if domain.truth.size else None
+    return judge(domain) if domain.truth.size else None
 
 
 def _validate(
@@ -121,9 +121,7 @@ def _validate_aggregate(
     item = contest.influential_item(
         domain, stimuli, models, found.accuracy[0], lambda _: context.progress(1)
     )
-    # The task's own stream would change with the number of batches before it.
-    rng = np.random.default_rng([context.seed, batch.domain])
-    resampled = contest.resampled_r2(domain.observed, fit.predictions, rng)
+    resampled = contest.resampled_r2(domain.observed, fit.predictions)
     return found, Contest(fit, resampled, *(item or (None, None)))
 
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
+from doxa.analyses.estimation.belief_test import SEED
 from doxa.analyses.estimation.domains import Domain
 from doxa.analyses.estimation.fitted import predicts
 from doxa.analyses.estimation.models.series import Stimuli
@@ -31,8 +32,9 @@ def family_of(model: str | None) -> str | None:
     return None if model is None else "scaling" if model in SCALING_MODELS else "belief"
 
 
-def resampled_r2(observed: NDArray, predictions: NDArray, rng: np.random.Generator) -> NDArray:
+def resampled_r2(observed: NDArray, predictions: NDArray) -> NDArray:
     """(resamples, models): R² of `predictions`, (items, models), on resampled items."""
+    rng = np.random.default_rng(SEED)
     items = rng.integers(len(observed), size=(_RESAMPLES, len(observed)), dtype=np.int32)
     spread = observed[items].var(axis=1)
     items, spread = items[spread > 0], spread[spread > 0]
