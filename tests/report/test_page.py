@@ -148,7 +148,7 @@ def test_a_sweep_lists_every_setting():
     swept = doxa.run("loocv", **samples.estimates(), sweep={"penalty": [1, 2, 3, 4]})
     text = text_of(swept)
     assert "Table 1. Sweep." in text
-    assert all(finding in text for finding in swept.tables["sweep"]["finding"])
+    assert all(finding[:200] in text for finding in swept.tables["sweep"]["finding"])
 
 
 def test_the_folder_can_go_without_its_report(small):

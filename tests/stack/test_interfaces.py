@@ -137,6 +137,7 @@ def curl(stack, path, *options):
 )
 def test_real_estimates_through_curl_agree_with_refits(stack, data, web_space, study, table, keys):
     form = ["-F", f"estimates=@{data}/estimates/{study}.csv", "-F", f"space={web_space}"]
+    form += ["-F", "penalty=1", "-F", "scale=raw", "-F", "aggregate=mean"]
     job = json.loads(curl(stack, "/v1/analyses/loocv/jobs", *form))
     assert json.loads(curl(stack, job["links"]["self"], "-H", "Prefer: wait=60"))["progress"] == 1
     expected = pd.read_csv(data / f"estimates/expected/{study}-{table}.csv", index_col=keys)

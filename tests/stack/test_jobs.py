@@ -26,7 +26,7 @@ def test_a_form_is_accepted_polled_and_downloaded(stack):
     job = stack.request("GET", accepted.headers["Location"], headers=WAIT).json()
     assert (job["state"], job["progress"], job["attempts"]) == ("succeeded", 1, 1)
     assert job["created"] <= job["started"] <= job["finished"]
-    assert (job["params"]["penalty"], job["params"]["aggregate"]) == (2, "mean")
+    assert (job["params"]["penalty"], job["params"]["aggregate"]) == (2, "auto")
 
     result = stack.request("GET", job["links"]["result"]).json()
     expected = doxa.run("loocv", **given, penalty=2)

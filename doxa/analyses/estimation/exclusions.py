@@ -1,5 +1,6 @@
 """Items that cannot be analysed. `reasons` holds why for each item, or "" if it is still in."""
 
+import contextlib
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -121,13 +122,13 @@ def _look_up_names(texts: list[str], request: Request) -> Found:
     """Names such as item1 are not embedded: a space would give the meaning of their numbers."""
     stems = Counter(code[1] for text in texts if (code := _NUMBERED.fullmatch(text.casefold())))
     stem, count = stems.most_common(1)[0] if stems else ("", 0)
-    numbered, asked = count > len(texts) / 2, request.params["space"]
-    if not numbered or (stem and asked):
-        names = list(dict.fromkeys(asked or [None]))
-        found = look_up(request.spaces, names, texts, [request.params["case"]] * len(names))
-        whole = found.method.count("exact") + found.method.count("variant")
-        is_small = all((s["words"] or np.inf) <= _LARGEST_OWN_SPACE for s in found.spaces)
-        if not numbered or (is_small and whole > len(texts) / 2):
+    names = list(dict.fromkeys(request.params["space"] or [None]))
+    cases = [request.params["case"]] * len(names)
+    if count <= len(texts) / 2:
+        return look_up(request.spaces, names, texts, cases)
+    # A default space that cannot be fetched was not made for these items either.
+    with contextlib.suppress(*[InputError] if names == [None] else []):
+        if stem and _is_made_for(found := look_up(request.spaces, names, texts, cases)):
             return found
     raise MeaninglessError(
         f"The items' names are numbered codes ({listing(texts, most=3)}), which say nothing of "
@@ -135,6 +136,12 @@ def _look_up_names(texts: list[str], request: Request) -> Found:
         table="estimates",
         column="item",
     )
+
+
+def _is_made_for(found: Found) -> bool:
+    whole = found.method.count("exact") + found.method.count("variant")
+    is_small = all((space["words"] or np.inf) <= _LARGEST_OWN_SPACE for space in found.spaces)
+    return is_small and whole > len(found.method) / 2
 
 
 def _doubtful_vectors(items: Items, found: Found, used: NDArray) -> Iterator[str]:
