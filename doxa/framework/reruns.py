@@ -34,6 +34,7 @@ def params_for_stored(
 ) -> dict[str, Any]:
     """A job's parameters as they apply to its stored tables, which have been read once already."""
     stored = {name: value for name, value in params.items() if name not in READING_OPTIONS}
+    stored["as_read"] = True
     if params.get("spellings") == "keep":
         stored["spellings"] = "keep"
     if params.get("keep_columns"):

@@ -6,7 +6,8 @@ import os
 from threadpoolctl import threadpool_limits
 
 from doxa.framework.declarations import analyses, families
-from doxa.tables.preview import preview
+from doxa.tables.formats.files import open_source
+from doxa.tables.formats.headers import Hints
 from doxa.tables.sources import Upload
 
 
@@ -19,6 +20,6 @@ def preload() -> None:
     for family in families().values():
         family.load()
     # Reading any file loads the libraries that find its encoding and separator.
-    preview(Upload("sample.csv", b"a,b\n1,2\n"))
+    open_source(Upload("sample.csv", b"a,b\n1,2\n"), Hints())
     # What is loaded by now stays, so the collector need not walk it, nor the forks copy it.
     gc.freeze()

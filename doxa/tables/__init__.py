@@ -1,13 +1,18 @@
 """Users' tables: how they are declared, read, checked and written.
 
 An analysis declares its tables with columns.py, and refuses rows with checks.py. read.py takes each
-table through four stages:
+table once through these stages. Each returns a new `Grid` (grid.py): a frame, with the notes and
+the faults so far.
 
-1. formats/ opens any source as a `Grid` (grid.py): a header, and columns of Arrow arrays.
-2. view.py and layout.py apply the user's options (options.py), which gives a long `View`.
-3. frame.py reads the declared columns as their kinds (cells/), which gives a DataFrame.
-4. spellings.py gives each name one spelling in all the tables.
+1. Open: formats/ gives a grid for each file or sheet, from its header down.
+2. Find the table: exports.py removes what surrounds the data, and stack.py joins several files.
+3. Select: matching.py and people.py find our columns among the user's, and rows.py keeps rows.
+4. Reshape: wide.py and long.py give a row for each observation. answers.py and unlike.py tell
+   a wide table's answers from its other columns.
+5. Convert: convert.py reads each column as its kind, with recode.py, numbers.py and truth.py.
+   doubts.py asks about codes (codes.py) and labels (labels.py). studies.py joins separate studies.
+6. Settle names: spellings.py gives each name one spelling in all the tables.
 
-clutter.py knows the rows and columns that are not data. arrays.py and assembly.py carry columns
-into Arrow and back to pandas.
+options.py declares the user's options, choices.py sorts them by table, and unfitting.py refuses
+those that fit nothing. tools.py lists what is peculiar to each survey or experiment tool.
 """

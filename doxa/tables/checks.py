@@ -1,10 +1,9 @@
 """Refusing a table's cells by name, and saying what the reader left out."""
 
 import bisect
-import json
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -13,70 +12,92 @@ from numpy.typing import ArrayLike
 from doxa.errors import InputError
 from doxa.jsonvalues import plain
 
-_ORIGIN = "doxa"
+
+class _Shared(dict[str, Any]):
+    """Never changed, and so spared the deep copy that pandas makes of `attrs` at each step."""
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
 
 
 @dataclass(frozen=True)
 class Origin:
     """How a table that was read leads back to the user's own.
 
-    `names` has the user's name for each of our columns where it differs. `files` has each file's
-    name and what was added to its rows' numbers. `wide` is as in `View`.
+    `names` has the user's header for each of our columns. `files` has each of several files' names
+    and what was added to its rows' numbers. `wide` names the columns that a wide layout's headers
+    and cells became, and `headers` has each item's header.
     """
 
     names: Mapping[str, str] = field(default_factory=dict)
     files: Sequence[tuple[str, int]] = ()
-    wide: tuple[str, str] | None = None
+    wide: Sequence[str] = ()
+    headers: Mapping[str, str] = field(default_factory=dict)
     notes: Sequence[str] = ()
+    unread: Mapping[str, str] = field(default_factory=dict)
 
-    def attach(self, frame: pd.DataFrame) -> None:
-        # As text, since pandas deep-copies a frame's attrs at every operation.
-        if self.names or self.files or self.wide or self.notes:
-            frame.attrs[_ORIGIN] = json.dumps(asdict(self))
+    def attached(self, frame: pd.DataFrame) -> pd.DataFrame:
+        frame = frame.copy(deep=False)
+        frame.attrs = {"origin": _Shared(vars(self))}
+        return frame
 
     @classmethod
     def of(cls, frame: pd.DataFrame) -> "Origin":
-        return cls(**json.loads(frame.attrs.get(_ORIGIN, "{}")))
+        return cls(**frame.attrs.get("origin", {}))
 
     def locate(self, row: int) -> dict[str, Any]:
         """The row's number in its own file, and the file where there are several."""
         if not self.files:
-            return {"row": row}
+            return {"row": int(row)}
         name, offset = self.files[bisect.bisect_left(self.files, row, key=lambda f: f[1]) - 1]
-        return {"file": name, "row": row - offset}
+        return {"file": name, "row": int(row - offset)}
 
-    def refusal(
-        self, table: str, column: str, row: int, value: Any, why: str, count: int
-    ) -> InputError:
-        """`column` is the user's name for it."""
-        place = self.locate(row)
-        file = f", file {place['file']!r:.200}" if "file" in place else ""
-        shown = "an empty cell" if value is None else f"{value!r:.200}"
-        others = f" {count:,} rows have this fault." if count > 1 else ""
-        return InputError(
-            f"Table {table!r}{file}, column {column!r:.200}, row {place['row']}: "
-            f"{shown} {why}{others}",
-            table=table,
-            column=column,
-            value=value[:200] if isinstance(value, str) else value,
-            **place,
-        )
+    def row_text(self, row: int) -> str:
+        where = self.locate(row)
+        return f"row {where['row']}" + (f" of {where['file']!r:.200}" if "file" in where else "")
+
+    def cell(self, frame: pd.DataFrame, column: str, index: int) -> dict[str, Any]:
+        """The user's column, row and file for the cell at this index."""
+        header = self.names.get(column, column)
+        if column in self.wide and self.wide[0] in frame:
+            header = frame[self.wide[0]].iloc[index]
+            header = self.headers.get(header, header)
+        return {"column": header, **self.locate(frame.index[index])}
+
+
+def cell_error(table: str, cell: Mapping[str, Any], value: Any, why: str, count: int) -> InputError:
+    """`cell` is from `Origin.cell`, and `count` is the number of rows with the fault."""
+    file = f", file {cell['file']!r:.200}" if "file" in cell else ""
+    shown = "an empty cell" if value is None else f"{value!r:.200}"
+    others = f" {count:,} rows have this fault." if count > 1 else ""
+    return InputError(
+        f"Table {table!r}{file}, column {cell['column']!r:.200}, row {cell['row']}: "
+        f"{shown} {why}{others}",
+        table=table,
+        value=value[:200] if isinstance(value, str) else value,
+        **cell,
+    )
 
 
 def refuse_rows(table: str, frame: pd.DataFrame, column: str, bad: ArrayLike, why: str) -> None:
     """Raise for the first row where `bad` holds. `why` follows the value, and gives the remedy."""
     rows = np.flatnonzero(bad)
-    if rows.size == 0:
-        return
-    origin, cell = Origin.of(frame), frame[column].iloc[rows[0]]
-    name = origin.names.get(column, column)
-    if origin.wide and column in origin.wide and origin.wide[0] in frame:
-        name = frame[origin.wide[0]].iloc[rows[0]]
-    value = None if pd.isna(cell) else plain(cell)
-    raise origin.refusal(table, name, plain(frame.index[rows[0]]), value, why, rows.size)
+    if rows.size:
+        value = frame[column].iloc[rows[0]]
+        cell = Origin.of(frame).cell(frame, column, rows[0])
+        raise cell_error(table, cell, None if pd.isna(value) else plain(value), why, rows.size)
 
 
 def reading_notes(tables: Mapping[str, pd.DataFrame]) -> list[str]:
     """Warnings on what the reader left out or assumed."""
-    noted = {name: Origin.of(frame).notes for name, frame in tables.items() if frame.attrs}
-    return [f"Table {name!r}: {note}" for name, notes in noted.items() for note in notes]
+    return [f"Table {name!r}: {note}" for name in tables for note in Origin.of(tables[name]).notes]
+
+
+def unread_files(frame: pd.DataFrame) -> Mapping[str, str]:
+    """Among files that are separate studies, each one that could not be read, with the reason."""
+    return Origin.of(frame).unread
+
+
+def headers_of(frame: pd.DataFrame) -> Mapping[str, str]:
+    """The header of each of a wide table's items."""
+    return Origin.of(frame).headers

@@ -76,7 +76,7 @@ class Column:
 
     | kind    | dtype    | holds |
     | text    | category | names and ids as typed, trimmed; `NA` and `None` are names too |
-    | id      | str      | like text, but different in every row |
+    | id      | str      | like text, but different in every row: rows that repeat one must agree |
     | choice  | category | answers: like text, but `NA`, `null` and the like are empty |
     | number  | float64  | finite numbers |
     | boolean | boolean  | 0/1, true/false, yes/no, or another pair with `true_values` |
@@ -115,6 +115,11 @@ class Column:
     categories: tuple[str, ...] = ()
     scale: str | None = None
 
+    @property
+    def is_filled_in(self) -> bool:
+        """Whether the reader makes the column where a table lacks it."""
+        return self.default is not None or (self.required and self.role == "order")
+
 
 @dataclass(frozen=True)
 class Reading:
@@ -145,3 +150,12 @@ class Table:
     required: bool = True
     more: Callable[[Reading], Iterable[Column]] | None = None
     wide: tuple[str, str] | None = None
+
+    @property
+    def names(self) -> list[str]:
+        return [column.name for column in self.columns]
+
+    @property
+    def person(self) -> str:
+        """The name of the column that says whose each row is, if there is one."""
+        return next((column.name for column in self.columns if column.role == "person"), "")

@@ -1,61 +1,94 @@
-"""A first look at a table, for matching its columns to ours."""
+"""How tables are read, for `doxa inspect` and the page."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from doxa.tables.cells.distinct import distinct, regroup, tidy_texts
-from doxa.tables.columns import Table, header_key
-from doxa.tables.options import sort_choices
-from doxa.tables.read import open_grid
-from doxa.tables.view import shown_header
+from doxa.errors import InputError
+from doxa.tables.cells import as_names, text_of
+from doxa.tables.choices import BY_COLUMN, by_table
+from doxa.tables.columns import Table
+from doxa.tables.doubts import with_scale_asked
+from doxa.tables.grid import Fault, Grid
+from doxa.tables.options import FOR_ALL_TABLES, READING_OPTIONS
+from doxa.tables.read import open_tables, read_opened
 
 _ROWS, _VALUES, _CHARACTERS = 10, 30, 200
 
 
 def preview(
-    source: Any, params: Mapping[str, Any] | None = None, table: Table | None = None
-) -> dict[str, Any]:
-    """The table as it stands, before `columns`, `where` and `layout`.
-
-    `header` has its names, `rows` its first rows as text, `row_count` counts them all, and
-    `values` has the distinct values of each column that has few. Given the declared `table`, the
-    header is found as in a job, and `matches` has their column for each of ours that is there.
-    `labels` has the wording that Qualtrics, SPSS or Stata gives a column, and `sheets` the names in
-    a workbook.
-    """
-    table = table or Table("", "", ())
-    options = {
-        name: value.get(table.name) if isinstance(value, Mapping) else value
-        for name, value in (params or {}).items()
-        if name in ("sheet", "encoding", "separator")
+    declared: Sequence[Table], sources: Mapping[str, Any], params: Mapping[str, Any]
+) -> dict[str, dict[str, Any]]:
+    """For each given table, how it stands in its file and how it is read, as docs/files.md says."""
+    opened = open_tables(declared, sources, params)
+    try:
+        grids = read_opened(declared, opened)
+    except InputError as error:  # An option fits nothing, and the headers are needed to mend it.
+        grids = {name: source.selected[0] for name, source in opened.items()}
+        name = error.facts.get("table", next(iter(grids)))
+        grids[name] = grids[name].with_faults([Fault(error)])
+    return {
+        name: {
+            **_as_found(source.found),
+            **_as_read(grids[name]),
+            "takes_more_columns": bool(source.table.more),
+        }
+        for name, source in opened.items()
     }
-    grid, _ = open_grid(table, source, sort_choices(options, [table.name]))
-    header, first, values, labels = [], [], {}, {}
-    for place, name in enumerate(shown_header(grid)):
-        cells = grid.column(place)
-        codes, found = distinct(cells)
-        if len(found) <= 4 * _VALUES:
-            texts = regroup(codes[:0], tidy_texts(found))[1]
-            if not texts and not grid.header[place]:
-                continue  # The column that a trailing separator makes.
+
+
+def _as_found(grid: Grid) -> dict[str, Any]:
+    values = {}
+    for name, cells in grid.frame.items():
+        if cells.iloc[:1000].nunique() <= 4 * _VALUES:
+            texts = as_names(cells).cat.categories.tolist()
             if len(texts) <= _VALUES and all(len(text) <= _CHARACTERS for text in texts):
                 values[name] = texts
-        header.append(name)
-        if grid.labels:
-            labels[name] = grid.labels(place)[:_CHARACTERS]
-        first.append([text[:_CHARACTERS] for text in tidy_texts(cells[:_ROWS])])
-    spelled = {header_key(name): name for name in reversed(header)}
+    first = grid.frame.iloc[:_ROWS].to_numpy(object)
+    unchosen = [name for fault in grid.faults for name in fault.error.facts.get("sheets", ())]
     return {
-        "header": header,
-        "rows": [list(row) for row in zip(*first, strict=True)],
-        "row_count": len(grid.rows),
+        "header": grid.header,
+        "rows": [[text_of(cell)[:_CHARACTERS] for cell in row] for row in first],
+        "row_count": len(grid.frame),
         "values": values,
-        "matches": {
-            c.name: spelled[header_key(c.name)]
-            for c in table.columns
-            if header_key(c.name) in spelled
-        },
-        "labels": labels,
-        "sheets": list(grid.sheets),
-        "notes": list(grid.notes),
+        "labels": {name: text[:_CHARACTERS] for name, text in grid.wording.items()},
+        "sheets": list(grid.sheets or unchosen),
     }
+
+
+def _as_read(grid: Grid) -> dict[str, Any]:
+    columns = [column for column in grid.columns if column.name in grid.frame]
+    for column in columns:
+        if column.scale and grid.frame[column.name].dtype == float:
+            grid = with_scale_asked(grid, column, grid.frame[column.name].to_numpy())
+    roles = {column.role: grid.frame[column.name] for column in columns}
+    counts = {role: roles[role].nunique() for role in ("study", "person", "item") if role in roles}
+    return {
+        "matches": dict(grid.names),
+        "answers": list(grid.headers.values()),
+        "counts": {"observation": len(grid.frame), **counts} if columns else {},
+        "items": list(map(text_of, roles["item"].unique()[:_ROWS])) if "item" in roles else [],
+        "notes": list(grid.origin.notes),
+        "faults": list({fault.error.detail: fault.described() for fault in grid.faults}.values()),
+    }
+
+
+def with_remedy(
+    params: Mapping[str, Any], remedy: Mapping[str, Any], table: str | None, tables: Sequence[str]
+) -> dict[str, Any]:
+    """The parameters with a remedy's, which are aimed at the `table` unless that is None."""
+    changed = dict(params)
+    for option, value in remedy.items():
+        if option not in READING_OPTIONS or option in FOR_ALL_TABLES:
+            changed[option] = value
+            continue
+        keyed = by_table(option, changed[option], tables) if changed.get(option) else {}
+        if option not in BY_COLUMN:
+            changed[option] = {**keyed, table: value} if table and None not in keyed else value
+            continue
+        entries = dict(keyed.get(table, {}))
+        for name, entry in value.items():
+            earlier = entries.get(name, []) if option.endswith("_values") else None
+            entries[name] = [*earlier, *entry] if isinstance(earlier, list) else entry
+        keyed[table] = entries
+        changed[option] = {**keyed.pop(None, {}), **keyed}
+    return changed

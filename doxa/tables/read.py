@@ -1,31 +1,40 @@
-"""The one reader of users' tables."""
+"""The one reader of users' tables: the stages that __init__.py lists, in their order."""
 
 import contextlib
+import hashlib
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from doxa.errors import DoxaError, InputError, listing
-from doxa.tables.cells.numbers import has_number
-from doxa.tables.columns import Column, Reading, Table, header_key
-from doxa.tables.formats.files import load
+from doxa.tables import exports, matching, unfitting
+from doxa.tables.cells import as_names
+from doxa.tables.choices import Choices, choices_for
+from doxa.tables.columns import Reading, Table, header_key, name_key
+from doxa.tables.convert import converted
+from doxa.tables.formats.files import Opened, open_source
 from doxa.tables.formats.headers import Hints
-from doxa.tables.frame import FrameReader
-from doxa.tables.grid import Grid, empty_table
-from doxa.tables.layout import check_layout, lengthen
-from doxa.tables.options import SEPARATORS, Choices, sort_choices
-from doxa.tables.spellings import Spellings
-from doxa.tables.view import (
-    View,
-    check_mapping,
-    map_columns,
-    missing_column,
-    select_rows,
-    shown_header,
-)
+from doxa.tables.grid import Grid, one_error
+from doxa.tables.long import narrowed, with_absent
+from doxa.tables.people import with_people
+from doxa.tables.rows import selected
+from doxa.tables.spellings import settled
+from doxa.tables.stack import stacked, without_copies
+from doxa.tables.studies import joined
+from doxa.tables.wide import lengthened, with_layout
 
-_MARKS = {"point": ".", "comma": ","}
+
+@dataclass(frozen=True)
+class Source:
+    """A table's rows as they were `found`, and those `selected`, with a grid for each study."""
+
+    table: Table
+    found: Grid
+    selected: Sequence[Grid]
+    sha256: str | None
 
 
 def read_tables(
@@ -34,61 +43,65 @@ def read_tables(
     """Each given table as `columns.py` describes it, and its SHA-256."""
     for table in declared:
         if table.required and table.name not in sources:
-            required = listing(column.name for column in table.columns if column.required)
-            raise InputError(
-                f"The table {table.name!r} is missing. Give it, with the columns {required}.",
-                table=table.name,
-            )
-    choices = sort_choices(params, [table.name for table in declared])
-    views, file_hashes = _open_views(declared, sources, choices)
-    headers = {}
-    for name, view in views.items():
-        with naming(name):
-            headers[name] = view.header()
-    tables: dict[str, pd.DataFrame] = {}
-    hashes: dict[str, str] = {}
-    spellings = Spellings([view.table for view in views.values()], params.get("spellings"))
-    for name, view in views.items():
-        more = view.table.more
-        extra = list(more(Reading(headers[name], headers, tables, params))) if more else []
-        with naming(name):
-            decimal = choices.one("decimal", name)
-            view, extra = _without_labels(view, extra)
-            reader = FrameReader(
-                view,
-                _find_columns(view, extra, choices),
-                _MARKS.get(decimal or "", decimal),
-                params.get("true_values") or (),
-                list(choices.of("missing_values", name)),
-            )
-            tables[name], content_hash = reader.frame(hashed=file_hashes[name] is None)
-        hashes[name] = file_hashes[name] or content_hash
-        spellings.unify(tables[name], reader.columns)
-    if "columns" in choices.entries:
-        choices.refuse_unused("columns", {name: list(frame) for name, frame in tables.items()})
-    choices.refuse_unused("keep_columns", headers)
-    return tables, hashes
+            required = listing(c.name for c in table.columns if c.required and not c.is_filled_in)
+            why = f"The table {table.name!r} is missing. Give it, with the columns {required}."
+            raise InputError(why, table=table.name)
+    opened = open_tables(declared, sources, params)
+    grids = read_opened(declared, opened)
+    if faults := [fault for grid in grids.values() for fault in grid.faults]:
+        raise one_error(faults)
+    tables = {name: grid.finished for name, grid in grids.items()}
+    return tables, {name: opened[name].sha256 or _digest(tables[name]) for name in tables}
 
 
-def open_grid(table: Table, source: Any, choices: Choices) -> tuple[Grid, str | None]:
-    """The source's grid, found with the help of the names that the table should have."""
-    theirs = {header_key(ours): name for ours, (name,) in choices.of("columns", table.name).items()}
-    names = {c.name: theirs.get(header_key(c.name), c.name) for c in table.columns}
-    separator = choices.one("separator", table.name)
-    hints = Hints(
-        table.name,
-        frozenset(map(header_key, [*names, *theirs.values(), *choices.of("where", table.name)])),
-        frozenset(header_key(names[c.name]) for c in table.columns if c.required),
-        choices.one("sheet", table.name),
-        choices.one("encoding", table.name),
-        SEPARATORS.get(separator or "", separator),
-    )
-    by_column = choices.one("layout", table.name) == "participant_columns" and table.wide
-    return load(source, hints, None if by_column else names.get("participant"))
+def open_tables(
+    declared: Sequence[Table], sources: Mapping[str, Any], params: Mapping[str, Any]
+) -> dict[str, Source]:
+    """Stages 1 to 3, which need no other table."""
+    tables = {}
+    for table in [table for table in declared if table.name in sources]:
+        choices = choices_for(table, declared, params)
+        with _naming(table.name):
+            opened = open_source(sources[table.name], _hints(table, choices))
+            grids = _found(opened, table, choices)
+            several = opened.several and len(grids) == 1
+            chosen = [_selected(grid, table, declared, several) for grid in grids]
+        tables[table.name] = Source(table, grids[0], chosen, opened.sha256)
+    return tables
+
+
+def read_opened(declared: Sequence[Table], sources: Mapping[str, Source]) -> dict[str, Grid]:
+    """Stages 4 to 6: each table as far as its faults allow."""
+    tables = [source.table for source in sources.values()]
+    chosen = [grid for source in sources.values() for grid in source.selected]
+    if all(any(grid.header for grid in source.selected) for source in sources.values()):
+        unfitting.check_on_headers(chosen, tables)
+    headers = {name: matching.header_of(source.selected[0]) for name, source in sources.items()}
+    done: dict[str, Grid] = {}
+    is_sound = True
+    for index, table in enumerate(tables):
+        frames = {name: grid.finished for name, grid in done.items() if not grid.faults}
+        earlier = [t for t in declared[: declared.index(table)] if t.required or t.name in done]
+        grids = sources[table.name].selected
+        # `more` may look in the earlier tables.
+        if not table.more or all(other.name in frames for other in earlier):
+            reading = Reading((), headers, frames, grids[0].choices.params)
+            with _naming(table.name):
+                grids = [_read(grid, table, reading, _listed(grid, sources)) for grid in grids]
+        done[table.name] = grid = (
+            joined(grids, table) if grids[0].columns or grids[0].faults else grids[0]
+        )
+        if is_sound := is_sound and bool(grid.columns) and not grid.faults:
+            later = {name for other in tables[index + 1 :] for name in other.names}
+            done = settled(done, tables, later)
+    if not is_sound:
+        return done
+    unfitting.check_on_cells(chosen, list(done.values()))
+    return {name: _with_people_compared(grid, sources) for name, grid in done.items()}
 
 
 @contextlib.contextmanager
-def naming(table: str) -> Iterator[None]:
+def _naming(table: str) -> Iterator[None]:
     """Starts an error's message with the table and file, unless it has them."""
     try:
         yield
@@ -100,74 +113,121 @@ def naming(table: str) -> Iterator[None]:
         raise type(error)(detail, table=table, **error.facts) from None
 
 
-def _open_views(
-    declared: Sequence[Table], sources: Mapping[str, Any], choices: Choices
-) -> tuple[dict[str, View], dict[str, str | None]]:
-    views, hashes = {}, {}
-    for table in declared:
-        if table.name in sources:
-            with naming(table.name):
-                grid, hashes[table.name] = open_grid(table, sources[table.name], choices)
-                if not grid.header:
-                    raise empty_table()
-                views[table.name] = map_columns(View.of(table, grid), choices, declared)
-    if not choices.entries:
-        return views, hashes
-    check_mapping(views, choices)
-    known = {name: shown_header(view.grid) for name, view in views.items()}
-    for name, view in views.items():
-        with naming(name):
-            views[name] = lengthen(select_rows(view, choices), choices)
-            if views[name].wide:
-                views[name] = select_rows(views[name], choices, only=views[name].wide)
-    choices.refuse_unused("where", known)
-    check_layout(views, choices)
-    choices.refuse_unused("value_columns", known)
-    return views, hashes
+def _hints(table: Table, choices: Choices) -> Hints:
+    mapped = {header_key(ours): theirs for ours, theirs in choices.columns.items()}
+    required = [c.name for c in table.columns if c.required and not c.is_filled_in]
+    known = [*table.names, *choices.where, *(name for c in table.columns for name in c.aliases)]
+    return Hints(
+        table.name,
+        frozenset(map(header_key, [*known, *(name for own in mapped.values() for name in own)])),
+        frozenset(header_key(mapped.get(header_key(name), [name])[0]) for name in required),
+        choices.sheet,
+        choices.encoding,
+        choices.separator,
+    )
 
 
-def _without_labels(view: View, more: list[Column]) -> tuple[View, list[Column]]:
-    """Without the columns that are wanted `if_numeric`, and hold no number."""
-    places = {column.name: view.ours(column.name) for column in more if column.if_numeric}
-    labels = [
-        n for n, at in places.items() if at is not None and not has_number(view.grid.column(at))
-    ]
-    if labels:
-        view = view.noting(f"Left out, as columns that hold no number: {listing(labels)}.")
-    return view, [column for column in more if column.name not in labels]
+def _found(opened: Opened, table: Table, choices: Choices) -> list[Grid]:
+    grids = [exports.only_data(replace(grid, choices=choices)) for grid in opened.grids]
+    empty = [grid.parts[0].name for grid in grids if grid.frame.empty and not grid.faults]
+    if len(empty) == len(grids):
+        why = "It has a header and no rows" if grids[0].header else "It is empty"
+        return [grids[0].failing(f"{why}. Give a header and a row for each observation.")]
+    grids = without_copies([grid for grid in grids if grid.faults or not grid.frame.empty])
+    if len(grids) > 1 and not _are_studies(grids, table):
+        grids = [stacked(grids)]
+    notes = [*opened.notes, *([f"Left out, as empty: {listing(empty)}."] if empty else [])]
+    answers = [column.name for column in table.columns if column.role == "answer"]
+    headers = [theirs for ours in answers for theirs in choices.columns.get(ours, [ours])]
+    grids = [exports.with_json_unpacked(grid, headers) for grid in grids]
+    return [replace(grid, remarks=notes) for grid in grids]
 
 
-def _find_columns(view: View, more: Sequence[Column], choices: Choices) -> dict[Column, int]:
-    table = view.table
-    found: dict[str, tuple[Column, int]] = {}
-    # A column that `more` names again is read as it says there.
-    for column in {column.name: column for column in (*table.columns, *more)}.values():
-        place = view.ours(column.name)
-        if place is not None:
-            found[column.name] = column, place
-        if column.required:
-            _check_present(view, column.name, place)
-    for name in choices.of("columns", table.name):
-        if header_key(name) in map(header_key, view.mapped) and header_key(name) in map(
-            header_key, found
-        ):
-            choices.use("columns", table.name, name)
-    for name in choices.of("keep_columns", table.name):
-        if (place := view.either(name)) is None:
-            continue
-        choices.use("keep_columns", table.name, name)
-        theirs = shown_header(view.grid)[place]
-        if all(place != at for _, at in found.values()):
-            theirs += " (as given)" if header_key(theirs) in map(header_key, found) else ""
-            found[theirs] = Column(theirs, "text", "Kept for reruns.", blank=True), place
-    if not found:
-        raise missing_column(view, table.columns[0].name, view.header())
-    return dict(found.values())
+def _are_studies(grids: Sequence[Grid], table: Table) -> bool:
+    """Files that each hold one person are one study."""
+    if not any(column.role == "study" for column in table.columns):
+        return False
+    for grid in grids:
+        own = _selected(grid, table, [table], several=False)
+        theirs = own.names.get(table.person)
+        if theirs in own.frame and own.frame[theirs].nunique() > 1:
+            return True
+    return False
 
 
-def _check_present(view: View, name: str, place: int | None) -> None:
-    if place is None:
-        raise missing_column(view, name, shown_header(view.grid))
-    for part in () if view.wide else view.grid.parts:
-        if header_key(view.grid.header[place]) not in map(header_key, part.header):
-            raise missing_column(view, view.grid.header[place], part.header, file=part.name)
+def _selected(grid: Grid, table: Table, declared: Sequence[Table], several: bool) -> Grid:
+    if grid.frame.empty:
+        return grid
+    # An entry of `columns` that is no table's own may be for a column that `more` names.
+    own = set(map(header_key, table.names))
+    others = {header_key(name) for other in declared for name in other.names} - own
+    mapping = {}
+    for ours, theirs in grid.choices.columns.items():
+        is_free = header_key(ours) not in others or ("columns", ours) in grid.choices.aimed
+        if header_key(ours) in own or (table.more and is_free):
+            mapping[ours] = theirs
+    try:
+        grid = matching.with_matched(matching.with_mapped(grid, mapping), table.columns)
+        grid = with_layout(grid, table)
+        for column in table.columns:
+            if column.role == "person" and column.name not in grid.wide:
+                grid = with_people(grid, column, several)
+        return selected(grid)
+    except InputError as error:
+        return replace(grid, frame=pd.DataFrame()).failing(error.detail, **error.facts)
+
+
+def _listed(grid: Grid, sources: Mapping[str, Source]) -> set[str]:
+    """The `name_key` of each of a wide table's items that a table of such items lists."""
+    for source in sources.values() if grid.wide else ():
+        other = source.selected[0]
+        if not source.table.person and other.names.get(grid.wide[0]) in other.frame:
+            return set(
+                map(name_key, as_names(other.frame[other.names[grid.wide[0]]]).cat.categories)
+            )
+    return set()
+
+
+def _read(grid: Grid, table: Table, reading: Reading, listed: set[str]) -> Grid:
+    """From the selected rows to the columns that the analysis gets."""
+    if grid.frame.empty:
+        return grid
+    try:
+        reading = replace(reading, header=[*matching.header_of(grid), *grid.wide])
+        source = matching.with_wanted(grid, table, list(table.more(reading)) if table.more else [])
+    except InputError as error:
+        return grid.failing(error.detail.removeprefix(f"Table {table.name!r}: "), **error.facts)
+    source = matching.with_files_compared(source)
+    grid = lengthened(source, table, listed) if source.wide else narrowed(source, table)
+    return converted(with_absent(grid, source, table)) if len(grid.frame) else grid
+
+
+def _with_people_compared(grid: Grid, sources: Mapping[str, Source]) -> Grid:
+    """People who are known only by their rows can be matched only in the same file."""
+    person = sources[grid.table].table.person
+    if grid.names.get(person) != matching.ROW or person in grid.choices.columns:
+        return grid
+    tables = [source for source in sources.values() if source.table.person == person]
+    ways = {(s.sha256, len(s.found.frame), s.selected[0].names.get(person)) for s in tables}
+    if len(ways) == 1:
+        return grid
+    return grid.failing(
+        f"It has no column {person!r} to match its people with another table's. Say which it is "
+        f"in columns, or set {person}={matching.ROW} there if the tables have the same people in "
+        "the same rows.",
+        column=person,
+    )
+
+
+def _digest(frame: pd.DataFrame) -> str:
+    """The SHA-256 of a table's content, whatever it was read from."""
+    sha = hashlib.sha256(repr((list(frame), len(frame))).encode())
+    for _, cells in frame.items():
+        if cells.dtype == "category":
+            sha.update(cells.cat.codes.to_numpy(np.int32).tobytes())
+            sha.update("\0".join(cells.cat.categories.tolist()).encode())
+        elif cells.dtype == "str":
+            sha.update("\0".join(cells.dropna().tolist()).encode())
+        else:
+            sha.update(cells.to_numpy(float, na_value=np.nan).tobytes())
+    return sha.hexdigest()

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 DATA_SUFFIX = re.compile(
-    r"\.(csv|tsv|tab|txt|dat|json|jsonl|ndjson|parquet|xls[xmb]?|ods|z?sav|dta)(\.gz)?$", re.I
+    r"\.(csv|tsv|tab|txt|dat|json|jsonl|ndjson|parquet|xls[xmb]?|ods|z?sav|dta|rds|rda(ta)?)(\.gz)?$",
+    re.I,
 )
 
 

@@ -10,12 +10,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from doxa.tables.arrays import as_text, decoded, from_pandas, is_number, is_text
+from doxa.tables.cells import as_cells, distinct, text_of
 from doxa.tables.formats.delimited import FORMULA
 from doxa.tables.formats.objects import frame_grid
 from doxa.tables.sources import Upload
 
 _BLOCK_CELLS = 100_000
+_PLAIN = ("integer", "floating", "mixed-integer-float", "boolean")
 _SIGNED_NUMBER = r"^[+-]\d+(\.\d+)?$"
 
 
@@ -61,9 +62,11 @@ def to_json(frame: pd.DataFrame) -> bytes:
 
 def to_upload(name: str, frame: pd.DataFrame) -> Upload:
     """A user's DataFrame as a file that reads just as the frame does."""
-    grid = frame_grid(frame)
-    columns = [decoded(grid.column(index)) for index in range(len(grid.header))]
-    return Upload(f"{name}.parquet", _parquet(pa.table(columns, names=list(grid.header))))
+    from pyarrow import parquet
+
+    cells, sink = frame_grid(frame).frame, io.BytesIO()
+    parquet.write_table(pa.table({name: _exact(column) for name, column in cells.items()}), sink)
+    return Upload(f"{name}.parquet", sink.getvalue())
 
 
 # Each format's media type, and what writes a table's chunks of rows in it, piece by piece.
@@ -87,23 +90,40 @@ def _table(frame: pd.DataFrame) -> pa.Table:
 
 
 def _arrays(frame: pd.DataFrame) -> list[pa.Array]:
-    arrays = [decoded(from_pandas(column.array)) for _, column in frame.items()]
-    return [a if is_number(a) or pa.types.is_boolean(a.type) else as_text(a) for a in arrays]
+    """Numbers and booleans as they are, and anything else as text."""
+    arrays = []
+    for _, column in frame.items():
+        if isinstance(column.dtype, pd.CategoricalDtype):
+            values, codes = column.cat.categories, column.cat.codes.to_numpy()
+            (array,) = _arrays(values.to_frame())
+            arrays.append(array.take(pa.array(codes, mask=codes < 0)))
+        elif column.dtype == "str" or pd.api.types.infer_dtype(column) in _PLAIN:
+            array = pa.array(column, from_pandas=True)
+            arrays.append(array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array)
+        else:
+            cells = as_cells(column)
+            texts = cells if cells.dtype == "str" else cells.map(text_of, na_action="ignore")
+            arrays += _arrays(texts.astype("str").to_frame())
+    return arrays
+
+
+def _exact(cells: pd.Series) -> pa.Array:
+    """In a column that mixes numbers and text, each cell says which it is."""
+    codes, values = distinct(cells)
+    if cells.dtype.kind in "Mm":
+        return pa.array(cells.map(text_of).astype("str"))
+    if values.dtype != object:
+        return pa.array(cells.astype("str") if values.empty else cells)
+    pairs = [{"text" if isinstance(value, str) else "number": value} for value in values]
+    mixed = pa.struct([("number", pa.float64()), ("text", pa.large_string())])
+    return pa.array(pairs, mixed).take(pa.array(codes, mask=codes < 0))
 
 
 def _defused(array: pa.Array) -> pa.Array:
-    if not is_text(array):
+    if not pa.types.is_large_string(array.type):
         return array
     risky = pc.match_substring_regex(array, f"^{FORMULA}")
     if not risky.true_count:
         return array
     risky = pc.and_not(risky, pc.match_substring_regex(array, _SIGNED_NUMBER))
     return pc.if_else(risky, pc.utf8_replace_slice(array, 0, 0, "'"), array)
-
-
-def _parquet(table: pa.Table) -> bytes:
-    from pyarrow import parquet
-
-    sink = pa.BufferOutputStream()
-    parquet.write_table(table, sink)
-    return sink.getvalue().to_pybytes()

@@ -11,7 +11,6 @@ from doxa.framework.declarations import find_analysis
 from doxa.framework.params import load_params
 from doxa.server.http.body import given_in_body, receive_body
 from doxa.tables.preview import preview
-from doxa.tables.read import naming
 from doxa_gateway import slots
 from doxa_gateway.openapi import any_tables
 
@@ -26,7 +25,8 @@ class Previews(Schema):
         values=fields.Dict(),
         metadata={
             "description": "For each table: its header, first rows and row_count; the values of "
-            "columns that have few; the matches for our columns; and notes on how it was read."
+            "columns that have few; the matches for our columns; the counts of observations, people "
+            "and items; notes on how it was read; and the doubts that would stop a job."
         },
     )
 
@@ -37,7 +37,7 @@ class Previews(Schema):
 def preview_tables(kind: str) -> dict[str, Any]:
     """See how tables are read
 
-    Send any of a submission's tables, with `sheet` or `encoding` if need be. Nothing is stored.
+    Send any of a submission's tables, and its parameters. Nothing is stored.
     """
     inputs = find_analysis(kind).inputs
     receive_body()
@@ -45,10 +45,4 @@ def preview_tables(kind: str) -> dict[str, Any]:
         sources, values = inputs.split(given_in_body(inputs.table_names))
         if not sources:
             raise InputError(f"Send a table to look at: {listing(inputs.table_names)}.")
-        params, tables = load_params(inputs.schema, values), {}
-        for table in inputs.tables:
-            if table.name in sources:
-                with naming(table.name):
-                    seen = preview(sources[table.name], params, table)
-                tables[table.name] = {**seen, "takes_more_columns": table.more is not None}
-    return {"tables": tables}
+        return {"tables": preview(inputs.tables, sources, load_params(inputs.schema, values))}

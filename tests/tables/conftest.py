@@ -3,6 +3,7 @@ import pytest
 
 from doxa.errors import DoxaError
 from doxa.framework.params import Params, load_params
+from doxa.tables.checks import reading_notes
 from doxa.tables.columns import Column, Table
 from doxa.tables.read import read_tables
 from doxa.tables.sources import Upload
@@ -11,9 +12,9 @@ ESTIMATES = Table(
     "estimates",
     "",
     [
-        Column("participant", "text", ""),
-        Column("item", "text", ""),
-        Column("estimate", "number", "", blank=True),
+        Column("participant", "text", "", role="person"),
+        Column("item", "text", "", role="item"),
+        Column("estimate", "number", "", blank=True, role="answer"),
         Column("truth", "number", "", required=False, blank=True),
     ],
     wide=("item", "estimate"),
@@ -42,9 +43,18 @@ class Reader:
         text = f"n{separator}x\n" + "".join(f'a{separator}"{cell}"\n' for cell in cells)
         return [row[1] for row in self.rows(text, table, **params)]
 
+    def notes(self, source, table=ESTIMATES, **params):
+        return " ".join(reading_notes({"t": self(source, table, **params)}))
+
+    def remedies(self, source, table=ESTIMATES, **params):
+        """The parameters of each way to settle the one fault."""
+        (fault,) = self.error(source, table, **params).faults
+        return [remedy["params"] for remedy in fault["remedies"]]
+
     def error(self, source, table=ESTIMATES, **params):
         with pytest.raises(DoxaError) as caught:
             self(source, table, **params)
+        caught.value.faults = caught.value.facts.pop("faults", [])
         return caught.value
 
     def _source(self, source):

@@ -45,7 +45,7 @@ def test_numbers(read, cells, separator, expected):
 def test_a_number_with_two_readings_needs_decimal(read, cells, separator):
     with pytest.raises(InputError, match="Set decimal") as caught:
         read.cells("number", cells, separator)
-    assert caught.value.facts == {"table": "t", "column": "x", "row": 3, "value": cells[1]}
+    assert (caught.value.facts["row"], caught.value.facts["value"]) == (3, cells[1])
     for mark in ".,":
         number = read.cells("number", cells, separator, decimal=mark)[1]
         assert number == (1.234 if mark in cells[1] else 1234)
@@ -121,14 +121,11 @@ def test_names_and_choices(read):
     assert read.cells("text", ["caf\u00e9 x", "cafe\u0301\u00a0x"]) == ["caf\u00e9 x"] * 2
 
 
-def test_ids_may_not_repeat(read):
+def test_rows_that_repeat_an_id_have_to_agree(read):
     assert read.cells("id", ["b", " 007", "a"]) == ["b", "007", "a"]
-    with pytest.raises(InputError, match="row 4: 'b' is in an earlier row"):
-        read.cells("id", ["b", "a", "b "])
-    assert read.cells("id", ["9", "10", "11"]) == ["9", "10", "11"]
-    for ids in (["9", "10", "10"], ["9", "10", "9"], ["10", "9", "10"]):
-        with pytest.raises(InputError, match="row 4"):
-            read.cells("id", ids)
+    table = Table("t", "", [Column("id", "id", ""), Column("x", "number", "", blank=True)])
+    assert read.rows("id,x\nb,\na,2\nb ,1\nb,1.0\n", table) == [("b", 1), ("a", 2)]
+    assert "row 4: 'b' is in an earlier row" in read.error("id,x\nb,1\na,2\nb,3\n", table).detail
 
 
 def test_missing_values(read):

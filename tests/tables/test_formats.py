@@ -213,9 +213,11 @@ def test_one_file_for_each_participant(read, tmp_path):
 
 def test_files_of_one_name_are_told_apart(read):
     text = "item,estimate\nx,1\n"
-    rows = read.rows(zipped(**{"a/data.csv": text, "b/data.csv": text}))
+    rows = read.rows(zipped(**{"a/data.csv": text, "b/data.csv": text + "y,2\n"}))[:2]
     assert [row[0] for row in rows] == ["a/data", "b/data"]
-    assert "names repeat" in read.error([Upload("data.csv", text.encode())] * 2).detail
+    assert (
+        "names repeat" in read.error([Upload("data.csv", text.encode())] * 2, copies="keep").detail
+    )
 
 
 def test_a_list_of_frames(read):
@@ -287,7 +289,7 @@ def test_columns_of_sums_and_means_are_not_people(read, text, as_frame):
     frame = read(pd.read_csv(io.StringIO(text)) if as_frame else text, layout="participant_columns")
     plain = "item,ann,bo\nx,1,4\ny,2,7\nz,2,\n"
     assert read.rows(frame) == read.rows(plain, layout="participant_columns")
-    assert "sums up others and was left out" in reading_notes({"t": frame})[-1]
+    assert "columns that sum up others" in reading_notes({"t": frame})[-1]
 
 
 def test_subtotals_are_not_items_unless_they_are_chosen(read):
@@ -302,9 +304,9 @@ def test_subtotals_are_not_items_unless_they_are_chosen(read):
 
 @pytest.mark.parametrize("rows", ["p,1,3,2\nq,4,7,1\nr,2,2,6\n", "p,1,1,1\nq,1,1,1\nr,1,1,1\n"])
 def test_an_item_may_be_named_mean(read, rows):
-    frame = read("participant,kind,shy,mean\n" + rows, layout="participant_rows")
+    text, wide = "participant,kind,shy,mean\n" + rows, {"layout": "participant_rows"}
+    frame = read(text, **read.remedies(text, **wide)[1], **wide)
     assert list(frame["item"].cat.categories) == ["kind", "shy", "mean"]
-    assert "'mean' was read as answers" in reading_notes({"t": frame})[0]
 
 
 @pytest.mark.parametrize(

@@ -88,7 +88,7 @@ def test_slips_leave_a_result_as_it_was():
 
 
 def test_names_that_were_kept_apart_stay_so_in_a_rerun():
-    assert params_for_stored("loocv", {"spellings": "keep"}, {}) == {"spellings": "keep"}
+    assert params_for_stored("loocv", {"spellings": "keep"}, {})["spellings"] == "keep"
 
 
 def test_an_answer_gets_its_commonest_spelling(read):

@@ -13,7 +13,7 @@ ROWS = [("a", "x", 1.0), ("b", "y", 3.0)]
 PEOPLE = Table(
     "people",
     "",
-    [Column("participant", "id", "")],
+    [Column("participant", "id", "", role="person")],
     required=False,
     more=lambda reading: [Column("age", "text", "")],
 )
@@ -57,7 +57,7 @@ def test_a_mapped_column_replaces_one_of_that_name(read):
         ({"columns": {"other": "estimate"}}, "reversed"),
         ({"columns": {"estimats": {"estimate": "other"}}}, "not a table"),
         ({"columns": ["other"]}, "takes an object"),
-        ({"columns": {"estimate": ["a", "b"]}}, "takes an object"),
+        ({"columns": {"estimate": ["other", "estimate"]}}, "differ"),
         ({"where": {"othr": 1}}, "Did you mean 'other'"),
         ({"where": {"other": 3}}, "the column holds '2'"),
         ({"where": "other"}, "takes an object"),
@@ -116,7 +116,6 @@ def test_value_columns_and_where_in_a_wide_layout(read):
     assert [row[1] for row in read.rows(text, value_columns="q1_*", **wide)] == ["Q1_1", "Q1_2"]
     assert read.rows(text, where={"item": "Q11"}, **wide) == [("a", "Q11", 3.0)]
     assert "'Q2'" in read.error(text, value_columns=["Q11", "Q2"], **wide).detail
-    assert "'x', 'y'" in read.error("x,y\n1,2\n", **wide).detail
 
 
 def test_lists_of_one(read):

@@ -12,6 +12,10 @@ from doxa.tables.read import read_tables
 from doxa.tables.sources import Upload
 
 
+def previewed(source, columns=(Column("x", "text", ""),)):
+    return preview([Table("t", "", columns)], {"t": source}, {})["t"]
+
+
 @pytest.mark.parametrize(
     ("name", "rows", "columns"),
     [
@@ -25,7 +29,7 @@ from doxa.tables.sources import Upload
     ],
 )
 def test_exports_have_their_rows_and_columns(data, name, rows, columns):
-    seen = preview(data / "exports" / name)
+    seen = previewed(data / "exports" / name)
     assert (seen["row_count"], len(seen["header"])) == (rows, columns)
 
 
@@ -54,13 +58,13 @@ def test_qualtrics_gives_those_who_finished(read, data):
 
 
 def test_spss_has_labels_and_no_missing_codes(data):
-    values = preview(data / "exports" / "spss.sav")["values"]
+    values = previewed(data / "exports" / "spss.sav")["values"]
     assert (values["mylabl"], values["myord"]) == (["Male", "Female"], ["low", "medium", "high"])
 
 
 def test_a_preview(read):
     text = "Title\nItem;guess;\n" + "".join(f"{'ab'[n % 2]};{n},5;\n" for n in range(40))
-    seen = preview(Upload("a.csv", text.encode()), {}, read.table)
+    seen = previewed(Upload("a.csv", text.encode()), read.table.columns)
     assert (seen["header"], seen["rows"][1], seen["row_count"]) == (
         ["Item", "guess"],
         ["b", "1,5"],

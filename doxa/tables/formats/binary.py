@@ -1,105 +1,160 @@
-"""Workbooks, and SPSS and Stata files, as isolated.py opens them."""
+"""Workbooks, and Parquet, SPSS, Stata and R files, from the sheets that isolated.py gives.
+
+A sheet has a `name`, its first rows as `head`, and either `columns`, each packed apart, or `arrow`.
+A workbook's also has `visible` and `hidden` rows. Any other's has `variables`, with each column's
+`wording`, `labels`, `levels` and `missing` values where it has them.
+"""
 
 import contextlib
-import functools
 import os
+import signal
 import subprocess
 import sys
 import threading
+from dataclasses import replace
 from typing import Any
 
 import msgpack
+import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from doxa import limits
 from doxa.errors import InputError, LimitError, listing
-from doxa.tables.arrays import as_text, from_values, is_number, mixed
-from doxa.tables.clutter import without_total_rows
+from doxa.tables.cells import Labelled, as_cells, column_of, distinct, from_codes, text_of
+from doxa.tables.choices import named_by
 from doxa.tables.columns import header_key, label
 from doxa.tables.formats import isolated
 from doxa.tables.formats.headers import Hints, below_header, find_header, matches
-from doxa.tables.grid import Grid, check_size, damaged, empty_table, numbered
+from doxa.tables.grid import Grid, Part, check_size, damaged, frame_of
+
+Sheet = dict[str, Any]
 
 # A process that has opened one file is kept for the next, as starting it takes longer than most do.
 _idle: dict[tuple[int, str], subprocess.Popen[bytes]] = {}
 _KEPT_UP_TO = 2**23  # After a larger answer, it would hold on to too much memory.
+# Thread pools and Arrow's own allocator reserve memory, which would count against the cap.
+_ENVIRONMENT = {
+    "OPENBLAS_NUM_THREADS": "1",
+    "OMP_NUM_THREADS": "1",
+    "ARROW_DEFAULT_MEMORY_POOL": "system",
+    "RUST_BACKTRACE": "0",
+}
 
 
-def workbook_grid(data: bytes, hints: Hints) -> Grid:
-    sheets = _isolated("workbook", data)
+def binary_grids(kind: str, data: bytes, hints: Hints) -> list[Grid]:
+    """A grid for each chosen sheet. Where there are several, each is labelled with its name."""
+    sheets = _isolated(kind, data)
+    if kind == "r" and not sheets:
+        raise InputError("It holds no data frame. Save one with saveRDS().")
     for sheet in sheets:
-        sheet["head"] = [[label(cell) for cell in row] for row in sheet["head"]]
-    sheet = _choose_sheet(sheets, hints)
-    check_size(sheet["rows"] - 1, len(sheet["columns"]))
-    place = find_header(sheet["head"], hints)
-
-    @functools.cache
-    def column(index: int) -> pa.Array:
-        head, rest = map(msgpack.unpackb, sheet["columns"][index])
-        return from_values([None] * (place + 1) + head[place + 1 :] + rest)
-
-    rows, names = numbered(sheet["rows"], first=1), [s["name"] for s in sheets if s["rows"]]
-    # A number that is held as text may have either decimal mark.
-    cells = Grid([""] * len(sheet["columns"]), column, rows, point=False, sheets=names)
-    return without_total_rows(below_header(cells, sheet["head"], place))
+        sheet["head"] = [list(map(text_of, row)) for row in sheet["head"]]
+    names = [sheet["name"] for sheet in sheets if sheet["head"] and sheet.get("name")]
+    if not any(sheet["head"] for sheet in sheets):
+        return [Grid(pd.DataFrame())]
+    chosen, grids = _choose(sheets, hints) if names else sheets, []
+    for sheet in chosen:
+        grid = _cells_grid(sheet, hints) if kind == "workbook" else _variables_grid(sheet)
+        # A number that a workbook holds as text may have either decimal mark.
+        part = Part(label=sheet["name"] if len(chosen) > 1 else "", point=kind != "workbook")
+        grids.append(replace(grid, parts=[part], sheets=names))
+    return grids
 
 
-def _choose_sheet(sheets: list[dict[str, Any]], hints: Hints) -> dict[str, Any]:
-    filled = [sheet for sheet in sheets if sheet["rows"]]
-    if not filled:
-        raise empty_table()
-    wanted = header_key(hints.sheet or hints.table)
-    if named := [sheet for sheet in filled if header_key(sheet["name"]) == wanted]:
-        return named[0]
-    if hints.sheet:
-        for number, sheet in enumerate(sheets, 1):
-            if str(number) == wanted and sheet["rows"]:
-                return sheet
-        raise InputError(
-            f"It has no sheet {hints.sheet!r:.100} with data. "
-            f"Set sheet to one of {listing(sheet['name'] for sheet in filled)}.",
-            parameter="sheet",
-        )
-    shown = [sheet for sheet in filled if sheet["visible"]] or filled
+def _choose(sheets: list[Sheet], hints: Hints) -> list[Sheet]:
+    filled = {sheet["name"]: sheet for sheet in sheets if sheet["head"]}
+    shown = [sheet for sheet in filled.values() if sheet.get("visible", True)] or [*filled.values()]
     found = [max(len(matches(row, hints) & hints.required) for row in s["head"]) for s in shown]
     best = [sheet for sheet, count in zip(shown, found, strict=True) if count == max(found)]
-    if len(best) > 1 and hints.table:
+    chosen: list[str] = []
+    for typed in hints.sheet:
+        for name in [typed] if named_by(typed, list(filled)) else map(str.strip, typed.split(",")):
+            numbered = [s["name"] for number, s in enumerate(sheets, 1) if str(number) == name]
+            every = [sheet["name"] for sheet in best] if name == "all" else []
+            names = named_by(name, list(filled)) or numbered or every
+            if not names or names[0] not in filled:
+                raise InputError(
+                    f"It has no sheet {name!r:.100} with data. Set sheet to {listing(filled)}.",
+                    parameter="sheet",
+                )
+            chosen += names
+    chosen = chosen or [name for name in filled if header_key(name) == header_key(hints.table)]
+    if not chosen and len(best) > 1 and hints.table:
         raise InputError(
-            "More than one of its sheets could hold the table. "
-            f"Set sheet to one of {listing(sheet['name'] for sheet in best)}.",
+            "More than one of its sheets could hold the table. Set sheet to one of "
+            f"{listing(sheet['name'] for sheet in best)}, to several, or to all.",
             parameter="sheet",
+            sheets=list(filled),
         )
-    return best[0]
+    return [filled[name] for name in dict.fromkeys(chosen)] or best[:1]
 
 
-def labelled_grid(data: bytes, kind: str) -> Grid:
-    """An SPSS or Stata file. Its declared missing values are empty, and codes have their labels."""
-    content = _isolated(kind, data)
-    check_size(content["rows"], len(content["header"]))
-
-    @functools.cache
-    def column(place: int) -> pa.Array:
-        cells = from_values(msgpack.unpackb(content["columns"][place]))
-        pairs = [
-            pair
-            for pair in content["labels"][place]
-            if isinstance(pair[0], str) != is_number(cells)
-        ]
-        if not pairs:
-            return cells
-        codes, labels = (as_text(from_values(values)) for values in zip(*pairs, strict=True))
-        texts = labels.take(pc.index_in(as_text(cells), codes))
-        if is_number(cells):
-            return mixed(cells.cast(pa.float64(), safe=False), texts)
-        return pc.coalesce(texts, as_text(cells))
-
-    rows, wording = numbered(content["rows"]), content["wording"]
-    return Grid(content["header"], column, rows, labels=lambda place: wording[place] or "")
+def _cells_grid(sheet: Sheet, hints: Hints) -> Grid:
+    index = find_header(sheet["head"], hints)
+    check_size(len(_unpack(sheet["columns"][0])) - 1, len(sheet["columns"]))
+    columns = [column_of(_unpack(column)[index + 1 :]) for column in sheet["columns"]]
+    cells = frame_of([""] * len(columns), columns, first=index + 2)
+    return replace(below_header(cells, sheet["head"], index), hidden=sheet["hidden"])
 
 
-def _isolated(kind: str, data: bytes) -> Any:
-    memory, owner = min(limits.OPENING_BYTES, 2**28 + 200 * len(data)), (os.getpid(), kind)
+def _variables_grid(sheet: Sheet) -> Grid:
+    if "arrow" in sheet:
+        table = pa.ipc.open_stream(sheet["arrow"]).read_all()
+        check_size(*table.shape)
+        columns = list(map(_from_arrow, table.columns))
+    else:
+        columns = [column_of(_unpack(column)) for column in sheet["columns"]]
+    if len(set(map(len, columns))) > 1:
+        raise damaged()
+    variables = sheet["variables"]
+    frame = frame_of(list(map(label, sheet["head"][0])), list(map(_labelled, columns, variables)))
+    check_size(*frame.shape)
+    wording = zip(frame, (variable.get("wording") for variable in variables), strict=True)
+    return Grid(frame, wording={name: text for name, text in wording if text})
+
+
+def _from_arrow(column: pa.ChunkedArray) -> pd.Series:
+    if pa.types.is_struct(column.type) and column.type.names == ["number", "text"]:
+        pairs = (pair or {} for pair in column.to_pylist())  # As write.to_upload has them.
+        return column_of([pair.get("text") or pair.get("number") for pair in pairs])
+    if pa.types.is_nested(column.type):
+        return column_of(column.to_pylist())
+    if pa.types.is_dictionary(column.type):
+        lengths = (pc.binary_length(c.dictionary).take(c.indices) for c in column.chunks)
+        with contextlib.suppress(pa.ArrowNotImplementedError):  # It is not of text.
+            if sum(pc.sum(own).as_py() or 0 for own in lengths) > limits.UNPACKED_BYTES:
+                raise LimitError(
+                    f"One column holds more than {limits.UNPACKED_BYTES // 2**20:,} MB of text. "
+                    "Use shorter names, or split the table."
+                )
+    return as_cells(column.to_pandas(integer_object_nulls=True))
+
+
+def _labelled(cells: pd.Series, variable: dict[str, Any]) -> pd.Series:
+    """Declared missing values are empty, and codes have their labels."""
+    if "levels" in variable:
+        codes = cells.to_numpy(float, na_value=0).astype(np.int64) - 1
+        if codes.size and not -1 <= codes.min() <= codes.max() < len(variable["levels"]):
+            raise damaged()
+        return from_codes(codes, variable["levels"], cells.index, variable["ordered"])
+    if "missing" in variable:
+        cells = cells.mask(cells.isin(variable["missing"]))
+    if "missing_range" in variable and cells.dtype.kind in "if":
+        cells = cells.mask(cells.between(*variable["missing_range"][:2]))
+    if not (labels := dict(variable.get("labels", ()))):
+        return cells
+    codes, values = distinct(cells)
+    labelled = [Labelled(value, labels[value]) if value in labels else value for value in values]
+    return from_codes(codes, labelled, cells.index)
+
+
+def _unpack(data: bytes) -> Any:
+    return msgpack.unpackb(data, ext_hook=lambda _, pair: Labelled(*msgpack.unpackb(pair)))
+
+
+def _isolated(kind: str, data: bytes) -> list[Sheet]:
+    memory, owner = min(limits.OPENING_BYTES, 2**29 + 200 * len(data)), (os.getpid(), kind)
     with contextlib.ExitStack() as ending:
         child = _idle.pop(owner, None)
         if child is None or child.poll() is not None:
@@ -118,8 +173,12 @@ def _isolated(kind: str, data: bytes) -> Any:
         if answer:
             if len(answer) <= _KEPT_UP_TO and _idle.setdefault(owner, child) is child:
                 ending.pop_all()
-            return msgpack.unpackb(answer)
-        if child.wait() == isolated.UNREADABLE:
+            return _unpack(answer)
+        # Arrow aborts at some damage, whereas Rust does when it runs out of memory.
+        if child.wait() == isolated.UNREADABLE or (kind, child.wait()) == (
+            "parquet",
+            -signal.SIGABRT,
+        ):
             raise damaged()
         if child.returncode == 1:
             raise RuntimeError(child.stderr.read().decode(errors="replace"))
@@ -135,5 +194,5 @@ def _start(kind: str) -> subprocess.Popen[bytes]:
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
-        env={**os.environ, "OPENBLAS_NUM_THREADS": "1", "RUST_BACKTRACE": "0"},
+        env={**os.environ, **_ENVIRONMENT},
     )

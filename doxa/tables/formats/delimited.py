@@ -3,25 +3,21 @@
 import codecs
 import contextlib
 import csv
-import functools
 import io
 import itertools
 import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-import numpy as np
+import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from doxa.errors import InputError, LimitError
 from doxa.prose import counted
-from doxa.tables.arrays import TEXT, flags, whole
-from doxa.tables.cells.kinds import empty_cells
-from doxa.tables.clutter import without_total_rows
+from doxa.tables.cells import all_empty, is_empty
 from doxa.tables.formats.headers import HEAD_ROWS, Hints, below_header, find_header
-from doxa.tables.grid import Grid, check_size, numbered
+from doxa.tables.grid import Grid, Part, check_size
 from doxa.tables.options import SEPARATORS
 
 # A spreadsheet runs text that starts like a formula, unless an apostrophe comes first. We write
@@ -74,24 +70,21 @@ def delimited_grid(data: bytes, hints: Hints) -> Grid:
     sample = io.StringIO(data[:_HEAD_BYTES].decode(errors="ignore"), newline="")
     lines = list(itertools.islice(sample, 4 * HEAD_ROWS))
     separator = hints.separator or (stated[1].decode() if stated else _separator(lines))
-    place = find_header(_rows(lines, separator), hints)
-    head = list(itertools.islice(_rows(lines, separator), place + 2)) or [[""]]
+    index = find_header(_rows(lines, separator), hints)
+    head = list(itertools.islice(_rows(lines, separator), index + 2)) or [[""]]
     if f'{separator} "'.encode() in data[:_HEAD_BYTES]:
         spaced = rf'({_QUOTED})|({re.escape(separator)}) +(?=")'
         data = re.sub(spaced.encode(), rb"\1\2", data)
     table = _parse(data, separator, max(1, *map(len, head)))
-    defused = b"'" in data and _DEFUSED.search(data) is not None
-    if defused:
-        head[place] = [re.sub(f"^'({FORMULA})", r"\1", cell) for cell in head[place]]
-
-    @functools.cache
-    def column(index: int) -> pa.Array:
-        cells = whole(table.column(index))
-        return pc.replace_substring_regex(cells, f"^'({FORMULA})", r"\1") if defused else cells
-
+    cells = table.to_pandas().set_axis(range(1, table.num_rows + 1)).iloc[index + 1 :]
+    if b"'" in data and _DEFUSED.search(data):
+        head[index] = [re.sub(f"^'({FORMULA})", r"\1", cell) for cell in head[index]]
+        cells = cells.replace(f"^'({FORMULA})", r"\1", regex=True)
+    if _has_row_names(cells, len(head[index])):
+        head[index].insert(0, "")
+    notes = _check_widths(cells, head[index])
     point = separator == "," or (separator == SEPARATORS["none"] and b"," not in data)
-    cells = Grid([""] * table.num_columns, column, numbered(table.num_rows, first=1), point)
-    return without_total_rows(_check_widths(below_header(cells, head, place), len(head[place])))
+    return replace(below_header(cells, head, index), parts=[Part(point=point)]).noting(*notes)
 
 
 def _rows(lines: list[str], separator: str) -> Iterator[list[str]]:
@@ -113,14 +106,14 @@ def _separator(lines: list[str]) -> str:
 
 def _parse(data: bytes, separator: str, width: int) -> pa.Table:
     """Every row as text, the empty ones too. Cells that a short row lacks are null."""
-    lines = max(_count(data, "\n"), _count(data, "\r") if b"\r" in data else 0)
+    lines = max(data.count(b"\n"), data.count(b"\r"))
     check_size(lines - 1, width)
     if lines * width > max(2**24, 16 * len(data)):
         raise LimitError(
             f"Its widest row has {width:,} cells and most have far fewer, so that it would take "
             "too much memory. Remove the stray cells or the empty rows."
         )
-    names, quoted = [str(place) for place in range(width)], b'"' in data
+    names, quoted = [str(index) for index in range(width)], b'"' in data
     try:
         table = arrow_csv.read_csv(
             pa.BufferReader(data),
@@ -131,7 +124,7 @@ def _parse(data: bytes, separator: str, width: int) -> pa.Table:
                 ignore_empty_lines=False,
                 pad_short_rows=True,
             ),
-            arrow_csv.ConvertOptions(default_column_type=TEXT, check_utf8=False),
+            arrow_csv.ConvertOptions(default_column_type=pa.large_string(), check_utf8=False),
         )
     except pa.ArrowInvalid as error:
         found = re.search(r"Expected \d+ columns, got (\d+)", str(error))
@@ -142,12 +135,6 @@ def _parse(data: bytes, separator: str, width: int) -> pa.Table:
     if quoted and table.num_rows < lines:
         _check_quotes(data, separator)
     return table
-
-
-def _count(data: bytes, character: str) -> int:
-    view, step = np.frombuffer(data, np.uint8), 2**20
-    blocks = (view[start : start + step] for start in range(0, len(view), step))
-    return sum(int(np.count_nonzero(block == ord(character))) for block in blocks)
 
 
 def _check_quotes(data: bytes, separator: str) -> None:
@@ -163,34 +150,32 @@ def _check_quotes(data: bytes, separator: str) -> None:
         )
 
 
-def _check_widths(grid: Grid, width: int) -> Grid:
+def _check_widths(cells: pd.DataFrame, header: list[str]) -> list[str]:
     """Rows that are longer or shorter than the header may have their cells in the wrong columns."""
-    for place in range(width, len(grid.header)):
-        extra = ~empty_cells(grid.column(place))
-        if not extra.any():
-            continue
-        if extra.all() and len(grid.header) == width + 1 > 2 and _has_row_names(grid):
-            return replace(grid, header=["", *grid.header[:-1]])
-        row, value = int(grid.rows[extra.argmax()]), grid.column(place)[extra.argmax()].as_py()
-        raise InputError(
-            f"Row {row} has more cells than the header's {width}, such as {value!r:.200}. Put "
-            "quotation marks around a cell that holds the separator, name every column, or set "
-            "separator.",
-            row=row,
-            value=value[:200],
-        )
-    if width > 1 and grid.header[width - 1] and (last := grid.column(width - 1)).null_count:
-        short = grid.keep(flags(last.is_null()))
-        if (
-            rows := short.rows[~(empty_cells(short.column(0)) & empty_cells(short.column(1)))]
-        ).size:
-            return grid.noting(
-                f"The header has more cells than {counted(rows.size, 'row')}, first row {rows[0]}. "
-                "The last cells there were taken to be empty."
+    width = len(header)
+    for _, column in cells.iloc[:, width:].items():
+        if (extra := column[~is_empty(column)]).size:
+            row, value = int(extra.index[0]), extra.iloc[0]
+            raise InputError(
+                f"Row {row} has more cells than the header's {width}, such as {value!r:.200}. Put "
+                "quotation marks around a cell that holds the separator, name every column, or set "
+                "separator.",
+                row=row,
+                value=value[:200],
             )
-    return grid
+    if width < 2 or not header[-1].strip() or not cells.iloc[:, width - 1].hasnans:
+        return []
+    short = cells[cells.iloc[:, width - 1].isna()]
+    rows = short.index[~all_empty((column for _, column in short.items()), len(short))]
+    return [
+        f"The header has more cells than {counted(rows.size, 'row')}, first row {row}. "
+        "The last cells there were taken to be empty."
+        for row in rows[:1]
+    ]
 
 
-def _has_row_names(grid: Grid) -> bool:
+def _has_row_names(cells: pd.DataFrame, width: int) -> bool:
     """R's write.table numbers the rows, and leaves that column out of the header."""
-    return grid.column(0).to_pylist() == [str(row) for row in range(1, len(grid.rows) + 1)]
+    if not cells.shape[1] == width + 1 > 2 or is_empty(cells.iloc[:, width]).any():
+        return False
+    return cells.iloc[:, 0].tolist() == [str(row) for row in range(1, len(cells) + 1)]

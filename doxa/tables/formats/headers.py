@@ -2,11 +2,14 @@
 
 import statistics
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+
+import pandas as pd
 
 from doxa.prose import counted
+from doxa.tables.cells import is_empty
 from doxa.tables.columns import header_key
-from doxa.tables.grid import Grid
+from doxa.tables.grid import Grid, unique_names
 
 HEAD_ROWS = 50
 _DIGITS = frozenset("0123456789")
@@ -22,7 +25,7 @@ class Hints:
     table: str = ""
     names: frozenset[str] = frozenset()
     required: frozenset[str] = frozenset()
-    sheet: str | None = None
+    sheet: Sequence[str] = ()
     encoding: str | None = None
     separator: str | None = None
 
@@ -44,9 +47,9 @@ def find_header(rows: Iterable[Sequence[str]], hints: Hints) -> int:
         names = frozenset() if len(hints.names) in found else matches(row, hints)
         if len(names) > 1 and names >= hints.required:
             return len(found)
-        places = [place for place, cell in enumerate(row, 1) if cell.strip()]
-        extents.append(max(places, default=0))
-        filled.append(len(places))
+        numbers = [number for number, cell in enumerate(row, 1) if cell.strip()]
+        extents.append(max(numbers, default=0))
+        filled.append(len(numbers))
         found.append(len(names) if len(names) > 1 else len(names & hints.required))
     if not any(extents):
         return 0
@@ -60,14 +63,17 @@ def find_header(rows: Iterable[Sequence[str]], hints: Hints) -> int:
     return best if found[best] > 1 or (found[best] and fits) else widest
 
 
-def below_header(grid: Grid, head: Sequence[Sequence[str]], place: int) -> Grid:
-    """A file's cells, of which `head` has the first rows, from the row after its header."""
-    header = [cell.strip() for cell in head[place]]
-    header += [""] * (len(grid.header) - len(header))
-    grid = replace(grid, header=header).skip(place + 1)
+def below_header(cells: pd.DataFrame, head: Sequence[Sequence[str]], index: int) -> Grid:
+    """`cells` are a file's from the row after its header, which is at `index` in `head`."""
+    header = [cell.strip() for cell in head[index]]
+    header += [""] * (cells.shape[1] - len(header))
+    # A trailing separator makes a column with no name and no cells.
+    while header and not header[-1] and is_empty(cells.iloc[:, len(header) - 1]).all():
+        header.pop()
+    grid = Grid(cells.iloc[:, : len(header)].set_axis(unique_names(header), axis=1))
     width = sum(map(bool, header))
-    if full := sum(sum(bool(cell.strip()) for cell in row) >= width for row in head[:place]):
+    if full := sum(sum(bool(cell.strip()) for cell in row) >= width for row in head[:index]):
         return grid.noting(
-            f"The header is in row {place + 1}, so {counted(full, 'row')} above it went unread."
+            f"The header is in row {index + 1}, so {counted(full, 'row')} above it went unread."
         )
     return grid

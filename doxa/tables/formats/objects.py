@@ -1,22 +1,19 @@
 """DataFrames and JSON."""
 
-import functools
 import itertools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from doxa import limits
 from doxa.errors import InputError, LimitError
 from doxa.jsonvalues import parse_json
-from doxa.tables.arrays import encoded, from_pandas, from_values
-from doxa.tables.assembly import column_values, texts_of
+from doxa.tables.cells import as_cells, column_of
 from doxa.tables.columns import header_key, label
 from doxa.tables.formats.headers import Hints
-from doxa.tables.grid import Grid, check_size, numbered
+from doxa.tables.grid import Grid, check_size, frame_of
 
 _SEQUENCES = (list, tuple, range, np.ndarray, pd.Series, pd.Index, pd.api.extensions.ExtensionArray)
 
@@ -27,15 +24,14 @@ def frame_grid(frame: pd.DataFrame) -> Grid:
     names = frame.columns
     while names.nlevels > 1 and len(names.unique(0)) == 1:
         names = names.droplevel(0)
-    is_text = isinstance(names.array, pd.arrays.ArrowStringArray)
-    header = [label(name) for name in (texts_of(names).to_pylist() if is_text else names.tolist())]
-    columns = [column_values(frame, place) for place in range(len(header))]
+    header = [label(name) for name in names.tolist()]
+    columns = [column for _, column in frame.items()]
     for level, name in reversed(list(enumerate(frame.index.names))):
         index = frame.index.get_level_values(level)
         if (name is not None or index.dtype.kind == "O") and label(name) not in header:
             header.insert(0, label(name))
-            columns.insert(0, index.array)
-    return Grid(header, functools.cache(lambda i: from_pandas(columns[i])), numbered(len(frame)))
+            columns.insert(0, index.to_series())
+    return Grid(frame_of(header, list(map(as_cells, columns))))
 
 
 def parse_json_file(text: bytes) -> Any:
@@ -103,7 +99,7 @@ def _from_lists(rows: Sequence[Sequence[Any]], hints: Hints) -> Grid:
             )
     check_size(len(rows) - 1, len(rows[0]))
     header = [label(name) for name in rows[0]]
-    return Grid(header, lambda i: from_values([r[i] for r in rows[1:]]), numbered(len(rows) - 1))
+    return Grid(frame_of(header, [column_of([r[i] for r in rows[1:]]) for i in range(len(header))]))
 
 
 def _from_rows(rows: Sequence[Mapping[Any, Any]]) -> Grid:
@@ -117,16 +113,13 @@ def _from_rows(rows: Sequence[Mapping[Any, Any]]) -> Grid:
     for group in alike.values():
         apart = len(group) > 1 and any(sum(name in row for name in group) > 1 for row in rows)
         groups += [[name] for name in group] if apart else [group]
-
-    @functools.cache
-    def column(place: int) -> pa.Array:
-        first, *others = groups[place]
+    columns = []
+    for first, *others in groups:
         cells = [row.get(first) for row in rows]
         for name in others:
             cells = [row.get(name, cell) for row, cell in zip(rows, cells, strict=True)]
-        return from_values(cells)
-
-    return Grid([label(group[0]) for group in groups], column, numbered(len(rows)))
+        columns.append(column_of(cells))
+    return Grid(frame_of([label(group[0]) for group in groups], columns))
 
 
 def _from_columns(columns: Mapping[Any, Any]) -> Grid:
@@ -141,13 +134,10 @@ def _from_columns(columns: Mapping[Any, Any]) -> Grid:
                 f"{count:,}. Give null for an empty cell.",
                 column=label(name),
             )
-    cells = list(columns.values())
-
-    @functools.cache
-    def column(place: int) -> pa.Array:
-        values = cells[place]
-        if not isinstance(values, _SEQUENCES):
-            return encoded(np.zeros(count, np.int8), from_values([values]))
-        return from_values(values.tolist() if hasattr(values, "tolist") else list(values))
-
-    return Grid([label(name) for name in columns], column, numbered(count))
+    cells = [
+        column_of(values.tolist() if hasattr(values, "tolist") else list(values))
+        if isinstance(values, _SEQUENCES)
+        else column_of([values]).astype("category").repeat(count)
+        for values in columns.values()
+    ]
+    return Grid(frame_of([label(name) for name in columns], cells))

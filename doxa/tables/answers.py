@@ -1,0 +1,146 @@
+"""Which of a wide table's columns hold answers, and what their items are called."""
+
+import os
+import re
+from collections.abc import Collection, Sequence
+
+import numpy as np
+import pandas as pd
+
+from doxa.errors import listing
+from doxa.tables.cells import is_empty
+from doxa.tables.choices import named_by
+from doxa.tables.columns import header_key, name_key
+from doxa.tables.exports import total_columns
+from doxa.tables.grid import Grid, as_typed, is_unnamed
+from doxa.tables.matching import IMPLICIT
+from doxa.tables.unlike import unlike_columns
+
+_CODE = re.compile(r"(\d+_)?[A-Za-z]{1,4} ?[\d_.#]+[A-Za-z]?[\d_]*|column \d+")
+# As Google Forms and Qualtrics write a row of a grid: "How many? [apple]", "How many? - apple".
+_GRID_ROW = re.compile(r"(?s).* \[(.+)\]|.*(?:[?:.)]-|\s-\s)\s*(.+)")
+
+
+def answer_columns(grid: Grid, listed: Collection[str]) -> tuple[Grid, list[str]]:
+    """`listed` has the `name_key` of each item that another table lists."""
+    typed = grid.choices.value_columns
+    excluded = [name[1:] for name in typed if name[:1] == "-" and name not in grid.header]
+    taken = {*grid.names.values(), *IMPLICIT, *_named(grid, excluded)}
+    if included := [name for name in typed if name[1:] not in excluded]:
+        return grid, [name for name in _named(grid, included) if name not in taken]
+    taken |= {grid.either(name) or "" for name in grid.choices.where}
+    grid, names = _without_clutter(
+        grid, [n for n in grid.unpacked or grid.header if n not in taken]
+    )
+    keys = dict(zip(names, map(name_key, item_names(grid, names, listed)), strict=True))
+    unlisted = [name for name in names if keys[name] not in listed]
+    if listed and unlisted and set(listed) <= set(keys.values()):
+        grid = grid.noting(f"Not read as answers, as no table lists them: {listing(unlisted)}.")
+        return grid, [name for name in names if keys[name] in listed]
+    unlike = set() if excluded else set(unlike_columns(grid, names)).intersection(unlisted)
+    answers = [name for name in names if name not in unlike]
+    ranges = _as_ranges(answers, grid.header)
+    if repeated := [
+        name for name in answers if name != as_typed(name) and keys[name] == name_key(name)
+    ]:
+        grid = grid.failing(
+            f"Its columns {listing(repeated)} share a name. Name those to use in value_columns, "
+            "where each is an item of its own. For a retest, also recode them to one name.",
+            {"Each is an item of its own": {"value_columns": ranges}},
+            parameter="value_columns",
+        )
+    if others := [name for name in names if name in unlike]:
+        everything = _as_ranges(names, grid.header)
+        grid = grid.failing(
+            f"These columns are unlike the answers: {listing(others, 30)}. Set value_columns to "
+            f"{','.join(ranges)!r:.500} to leave them out, or to {','.join(everything)!r:.500} to "
+            "use them. If one holds ids or true values, say so in columns.",
+            {
+                "They are not answers": {"value_columns": ranges},
+                "They are answers": {"value_columns": everything},
+            },
+            parameter="value_columns",
+            column=others[0],
+        )
+    return grid, answers
+
+
+def _named(grid: Grid, typed: Sequence[str]) -> list[str]:
+    """The columns that names, ranges and patterns stand for. A repeated name stands for each."""
+    found = []
+    for name in typed:
+        found += named_by(name, grid.header) or grid.by_key.get(header_key(name), [])
+    return list(dict.fromkeys(found))
+
+
+def _without_clutter(grid: Grid, names: Sequence[str]) -> tuple[Grid, list[str]]:
+    """Without the tool's own columns, row numbers, empty margins and totals."""
+    kept, added = [], []
+    for name in names:
+        headers = (name, grid.wording.get(name, ""))
+        if any(map(grid.tool.owns, headers)):
+            added += [] if any(map(grid.tool.is_sign, headers)) else [name]
+        elif not is_unnamed(name) or not (
+            name == grid.header[0] or is_empty(grid.frame[name]).all()
+        ):
+            kept.append(name)
+    if added:
+        grid = grid.noting(
+            f"Not read as answers, being {grid.tool.name}'s own: {listing(added, 5)}."
+        )
+    if totals := total_columns(grid, kept):
+        grid = grid.noting(f"Left out, as columns that sum up others: {listing(totals)}.")
+    return grid, [name for name in kept if name not in totals]
+
+
+def _as_ranges(names: Sequence[str], header: Sequence[str]) -> list[str]:
+    indices = np.flatnonzero(pd.Index(header).isin(names))
+    texts: list[str] = []
+    for run in np.split(indices, np.flatnonzero(np.diff(indices) > 1) + 1):
+        own = [header[index] for index in run]
+        texts += [f"{own[0]}:{own[-1]}"] if len(own) > 2 and ":" not in own[0] + own[-1] else own
+    return texts
+
+
+def item_names(grid: Grid, headers: list[str], listed: Collection[str]) -> list[str]:
+    """What differs between the headers or, where those are codes such as Q1_1, their wording.
+
+    If another table lists the items, it is whichever of these has the names in that table.
+    """
+    wording = [grid.wording.get(name, name) for name in headers]
+    if grid.choices.item_names == "wording":
+        options = [wording, headers]
+    elif grid.choices.item_names or grid.layout == "participant_columns":
+        options = [headers]
+    else:
+        worded = _differing(wording)
+        options = [_differing(headers), headers, worded, wording]
+        codes = sum(_CODE.fullmatch(as_typed(name)) is not None for name in headers)
+        are_names = all(len(text.split()) <= 3 and "?" not in text for text in wording)
+        if 2 * codes > len(headers) and (are_names or worded != wording):
+            options.insert(0, worded)
+    options = [names for names in options if len(set(names)) == len(names) and all(names)]
+    return max(options, key=lambda names: sum(name_key(name) in listed for name in names))
+
+
+def _differing(texts: list[str]) -> list[str]:
+    """Without the question around each name. `apple juice` and `orange juice` stay whole."""
+    rows = {text: found for text in texts if (found := _GRID_ROW.fullmatch(text[-1000:]))}
+    questions = {text[: max(found.start(1), found.start(2))] for text, found in rows.items()}
+    if 2 * len(rows) > len(texts) and 2 * len(questions) <= len(rows):
+        return [(rows[t][1] or rows[t][2]).strip() if t in rows else t for t in texts]
+    start = _common_start(texts)
+    end = _common_start([text[::-1] for text in texts])[::-1]
+    around = f"{start} {end}"
+    is_question = len(around.split()) > 2 or re.search(r"\w.*[?:]", around)
+    is_tag = " " not in start + end and (re.search(r"\d", start) or len(texts) > 5)
+    short = [re.sub(r"^(an?|the) ", "", text[len(start) : len(text) - len(end)]) for text in texts]
+    are_words = all(re.search(r"[^\W\d_]{2}", text) and not _CODE.fullmatch(text) for text in short)
+    return (
+        short if start + end and len(texts) > 1 and are_words and (is_question or is_tag) else texts
+    )
+
+
+def _common_start(texts: list[str]) -> str:
+    """Up to the end of a word."""
+    return re.sub(r"[^\W_]*$", "", os.path.commonprefix(texts)[:1000])  # noqa: RUF071

@@ -1,0 +1,228 @@
+"""Reading each of a long table's columns as its kind, which columns.py describes."""
+
+import json
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from doxa.prose import counted
+from doxa.tables import doubts, recode
+from doxa.tables.bands import named_bands
+from doxa.tables.cells import (
+    among,
+    as_names,
+    blanked,
+    distinct,
+    from_codes,
+    in_order,
+    is_empty,
+    spread,
+    texts_of,
+)
+from doxa.tables.columns import NO_ANSWER, Column, value_key
+from doxa.tables.formats.isolated import UNSAVED_FORMULA
+from doxa.tables.grid import BadCells, Grid
+from doxa.tables.labels import in_likely_order, standing
+from doxa.tables.numbers import NOT_A_NUMBER, Marks, Numbers, marks_shown, read_numbers
+from doxa.tables.truth import NO_TRUTH, WORDS, read_truth
+
+
+def converted(grid: Grid) -> Grid:
+    numeric = [c.name for c in grid.columns if c.kind in ("number", "rating", "outcome")][:20]
+    typed = grid.frame
+
+    def marks() -> set[str]:
+        return marks_shown(cell for name in numeric for cell in typed[name].iloc[:5000].unique())
+
+    grid = replace(grid, marks=marks)
+    # Answers come last, as options may name their items.
+    for column in sorted(grid.columns, key=lambda column: column.role == "answer"):
+        grid = _converted(grid, column)
+    for column in grid.columns:
+        if column.kind == "id" and not grid.faults:
+            grid = _without_repeats(grid, column.name)
+    return grid
+
+
+def _converted(grid: Grid, column: Column) -> Grid:
+    name, faults = column.name, len(grid.faults)
+    if grid.sheets and (formulas := grid.frame[name].isin([UNSAVED_FORMULA]).to_numpy()).any():
+        why = "is a formula with no stored value. Open the workbook in Excel, and save it again."
+        return grid.refusing(name, [BadCells(formulas, why)])
+    # A stored table's numbers were searched when it was first read, and its kept text was not.
+    if grid.choices.as_read and (column.kind == "choice" or grid.frame[name].dtype.kind == "f"):
+        is_searched = False
+    else:
+        is_searched = column.role == "answer"
+    grid = recode.recoded(recode.without_missing(grid, column), column)
+    read = _names if column.kind in ("text", "id", "choice") else _numbers
+    grid, cells = read(grid, column, is_searched)
+    if len(grid.faults) == faults and column.categories and not cells.count():
+        why = f"The column {grid.theirs(column)!r} is empty. Fill it in, or do without it."
+        grid = grid.failing(why, column=name)
+    elif len(grid.faults) == faults and not column.blank:
+        why = "is not allowed: every row needs a value. Fill it in, or remove the row."
+        grid = grid.refusing(name, [BadCells(cells.isna().to_numpy(), why)])
+    return grid.with_columns({name: cells})
+
+
+def _names(grid: Grid, column: Column, is_searched: bool) -> tuple[Grid, pd.Series]:
+    cells = grid.frame[column.name]
+    if column.kind == "id" and cells.dtype in ("str", np.int64):
+        texts = texts_of(pd.Index(cells))
+        return grid, texts.where(texts != "").to_series(index=cells.index)
+    if is_searched:
+        # Answers that are words need no search, and each distinct one is read once.
+        read = read_numbers(from_codes(*distinct(cells), cells.index), Marks("."))
+        grid, read = _without_labelled_gaps(grid, column, read)
+        grid = grid if read.problems else doubts.with_codes_asked(grid, column, read.values)
+    if column.categories:
+        grid = recode.as_categories(grid, column)
+    cells = (grid := _banded(grid, column)).frame[column.name]
+    names = as_names(cells)
+    if column.kind in ("choice", "outcome"):
+        grid, names = _choices(grid, column, names)
+    if getattr(cells.dtype, "ordered", False):
+        names = in_order(names, texts_of(cells.cat.categories))
+    return grid, names.astype("str") if column.kind == "id" else names
+
+
+def _banded(grid: Grid, column: Column) -> Grid:
+    """Numbers go into the user's `bands`, or into those that the column's categories name."""
+    points = [points for _, _, points in recode.aimed_at(grid, column, grid.choices.bands)]
+    if not points and not named_bands(column.categories):
+        return grid
+    cells = grid.frame[column.name]
+    read = _read(grid, blanked(cells, among(cells, column.categories)))
+    # A labelled code is not an amount, unless the user says to cut it.
+    numbers = (
+        read.values
+        if points or read.labels is None
+        else np.where(read.labels.isna(), read.values, np.nan)
+    )
+    if not points and np.isnan(numbers).all():
+        return grid
+    bands = recode.bands_for(column, points[0] if points else (), numbers)
+    labelled = among(cells, [band.label for band in bands])
+    problems = [problem for problem in read.problems if points or problem.why != NOT_A_NUMBER]
+    grid = grid.refusing(column.name, [replace(p, rows=p.rows & ~labelled) for p in problems])
+    grid = doubts.with_codes_asked(grid, column, numbers)
+    if points:
+        grid = grid.with_columns({column.name: blanked(cells, np.isnan(numbers) & ~labelled)})
+    return recode.banded(grid, column, numbers, bands)
+
+
+def _choices(grid: Grid, column: Column, names: pd.Series) -> tuple[Grid, pd.Series]:
+    """Each answer in its commonest spelling, and words such as NA as no answer."""
+    codes, texts = names.cat.codes.to_numpy(), names.cat.categories.tolist()
+    gaps = spread([text in NO_ANSWER and text != "None" for text in texts], codes, False)
+    gaps &= ~doubts.valid_rows(grid, column)
+    if "None" in texts and not grid.choices.as_read:
+        grid, nones = doubts.none_as_gap(grid, column, names)
+        gaps |= nones
+    # Yes and yes are one answer, but A and a, with no other answer, are two.
+    answers = {text.lower() for text in texts if text not in NO_ANSWER}
+    same = str if list(map(len, answers)) == [1] else value_key
+    commonest_first = np.argsort(-np.bincount(codes[codes >= 0]), stable=True)
+    usual = {same(texts[index]): texts[index] for index in commonest_first[::-1]}
+    if gaps.any() or len(usual) < len(texts):
+        spellings = [usual[same(text)] for text in texts]
+        names = as_names(from_codes(np.where(gaps, -1, codes), spellings, names.index))
+    return grid, names
+
+
+def _numbers(grid: Grid, column: Column, is_searched: bool) -> tuple[Grid, pd.Series]:
+    read = _read(grid, grid.frame[column.name])
+    if column.kind == "outcome" and _is_of_words(read):
+        return _names(grid, column, is_searched)
+    if is_searched:
+        grid, read = _without_labelled_gaps(grid, column, read)
+    cells, true_values = grid.frame[column.name], grid.choices.params.get("true_values") or ()
+    if column.kind == "boolean" or (column.kind == "rating" and _is_binary(grid, cells, read)):
+        read = read_truth(cells, true_values)
+    elif is_searched:
+        grid = doubts.with_codes_asked(grid, column, read.values)
+        grid = grid if read.labels is None else doubts.with_order_asked(grid, column, read.labels)
+    grid = grid.refusing(column.name, [_with_advice(column, cells, p) for p in read.problems])
+    grid, values = recode.reversed_items(grid, column, read.values)
+    if column.kind == "boolean":
+        return grid, pd.Series(pd.arrays.BooleanArray(values == 1, np.isnan(values)), cells.index)
+    return grid, pd.Series(values, cells.index, copy=False)
+
+
+def _read(grid: Grid, cells: pd.Series) -> Numbers:
+    points = np.array([part.point for part in grid.parts])
+    marks = Marks(grid.choices.decimal, bool(points.all()), grid.marks, grid.choices.percentages)
+    read = read_numbers(cells, marks)
+    if points.all() or not points.any():
+        return read
+    # Files that were saved in different countries each have their own decimal mark.
+    rows, marks = points[grid.part_indices()], replace(marks, elsewhere=set)
+    one = read_numbers(cells.where(rows), replace(marks, stated=None, point=True))
+    other = read_numbers(cells.mask(rows), marks)
+    values = np.where(rows, one.values, other.values)
+    return Numbers(values, [*one.problems, *other.problems], read.labels)
+
+
+def _without_labelled_gaps(grid: Grid, column: Column, read: Numbers) -> tuple[Grid, Numbers]:
+    if read.labels is None:
+        return grid, read
+    grid = doubts.without_labelled_gaps(grid, column, read.labels, read.values)
+    empty = grid.frame[column.name].isna().to_numpy()
+    return grid, Numbers(
+        np.where(empty, np.nan, read.values), read.problems, read.labels.mask(empty)
+    )
+
+
+def _is_of_words(read: Numbers) -> bool:
+    """Whether every value is a label, or most are. A few words among numbers are a fault."""
+    words = sum(int(problem.rows.sum()) for problem in read.problems if problem.why == NOT_A_NUMBER)
+    numbers = int(np.isfinite(read.values).sum())
+    return words > numbers or (read.labels is not None and read.labels.count() == numbers)
+
+
+def _is_binary(grid: Grid, cells: pd.Series, read: Numbers) -> bool:
+    if not read.problems:
+        return len(pd.unique(read.values[~np.isnan(read.values)])) == 2
+    answers = set(map(value_key, as_names(cells).cat.categories)) - NO_TRUTH
+    named = map(value_key, grid.choices.params.get("true_values") or ())
+    return len(answers) <= 2 or answers <= {*WORDS, *named}
+
+
+def _with_advice(column: Column, cells: pd.Series, problem: BadCells) -> BadCells:
+    """Where most of a column is a few words, they are a scale that needs its order."""
+    if problem.why != NOT_A_NUMBER:
+        return problem
+    texts = as_names(cells[~is_empty(cells, words=True)]).cat.categories.tolist()
+    if 2 * problem.rows.sum() <= cells.count() or not 1 < len(texts) <= 15:
+        words = as_names(cells[problem.rows]).cat.categories
+        if len(words) > 20 or words.str.contains(r"\d").any():
+            return problem
+        remedy = {"missing_values": {column.name: words.tolist()}}
+        return replace(problem, remedies={"It means no answer": remedy})
+    is_ordered = getattr(cells.dtype, "ordered", False)
+    order = list(texts_of(cells.cat.categories)) if is_ordered else in_likely_order(texts)
+    rule = {column.name: order}
+    why = "is not a number. Give the labels from lowest to highest with recode, as in"
+    is_likely = is_ordered or any(map(standing, texts))
+    remedies = {"This is their order": {"recode": rule}} if is_likely else {}
+    return BadCells(problem.rows, f"{why} {json.dumps(rule)}.", remedies, {"values": order})
+
+
+def _without_repeats(grid: Grid, name: str) -> Grid:
+    """Rows that repeat an id are one if they agree, so the ratings' file can list statements."""
+    ids = grid.frame[name]
+    if len(ids.unique()) == len(ids):
+        return grid
+    firsts = grid.frame.groupby(name, sort=False).transform("first")
+    for other, usual in firsts.items():
+        differs = (grid.frame[other].notna() & (grid.frame[other] != usual)).to_numpy(bool)
+        why = (
+            f"is in an earlier row too, with another {grid.names.get(other, other)!r}. "
+            "Correct one, remove one, or give it another id."
+        )
+        grid = grid.refusing(name, [BadCells(differs, why)])
+    grid = grid.with_columns(dict(firsts.items())).keep(~ids.duplicated().to_numpy())
+    rows = f"Its {len(ids):,} rows were read as {counted(len(grid.frame), 'row')}"
+    return grid if grid.faults else grid.noting(f"{rows}, since those of one {name} agree.")

@@ -1,0 +1,75 @@
+"""Files that were each read as a study of its own, joined as one table."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from doxa.errors import InputError
+from doxa.tables.cells import as_names, constant, from_codes, in_order, spread
+from doxa.tables.columns import Table
+from doxa.tables.grid import Fault, Grid, one_error
+from doxa.tables.stack import stacked
+
+
+def joined(studies: Sequence[Grid], table: Table) -> Grid:
+    """Without the studies that have faults, unless all have."""
+    if len(studies) == 1:
+        return studies[0]
+    labels = [grid.parts[0].label for grid in studies]
+    if len(set(labels)) < len(labels):
+        labels = [grid.parts[0].name for grid in studies]
+    pairs = list(zip(labels, studies, strict=True))
+    study = next(column for column in table.columns if column.role == "study")
+    sound = [_named(grid, study.name, label) for label, grid in pairs if not grid.faults]
+    if not sound:
+        return replace(studies[0], faults=tuple(_in_file(f, g) for g in studies for f in g.faults))
+    columns = {study.name: study} | {c.name: c for grid in sound for c in grid.columns}
+    whole = stacked([replace(grid, frame=grid.frame[[]]) for grid in sound])
+    cells = {name: _joined_column(sound, name).array for name in columns}
+    unread = {label: one_error(grid.faults).detail for label, grid in pairs if grid.faults}
+    whole = replace(
+        whole, frame=pd.DataFrame(cells, whole.frame.index), columns=[*columns.values()]
+    )
+    notes = [f"Left out the study {label!r}. {why}" for label, why in unread.items()]
+    return replace(whole, unread=unread).noting(*notes)
+
+
+def _named(grid: Grid, study: str, label: str) -> Grid:
+    """A file's own studies are named after it too, as another file may also have a study 1."""
+    if study not in grid.names:
+        return grid.with_columns({study: constant(label, grid.frame.index)})
+    return grid.with_columns(
+        {study: grid.frame[study].cat.rename_categories(lambda own: f"{label}: {own}")}
+    )
+
+
+def _joined_column(studies: Sequence[Grid], name: str) -> pd.Series:
+    """It is of names if it is so in any study."""
+    present = [grid.frame[name] for grid in studies if name in grid.frame]
+    named = [cells for cells in present if cells.dtype == "category"]
+    dtype = (named or present)[0].dtype
+    parts = [
+        g.frame[name] if name in g.frame else pd.Series(None, g.frame.index, dtype) for g in studies
+    ]
+    if not named:
+        return pd.concat(parts)
+    codes: list[np.ndarray] = []
+    texts: list[str] = []
+    for cells in map(as_names, parts):
+        own = cells.cat.categories
+        codes.append(spread(np.arange(len(own)) + len(texts), cells.cat.codes.to_numpy(), -1))
+        texts += own.tolist()
+    names = from_codes(np.concatenate(codes), texts, pd.RangeIndex(sum(map(len, codes))))
+    orders = sorted((cells.cat.categories for cells in named if cells.cat.ordered), key=len)
+    return in_order(names, [text for own in orders[::-1] for text in own]) if orders else names
+
+
+def _in_file(fault: Fault, grid: Grid) -> Fault:
+    name, error = grid.parts[0].name, fault.error
+    if "file" in error.facts:
+        return fault
+    return Fault(
+        InputError(f"In {name!r}: {error.detail}", file=name, **error.facts), fault.remedies
+    )

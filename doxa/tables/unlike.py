@@ -1,0 +1,104 @@
+"""Finding the columns of a wide table that are unlike its answers, such as ages and durations."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from doxa.tables.cells import among, as_names
+from doxa.tables.choices import named_by
+from doxa.tables.columns import NO_ANSWER, value_key
+from doxa.tables.grid import Grid
+from doxa.tables.numbers import number_matrix
+
+# The whole headers of what is often asked besides the items, and words in those of measurements.
+_COVARIATE = re.compile(
+    r"(what is your |participant |respondent )?(age|gender|sex|education|educ|income|ethnicity"
+    r"|race|country|language|party|condition|cond|group|site|wave|session|consent|date|time|id|nr"
+    r"|no|code|alter|geschlecht|year of birth|birth ?year|criterion|true value|actual|category"
+    r"|total|sum|mean|score|order|progress)( in years| years| group)?|how old are you"
+)
+_MEASUREMENT = re.compile(r"\b(rt|duration|latency|seconds|(?<= )(ms|score|order)$|total score)\b")
+_SAMPLED_CELLS = 100_000
+
+
+def unlike_columns(grid: Grid, names: Sequence[str]) -> list[str]:
+    """Those that differ from most by their values, or by their headers."""
+    if len(names) < 3:
+        return []
+    sample = grid.frame[names].iloc[: max(20, _SAMPLED_CELLS // len(names))]
+    texts = as_names(pd.concat([cells for _, cells in sample.items()], ignore_index=True))
+    codes = [code for own in grid.choices.missing_values.values() for code in own]
+    filled = ~among(texts, [*NO_ANSWER - {"None"}, ".", "-", *codes]).reshape(len(names), -1)
+    keys = np.array([*map(value_key, texts.cat.categories), ""], object)[texts.cat.codes]
+    values = [
+        set(own[given]) for own, given in zip(keys.reshape(filled.shape), filled, strict=True)
+    ]
+    alike, unlike = _by_words(names, values)
+    numbers = np.where(filled, number_matrix(sample, grid.parts[0].point), np.nan)
+    is_numeric = 2 * np.isfinite(numbers).sum(axis=1) > filled.sum(axis=1)
+    if 2 * is_numeric.sum() > len(names):
+        on_scale, off_scale = _by_numbers(numbers, is_numeric)
+        alike, unlike = alike | on_scale, unlike | off_scale | (~is_numeric & filled.any(axis=1))
+    # Qualtrics' embedded data, unlike its questions, have no wording but their names.
+    unworded = np.array([grid.wording.get(name) == name for name in names]) & grid.tool.wording
+    measured = np.array([_MEASUREMENT.search(_spaced(name)) is not None for name in names])
+    for few in (unworded, measured):
+        unlike |= few & (2 * few.sum() <= len(names))
+    headers = [(_spaced(name), _spaced(grid.wording.get(name, ""))) for name in names]
+    covariate = np.array([any(map(_COVARIATE.fullmatch, pair)) for pair in headers])
+    # Age may be a word to rate, if it stands among the others and is answered as they are.
+    unlike |= covariate & ~(alike & _between(~unlike & ~covariate))
+    recoded = {own for name in grid.choices.recode for own in named_by(name, names)}
+    return (
+        []
+        if unlike.all()
+        else [names[i] for i in np.flatnonzero(unlike).tolist() if names[i] not in recoded]
+    )
+
+
+def _spaced(header: str) -> str:
+    return " ".join(re.findall(r"[^\W_]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", header))).lower()
+
+
+def _between(chosen: np.ndarray) -> np.ndarray:
+    """From the first of the chosen to the last."""
+    return np.logical_or.accumulate(chosen) & np.logical_or.accumulate(chosen[::-1])[::-1]
+
+
+def _by_words(names: Sequence[str], values: Sequence[set[str]]) -> tuple[np.ndarray, np.ndarray]:
+    """Which columns share most columns' words for their answers, and which clearly do not."""
+    uses = Counter(value for own in values for value in own)
+    common = {word for word, count in uses.items() if 2 * count > len(names) and word.islower()}
+    alike = np.array([not common.isdisjoint(own) for own in values])
+    sizes = np.array(list(map(len, values)))
+    unlike = np.array([{"male", "female"} <= own for own in values]) & ~alike
+    unlike |= (sizes > 12) & (np.median(sizes) <= 3)
+    if common:
+        known = set().union(*(values[index] for index in np.flatnonzero(alike).tolist()))
+        apart = np.array([known.isdisjoint(own) for own in values]) & (sizes > 0)
+        # A question may have words of its own, if they are no more and it is named or placed as
+        # the others are.
+        forms = pd.Index(names).str.replace(r"\d+", "", regex=True)
+        fits = (sizes <= np.median(sizes) + 1) & (_between(alike) | forms.isin(forms[alike]))
+        unlike |= apart & ~fits
+    return alike, unlike
+
+
+def _by_numbers(numbers: np.ndarray, is_numeric: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Which of the `numbers` (columns, rows) are on a scale that most share, and which off it."""
+    counts = np.isfinite(numbers).sum(axis=1)
+    off = (np.diff(numbers) == 1).all(axis=1) & (counts > 5)  # It numbers the rows.
+    lows, highs = np.fmin.reduce(numbers, axis=1), np.fmax.reduce(numbers, axis=1)
+    bottom, top = np.quantile([lows[is_numeric], highs[is_numeric]], 0.5, axis=1, method="lower")
+    if 2 * (highs == top).sum() < is_numeric.sum() or numbers.shape[1] < 8:
+        return np.zeros(len(numbers), bool), off
+    # One value off the scale is a code or an attention check's answer, and not another scale.
+    beyond = np.where(numbers > top, numbers, np.nan)
+    varied = np.fmax.reduce(beyond, axis=1) > np.fmin.reduce(beyond, axis=1)
+    off |= varied & (5 * np.isfinite(beyond).sum(axis=1) > counts) & (highs >= 2 * top - bottom)
+    fractional = 5 * (numbers % 1 > 0).sum(axis=1) > counts
+    off |= fractional & (top <= 11) & (2 * fractional.sum() < len(numbers))
+    return highs <= top, off

@@ -1,0 +1,90 @@
+"""Wide layouts, turned into a row for each answer."""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from doxa.errors import listing
+from doxa.prose import counted
+from doxa.tables.answers import answer_columns, item_names
+from doxa.tables.cells import all_empty, among, distinct, from_codes, is_empty
+from doxa.tables.columns import Table
+from doxa.tables.grid import Grid, check_size, is_unnamed
+from doxa.tables.rows import where
+
+
+def with_layout(grid: Grid, table: Table) -> Grid:
+    """A layout for any table does not fit one that is long already."""
+    if table.wide is None:
+        return grid
+    (item, answer), choices = table.wide, grid.choices
+    layout = "participant_rows" if grid.unpacked and item not in grid.names else choices.layout
+    across = table.person if layout == "participant_columns" else item
+    is_long = across in grid.names and answer in grid.names
+    if layout == "long" or (is_long and ("layout", layout) not in choices.aimed):
+        return replace(grid, unpacked=())
+    names = {ours: theirs for ours, theirs in grid.names.items() if ours not in (across, answer)}
+    if across != item and is_unnamed(grid.header[0]):
+        names.setdefault(item, grid.header[0])
+    return replace(grid, layout=layout, names=names, wide=(across, answer))
+
+
+def lengthened(grid: Grid, table: Table, listed: Collection[str]) -> Grid:
+    """Row by row. A row that is named after a column, such as truth, gives it for each item."""
+    (across, answer), carried = grid.wide, dict(grid.names)
+    down = carried.get(table.person if across != table.person else (table.wide or "")[0])
+    margins = {}
+    for name in [c.name for c in grid.columns if down and c.name not in (*carried, *grid.wide)]:
+        if (rows := among(grid.frame[down], [name])).sum() == 1:
+            margins[name], grid = grid.frame[rows].iloc[0], grid.keep(~rows)
+    grid, headers = answer_columns(grid, listed) if len(grid.frame) else (grid, [])
+    if not headers:
+        why = "No column is left to hold the answers. Check layout and value_columns."
+        return replace(grid, frame=pd.DataFrame(), columns=()).failing(
+            why, parameter="value_columns"
+        )
+    if down and (nameless := is_empty(grid.frame[down]) | bool(grid.unpacked)).any():
+        unanswered = all_empty((grid.frame[name] for name in headers), len(nameless))
+        grid = grid if unanswered.all() else grid.leave_out(nameless & unanswered, "no answers")
+    names, height = item_names(grid, headers, listed), len(grid.frame)
+    check_size(height * len(headers), len(carried) + 2)
+    row, column = np.divmod(np.arange(height * len(headers)), len(headers))
+    index = grid.frame.index[row]
+    cells = pd.concat([grid.frame[name] for name in headers]).take(column * height + row)
+    long = {across: from_codes(column, names, index), answer: cells}
+    for ours, theirs in carried.items():
+        codes, values = distinct(grid.frame[theirs])
+        long[ours] = from_codes(codes[row], values, index)
+    long |= {
+        name: from_codes(column, own[headers].tolist(), index) for name, own in margins.items()
+    }
+    frame = pd.DataFrame({name: cells.array for name, cells in long.items()}, index, copy=False)
+    grid = replace(grid, frame=frame, headers=dict(zip(names, headers, strict=True)))
+    if renamed := [(name, header) for name, header in grid.headers.items() if name != header]:
+        note = f"{renamed[0][1]!r:.200} is the item {renamed[0][0]!r:.200}, and so on."
+        grid = grid.noting(f"{note} To keep the headers whole, set item_names to headers.")
+    return where(_without_gaps(grid), grid.wide)
+
+
+def _without_gaps(grid: Grid) -> Grid:
+    """Without the empty cells of other screens' questions, or of an answer that has to be given."""
+    across, answer = grid.wide
+    if grid.unpacked:
+        empty = is_empty(grid.frame[answer])
+        grid = grid if empty.all() else grid.keep(~empty)
+        repeated = grid.frame[across][grid.frame.duplicated([*grid.names, across])].astype("str")
+        # jsPsych numbers the questions of each screen afresh.
+        if (
+            numbered := repeated[repeated.str.fullmatch(r"Q\d+")]
+        ).size and not grid.choices.value_columns:
+            return grid.failing(
+                f"Several screens have answers named {listing(numbered.unique())}. Keep one screen "
+                "with where, or name them in value_columns if they are repeats."
+            )
+    elif not any(column.name == answer and column.blank for column in grid.columns):
+        empty = is_empty(grid.frame[answer], words=True)
+        if empty.any() and not empty.all():
+            return grid.keep(~empty).noting(f"It has {counted(int(empty.sum()), 'empty cell')}.")
+    return grid
