@@ -14,6 +14,7 @@ from doxa.failure import reported
 
 _COMMANDS = {
     "run": "analyses:run",
+    "inspect": "inspect:inspect",
     "rerun": "analyses:rerun",
     "example": "analyses:example",
     "fit": "models:fit",

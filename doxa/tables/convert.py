@@ -41,7 +41,7 @@ def converted(grid: Grid) -> Grid:
         grid = _converted(grid, column)
     for column in grid.columns:
         if column.kind == "id" and not grid.faults:
-            grid = _without_repeats(grid, column.name)
+            grid = _without_repeats(grid, column)
     return grid
 
 
@@ -207,14 +207,17 @@ def _with_advice(column: Column, cells: pd.Series, problem: BadCells) -> BadCell
     why = "is not a number. Give the labels from lowest to highest with recode, as in"
     is_likely = is_ordered or any(map(standing, texts))
     remedies = {"This is their order": {"recode": rule}} if is_likely else {}
-    return BadCells(problem.rows, f"{why} {json.dumps(rule)}.", remedies, {"values": order})
+    return BadCells(problem.rows, f"{why} {json.dumps(rule)}.", remedies, order)
 
 
-def _without_repeats(grid: Grid, name: str) -> Grid:
+def _without_repeats(grid: Grid, column: Column) -> Grid:
     """Rows that repeat an id are one if they agree, so the ratings' file can list statements."""
-    ids = grid.frame[name]
-    if len(ids.unique()) == len(ids):
+    name, ids = column.name, grid.frame[column.name]
+    if (count := len(ids.unique())) == len(ids):
         return grid
+    if column.role == "person" and 2 * count > len(ids):  # So few may be two people with one id.
+        why = "is in an earlier row too. Remove the repeated row, or give it another id."
+        return grid.refusing(name, [BadCells(ids.duplicated().to_numpy(), why)])
     firsts = grid.frame.groupby(name, sort=False).transform("first")
     for other, usual in firsts.items():
         differs = (grid.frame[other].notna() & (grid.frame[other] != usual)).to_numpy(bool)

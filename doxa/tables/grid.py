@@ -31,10 +31,12 @@ class Fault:
 
     error: InputError
     remedies: Remedies = field(default_factory=dict)
+    values: Sequence[str] = ()
 
     def described(self) -> dict[str, Any]:
         remedies = [{"label": label, "params": own} for label, own in self.remedies.items()]
-        return {"detail": self.error.detail, **self.error.facts, "remedies": remedies}
+        own = {"detail": self.error.detail, "values": list(self.values), "remedies": remedies}
+        return own | self.error.facts
 
 
 def one_error(faults: Iterable[Fault]) -> InputError:
@@ -57,7 +59,7 @@ class BadCells:
     rows: np.ndarray
     why: str
     remedies: Remedies = field(default_factory=dict)
-    facts: Mapping[str, Any] = field(default_factory=dict)
+    labels: Sequence[str] = ()  # All of the column's, if `why` lists them.
 
 
 @dataclass(frozen=True)
@@ -196,12 +198,12 @@ class Grid:
         located = [
             f"{text!r:.100} ({self.origin.row_text(row)})"
             for text, row in zip(others, cells.index[1:], strict=False)
-            if text and "values" not in bad.facts
+            if text and not bad.labels
         ]
         why = f"{bad.why} Likewise {', '.join(located)}." if located else bad.why
         cell = self.origin.cell(self.frame, column, int(bad.rows.argmax()))
         error = cell_error(self.table, cell, first or None, why, int(bad.rows.sum()))
-        return Fault(InputError(error.detail, **error.facts, **bad.facts), bad.remedies)
+        return Fault(error, bad.remedies, bad.labels or [first, *others])
 
 
 def frame_of(header: Sequence[str], columns: Sequence[pd.Series], first: int = 2) -> pd.DataFrame:

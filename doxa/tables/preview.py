@@ -64,6 +64,7 @@ def _as_read(grid: Grid) -> dict[str, Any]:
     counts = {role: roles[role].nunique() for role in ("study", "person", "item") if role in roles}
     return {
         "matches": dict(grid.names),
+        "layout": grid.layout,
         "answers": list(grid.headers.values()),
         "counts": {"observation": len(grid.frame), **counts} if columns else {},
         "items": list(map(text_of, roles["item"].unique()[:_ROWS])) if "item" in roles else [],

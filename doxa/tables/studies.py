@@ -70,6 +70,6 @@ def _in_file(fault: Fault, grid: Grid) -> Fault:
     name, error = grid.parts[0].name, fault.error
     if "file" in error.facts:
         return fault
-    return Fault(
-        InputError(f"In {name!r}: {error.detail}", file=name, **error.facts), fault.remedies
+    return replace(
+        fault, error=InputError(f"In {name!r}: {error.detail}", file=name, **error.facts)
     )

@@ -12,8 +12,8 @@ from doxa.tables.read import read_tables
 from doxa.tables.sources import Upload
 
 
-def previewed(source, columns=(Column("x", "text", ""),)):
-    return preview([Table("t", "", columns)], {"t": source}, {})["t"]
+def previewed(source, columns=()):
+    return preview([Table("t", "", columns or [Column("x", "text", "")])], {"t": source}, {})["t"]
 
 
 @pytest.mark.parametrize(
@@ -21,9 +21,9 @@ def previewed(source, columns=(Column("x", "text", ""),)):
     [
         ("qualtrics.csv", 156, 195),
         ("jspsych.csv", 13, 12),
-        ("jspsych_triplets.csv", 469, 18),
+        ("jspsych_triplets.csv", 469, 21),  # Three are keys in cells of JSON.
         ("psychopy.csv", 161, 96),
-        ("spss.sav", 7, 7),
+        ("spss.sav", 6, 7),  # One row is all missing.
         ("stata.dta", 5, 7),
         ("excel.xlsx", 202, 4),
     ],

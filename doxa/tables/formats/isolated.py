@@ -22,6 +22,7 @@ UNSAVED_FORMULA = "#FORMULA!"
 _HIDDEN_OR_PERCENT = re.compile(
     rb'<row [^>]*hidden="[1t]|<xf [^>]*numFmtId="(9|10)"|formatCode="[^"]*%'
 )
+_LISTS = ("list", "large_list", "map")  # Columns of these types are never read.
 _UNSAVED = re.compile(rb"</f>(<v ?/>)?</c>|fullCalcOnLoad")
 
 
@@ -132,9 +133,10 @@ def _parquet(file: io.BytesIO) -> list[dict[str, Any]]:
     group = about.metadata.row_group(0) if about.num_row_groups else None
     chunks = map(group.column, range(group.num_columns)) if group else ()
     coded = [chunk.path_in_schema for chunk in chunks if chunk.has_dictionary_page]
+    flat = [f.name for f in about.schema_arrow if not str(f.type).startswith(_LISTS)]
     texts = [f.name for f in about.schema_arrow if f.type in (pa.string(), pa.large_string())]
     table = parquet.ParquetFile(file, read_dictionary=set(coded) & set(texts)).read(
-        use_threads=False
+        flat, use_threads=False
     )
     table.validate(full=True)
     variables = []
