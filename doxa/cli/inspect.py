@@ -13,7 +13,6 @@ from doxa.errors import InputError, listing
 from doxa.framework.declarations import Analysis, analyses
 from doxa.prose import counted, in_prose
 
-
 _ROUNDS = 4  # One answer can bring the next question, as a layout does that of its columns.
 
 
@@ -60,7 +59,7 @@ def _report(analysis: Analysis, given: Mapping[str, Any]) -> Iterator[str]:
     for name, value in {**sources, **values, "out": f"{analysis.kind}-results"}.items():
         several = value if name in sources and isinstance(value, list) else [value]
         words.append("--" + name.replace("_", "-"))
-        words += [own if isinstance(own, str) else json.dumps(own) for own in several]
+        words += map(_typed, several)
     if lacking := [t.name for t in inputs.tables if t.required and t.name not in sources]:
         yield f"The analysis also needs {in_prose([f'--{name}' for name in lacking])}."
     if any(table["faults"] for table in tables.values()):
@@ -68,6 +67,13 @@ def _report(analysis: Analysis, given: Mapping[str, Any]) -> Iterator[str]:
     else:
         yield "If those guesses are right, run:" if doubts else "Run:"
     yield f"  {shlex.join(words)}"
+
+
+def _typed(value: Any) -> str:
+    """A value as one word of a command."""
+    if isinstance(value, list) and not any(set(str(own)) & set(",[{=") for own in value):
+        return ",".join(map(str, value))
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def _table_lines(name: str, table: Mapping[str, Any], doubts: Mapping[str, Any]) -> Iterator[str]:

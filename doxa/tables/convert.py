@@ -215,7 +215,7 @@ def _without_repeats(grid: Grid, column: Column) -> Grid:
     name, ids = column.name, grid.frame[column.name]
     if (count := len(ids.unique())) == len(ids):
         return grid
-    if column.role == "person" and 2 * count > len(ids):  # So few may be two people with one id.
+    if column.role == "person" and 2 * count >= len(ids):  # Two people may have one id.
         why = "is in an earlier row too. Remove the repeated row, or give it another id."
         return grid.refusing(name, [BadCells(ids.duplicated().to_numpy(), why)])
     firsts = grid.frame.groupby(name, sort=False).transform("first")

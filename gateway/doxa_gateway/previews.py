@@ -25,8 +25,9 @@ class Previews(Schema):
         values=fields.Dict(),
         metadata={
             "description": "For each table: its header, first rows and row_count; the values of "
-            "columns that have few; the matches for our columns; the counts of observations, people "
-            "and items; notes on how it was read; and the doubts that would stop a job."
+            "columns that have few; the matches for our columns; the counts of observations, "
+            "people and items; notes on how it was read; and the faults that would stop a job, "
+            "with their remedies."
         },
     )
 
