@@ -5,7 +5,9 @@ several over array expressions, allocation or LAPACK. So leave those to NumPy.
 """
 
 import functools
+import os
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from numba import njit
@@ -29,6 +31,15 @@ def kernel(
         "forceinline": inline,
     }
     try:
-        return njit(cache=True, **options)(function)
+        return njit(cache=not _would_litter(), **options)(function)
     except RuntimeError:  # No folder can be written, so each process compiles for itself.
         return njit(**options)(function)
+
+
+def _would_litter() -> bool:
+    """In a read-only install with no home, Numba makes a folder named ~ wherever it is run."""
+    return not (
+        os.access(Path(__file__).parent, os.W_OK)
+        or os.environ.keys() & {"NUMBA_CACHE_DIR", "XDG_CACHE_HOME"}
+        or os.path.expanduser("~") != "~"  # noqa: PTH111
+    )
