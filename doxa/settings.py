@@ -34,7 +34,7 @@ def cores() -> int:
 def home() -> Path:
     """The folder of this machine's spaces, secrets and, by default, store."""
     try:
-        folder = os.environ.get("DOXA_HOME") or platformdirs.user_data_dir("doxa")
+        folder = os.environ.get("DOXA_HOME") or platformdirs.user_data_dir("doxa", appauthor=False)
         return Path(folder).expanduser().absolute()
     except RuntimeError:
         raise InputError(

@@ -65,10 +65,10 @@ def remove_space(name: str) -> None:
     if not any(file.exists() for file in files):
         raise InputError(f"The space {name!r} is not installed. See `doxa spaces list`.")
     with _turn(catalogue, name):
-        if catalogue.default() == name:
-            (catalogue.folder / DEFAULT).unlink(missing_ok=True)
         for file in files:
             file.unlink(missing_ok=True)
+        if catalogue.default() == name:
+            (catalogue.folder / DEFAULT).unlink(missing_ok=True)
 
 
 def fetch_missing(catalogue: Catalogue, name: str) -> None:
@@ -182,7 +182,6 @@ def _explained(name: str) -> Iterator[None]:
             raise StorageFullError(
                 f"{problem} {error.strerror}. Make room, or move DOXA_HOME."
             ) from None
-        remedy = "Check that you can read its file and write to DOXA_HOME."
-        if sys.platform == "win32":  # It cannot replace a file that is mapped into memory.
-            remedy += " Close any program that has used the space."
-        raise InputError(f"{problem} {error}. {remedy}") from None
+        raise InputError(
+            f"{problem} {error}. Check that you can read its file and write to DOXA_HOME."
+        ) from None

@@ -12,6 +12,7 @@ import numpy as np
 from doxa.spaces.convert import Bar, convert_file
 from doxa.spaces.download import DownloadError, download
 from doxa.spaces.encoder import Encoder, prepare_model
+from doxa.spaces.frequent import frequent_words
 from doxa.spaces.interface import SpaceInfo
 from doxa.spaces.stored import Writer
 from doxa.spaces.vocabulary import index_words
@@ -41,12 +42,10 @@ def fetch_word2vec(partial: Path, writer: Writer, bar: Bar) -> tuple[SpaceInfo, 
 
 
 def fetch_minilm(writer: Writer, bar: Bar) -> tuple[SpaceInfo, list[str]]:
-    import wordfreq
-
     model, tokenizer = (_from_hub(file, bar) for file in ("onnx/model.onnx", "tokenizer.json"))
     parts = {**prepare_model(model.read_bytes()), "tokenizer": np.fromfile(tokenizer, np.uint8)}
     encoder = Encoder(parts)
-    frequent = wordfreq.top_n_list("en", MINILM_WORDS)
+    frequent = frequent_words(MINILM_WORDS)
     words = []
     with bar(desc="Encoding frequent words", total=len(frequent), unit=" words", delay=1) as shown:
         for batch in (frequent[at : at + 500] for at in range(0, len(frequent), 500)):

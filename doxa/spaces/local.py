@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import sys
 import threading
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -76,6 +77,8 @@ class LocalSpaces:
                     self._opened[path] = _version(path), _open(self._catalogue, name)
                 except FileNotFoundError:
                     return None
+            if sys.platform == "win32":  # It cannot replace or remove a file that is kept open.
+                return self._opened.pop(path)[1]
             return self._opened[path][1]
 
 
