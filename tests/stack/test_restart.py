@@ -1,3 +1,4 @@
+import contextlib
 import socket
 import threading
 
@@ -14,15 +15,10 @@ def test_a_killed_stack_takes_every_process_with_it_and_starts_again_at_once(tmp
             process.suspend()
         processes = stack.processes()
         stack.process.kill()
-    with stack:
-        assert stack.request("GET", "/v1/jobs").status == 200
-        until(lambda: not any(map(is_alive, processes)), seconds=5)
-
-
-def test_a_port_that_is_about_to_be_free_is_waited_for(tmp_path):
-    holder = socket.create_server(("127.0.0.1", 0))
-    stack = Stack(tmp_path, workers=0)
-    stack.port = holder.getsockname()[1]
+    until(lambda: not any(map(is_alive, processes)), seconds=5)
+    # As if a process were slow to die, its port is free only after the next start has begun.
+    holder = until(lambda: listener(stack.port))
+    (tmp_path / "secret").unlink()
 
     def release():
         until((tmp_path / "secret").exists)
@@ -30,7 +26,12 @@ def test_a_port_that_is_about_to_be_free_is_waited_for(tmp_path):
 
     threading.Thread(target=release).start()
     with stack:
-        assert stack.request("GET", "/healthz").status == 200
+        assert stack.request("GET", "/v1/jobs").status == 200
+
+
+def listener(port):
+    with contextlib.suppress(OSError):
+        return socket.create_server(("127.0.0.1", port))
 
 
 def is_alive(process):
