@@ -1,10 +1,13 @@
 """Raking as a convex problem (Deville, Särndal & Sautory, 1993), solved by Newton's method.
 
-The weights are w = base·exp(Xθ), held within their bounds, with X as in `indicators`. The θ that
-meets the margins minimises f(θ) = mean(∫w) − θ₀, whose gradient is the margins' misfit. Iterative
-proportional fitting is coordinate descent on the same f, which crawls when variables are related.
-When no weights meet the margins f has no minimum, and the steps settle on a direction that proves
-it.
+X has a column for each category and a last column of ones. A person who answered a variable has
+1[their category is c] − share(c) in its column c, and anyone else has 0, so weights w meet the
+targets among those who answered exactly when those columns of Xᵀw vanish.
+
+The weights are w = base·exp(Xθ), held within their bounds. The θ that meets the margins minimises
+f(θ) = mean(∫w) − θ₀, whose gradient is the margins' misfit. Iterative proportional fitting is
+coordinate descent on the same f, which crawls when variables are related. When no weights meet the
+margins f has no minimum, and the steps settle on a direction that proves it.
 """
 
 import math
@@ -13,16 +16,9 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
+from scipy.sparse.linalg import LinearOperator, cg
 
-from doxa.analyses.survey.indicators import (
-    Misfit,
-    cell_values,
-    damped_solve,
-    indicators,
-    misfit,
-    totals,
-    weigh,
-)
+from doxa.analyses.survey.indicators import indicator_matrices
 from doxa.framework.tasks import Progress, unwatched
 
 _MOST_PASSES, _MOST_HALVINGS = 300, 60
@@ -33,7 +29,7 @@ State = Literal["met", "conflict", "unfinished"]
 
 @dataclass(frozen=True)
 class Problem:
-    """`codes` is (variables, people): a place in the variable's `shares`, or -1 for no answer.
+    """`codes`: (variables, people), an index into the variable's `shares`, or -1 for no answer.
 
     `base` has mean 1, and `low` and `high` bound the final weights, whose mean is 1 too.
     """
@@ -50,13 +46,17 @@ class Problem:
     def bounded(self) -> bool:
         return self.low > 0 or self.high < math.inf
 
+    @property
+    def sizes(self) -> list[int]:
+        return [len(shares) for shares in self.shares]
+
 
 @dataclass(frozen=True)
 class Solution:
-    """`counts`, `before`, `after` and `strain` have an entry for each category of each variable.
+    """`counts`, `before`, `after` and `direction` have an entry for each category.
 
     Unless the targets were `met` there are no weights, `after` is the nearest that was found, and
-    `strain`, which is otherwise empty, is high for categories whose targets ask too much.
+    `direction`, which is otherwise empty, is high for categories whose targets ask too much.
     """
 
     state: State
@@ -65,9 +65,27 @@ class Solution:
     counts: np.ndarray
     before: np.ndarray
     after: np.ndarray
-    strain: np.ndarray
+    direction: np.ndarray
 
 
+@dataclass(frozen=True)
+class _Misfit:
+    """`shares` are the weighted ones, and `miss` is the furthest that one is from its target.
+
+    `norm` is the length of f's `gradient` relative to `scale`, which is about the Hessian's
+    diagonal. `answered` is the weight of those who answered each variable.
+    """
+
+    shares: np.ndarray
+    miss: float
+    gradient: np.ndarray
+    scale: np.ndarray
+    norm: float
+    answered: np.ndarray
+
+
+# A step that is too long overflows, and is then halved.
+@np.errstate(over="ignore", invalid="ignore", divide="ignore")
 def calibrate(problem: Problem, progress: Progress = unwatched) -> Solution:
     search, iteration, last_norm = _Search(problem), 0, math.inf
     nearest, proof, step = search.fit, None, search.theta
@@ -78,14 +96,14 @@ def calibrate(problem: Problem, progress: Progress = unwatched) -> Solution:
         if proof is None and fit.norm > 0.7 * last_norm:
             proof = next(filter(search.proves_conflict, (step, search.theta)), None)
         # Targets among those who answered are met emptily by giving them no weight at all.
-        if fit.answerers < 1e-7:
+        if (fit.answered < 1e-7 * search.before.answered).any():
             proof, last_norm = step, 0
         # A conflict may be smaller than the tolerance, so a proof ends only a search that is stuck.
         stuck = fit.norm > 0.99 * last_norm
         if iteration == problem.max_iterations or (stuck and proof is not None):
             state: State = "unfinished" if proof is None else "conflict"
-            strain = (step if proof is None else proof)[:-1]
-            return search.solution(state, iteration, np.empty(0), nearest, strain)
+            direction = (step if proof is None else proof)[:-1]
+            return search.solution(state, iteration, np.empty(0), nearest, direction)
         progress(min(max(math.log(nearest.miss + 1e-300) / math.log(problem.tolerance), 0), 1))
         # Loose steps do while progress is quick; a proof of conflict needs an accurate one.
         enough = 0.1 * problem.tolerance / max(fit.miss, 1e-300)
@@ -100,50 +118,83 @@ def design_effect(weights: np.ndarray) -> float:
     return float(len(weights) * weights.dot(weights) / weights.sum() ** 2)
 
 
-class _Search:
-    """The current θ and what follows from it."""
+class _Matrix:
+    """Products with X, whose centring is applied to the short vector and never to the people."""
 
     def __init__(self, problem: Problem) -> None:
-        self.problem, self.x = problem, indicators(problem.codes, problem.shares)
-        self.weights, self.slopes = problem.base.copy(), problem.base.copy()
-        self.theta, self.caution, self.value = np.zeros(len(self.x.shares) + 1), 0.01, 1.0
-        self.first = self.sums = totals(self.x, problem.base)
-        self.before = self.fit = misfit(self.x, self.first, self.first)
+        self.cells, self.links = indicator_matrices(problem.codes, problem.sizes)
+        self._transposed = self.links.T, self.cells.T
+        self.targets = np.concatenate(problem.shares)
+        self.variable = np.arange(len(problem.sizes)).repeat(problem.sizes)
+
+    def times(self, theta: np.ndarray) -> np.ndarray:
+        """Xθ: (people,)."""
+        means = np.bincount(self.variable, self.targets * theta[:-1])
+        return self.cells @ (self.links @ (theta - np.append(means[self.variable], 0)))
+
+    def totals(self, weights: np.ndarray) -> np.ndarray:
+        """Each category's weight and, last, everyone's, divided by the number of people."""
+        links, cells = self._transposed
+        return links @ (cells @ weights) / len(weights)
+
+    def centred(self, totals: np.ndarray) -> np.ndarray:
+        """Xᵀw/n, from the totals of w."""
+        answered = np.bincount(self.variable, totals[:-1])
+        return totals - np.append(self.targets * answered[self.variable], 0)
+
+    def misfit(self, totals: np.ndarray) -> _Misfit:
+        answered = np.bincount(self.variable, totals[:-1])
+        shares = totals[:-1] / answered[self.variable]
+        wanted = np.append(self.targets * answered[self.variable], 1)
+        gradient, scale = totals - wanted, np.maximum(totals, wanted)
+        # fmin, since NaN must not pass for no miss.
+        miss = np.fmin(np.abs(shares - self.targets), 1).max()
+        norm = math.sqrt(gradient @ (gradient / scale))
+        return _Misfit(shares, miss, gradient, scale, norm, answered)
+
+
+class _Search:
+    """The current θ, f's `value` there, the `weights`, and their `derivatives` in Xθ."""
+
+    def __init__(self, problem: Problem) -> None:
+        self.problem, self.x = problem, _Matrix(problem)
+        self.theta, self.damping = np.zeros(len(self.x.targets) + 1), 0.01
+        self.value, self.weights, self.derivatives = 1.0, problem.base, problem.base
+        self.before = self.fit = self.x.misfit(self.x.totals(problem.base))
         if problem.bounded:
-            self.value, self.sums = self._weigh(self.theta)
-            self.fit = misfit(self.x, self.sums, self.first)
+            self.value = self._weigh(self.theta)
+            self.fit = self.x.misfit(self.x.totals(self.weights))
 
     def solution(
-        self, state: State, iterations: int, weights: np.ndarray, fit: Misfit, strain: np.ndarray
+        self, state: State, iterations: int, weights: np.ndarray, fit: _Misfit, step: np.ndarray
     ) -> Solution:
         people = len(self.weights)
-        counts = np.rint(people * totals(self.x, np.ones(people))[:-1])
-        return Solution(state, iterations, weights, counts, self.before.shares, fit.shares, strain)
+        counts = np.rint(people * self.x.totals(np.ones(people))[:-1])
+        return Solution(state, iterations, weights, counts, self.before.shares, fit.shares, step)
 
     def meets_targets(self) -> bool:
         problem = self.problem
         if self.fit.miss > problem.tolerance:
             return False
         # The mean is to be 1 however loose the tolerance, which under bounds moves the shares.
+        weights = self.weights / self.weights.mean()
         if not problem.bounded:
-            self.weights /= self.sums[-1]
+            self.weights = weights
             return True
-        weights = self.weights / self.sums[-1]
         for _ in range(1000):
             mean = weights.clip(problem.low, problem.high, out=weights).mean()
             if abs(mean - 1) < _ROUNDING:
                 break
             weights /= mean
-        sums = totals(self.x, weights)
-        fit = misfit(self.x, sums, self.first)
-        if met := bool(max(fit.miss, abs(sums[-1] - 1) - _ROUNDING) <= problem.tolerance):
+        fit = self.x.misfit(self.x.totals(weights))
+        if met := bool(max(fit.miss, abs(weights.mean() - 1) - _ROUNDING) <= problem.tolerance):
             self.weights, self.fit = weights, fit
         return met
 
     def proves_conflict(self, step: np.ndarray) -> bool:
-        """Whether f falls along `step` for all allowed weights, so that none can zero its slope."""
+        """Whether f falls along `step` for all allowed weights, so that none is its minimum."""
         low, high = self.problem.low, self.problem.high
-        rises = cell_values(self.x, step)[self.x.cells].sum(axis=1)
+        rises = self.x.times(np.append(step[:-1], 0))
         # The weights that favour the step most: `high` for the largest rises, and otherwise `low`.
         spare, room = len(rises) * (1 - low), min(high, len(rises)) - low
         lifted = min(int(spare / room), len(rises) - 1) if room else 0
@@ -153,23 +204,40 @@ class _Search:
 
     def advance(self, accuracy: float) -> np.ndarray:
         """Take a Levenberg-Marquardt step, halved until f falls enough, and return it."""
-        fit, damping = self.fit, self.caution * self.fit.norm
-        step = damped_solve(
-            self.x, self.slopes, fit.scale, damping, fit.shortfall, accuracy, _MOST_PASSES
-        )
-        fall, length = 1e-4 * fit.shortfall.dot(step), 1.0
+        step = self._newton_step(accuracy)
+        fall, length = -1e-4 * self.fit.gradient.dot(step), 1.0
         for _ in range(_MOST_HALVINGS):
             theta = self.theta + length * step
-            value, self.sums = self._weigh(theta)
-            excess = value - self.value + length * fall
-            if excess <= 0 or excess <= _ROUNDING * (1 + np.abs(self.theta).max()):
+            value = self._weigh(theta)
+            if value - self.value + length * fall <= _ROUNDING * (1 + np.abs(self.theta).max()):
                 break
             length /= 2
-        self.caution = max(self.caution / 4, 1e-3) if length == 1 else self.caution / length
-        self.theta, self.value, self.fit = theta, value, misfit(self.x, self.sums, self.first)
+        self.damping = max(self.damping / 4, 1e-3) if length == 1 else self.damping / length
+        self.theta, self.value = theta, value
+        self.fit = self.x.misfit(self.x.totals(self.weights))
         return step
 
-    def _weigh(self, theta: np.ndarray) -> tuple[float, np.ndarray]:
-        base, low, high = self.problem.base, self.problem.low, self.problem.high
-        integral, sums = weigh(self.x, theta, base, low, high, self.weights, self.slopes)
-        return integral - theta[-1], sums
+    def _newton_step(self, accuracy: float) -> np.ndarray:
+        """By conjugate gradients, in units of `scale`. The Hessian is Xᵀ·diag(derivatives)·X/n."""
+        x, root, ridge = self.x, np.sqrt(self.fit.scale), self.damping * self.fit.norm
+
+        def hessian_times(vector: np.ndarray) -> np.ndarray:
+            changes = x.times(vector / root)
+            changes *= self.derivatives
+            return x.centred(x.totals(changes)) / root + ridge * vector
+
+        hessian = LinearOperator((len(root), len(root)), hessian_times, dtype=float)
+        return cg(hessian, -self.fit.gradient / root, rtol=accuracy, maxiter=_MOST_PASSES)[0] / root
+
+    def _weigh(self, theta: np.ndarray) -> float:
+        """Set the weights and their derivatives for this θ, and return f(θ)."""
+        problem, exponent = self.problem, self.x.times(theta)
+        self.weights = self.derivatives = free = problem.base * np.exp(exponent)
+        if not problem.bounded:
+            return free.mean() - theta[-1]
+        self.weights = free.clip(problem.low, problem.high)
+        bound = np.flatnonzero(self.weights != free)
+        self.derivatives[bound] = 0
+        # Past its bound a weight is constant, so its integral goes on in a straight line.
+        beyond = exponent[bound] - np.log(self.weights[bound] / problem.base[bound])
+        return (self.weights.sum() + self.weights[bound] @ beyond) / len(free) - theta[-1]

@@ -89,9 +89,9 @@ def _squeezed(problem: Problem, margins: list[Margin], solution: Solution) -> st
     """For two variables: categories of one whose people all lie in too little of the other."""
     if len(margins) != 2 or problem.codes.min() < 0:
         return ""
-    strains, found = np.split(solution.strain, [len(margins[0].shares)]), []
+    directions, found = np.split(solution.direction, [len(margins[0].shares)]), []
     for a, b in ((0, 1), (1, 0)):
-        order = np.argsort(-strains[a])
+        order = np.argsort(-directions[a])
         # Taking a's categories in that order, `reached` is when each of b's first has a person.
         reached = np.full(len(margins[b].shares), len(order))
         np.minimum.at(reached, problem.codes[b], np.argsort(order)[problem.codes[a]])
