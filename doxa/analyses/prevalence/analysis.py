@@ -12,7 +12,8 @@ from doxa.analyses.prevalence.slope import slopes
 from doxa.analyses.prevalence.strength import Strength, strength
 from doxa.analyses.prevalence.study import Study
 from doxa.analyses.survey.sample import Sample
-from doxa.analyses.survey.weighting import Weighting, as_given, rake
+from doxa.analyses.survey.weighting import Weighting
+from doxa.analyses.survey.weighting import weigh as weigh_people
 from doxa.framework.tasks import Context, Round, Steps, task
 
 
@@ -52,8 +53,8 @@ def _weighted(study: Study, context: Context) -> tuple[Weighting, Design]:
     def weigh() -> tuple[Weighting, Design]:
         weights = study.people.weights
         if not isinstance(weights, Sample):
-            return as_given(weights), Design(weights)
-        weighting = rake(weights, lambda _: context.progress(0))
+            return weigh_people(weights, context.progress), Design(weights)
+        weighting = weigh_people(weights, lambda _: context.progress(0))
         return weighting, Design(weighting.weights, weights.problem)
 
     return context.reuse("weights", weigh)

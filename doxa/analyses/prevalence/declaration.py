@@ -44,8 +44,6 @@ ANALYSES = [
         references=[
             MARTI_2021,
             *RAKING_REFERENCES,
-            "Holm, S. (1979). A simple sequentially rejective multiple test procedure. "
-            "Scandinavian Journal of Statistics, 6(2), 65–70.",
         ],
         check="doxa.analyses.prevalence.study:read_study",
         analyse="doxa.analyses.prevalence.analysis:analyse",

@@ -37,7 +37,9 @@ def read_subgroups(
     for name in [names[k] for k in distinct(by, header_key)]:
         answers = without_unused(columns[name].take(rows, allow_fill=True))
         labels = labels_of(answers)
-        spellings = _in_order(labels, next((m.homes for m in margins if m.variable == name), {}))
+        spellings = _in_order(
+            labels, next((m.category_of for m in margins if m.variable == name), {})
+        )
         place = {k: i for i, k in enumerate(spellings)}
         codes = np.array([*(place[key(label)] for label in labels), -1], np.int32)[answers.codes]
         if skipped := int((codes < 0).sum()):

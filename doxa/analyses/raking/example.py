@@ -1,4 +1,4 @@
-"""Simulated volunteers, and the margins of the population that they came from."""
+"""Simulated volunteers with two outcomes, and the margins of the population that they came from."""
 
 import numpy as np
 
@@ -7,4 +7,9 @@ from doxa.framework.declarations import Example
 
 
 def example(rng: np.random.Generator, scale: float) -> Example:
-    return Example(recruit(rng, scale)[0], {})
+    tables, classes = recruit(rng, scale)
+    # The hidden classes tie the outcomes to the demographics.
+    trust = np.rint(rng.normal(45 + 6 * classes, 15).clip(0, 100))
+    vaccinated = np.where(rng.random(len(classes)) < 0.5 + 0.1 * classes, "Yes", "No")
+    tables["respondents"] = tables["respondents"].assign(trust=trust, vaccinated=vaccinated)
+    return Example(tables, {"outcomes": ["trust", "vaccinated"], "by": ["politics"]})

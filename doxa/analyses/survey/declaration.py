@@ -11,5 +11,7 @@ RAKING_REFERENCES = [
     "11(4), 427–444.",
     "Deville, J.-C., Särndal, C.-E., & Sautory, O. (1993). Generalized raking procedures in survey "
     "sampling. Journal of the American Statistical Association, 88, 1013–1020.",
+    "Holm, S. (1979). A simple sequentially rejective multiple test procedure. Scandinavian "
+    "Journal of Statistics, 6(2), 65–70.",
     "Kish, L. (1965). Survey sampling. Wiley.",
 ]

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import functools
-import math
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from doxa.report.plots import COLOURS, Plot, name_rows, panels, shortened
+from doxa.report.plots import COLOURS, Plot, name_rows, panel_grid, shortened
 from doxa.result import Result
 
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from matplotlib.axis import Axis
     from matplotlib.figure import Figure
 
-_MOST_CATEGORIES, _ROWS_PER_PANEL = 90, 30
+_MOST_CATEGORIES, _ROWS_PER_PANEL, _MOST_PANELS = 90, 30, 8
 
 
 def weight_figures(result: Result) -> Iterator[Plot]:
@@ -30,8 +30,11 @@ def weight_figures(result: Result) -> Iterator[Plot]:
         if len(shown) < len(margins):
             caption += f" Of {len(margins):,} categories, these {len(shown)} differ most."
         columns = 1 if len(shown) <= _ROWS_PER_PANEL else 2
-        size = (6.5, rows_height(math.ceil(len(shown) / columns)))
-        yield Plot("margins", caption, functools.partial(_margins, shown, columns), size)
+        parts = [shown.iloc[rows] for rows in np.array_split(np.arange(len(shown)), columns)]
+        draw = functools.partial(_margins, 60 // columns)
+        height = rows_height(len(parts[0])) - 0.4
+        plot = panel_grid("margins", caption, parts, draw, ("Share of people", ""), height=height)
+        yield full_width(plot)
     if result.summary["weight_min"] < result.summary["weight_max"]:
         caption = (
             "The weights. The line is their mean of 1, and the design effect is "
@@ -41,8 +44,44 @@ def weight_figures(result: Result) -> Iterator[Plot]:
         yield Plot("weights", caption, functools.partial(_weights, weights), (6.5, 2.8))
 
 
+def estimate_plot(name: str, what: str, table: pd.DataFrame) -> Plot:
+    """A panel for each `title`, with a row for each category. The first row is everyone."""
+    panels = list(table.dropna(subset="estimate").groupby("title", sort=False))
+    cells = [
+        rows.loc[rows["n"].nlargest(_ROWS_PER_PANEL).index.sort_values()]
+        for _, rows in panels[:_MOST_PANELS]
+    ]
+    caption = f"{what}, with 95% intervals."
+    if len(cells) < len(panels):
+        caption += f" These are the first {len(cells)} of {len(panels):,}."
+    if any(len(rows) > _ROWS_PER_PANEL for _, rows in panels):
+        caption += f" The {_ROWS_PER_PANEL - 1} largest categories are shown."
+    height = 0.6 + 0.17 * max(len(rows) for rows in cells)
+    return full_width(panel_grid(name, caption, cells, _estimates, columns=2, height=height))
+
+
+def _estimates(axes: Axes, table: pd.DataFrame) -> None:
+    pairs = zip(table["variable"], table["category"], strict=True)
+    names = ["Everyone" if v == c == "all" else f"{shortened(v, 12)}: {c}" for v, c in pairs]
+    rows = name_rows(axes, names, 28)
+    if len(table) > 1:
+        axes.axvline(table["estimate"].iloc[0], color="0.4", linestyle="--", linewidth=0.8)
+    axes.hlines(rows, table["low"], table["high"], color=COLOURS[0])
+    axes.plot(table["estimate"], rows, "o", color=COLOURS[0], ms=4)
+    separate(axes, table["variable"])
+    axes.locator_params(axis="x", nbins=4)
+    axes.set_title(shortened(table["title"].iloc[0], 30))
+    if table["is_share"].iloc[0]:
+        as_percent(axes.xaxis)
+
+
 def rows_height(rows: int, each: float = 0.16) -> float:
     return 1.1 + each * max(rows, 5)
+
+
+def full_width(plot: Plot) -> Plot:
+    """A lone panel is narrow, which leaves too little room beside its rows' names."""
+    return replace(plot, size=(6.5, plot.size[1]))
 
 
 def as_percent(*axes: Axis) -> None:
@@ -69,21 +108,21 @@ def legend_above(figure: Figure, axes: Axes) -> None:
     figure.legend(handles, labels, loc="outside upper center", ncols=min(len(labels), 4))
 
 
-def _margins(margins: pd.DataFrame, columns: int, figure: Figure) -> None:
-    grid = panels(figure, columns, sharex=True)
-    for axes, places in zip(grid, np.array_split(np.arange(len(margins)), columns), strict=True):
-        part = margins.iloc[places]
-        pairs = zip(part["variable"], part["category"], strict=True)
-        rows = name_rows(axes, [f"{shortened(v, 12)}: {c}" for v, c in pairs], 60 // columns)
-        axes.hlines(rows, part["before"], part["target"], color="0.6", linewidth=1)
-        axes.plot(part["before"], rows, "o", mfc="white", color="black", ms=4, label="Sample")
-        axes.plot(part["target"], rows, "D", color=COLOURS[0], ms=3, label="Target")
-        breaks = np.flatnonzero(part["variable"].ne(part["variable"].shift()))[1:] - 0.5
-        axes.hlines(breaks, 0, 1, "0.85", linewidth=0.6, transform=axes.get_yaxis_transform())
-        axes.set_xlabel("Share of people")
-        as_percent(axes.xaxis)
-    grid[0].set_xlim(left=0)
-    legend_above(figure, grid[0])
+def _margins(width: int, axes: Axes, margins: pd.DataFrame) -> None:
+    pairs = zip(margins["variable"], margins["category"], strict=True)
+    rows = name_rows(axes, [f"{shortened(v, 12)}: {c}" for v, c in pairs], width)
+    axes.hlines(rows, margins["before"], margins["target"], color="0.6", linewidth=1)
+    axes.plot(margins["before"], rows, "o", mfc="white", color="black", ms=4, label="Sample")
+    axes.plot(margins["target"], rows, "D", color=COLOURS[0], ms=3, label="Target")
+    separate(axes, margins["variable"])
+    axes.set_xlim(left=0)
+    as_percent(axes.xaxis)
+
+
+def separate(axes: Axes, variables: pd.Series) -> None:
+    """A rule wherever the rows' variable changes."""
+    breaks = np.flatnonzero(variables.ne(variables.shift()))[1:] - 0.5
+    axes.hlines(breaks, 0, 1, "0.7", linewidth=0.6, transform=axes.get_yaxis_transform())
 
 
 def _weights(weights: np.ndarray, figure: Figure) -> None:

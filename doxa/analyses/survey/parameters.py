@@ -30,7 +30,7 @@ def _around_one(bounds: list[float | None]) -> None:
         )
 
 
-class RakingParams(Params):
+class _WeightingParams(Params):
     variables = fields.List(
         fields.String(),
         load_default=None,
@@ -82,7 +82,28 @@ class RakingParams(Params):
     )
 
 
-class PrevalenceParams(RakingParams):
+class RakingParams(_WeightingParams):
+    outcomes = fields.List(
+        fields.String(),
+        load_default=None,
+        validate=validate.Length(max=2000),
+        metadata={
+            "description": "Columns of `respondents` to estimate: the weighted mean of numbers, "
+            "and otherwise the share of each answer."
+        },
+    )
+    by = fields.List(
+        fields.String(),
+        load_default=None,
+        validate=validate.Length(max=50),
+        metadata={
+            "description": "Columns of `respondents`. Each outcome is estimated in their "
+            "categories, which are compared."
+        },
+    )
+
+
+class PrevalenceParams(_WeightingParams):
     threshold = fields.Float(
         load_default=50.0,
         validate=validate.Range(0, 100, max_inclusive=False),

@@ -7,11 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from doxa.analyses.frames import columns_of, labels_of
 from doxa.analyses.survey.calibration import Problem
 from doxa.analyses.survey.names import key
 from doxa.analyses.survey.parameters import limits
-from doxa.analyses.survey.targets import Margin, read_margins
+from doxa.analyses.survey.targets import LARGEST, Margin, read_margins
 from doxa.errors import InputError, listing, suggestion
 from doxa.prose import counted
 from doxa.tables.checks import refuse_rows
@@ -41,14 +40,13 @@ def read_sample(
     margins = read_margins(tables, params, warnings)
     screened = len(respondents) < len(tables["respondents"])
     codes = np.empty((len(margins), len(respondents)), np.int16)
-    columns = columns_of(respondents)
     for margin, row in zip(margins, codes, strict=True):
-        answers = columns[margin.variable]
+        answers = respondents[margin.variable].array
         answers = without_unused(answers) if screened else answers
-        places = _places(respondents, margin, answers, warnings)
-        _refuse_empty(margin, places, " who passed the checks" if screened else "")
-        np.array([*places, -1], np.int16).take(answers.codes, out=row, mode="wrap")
-    based = "base_weight" in columns
+        indices = _indices(respondents, margin, answers, warnings)
+        _refuse_empty(margin, indices, " who passed the checks" if screened else "")
+        np.array([*indices, -1], np.int16).take(answers.codes, out=row, mode="wrap")
+    based = "base_weight" in respondents
     base, kept = base_weights(respondents) if based else np.ones(len(respondents)), None
     if codes.min() < 0:
         complete = codes.min(axis=0) >= 0
@@ -70,6 +68,28 @@ def read_sample(
     return Sample(margins, problem, kept, based, params["min_count"])
 
 
+def unraked_weights(
+    people: pd.DataFrame, params: Mapping[str, Any], warnings: list[str]
+) -> np.ndarray:
+    """With no targets: the base weights if there are any, with a mean of 1."""
+    refuse_raking_parameters(params)
+    if "base_weight" in people:
+        weights = base_weights(people)
+        return weights / weights.mean()
+    warnings.append(
+        "No targets or weights were given, so the results describe this sample and are not "
+        "corrected towards any population."
+    )
+    return np.ones(len(people))
+
+
+def refuse_raking_parameters(params: Mapping[str, Any]) -> None:
+    for name in ("bounds", "merge", "variables"):
+        if params[name]:
+            message = f"The parameter {name!r} is for raking. Give 'targets' or 'population' too."
+            raise InputError(message, parameter=name)
+
+
 def without_unused(answers: pd.Categorical) -> pd.Categorical:
     """pandas sorts every cell to find unused categories, so it is asked only if there are some."""
     uses = np.bincount(answers.codes + np.intp(1), minlength=len(answers.categories) + 1)
@@ -80,31 +100,39 @@ def base_weights(respondents: pd.DataFrame) -> np.ndarray:
     base = respondents["base_weight"].to_numpy()
     why = "is not a positive weight. Correct it, or remove the row."
     refuse_rows("respondents", respondents, "base_weight", base <= 0, why)
-    return base / base.max()
+    return relative_weights("respondents", respondents, "base_weight")
 
 
-def _places(
+def relative_weights(table: str, frame: pd.DataFrame, column: str) -> np.ndarray:
+    """A column of positive weights, on a scale where they can be summed."""
+    weights = frame[column].to_numpy()
+    why = "is too large to add up with the smallest weights, which would be lost. Correct it."
+    refuse_rows(table, frame, column, weights / LARGEST > weights.min(), why)
+    return weights / weights.max()
+
+
+def _indices(
     frame: pd.DataFrame, margin: Margin, answers: pd.Categorical, warnings: list[str]
 ) -> list[Any]:
-    """Each of the answers' categories as a place in the margin, or -1 for no answer."""
+    """Each of the answers' categories as an index in the margin, or -1 for no answer."""
     # Most answers are spelt as their targets are, and need no key.
-    labels = labels_of(answers)
-    places = list(map(margin.places.get, labels))
-    for number in [number for number, place in enumerate(places) if place is None]:
+    labels = answers.categories.tolist()
+    indices = list(map(margin.indices.get, labels))
+    for number in [number for number, index in enumerate(indices) if index is None]:
         label = labels[number]
-        home = margin.homes.get(key(label), label)
-        places[number] = margin.places.get(home, -1 if label in NO_ANSWER else None)
-        if places[number] is None:
+        category = margin.category_of.get(key(label), label)
+        indices[number] = margin.indices.get(category, -1 if label in NO_ANSWER else None)
+        if indices[number] is None:
             _refuse_untargeted(frame, margin, label, answers.codes == number)
-        if places[number] == -1:
+        if indices[number] == -1:
             warnings.append(
                 f"{label!r} in {margin.variable!r} was read as no answer, since it has no target."
             )
-    return places
+    return indices
 
 
 def _refuse_untargeted(frame: pd.DataFrame, margin: Margin, label: str, rows: np.ndarray) -> None:
-    if margin.homes.get(key(label)) in margin.places:
+    if margin.category_of.get(key(label)) in margin.indices:
         why = (
             "has a target of zero, which no weight can meet. Remove these people, or combine the "
             "category with another in the parameter 'merge'."
@@ -120,7 +148,7 @@ def _refuse_untargeted(frame: pd.DataFrame, margin: Margin, label: str, rows: np
 def _refuse_empty(margin: Margin, used: list[Any], which: str) -> None:
     present = set(used)
     if not present.issuperset(range(len(margin.categories))):
-        empty = [label for place, label in enumerate(margin.categories) if place not in present]
+        empty = [label for index, label in enumerate(margin.categories) if index not in present]
         blank = not NO_ANSWER.isdisjoint(empty)
         raise InputError(
             f"The variable {margin.variable!r} has a target for {listing(empty)} but no "

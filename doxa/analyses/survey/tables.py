@@ -25,7 +25,7 @@ def _population_columns(reading: Reading) -> Iterator[Column]:
 
 
 def _respondent_columns(reading: Reading) -> Iterator[Column]:
-    """The raking variables, and the columns that prevalence is wanted by."""
+    """The raking variables, the columns that results are wanted by, and the outcomes."""
     names: list[str] = []
     categories: dict[str, tuple[str, ...]] = {}
     chosen = reading.params["variables"]
@@ -38,8 +38,18 @@ def _respondent_columns(reading: Reading) -> Iterator[Column]:
         names = population_variables(reading.tables["population"], reading.header, chosen)
         for name, own in reading.tables["population"].select_dtypes("category").items():
             categories[header_key(name)] = tuple(own.cat.categories)
-    for column in _categorical([*names, *(reading.params.get("by") or ())]):
+    names += reading.params.get("by") or ()
+    for column in _categorical(names):
         yield replace(column, categories=categories.get(header_key(column.name), ()))
+    taken = distinct([*names, "stratum", "cluster"], header_key)
+    for k, name in distinct(reading.params.get("outcomes") or (), header_key).items():
+        if k in ("participant", "baseweight"):
+            raise InputError(
+                f"{name!r} cannot be an outcome, since that column has its own meaning. Rename it.",
+                parameter="outcomes",
+            )
+        if k not in taken:
+            yield Column(name, "outcome", "An outcome.", blank=True, role="answer")
 
 
 def _categorical(names: Iterable[str]) -> Iterator[Column]:
@@ -79,6 +89,20 @@ RESPONDENTS = Table(
     [
         _EACH_PARTICIPANT,
         Column("base_weight", "number", "A design weight to start from.", required=False),
+        Column(
+            "stratum",
+            "text",
+            "The stratum that they were sampled from, for standard errors.",
+            required=False,
+            blank=True,
+        ),
+        Column(
+            "cluster",
+            "text",
+            "The school, household or other unit that they were sampled with.",
+            required=False,
+            blank=True,
+        ),
     ],
     more=_respondent_columns,
 )

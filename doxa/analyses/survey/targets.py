@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from doxa.analyses.frames import columns_of, labels_of
 from doxa.analyses.survey.names import chosen_variables, distinct, key, population_variables
 from doxa.errors import InputError, LimitError, listing, suggestion
 from doxa.tables.checks import refuse_rows
 from doxa.tables.columns import NO_ANSWER, header_key
 
 MOST_VARIABLES, MOST_CATEGORIES = 100, 30_000
+# Squares of numbers up to this can be summed without overflow.
+LARGEST = 1e100
 _SLACK = 0.02 + 1e-12
 
 # A variable's amounts, by the category's key: its first spelling, and its share or count.
@@ -25,15 +26,15 @@ Amounts = dict[str, tuple[str, float]]
 class Margin:
     """A variable's targets, all positive.
 
-    `homes` gives the category that each spelling's key belongs to, and `places` that category's
-    place, or None for a target of zero. `merged` lists the members of those that the user combined.
+    `category_of` is by each spelling's key, and `indices` has each category's index, or None for a
+    target of zero. `merged` lists the members of those that the user combined.
     """
 
     variable: str
     categories: list[str]
     shares: np.ndarray
-    homes: dict[str, str]
-    places: dict[str, int | None]
+    category_of: dict[str, str]
+    indices: dict[str, int | None]
     merged: dict[str, list[str]]
 
 
@@ -65,13 +66,12 @@ def read_margins(
 def _from_targets(
     frame: pd.DataFrame, chosen: list[str] | None, warnings: list[str]
 ) -> dict[str, Amounts]:
-    columns = columns_of(frame)
-    variable, category = columns["variable"], columns["category"]
-    proportions = columns["proportion"]
+    variable, category = frame["variable"].array, frame["category"].array
+    proportions = frame["proportion"].to_numpy()
     why = "is not a category. If it was 'None' or 'NA', read the file with keep_default_na=False."
     refuse_rows("targets", frame, "category", category.codes < 0, why)
-    refuse_rows("targets", frame, "proportion", proportions < 0, "is negative. Give 0 or more.")
-    typed, labels = labels_of(variable), labels_of(category)
+    _check_amounts("targets", frame, "proportion")
+    typed, labels = variable.categories.tolist(), category.categories.tolist()
     names = chosen_variables(typed, chosen)
     variables: dict[str, Amounts] = {name: {} for name in names.values()}
     keys = list(map(key, labels))
@@ -90,6 +90,16 @@ def _from_targets(
         )
     _check_totals(variables, warnings)
     return variables
+
+
+def _check_amounts(table: str, frame: pd.DataFrame, column: str) -> None:
+    refuse_rows(table, frame, column, frame[column] < 0, "is negative. Give 0 or more.")
+    refuse_too_large(table, frame, column)
+
+
+def refuse_too_large(table: str, frame: pd.DataFrame, column: str) -> None:
+    why = "is too large to add up with the rest. Correct it, or divide the column by a constant."
+    refuse_rows(table, frame, column, np.abs(frame[column].to_numpy()) > LARGEST, why)
 
 
 def _check_totals(variables: dict[str, Amounts], warnings: list[str]) -> None:
@@ -133,7 +143,7 @@ def _from_population(
 ) -> dict[str, Amounts]:
     weights = frame["weight"].to_numpy() if "weight" in frame else None
     if weights is not None:
-        refuse_rows("population", frame, "weight", weights < 0, "is negative. Give 0 or more.")
+        _check_amounts("population", frame, "weight")
     variables: dict[str, Amounts] = {}
     for name in names:
         labels, codes = frame[name].array.categories.tolist(), frame[name].array.codes
@@ -211,12 +221,12 @@ def _bad_merge(fault: str) -> InputError:
 
 
 def _margin(variable: str, amounts: Amounts, merged: dict[str, list[str]]) -> Margin:
-    homes = {key(old): new for new, members in merged.items() for old in members}
+    category_of = {key(old): new for new, members in merged.items() for old in members}
     sums: dict[str, float] = {}
     for k, (label, amount) in amounts.items():
-        home = homes.setdefault(k, label)
-        sums[home] = sums.get(home, 0) + amount
+        category = category_of.setdefault(k, label)
+        sums[category] = sums.get(category, 0) + amount
     categories = list(filter(sums.__getitem__, sums))
-    places = dict.fromkeys(sums) | dict(zip(categories, itertools.count()))
+    indices = dict.fromkeys(sums) | dict(zip(categories, itertools.count()))
     shares = np.fromiter(filter(None, sums.values()), float) / sum(sums.values())
-    return Margin(variable, categories, shares, homes, places, merged)
+    return Margin(variable, categories, shares, category_of, indices, merged)

@@ -6,12 +6,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from doxa.analyses.frames import frame_of
-from doxa.analyses.survey import cautions, wording
+from doxa.analyses.survey import text
 from doxa.analyses.survey.calibration import calibrate, design_effect
 from doxa.analyses.survey.conflicts import explain
+from doxa.analyses.survey.design import Design
 from doxa.analyses.survey.sample import Sample
+from doxa.analyses.survey.sampling import Sampling
 from doxa.analyses.survey.targets import Margin
+from doxa.analyses.survey.warnings import about_small_categories, about_spread
 from doxa.framework.tasks import Progress
 
 
@@ -26,7 +28,17 @@ class Weighting:
     tables: dict[str, pd.DataFrame]
 
 
-def rake(sample: Sample, progress: Progress) -> Weighting:
+def weigh(source: Sample | np.ndarray, progress: Progress) -> Weighting:
+    """`source` is the sample to rake, or else ready-made weights whose mean is 1."""
+    return _rake(source, progress) if isinstance(source, Sample) else _as_given(source)
+
+
+def design_of(source: Sample | np.ndarray, weighting: Weighting, sampling: Sampling) -> Design:
+    raking = source.problem if isinstance(source, Sample) else None
+    return Design(weighting.weights, sampling, raking)
+
+
+def _rake(sample: Sample, progress: Progress) -> Weighting:
     """Raises an `InputError` that names the conflict if the targets cannot be met."""
     problem, margins = sample.problem, sample.margins
     solution = calibrate(problem, progress)
@@ -40,7 +52,7 @@ def rake(sample: Sample, progress: Progress) -> Weighting:
         "iterations": solution.iterations,
         "largest_miss": np.abs(solution.after - targets).max(),
     }
-    warnings = list(cautions.about_spread(solution.weights, summary))
+    warnings = list(about_spread(solution.weights, summary))
     if problem.bounded:
         summary["at_lower_bound"] = np.sum(solution.weights <= problem.low * (1 + 1e-7))
         summary["at_upper_bound"] = np.sum(solution.weights >= problem.high * (1 - 1e-7))
@@ -53,7 +65,7 @@ def rake(sample: Sample, progress: Progress) -> Weighting:
             for margin, own in zip(margins, counts, strict=True)
             if (groups := _merge_neighbours(margin, own.tolist(), sample.min_count))
         }
-        warnings.append(cautions.about_small_categories(sample, counts))
+        warnings.append(about_small_categories(sample, counts))
     table = {
         "variable": [margin.variable for margin in margins for _ in margin.categories],
         "category": [label for margin in margins for label in margin.categories],
@@ -62,14 +74,14 @@ def rake(sample: Sample, progress: Progress) -> Weighting:
         "before": solution.before,
         "after": solution.after,
     }
-    methods = wording.about_raking(sample, summary)
-    return Weighting(solution.weights, summary, warnings, methods, {"margins": frame_of(table)})
+    methods = text.about_raking(sample, summary)
+    return Weighting(solution.weights, summary, warnings, methods, {"margins": pd.DataFrame(table)})
 
 
-def as_given(weights: np.ndarray) -> Weighting:
+def _as_given(weights: np.ndarray) -> Weighting:
     summary = _spread(weights)
-    warnings = list(cautions.about_spread(weights, summary))
-    return Weighting(weights, summary, warnings, wording.about_given(summary), {})
+    warnings = list(about_spread(weights, summary))
+    return Weighting(weights, summary, warnings, text.about_given(summary), {})
 
 
 def _spread(weights: np.ndarray) -> dict[str, Any]:

@@ -1,13 +1,17 @@
-"""Warnings about the weights."""
+"""Warnings about the weights and the intervals."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from doxa.analyses.survey.sample import Sample
 from doxa.errors import listing
 from doxa.prose import counted
+
+FEW = 30
+_FEW_CLUSTERS = 10
 
 
 def about_spread(weights: np.ndarray, summary: Mapping[str, Any]) -> Iterator[str]:
@@ -23,6 +27,25 @@ def about_spread(weights: np.ndarray, summary: Mapping[str, Any]) -> Iterator[st
             "which in effect leaves them out. Their kind has next to no room in the population "
             "that the weights describe."
         )
+
+
+def about_small_groups(
+    name: str, table: pd.DataFrame | None, summary: Mapping[str, Any]
+) -> Iterator[str]:
+    if "clusters" in summary and summary["df"] < _FEW_CLUSTERS:
+        yield (
+            f"The sample's {summary['clusters']} clusters leave {counted(summary['df'], 'degree')} "
+            "of freedom, so every interval is rough."
+        )
+    if table is None:
+        return
+    if few := int((table["n"] < FEW).sum()):
+        yield (
+            f"In {name!r}, fewer than {FEW} people are behind {counted(few, 'row')}, whose "
+            "intervals are rough. With one person there is no interval, and with none no estimate."
+        )
+    if "clusters" in summary and (lone := int(((table["n"] > 1) & table["se"].isna()).sum())):
+        yield f"In {name!r}, there is no interval for {counted(lone, 'row')} from a single cluster."
 
 
 def about_small_categories(sample: Sample, counts: Sequence[np.ndarray]) -> str:

@@ -1,10 +1,11 @@
-"""What the methods paragraph of either kind says about the weights."""
+"""What the finding and the methods paragraph of either kind say alike."""
 
 import math
 from collections.abc import Mapping
 from typing import Any
 
 from doxa.analyses.survey.sample import Sample
+from doxa.analyses.survey.sampling import Sampling
 from doxa.prose import counted, in_prose, scientific
 
 
@@ -40,6 +41,47 @@ def about_given(summary: Mapping[str, Any]) -> str:
     if summary["weight_min"] == summary["weight_max"]:
         return "Everyone had the same weight."
     return f"People were weighted with the weights supplied. {_about_spread(summary)}"
+
+
+def setting(summary: Mapping[str, Any]) -> str:
+    unweighted = summary["weight_min"] == summary["weight_max"] and "variables" not in summary
+    return "In this unweighted sample" if unweighted else "After weighting"
+
+
+def about_errors(sampling: Sampling, raked: bool) -> str:
+    allowed = ["the weights", "the raking"] if raked else ["the weights"]
+    if design := sampling.in_words():
+        allowed.append(f"the sample's {design}")
+    return f"Standard errors were found by linearisation, allowing for {in_prose(allowed)}."
+
+
+def share_text(share: float) -> str:
+    """Nearly all is not rounded to all, nor a few to none."""
+    if 0.999 < share < 1 - 1e-12:
+        return "over 99.9%"
+    return "under 0.1%" if 1e-12 < share < 0.001 else f"{share:.1%}"
+
+
+def share_with_interval(share: float, low: float, high: float) -> str:
+    interval = "" if math.isnan(low) else f" (95% CI {share_text(low)} to {share_text(high)})"
+    return share_text(share) + interval
+
+
+def with_interval(value: float, low: float, high: float, unit: str = "") -> str:
+    """To the decimals that show two digits of the interval's width."""
+    if not high > low:
+        return f"{value:,.6g}{unit}"
+    decimals = max(1 - math.floor(math.log10(high - low)), 0)
+    texts = (f"{number:z,.{decimals}f}".replace("-", "−") for number in (value, low, high))
+    return "{1}{0} (95% CI {2} to {3})".format(unit, *texts)
+
+
+def higher_or_lower(row: Any, unit: str = "", scale: float = 1) -> str:
+    """A row of `contrasts`, as the size and direction of its difference."""
+    factor = math.copysign(scale, row.difference)
+    low, high = sorted([factor * row.low, factor * row.high])
+    size = with_interval(factor * row.difference, low, high, unit)
+    return f"{size} {'higher' if row.difference > 0 else 'lower'}"
 
 
 def _about_spread(summary: Mapping[str, Any]) -> str:

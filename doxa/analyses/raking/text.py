@@ -1,0 +1,99 @@
+"""The finding of a `raking` result, and what its methods paragraph says about outcomes."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import pandas as pd
+
+from doxa.analyses.raking.study import Study
+from doxa.analyses.survey.text import (
+    about_errors,
+    higher_or_lower,
+    setting,
+    share_with_interval,
+    with_interval,
+)
+from doxa.prose import counted, in_prose
+
+_MOST_NAMED = 3
+
+
+def finding(summary: Mapping[str, Any], tables: Mapping[str, pd.DataFrame]) -> str:
+    sentences = []
+    if "estimates" in tables:
+        sentences.append(f"{setting(summary)}, {_about_estimates(tables['estimates'])}.")
+    if "contrasts" in tables:
+        sentences.append(_about_contrasts(tables["contrasts"]))
+    if "variables" in summary:
+        sentences.append(_about_weights(summary))
+    return " ".join(sentences)
+
+
+def about_outcomes(
+    study: Study, summary: Mapping[str, Any], tables: Mapping[str, pd.DataFrame]
+) -> Iterator[str]:
+    if not study.outcomes:
+        return
+    yield (
+        f"We estimated weighted means or shares of {counted(len(study.outcomes), 'outcome')}, with "
+        "95% t intervals for means, and Wilson intervals at the effective sample size for shares."
+    )
+    yield about_errors(study.sampling, "variables" in summary)
+    if "contrasts" in tables:
+        yield (
+            f"Categories of {in_prose([by.variable for by in study.subgroups if by.pairs])} were "
+            "compared by t tests, with Holm's (1979) adjustment within each variable and outcome. "
+            "By doxa's own rule, a difference was called clear only if it survived that adjustment "
+            "over all the comparisons and, between shares, also with the pooled variance."
+        )
+
+
+def _about_estimates(estimates: pd.DataFrame) -> str:
+    """The first outcomes, each by its mean or its commonest answer."""
+    overall = estimates.drop_duplicates(["outcome", "level"])
+    rows = overall.loc[overall.groupby("outcome", sort=False)["estimate"].idxmax()]
+    parts = [
+        f"the mean of {row.outcome!r} is {with_interval(row.estimate, row.low, row.high)}"
+        if pd.isna(row.level)
+        else f"{row.outcome!r} is {row.level!r:.100} for "
+        + share_with_interval(row.estimate, row.low, row.high)
+        for row in rows[:_MOST_NAMED].itertuples()
+    ]
+    more = len(rows) - len(parts)
+    return in_prose(parts) + (f"; the table 'estimates' has {more:,} more" if more else "")
+
+
+def _about_contrasts(contrasts: pd.DataFrame) -> str:
+    tested, clear = contrasts.dropna(subset="p"), contrasts[contrasts["clear"]]
+    variables = in_prose([repr(name) for name in contrasts["variable"].unique()])
+    if tested.empty:
+        return f"These data cannot compare the categories of {variables}."
+    if clear.empty:
+        return f"No difference by {variables} is clear, which does not show that there is none."
+    row = next(clear.nsmallest(1, "p").itertuples())
+    what = f"{row.outcome!r} is {higher_or_lower(row)}"
+    if row.measure == "share":
+        size = higher_or_lower(row, " percentage points", 100)
+        what = f"the share whose {row.outcome!r} is {row.level!r:.100} is {size}"
+    where = f"{what} where {row.variable!r} is {row.category!r} than where it is {row.against!r}."
+    if len(tested) == 1:
+        return where[0].upper() + where[1:]
+    return (
+        f"Of {len(tested):,} differences by {variables}, {len(clear):,} "
+        f"{'is clear:' if len(clear) == 1 else 'are clear. Most clearly,'} {where}"
+    )
+
+
+def _about_weights(summary: Mapping[str, Any]) -> str:
+    effect, people = summary["design_effect"], counted(round(summary["effective_n"]), "person")
+    precision = (
+        f"The design effect is {effect:.2f}, so they are as informative as {people} with equal "
+        "weights."
+    )
+    if "clusters" in summary:
+        precision = f"The intervals allow for their {summary['clusters']:,} clusters."
+    return (
+        f"Weights from {summary['weight_min']:.3g} to {summary['weight_max']:.3g} make the "
+        f"{counted(summary['n'], 'respondent')} match the population on "
+        f"{in_prose(summary['variables'])}. {precision}"
+    )

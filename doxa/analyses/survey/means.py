@@ -1,0 +1,152 @@
+"""Weighted means and shares, in categories of people, and the differences between categories."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from doxa.analyses.survey.design import Design, Errors, Matrix, of_columns, of_rows
+from doxa.analyses.survey.subgroups import Subgroups
+from doxa.framework.tasks import Progress, unwatched
+from doxa.numerics.contrasts import holm, t_interval
+
+ALPHA = 0.05
+
+
+@dataclass(frozen=True)
+class Estimates:
+    """k estimates from one set of people. Each array is (k,), and `size` is Kish's effective n."""
+
+    value: np.ndarray
+    errors: Errors
+    n: np.ndarray
+    df: np.ndarray
+    size: np.ndarray
+
+    @property
+    def se(self) -> np.ndarray:
+        return np.where(self.df > 0, np.sqrt(self.errors.variance), np.nan)
+
+    def __sub__(self, other: "Estimates") -> "Estimates":
+        """The two sets have no person in common."""
+        return Estimates(
+            self.value - other.value,
+            self.errors - other.errors,
+            self.n + other.n,
+            np.minimum(self.df, other.df),
+            1 / (1 / self.size + 1 / other.size),
+        )
+
+
+def ratio(top: np.ndarray | float, bottom: np.ndarray) -> np.ndarray:
+    """NaN where `bottom` is not positive."""
+    return top / np.where(bottom > 0, bottom, np.nan)
+
+
+def weighted_means(
+    design: Design, values: Matrix, present: Matrix, rows: np.ndarray | None = None
+) -> Estimates:
+    """Each column's mean among the people `rows`.
+
+    `values`: (people, k) is 0 wherever `present`, of 0s and 1s, is. That may have one column.
+    """
+    values, present, w = (of_rows(matrix, rows) for matrix in (values, present, design.weights))
+    ones = np.ones(values.shape[1])
+    n, total, square = np.array([np.ones(len(w)), w, w * w]) @ present * ones
+    mean = ratio(w @ values, total)
+    deviations = present * -np.nan_to_num(mean)
+    deviations += values
+    errors = design.errors(deviations, rows) / np.where(total > 0, total, np.nan)
+    df = design.degrees_of_freedom(n, present, rows) * ones
+    return Estimates(mean, errors, n.astype(int), df, ratio(total**2, square))
+
+
+def wilson_interval(design: Design, shares: Estimates) -> tuple[np.ndarray, np.ndarray]:
+    """The 95% interval at the effective sample size, with a t quantile."""
+    p, people = shares.value.clip(0, 1), len(design.weights)
+    # Residuals understate the errors by the degrees of freedom that the margins took.
+    variance = shares.se**2 * max(people - 1, 1) / max(people - 1 - design.constraints, 1)
+    # Where all agree the variance says nothing, and Kish's effective size stands in.
+    inverse_size = np.where(p * (1 - p) < 1e-12, 1 / shares.size, ratio(variance, p * (1 - p)))
+    k = special.stdtrit(shares.df, 0.975) ** 2 * inverse_size
+    centre, half = (p + k / 2) / (1 + k), np.sqrt(k * p * (1 - p) + k**2 / 4) / (1 + k)
+    return np.clip(centre - half, 0, p), np.clip(centre + half, p, 1)
+
+
+def estimate_columns(
+    design: Design, found: Estimates, is_share: np.ndarray | bool
+) -> dict[str, np.ndarray]:
+    se = found.se
+    low, high = np.where(
+        is_share, wilson_interval(design, found), t_interval(found.value, se, found.df)
+    )
+    value = np.where(is_share, found.value.clip(0, 1), found.value)
+    return {"n": found.n, "estimate": value, "se": se, "low": low, "high": high, "df": found.df}
+
+
+def difference_columns(found: Estimates, magnitude: np.ndarray | float) -> dict[str, np.ndarray]:
+    """A difference between constants of this `magnitude` has an error from rounding alone."""
+    se = found.se
+    return {
+        "difference": found.value,
+        "se": np.where(se < 1e-12 * magnitude, 0, se),
+        "df": found.df,
+    }
+
+
+def compare_means(
+    design: Design,
+    subgroups: Subgroups,
+    values: Matrix,
+    present: Matrix,
+    is_share: np.ndarray,
+    progress: Progress = unwatched,
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """A row for each category, and one for each pair, by each `column` of `values`: (people, k)."""
+    members, estimates, differences = subgroups.members(), [], []
+    batches = design.batches(len(is_share), len(members) if subgroups.pairs else 1)
+    for number, batch in enumerate(batches):
+        columns, shares, kept = np.arange(len(is_share))[batch], is_share[batch], []
+        own = of_columns(values, batch)
+        seen = present if present.shape[1] == 1 else of_columns(present, batch)
+        for index, rows in enumerate(members):
+            progress((number + index / len(members)) / len(batches))
+            found = weighted_means(design, own, seen, rows)
+            keys = {"column": columns, "category": np.full(len(columns), index)}
+            estimates.append(keys | estimate_columns(design, found, shares))
+            if subgroups.pairs:
+                kept.append(found)
+        for later, earlier in subgroups.pairs:
+            a, b = kept[later], kept[earlier]
+            keys = {"column": columns, "category": np.full(len(columns), later)}
+            keys["against"] = np.full(len(columns), earlier)
+            difference = difference_columns(a - b, np.abs(a.value) + np.abs(b.value))
+            pooled = np.where(shares, _pooled_p(a, b), np.nan)
+            differences.append(keys | difference | {"p_pooled": pooled})
+    return labelled(estimates, subgroups), labelled(differences, subgroups)
+
+
+def labelled(blocks: Sequence[dict[str, np.ndarray]], subgroups: Subgroups) -> pd.DataFrame:
+    """Blocks of rows as one table, with the categories' names in place of their indices."""
+    if not blocks:
+        return pd.DataFrame()
+    columns = {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
+    names = pd.array(subgroups.categories, "str")
+    named = {key: names.take(columns[key]) for key in ("category", "against") if key in columns}
+    return pd.DataFrame({"variable": subgroups.variable} | columns | named)
+
+
+def mark_clear(contrasts: pd.DataFrame, families: pd.Series | None = None) -> pd.DataFrame:
+    """Add `clear`: whether a finding, which chooses among a whole family of rows, may claim one."""
+    p = contrasts["p"].mask(contrasts["p_pooled"] > contrasts["p"], contrasts["p_pooled"])
+    adjusted = holm(p) if families is None else p.groupby(families).transform(holm)
+    return contrasts.assign(clear=adjusted < ALPHA)
+
+
+def _pooled_p(a: Estimates, b: Estimates) -> np.ndarray:
+    """The score test of two shares. A small group's own variance is too low when few say yes."""
+    share = (a.size * a.value + b.size * b.value) / (a.size + b.size)
+    se = np.sqrt(np.fmax(share * (1 - share), 0) * (1 / a.size + 1 / b.size))
+    return 2 * special.stdtr(np.minimum(a.df, b.df), -ratio(np.abs(a.value - b.value), se))
