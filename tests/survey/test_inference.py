@@ -8,20 +8,38 @@ import pytest
 from scipy import stats
 from scipy.special import expit
 
-from doxa.analyses.prevalence import scores, slope
-from doxa.analyses.prevalence.beliefs import beliefs_of, comparable
-from doxa.analyses.prevalence.halves import random_halves, split_halves
-from doxa.analyses.prevalence.linearisation import Design, shares
+from doxa.analyses.prevalence import halves as splitting
+from doxa.analyses.prevalence import scores, slope, style
+from doxa.analyses.prevalence.beliefs import Beliefs, comparable
+from doxa.analyses.prevalence.halves import random_halves, split_halves, split_scores
 from doxa.analyses.prevalence.repeats import average_repeats
 from doxa.analyses.survey import volunteers
 from doxa.analyses.survey.calibration import Problem, calibrate
+from doxa.analyses.survey.design import Design
+from doxa.analyses.survey.means import estimate_columns, weighted_means
+from doxa.analyses.survey.sampling import Sampling
+from doxa.numerics.contrasts import design_variance
 
 
-def beliefs_in(grid):
-    """From people × statements, with NaN for no rating."""
+def beliefs_in(grid, factual=None):
+    """From people × statements of 0 (right), ½ or 1 (misinformed), with NaN for no rating."""
     person, statement = np.nonzero(~np.isnan(grid))
-    side = 2 * statement + grid[person, statement]
-    return beliefs_of(person.astype(np.int32), side.astype(np.int32), grid.shape[1])
+    starts, codes = np.searchsorted(person, np.arange(len(grid) + 1)), grid[person, statement]
+    factual = np.zeros(grid.shape[1], bool) if factual is None else factual
+    return Beliefs(starts, statement, 100 * codes, (2 * codes).astype(np.int8), factual)
+
+
+def design_of(weights, raking=None, clusters=None):
+    return Design(weights, Sampling(clusters=clusters), raking)
+
+
+def shares(design, beliefs):
+    found = weighted_means(design, beliefs.matrix(beliefs.held), beliefs.matrix())
+    return pd.DataFrame(estimate_columns(design, found, True))
+
+
+def slopes(design, grid):
+    return pd.DataFrame(slope.unadjusted_slopes(design, comparable(beliefs_in(grid))))
 
 
 def random_grid(rng, people, statements, skipping):
@@ -30,48 +48,22 @@ def random_grid(rng, people, statements, skipping):
     return grid
 
 
-@pytest.mark.parametrize("skipping", [0, 0.2])
-def test_standard_errors_are_those_of_a_dense_regression(skipping, monkeypatch):
-    monkeypatch.setattr("doxa.analyses.prevalence.linearisation._MOST_CELLS", 40)
-    rng, people = np.random.default_rng(0), 200
-    codes = np.array([rng.integers(0, size, people) for size in (2, 6)], np.int16)
-    codes[0, rng.random(people) < skipping] = -1
-    # The third variable repeats what the second says.
-    codes = np.vstack([codes, codes[1] // 3])
-    targets = [np.array([0.3, 0.7]), np.full(6, 1 / 6), np.full(2, 0.5)]
-    base = rng.lognormal(0, 0.5, people)
-    problem = Problem(codes, targets, base / base.mean())
-    w, grid = calibrate(problem).weights, random_grid(rng, people, 4, 0.3)
-    found = shares(Design(w, problem), beliefs_in(grid))
-
-    pairs = zip(codes, targets, strict=True)
-    centred = [(c == k) - t[k] * (c >= 0) for c, t in pairs for k in range(len(t))]
-    x, root = np.column_stack([np.ones(people), *centred]), np.sqrt(base)
-    for j, held in enumerate(grid.T):
-        rated = ~np.isnan(held)
-        share = np.average(held[rated], weights=w[rated])
-        z = np.where(rated, held - share, 0) / w[rated].sum()
-        residual = z - x @ np.linalg.lstsq(x * root[:, None], z * root)[0]
-        assert found.prevalence[j] == pytest.approx(share)
-        assert found.se[j] == pytest.approx(np.sqrt(people * np.var(w * residual, ddof=1)))
-
-
 def test_unanimous_and_unrated_statements():
     grid = np.full((100, 4), np.nan)
     grid[:, 0], grid[:, 1], grid[0, 2] = 0, 1, 1
-    found = shares(Design(np.ones(100)), beliefs_in(grid))
+    found = shares(design_of(np.ones(100)), beliefs_in(grid))
     np.testing.assert_allclose(found.low[:2], [0, 0.962], atol=1e-3)
     np.testing.assert_allclose(found.high[:2], [0.038, 1], atol=1e-3)
-    assert np.isnan(found.se[2:]).all() and np.isnan(found.prevalence[3])
+    assert np.isnan(found.se[2:]).all() and np.isnan(found.estimate[3])
 
 
 def test_repeats_are_averaged_as_pandas_would():
     rng = np.random.default_rng(0)
     person, statement = rng.integers(0, 9, (2, 150), np.int32)
     rating, prediction = rng.uniform(0, 100, 150), rng.choice([np.nan, 10, 35], 150)
-    found = average_repeats(person, statement, rating, prediction)
+    found = average_repeats(9 * person + statement, rating, prediction)
     pairs = pd.DataFrame({"rating": rating, "prediction": prediction}).groupby([person, statement])
-    assert list(zip(found.person, found.statement, strict=True)) == list(pairs.groups)
+    assert list(zip(*np.divmod(found.pair, 9), strict=True)) == list(pairs.groups)
     np.testing.assert_allclose(np.c_[found.rating, found.prediction], pairs.mean())
     near = pairs["rating"].max() - pairs["rating"].min() < 20
     np.testing.assert_array_equal(found.repeated, pairs.size() > 1)
@@ -82,18 +74,18 @@ def test_repeats_are_averaged_as_pandas_would():
 def test_each_side_has_the_means_and_quartiles_of_repeated_scores(skipping):
     rng = np.random.default_rng(0)
     grid, copies = random_grid(rng, 60, 7, skipping), rng.integers(1, 4, 60)
-    found = slope.slopes(Design(copies / 7), comparable(beliefs_in(grid)))
-    score = np.nanmean if skipping else np.sum
+    found = slopes(design_of(copies / 7), grid)
+    score, inclusive = np.nanmean if skipping else np.sum, np.empty((7, 2))
     for j, held in itertools.product(range(7), (0, 1)):
         side = grid[:, j] == held
         others = score(np.delete(grid[side], j, axis=1), axis=1)
         repeated = others.repeat(copies[side])
         quartiles = np.quantile(repeated, [0.25, 0.5, 0.75], method="inverted_cdf")
         median = np.quantile(others, 0.5, method="inverted_cdf")
-        np.testing.assert_allclose(found.boxes[j, held], [*quartiles, median])
-        assert found.fair.mean[j, held] == pytest.approx(repeated.mean())
-        inclusive = np.average(score(grid[side], axis=1), weights=copies[side])
-        assert found.inclusive.mean[j, held] == pytest.approx(inclusive)
+        row = found.filter(like="believers_" if held else "others_").iloc[j]
+        np.testing.assert_allclose(row, [side.sum(), repeated.mean(), *quartiles, median])
+        inclusive[j, held] = np.average(score(grid[side], axis=1), weights=copies[side])
+    np.testing.assert_allclose(found["inclusive_difference"], inclusive @ [-1, 1])
 
 
 @pytest.mark.parametrize("skipping", [0, 0.5])
@@ -101,7 +93,7 @@ def test_independence_is_the_sum_over_every_pattern_of_belief(skipping, monkeypa
     monkeypatch.setattr(scores, "_PAIRS_AT_ONCE", 50)
     rng = np.random.default_rng(1)
     grid, w = random_grid(rng, 30, 6, skipping), rng.uniform(0.5, 2, 30)
-    found = scores.distribution(comparable(beliefs_in(grid)), w)
+    found = scores.distribution(comparable(beliefs_in(grid)), w)[0]
     chances, top = w @ np.nan_to_num(grid) / (w @ ~np.isnan(grid)), 20 if skipping else 6
     expected, observed = np.zeros(top + 1), np.zeros(top + 1)
     for row, weight in zip(grid, w / w.sum(), strict=True):
@@ -115,7 +107,7 @@ def test_independence_is_the_sum_over_every_pattern_of_belief(skipping, monkeypa
 
 @pytest.mark.parametrize("skipping", [0, 0.6])
 def test_split_halves_are_weighted_correlations(skipping, monkeypatch):
-    monkeypatch.setattr("doxa.analyses.prevalence.halves._RATINGS_BY_SPLITS_AT_ONCE", 500)
+    monkeypatch.setattr(splitting, "_SCORES_AT_ONCE", 100)
     rng = np.random.default_rng(2)
     grid, w = random_grid(rng, 80, 7, skipping), rng.uniform(0.5, 2, 80)
     halves = random_halves(rng, 5, 7)[[0, 1, 0, 2, 3, 3, 4]]
@@ -133,7 +125,8 @@ def test_split_halves_are_weighted_correlations(skipping, monkeypatch):
         np.rint(20 * half.mean(axis=1)) / 20 if skipping else half.sum(axis=1) for half in first
     ]
     expected = pd.Series(w).groupby(pairs).sum()
-    np.testing.assert_allclose(found.scores.T, expected.index.tolist())
+    found = split_scores(comparable(beliefs_in(grid)), w, halves[0])
+    np.testing.assert_allclose(found[["first_half", "second_half"]], expected.index.tolist())
     np.testing.assert_allclose(found.share, expected / expected.sum())
 
 
@@ -149,7 +142,7 @@ def test_sets_of_statements_that_differ_in_difficulty_make_no_split_half_correla
 def test_the_unweighted_slope_is_close_to_welchs_test():
     grid = random_grid(np.random.default_rng(4), 600, 6, 0)
     grid[:200, 1] = grid[:200, 0]
-    found = slope.slopes(Design(np.ones(600)), comparable(beliefs_in(grid))).fair
+    found = slopes(design_of(np.ones(600)), grid)
     for j, held in enumerate(grid.T):
         others = grid.sum(axis=1) - held
         welch = stats.ttest_ind(others[held == 1], others[held == 0], equal_var=False)
@@ -160,9 +153,60 @@ def test_the_unweighted_slope_is_close_to_welchs_test():
     assert np.flatnonzero(found.p_holm < 0.05).tolist() == [0, 1]
 
 
-def test_holm():
-    adjusted = slope.holm(np.array([0.04, np.nan, 0.01, 0.03, 0.9]))
-    np.testing.assert_allclose(adjusted, [0.09, np.nan, 0.04, 0.09, 0.9])
+@pytest.mark.parametrize("clustered", [False, True])
+def test_the_slopes_interval_and_p_follow_from_its_error(clustered):
+    rng = np.random.default_rng(0)
+    clusters = np.arange(300) % 12 if clustered else None
+    grid = random_grid(rng, 300, 6, 0)
+    grid[:, :3] = rng.random((300, 3)) < np.linspace(0.1, 0.9, 12)[np.arange(300) % 12, None]
+    found = slopes(design_of(np.ones(300), clusters=clusters), grid)
+    interval = stats.t.interval(0.95, found["df"], found["difference"], found["se"])
+    np.testing.assert_allclose(found[["low", "high"]].T, interval)
+    t = found["difference"].abs() / found["se"]
+    np.testing.assert_allclose(found["p"], 2 * stats.t.sf(t, found["df"]))
+    held, others = grid[:, 0] == 1, grid[:, 1:].sum(axis=1)
+    n = np.array([held.sum(), (~held).sum()])
+    welch = (1 / n).sum() ** 2 / (1 / n**2 / (n - 1)).sum()
+    assert found["df"][0] == pytest.approx(11 if clustered else welch)
+    if clustered:
+        z = sum(s * (others - others[s].mean()) * k / s.sum() for s, k in [(held, 1), (~held, -1)])
+        assert found["se"][0] ** 2 == pytest.approx(design_variance(z, clusters)[0])
+
+
+@pytest.mark.parametrize("skipping", [0, 0.15])
+@pytest.mark.parametrize("size", [10, 7])
+def test_the_adjusted_slope_is_its_recipe_statement_by_statement(size, skipping):
+    rng, factual = np.random.default_rng(1), np.arange(10) % 2 == 0
+    grid = rng.choice([0, 0.5, 1], (400, 10), p=[0.8, 0.05, 0.15])
+    grid[:, 2:][rng.random((400, 8)) < skipping] = np.nan
+    w, chosen, beliefs = rng.uniform(0.5, 2, 400), np.arange(10) < size, beliefs_in(grid, factual)
+    found = style.answering_style(beliefs, w, 0.15)
+    columns, _ = style.adjusted_slopes(design_of(w), found, beliefs.about(chosen), chosen)
+
+    rate = (np.nanmean(grid[:, factual], axis=1) + np.nanmean(grid[:, ~factual], axis=1)) / 2
+    rate, share = rate.round(9), w / w.sum()
+    aside = min(0.15, 3 * share[rate >= 0.5].sum())
+    kept = w * np.clip([(share[rate >= r].sum() - aside) / share[rate == r].sum() for r in rate], 0, 1)
+    assert found.set_aside == pytest.approx(aside) == 1 - kept.sum() / w.sum()
+    means = kept @ np.nan_to_num(grid) / (kept @ ~np.isnan(grid))
+    excess, terms = pd.DataFrame(grid - means), []
+    for j in range(size):
+        own, opposite = chosen & (factual == factual[j]) & (np.arange(10) != j), factual != factual[j]
+        score = sum(
+            weight * excess.loc[:, part].mean(axis=1) / stats.norm.pdf(stats.norm.ppf(means[part].mean()))
+            for weight, part in [(1, own), (1.5, opposite)]
+        )
+        terms.append(pd.DataFrame({"j": j, "y": score, "held": grid[:, j], "w": kept}))
+    rows = pd.concat(terms).dropna().query("held != 0.5")
+    if skipping:
+        rated = (~np.isnan(grid)).sum(axis=1)[rows.index]
+        rows["y"] -= np.polyfit(rated, rows["y"], 1, w=np.sqrt(rows["w"]))[0] * rated
+    sides = rows.groupby(["held", "j"]).apply(lambda r: np.average(r["y"], weights=r["w"]))
+    table = pd.DataFrame(columns).rename(columns=lambda name: name.removeprefix("adjusted_"))
+    np.testing.assert_allclose(table["difference"], sides[1.0] - sides[0.0], atol=1e-8)
+    interval = stats.t.interval(0.95, table["df"], table["difference"], table["se"])
+    np.testing.assert_allclose(table[["low", "high"]].T, interval)
+    np.testing.assert_allclose(table["p"], stats.t.sf(table["difference"] / table["se"], table["df"]))
 
 
 def test_intervals_cover_the_truth_and_independent_beliefs_show_no_slope():
@@ -175,14 +219,13 @@ def test_intervals_cover_the_truth_and_independent_beliefs_show_no_slope():
         sample, classes = world.volunteers(rng, people)
         codes = [pd.Index(c).get_indexer(sample[name]) for name, c in world.categories.items()]
         problem = Problem(np.array(codes, np.int16), targets, np.ones(people))
-        design = Design(calibrate(problem).weights, problem)
+        design = design_of(calibrate(problem).weights, problem)
         b = beliefs_in((rng.random((people, count)) < chances[classes]).astype(float))
         found = shares(design, b)
         covered.append((found.low <= truth) & (truth <= found.high))
         grid = (rng.random((people, count)) < truth).astype(float)
-        independent = slope.slopes(design, comparable(beliefs_in(grid)))
-        fair.append(independent.fair)
-        paper.append(independent.inclusive.p < 0.05)
+        fair.append(slopes(design, grid))
+        paper.append(fair[-1].inclusive_p < 0.05)
     assert 0.93 <= np.mean(covered) <= 0.97
     assert 0.03 <= np.mean([test.p < 0.05 for test in fair]) <= 0.065
     assert np.mean([(test.p_holm < 0.05).any() for test in fair]) <= 0.1

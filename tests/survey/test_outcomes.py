@@ -111,7 +111,9 @@ def test_unweighted_intervals_are_the_textbooks():
 def test_ready_made_weights_need_no_targets_and_gaps_are_left_out():
     frame = sample(4, y=[1, 3, None, 7], base_weight=[3, 1, 5, 4])
     result = run(frame)
-    assert result.tables["estimates"][["n", "estimate"]].iloc[0].tolist() == pytest.approx([3, 4.25])
+    assert result.tables["estimates"][["n", "estimate"]].iloc[0].tolist() == pytest.approx(
+        [3, 4.25]
+    )
     assert any("no value of 'y'" in text for text in result.warnings)
 
 

@@ -1,15 +1,15 @@
-import io
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
-from matplotlib.figure import Figure
+from scipy import stats
 
 import doxa
 from doxa.errors import InputError, LimitError
 from doxa.framework.declarations import find_analysis
-from doxa.report.figures import plots_of
 from tests.sharding import as_on_workers
+from tests.survey.drawing import draw
 
 STATEMENTS = pd.DataFrame({"statement": ["myth", "fact"], "factual": [False, True]})
 
@@ -67,6 +67,56 @@ def test_beliefs_are_strictly_past_the_threshold():
     assert column(result, "distribution", "observed") == [0.5, 0.25, 0.25]
     assert column(result, "distribution", "expected") == [0.375, 0.5, 0.125]
     assert column(run(FOUR, threshold=60), "statements", "prevalence") == [0.25, 0.25]
+
+
+def test_the_threshold_is_on_the_users_scale():
+    likert = ratings([7, 5, 4, 1], [1, 3, 4, 7])
+    for threshold, share in [(4, 0.5), (50, 0.5), (5, 0.25), (70, 0.25)]:
+        result = run(likert, rating_range="1,7", threshold=threshold)
+        assert column(result, "statements", "prevalence") == [share, share]
+    with pytest.raises(InputError, match="from the midpoint, 4, to under 7"):
+        run(likert, rating_range="1,7", threshold=3)
+    either = run(FOUR, rating_range="-100,100", threshold=60)
+    assert any("For a rating of 60, give 80" in text for text in either.warnings)
+
+
+def test_strength_is_the_distance_from_the_midpoint():
+    result = run(ratings([60, 70, 55, 0, 50, 65, 62, 10], [40, 90, 100, 45, 35, 42, 100, 38]))
+    assert column(result, "statements", "strength") == pytest.approx([0.248, 0.2])
+    assert column(result, "statements", "strength_right") == pytest.approx([0.9, 2.8 / 3])
+    assert "weakly held" in result.finding and "median person" in result.finding
+    firm = run(ratings([100, 95, 90, 80, 60]))
+    assert "weakly held" not in firm.finding
+    interval = stats.ttest_1samp([1, 0.9, 0.8, 0.6, 0.2], 0).confidence_interval()
+    assert firm.summary["strength_low"] == pytest.approx(interval.low)
+    assert "midpoint" not in run(ratings([1, 0, 1], [1, 1, 0]), rating_range="0,1").finding
+
+
+def test_strata_and_clusters_agree_with_r(survey):
+    for design in ("clustered", "stratified"):
+        paths, expected = survey("schools", design, "targets")
+        schools = pd.read_csv(paths[design])
+        table = schools[["participant"]].assign(statement="myth", rating=schools["meals"])
+        result = run(table, respondents=paths[design], targets=paths["targets"], by="stype")
+        tables, wanted = result.tables, "design == @design and outcome == 'meals>50'"
+        ours = pd.concat([tables["statements"][:1], tables["prevalence_by"]])
+        theirs = expected("estimates").query(wanted)
+        np.testing.assert_allclose(ours[["prevalence", "se"]], theirs[["estimate", "se"]], 1e-6)
+        ours, both = tables["contrasts"].query("measure == 'prevalence'"), ["difference", "se"]
+        np.testing.assert_allclose(ours[both], expected("contrasts").query(wanted)[both], 1e-6)
+        # Wilson's limits are t standard errors away, with 3 degrees of freedom lost to raking.
+        row, people = tables["statements"].iloc[0], len(schools)
+        share, limits = row["prevalence"], row[["low", "high"]].to_numpy(float)
+        ratio = limits * (1 - limits) / (share * (1 - share)) * (people - 1) / (people - 4)
+        t = stats.t.ppf(0.975, 14 if design == "clustered" else 197)
+        np.testing.assert_allclose(np.abs(limits - share) / (row["se"] * np.sqrt(ratio)), t)
+
+
+def test_the_design_applies_to_ready_made_weights():
+    table, clusters = ratings([90, 90, 90, 20, 20, 20]), pd.DataFrame({"participant": [*"fedcba"]})
+    weights = clusters.assign(weight=1)
+    result = run(table, weights=weights, respondents=clusters.assign(cluster=[*"xxxyyy"]))
+    assert column(result, "statements", "se")[0] == pytest.approx(0.5)
 
 
 def test_repeats_are_averaged_and_reliable_under_twenty_apart():
@@ -141,7 +191,7 @@ def test_checks_exclude_before_raking():
 
 def test_whatever_is_left_out_is_counted():
     weights = pd.DataFrame({"participant": [*"abcz"], "weight": [1, 1, 0, 1]})
-    result = run(ratings([90, None, 10, 10]), weights=weights)
+    result = run(ratings([90, None, 20, 20]), weights=weights)
     assert result.tables["exclusions"].to_numpy().tolist() == [
         ["d", "not in weights"],
         ["c", "has no weight above 0"],
@@ -170,7 +220,13 @@ def test_prevalence_by_any_column():
         ({"ratings": ratings([120, 0])}, "outside 0 to 100"),
         ({"ratings": ratings([None, None])}, "No rating is left"),
         ({"targets": HALVES}, "needs the table 'respondents'"),
-        ({"by": "sex"}, "needs the table 'respondents'"),
+        ({"by": "sex"}, "no column 'sex'"),
+        ({"by": "arm", "ratings": FOUR.assign(arm=list("xxyyxxyx"))}, "row 9: 'x' differs.*'wave'"),
+        ({"threshold": 4}, "right answers would count as misinformed"),
+        ({"threshold": 100}, "no rating is above"),
+        ({"ratings": ratings([5, 4, 99, 1], [1, 2, 5, 5])}, "99.*'missing_values'|missing_values"),
+        ({"respondents": SEXES[:3].assign(cluster=[1, 2, 3])}, "no row for 'd'"),
+        ({"weights": SEXES.assign(weight=[1e308, 1e308, 1e-30, 1])}, "too large"),
         ({"by": "age", "respondents": SEXES}, "no column 'age'"),
         ({"bounds": 3}, "is for raking"),
         ({"rating_range": "7,1"}, "lowest and highest"),
@@ -269,7 +325,18 @@ def draw(result):
 
 def test_each_of_the_chapters_figures_is_drawn(simulated):
     chapter = {"scores", "split-half", "predictions", "prevalence", "ratings", "slippery-slope"}
-    assert set(draw(simulated[1])) == chapter | {"prevalence-by-1", "margins", "weights"}
+    assert set(draw(simulated[1])) == chapter | {"prevalence-by-1", "discernment", "contrasts", "margins", "weights"}
+
+
+def test_a_result_without_the_later_tables_and_columns_is_drawn(simulated):
+    result = simulated[1]
+    tables = {
+        name: table.filter(regex="^(?!adjusted_|strength)")
+        for name, table in result.tables.items()
+        if name not in ("contrasts", "discernment")
+    }
+    summary = {name: value for name, value in result.summary.items() if "adjusted" not in name}
+    assert "slippery-slope" in draw(replace(result, tables=tables, summary=summary))
 
 
 @pytest.mark.filterwarnings("error")

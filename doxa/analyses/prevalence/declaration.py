@@ -12,12 +12,12 @@ ANALYSES = [
     Analysis(
         kind="prevalence",
         title="Prevalence of beliefs",
-        description="How common each misinformed belief is in the population, and whether one "
-        "goes with others.",
+        description="How common each misinformed belief is, whether one goes with others, and how "
+        "well people tell true from false.",
         inputs=Inputs(
             [
-                tables.RATINGS,
                 tables.STATEMENTS,
+                tables.RATINGS,
                 tables.TARGETS,
                 tables.POPULATION,
                 replace(tables.RESPONDENTS, required=False),
@@ -28,6 +28,10 @@ ANALYSES = [
         ),
         results={
             "statements": "The share who hold each misinformed belief, with a 95% interval.",
+            "discernment": "How well true statements are told from false, and how readily either "
+            "is believed.",
+            "contrasts": "The differences between categories of people, waves and groups of "
+            "statements.",
             "prevalence_by": "Each belief's prevalence within each category of the `by` columns.",
             "distribution": "The scores' distribution, and what independent beliefs would give.",
             "groups": "The scores on each group of statements.",

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -12,11 +13,14 @@ import pandas as pd
 from doxa.analyses.survey.figures import (
     as_percent,
     boxes,
+    estimate_plot,
+    full_width,
     legend_above,
     rows_height,
     weight_figures,
 )
-from doxa.report.plots import COLOURS, Plot, name_rows, panels, shortened
+from doxa.report.contrasts import contrast_plots
+from doxa.report.plots import COLOURS, Plot, name_rows, panel_grid, shortened
 from doxa.result import Result
 
 if TYPE_CHECKING:
@@ -26,10 +30,41 @@ if TYPE_CHECKING:
 
 _MOST_ROWS, _MOST_SUBGROUP_FIGURES, _MOST_SUBGROUP_STATEMENTS, _MOST_SUBGROUPS = 40, 3, 6, 20
 _KINDS = ((False, "Non-factual statements"), (True, "Factual statements"))
+_DRAWN = (
+    "statements",
+    "distribution",
+    "rating_distribution",
+    "slippery_slope",
+    "split_half",
+    "split_scores",
+    "calibration",
+    "prevalence_by",
+)
+_TITLES = {
+    "discernment": "Discernment (rating points)",
+    "bias": "Bias (rating points)",
+    "share": "Share misinformed",
+    "d_prime": "d′",
+}
 
 
 def figures(result: Result) -> Iterator[Plot]:
-    tables, summary = result.tables, result.summary
+    """With waves, those of the first, which the summary describes, and then the comparisons."""
+    waves = result.summary.get("waves")
+    names = [name for name in _DRAWN if name in result.tables]
+    tables = {name: result.tables[name] for name in names}
+    if waves:
+        tables = {name: table[table["wave"] == waves[0]] for name, table in tables.items()}
+    scale = result.provenance["params"]["rating_range"] or (0, 100)
+    for plot in _of_one_wave(tables, result.summary, scale):
+        yield replace(plot, caption=f"Wave {waves[0]}. {plot.caption}") if waves else plot
+    yield from _comparisons(result, scale)
+    yield from weight_figures(result)
+
+
+def _of_one_wave(
+    tables: Mapping[str, pd.DataFrame], summary: Mapping[str, Any], scale: Sequence[float]
+) -> Iterator[Plot]:
     weighted = summary["weight_min"] < summary["weight_max"]
     in_shares = summary["score_basis"] == "share"
     ranked = tables["statements"].dropna(subset="prevalence")
@@ -44,40 +79,44 @@ def figures(result: Result) -> Iterator[Plot]:
     )
     yield Plot(
         "scores",
-        "How many misinformed beliefs people hold. Bars above the dots at both ends mean that "
-        "beliefs go together.",
+        "How many misinformed beliefs people hold. Bars above the dots at both ends would mean "
+        "that beliefs go together, or that people differ in how they answer.",
         partial(_distribution, tables["distribution"], in_shares),
         (6.5, 3.2),
     )
-    yield Plot(
+    yield panel_grid(
         "ratings",
-        "How strongly the statements are believed, to the nearest 5 points. Past the dashed line "
-        "a belief counts as misinformed.",
-        partial(_ratings, tables["rating_distribution"], summary["threshold"], weighted),
-        (6.5, 3.0),
+        "How strongly the statements are believed, to the nearest twentieth of the scale. Past "
+        "the dashed line a belief counts as misinformed.",
+        list(tables["rating_distribution"].groupby("factual")),
+        partial(_ratings, summary["threshold"], weighted, scale),
+        (f"Rating ({scale[0]:g} surely false, {scale[1]:g} surely true)", "Share of ratings"),
+        share_y=True,
     )
     if summary.get("slopes_tested"):
         tested = tables["slippery_slope"].dropna(subset="p")
         shown, note = _spaced(tested.sort_values("difference", ascending=False), "difference")
+        adjusted = bool(summary.get("adjusted_slopes_tested"))
+        third = " Last: the same, allowing for agreeing and guessing, and tested one-sided."
         yield Plot(
             "slippery-slope",
             "Scores on the other statements, by whether people hold each belief. Left: quartiles "
-            "and median, with a dot for the median before any weighting. Right: the difference "
-            "of the means and its 95% interval, filled where p < .05 after Holm's adjustment."
-            f"{note}",
-            partial(_slope, shown, in_shares),
+            "and median, with a dot for the median before any weighting. Next: the difference of "
+            "the means and its 95% interval, filled where p < .05 after Holm's adjustment."
+            f"{third if adjusted else ' Answering style alone can make such differences.'}{note}",
+            partial(_slope, shown, in_shares, adjusted),
             (6.5, rows_height(len(shown), 0.22) + 0.2),
         )
-    if "split_half_r" in summary and "split_scores" in tables:
+    if "split_half_r" in summary and len(tables.get("split_scores", ())):
         yield Plot(
             "split-half",
             "Left: scores on two random halves of the statements, with areas in proportion to the "
             "share of people. Right: the halves' correlation in each split, whose mean is "
-            f"{summary['split_half_r']:.2f}. Independent beliefs would give 0.",
+            f"{summary['split_half_r']:z.2f}. Independent beliefs would give 0.",
             partial(_split_half, tables["split_scores"], tables["split_half"], in_shares),
             (6.5, 3.1),
         )
-    if "calibration" in tables:
+    if "prediction_kind" in summary:
         yield Plot(
             "predictions",
             "What people predicted of others, against what others said, for each statement. "
@@ -87,7 +126,31 @@ def figures(result: Result) -> Iterator[Plot]:
         )
     if "prevalence_by" in tables:
         yield from _subgroup_figures(tables["prevalence_by"].dropna(subset="prevalence"), ranked)
-    yield from weight_figures(result)
+
+
+def _comparisons(result: Result, scale: Sequence[float]) -> Iterator[Plot]:
+    """A result stored by 0.2.0 has neither table."""
+    if (contrasts := result.tables.get("contrasts")) is None:
+        return
+    table = _in_rating_points(result.tables["discernment"], "estimate", scale)
+    if "waves" in result.summary:
+        # A row for each wave of everyone, and then for each wave of each category.
+        everyone = table["variable"].eq("all") & table["category"].eq("all")
+        table["category"] = (table["category"] + ", " + table["wave"]).mask(everyone, table["wave"])
+        table["variable"] = table["variable"].mask(everyone, "wave")
+        table = table.iloc[np.argsort(table["variable"].factorize()[0], kind="stable")]
+    table = table[table["measure"].isin(_TITLES)]
+    shown = table.assign(title=table["measure"].map(_TITLES), is_share=table["measure"] == "share")
+    yield estimate_plot("discernment", "How people tell true statements from false", shown)
+    contrasts = _in_rating_points(
+        contrasts[contrasts["measure"].isin(_TITLES)], "difference", scale
+    )
+    yield from contrast_plots(contrasts.drop(columns="statement"), ["measure"], _TITLES)
+
+
+def _in_rating_points(table: pd.DataFrame, value: str, scale: Sequence[float]) -> pd.DataFrame:
+    factor = np.where(table["measure"].isin(["discernment", "bias"]), np.ptp(scale) / 100, 1)
+    return table.assign(**{name: table[name] * factor for name in (value, "low", "high")})
 
 
 def _spaced(ranked: pd.DataFrame, order: str) -> tuple[pd.DataFrame, str]:
@@ -143,42 +206,50 @@ def _distribution(table: pd.DataFrame, in_shares: bool, figure: Figure) -> None:
     legend_above(figure, axes)
 
 
-def _ratings(table: pd.DataFrame, threshold: float, weighted: bool, figure: Figure) -> None:
-    kinds = [kind for kind in _KINDS if (table["factual"] == kind[0]).any()]
-    grid = panels(figure, len(kinds), sharey=True)
-    for axes, (factual, title) in zip(grid, kinds, strict=True):
-        part = table[table["factual"] == factual]
-        x = part["rating"]
-        boxes(axes, x - 2.15, x + 2.15, 0, part["weighted"], fc=COLOURS[3], label="Weighted")
-        if weighted:
-            axes.plot(x, part["unweighted"], "ko", ms=3, label="Unweighted")
-        axes.axvline(100 - threshold if factual else threshold, color="0.4", ls="--", linewidth=0.8)
-        axes.set(title=title, xlabel="Rating (0 surely false, 100 surely true)", xlim=(-5, 105))
-    grid[0].set_ylabel("Share of ratings")
-    as_percent(grid[0].yaxis)
+def _ratings(
+    threshold: float,
+    weighted: bool,
+    scale: Sequence[float],
+    axes: Axes,
+    cell: tuple[bool, pd.DataFrame],
+) -> None:
+    (factual, table), low, unit = cell, scale[0], (scale[1] - scale[0]) / 100
+    x, half = low + unit * table["rating"], 2.15 * unit
+    label = "Weighted" if weighted else None
+    boxes(axes, x - half, x + half, 0, table["weighted"], fc=COLOURS[3], label=label)
     if weighted:
-        legend_above(figure, grid[0])
+        axes.plot(x, table["unweighted"], "ko", ms=3, label="Unweighted")
+    line = low + unit * (100 - threshold if factual else threshold)
+    axes.axvline(line, color="0.4", linestyle="--", linewidth=0.8)
+    axes.set(title=dict(_KINDS)[factual], xlim=(low - 5 * unit, low + 105 * unit))
+    axes.locator_params(axis="x", nbins=8, integer=bool(unit > 0.015))
+    as_percent(axes.yaxis)
 
 
-def _slope(table: pd.DataFrame, in_shares: bool, figure: Figure) -> None:
-    left, right = figure.subplots(1, 2, width_ratios=[3, 2])
+def _slope(table: pd.DataFrame, in_shares: bool, adjusted: bool, figure: Figure) -> None:
+    left, *tests = figure.subplots(1, 2 + adjusted, width_ratios=[3, 2, 2][: 2 + adjusted])
     rows = name_rows(left, table["statement"], 30)
-    _same_rows(right, left)
     sides = [("believers", "Hold the belief", COLOURS[1], -0.2), ("others", "Do not", "0.88", 0.2)]
     for side, label, colour, shift in sides:
         low, high, y = table[f"{side}_q1"], table[f"{side}_q3"], rows + shift
         boxes(left, low, high, y - 0.18, y + 0.18, fc=colour, ec="0.3", linewidth=0.4, label=label)
         left.vlines(table[f"{side}_median"], y - 0.18, y + 0.18, color="black", linewidth=1.2)
         left.plot(table[f"{side}_unweighted_median"], y, "ko", ms=2.5)
-    left.set_xlabel("Other misinformed beliefs" + (" (share of those rated)" if in_shares else ""))
+    left.set_xlabel("Other misinformed beliefs" + ("\n(share of those rated)" if in_shares else ""))
     _score_ticks(left.xaxis, in_shares)
-    _intervals(right, table, rows)
-    fills = np.where(table["p_holm"] < 0.05, "black", "white")
-    right.scatter(table["difference"], rows, 16, fills, edgecolors="black", lw=0.8, zorder=3)
-    right.axvline(0, color="0.4", linestyle="--", linewidth=0.8)
-    right.set_xlabel("Difference of means")
+    for axes, prefix, label in zip(
+        tests, ("", "adjusted_"), ("Difference", "Adjusted"), strict=False
+    ):
+        _same_rows(axes, left)
+        axes.hlines(rows, table[f"{prefix}low"], table[f"{prefix}high"], "black", linewidth=0.9)
+        fills = np.where(table[f"{prefix}p_holm"] < 0.05, "black", "white")
+        x = table[f"{prefix}difference"]
+        axes.scatter(x, rows, 16, fills, edgecolors="black", linewidth=0.8, zorder=3)
+        axes.axvline(0, color="0.4", linestyle="--", linewidth=0.8)
+        axes.locator_params(axis="x", nbins=3)
+        axes.set_xlabel(label)
     if in_shares:
-        as_percent(right.xaxis)
+        as_percent(tests[0].xaxis)
     legend_above(figure, left)
 
 
@@ -229,25 +300,22 @@ def _subgroup_figures(table: pd.DataFrame, ranked: pd.DataFrame) -> Iterator[Plo
             caption += f" These are the {len(commonest)} commonest beliefs."
         if len(categories) < len(sizes):
             caption += f" The {len(categories)} largest of {len(sizes):,} categories are shown."
-        height = (rows_height(len(categories)) - 0.3) * (1 if len(commonest) <= 3 else 2)
-        draw = partial(_subgroups, rows, categories, commonest)
-        yield Plot(f"prevalence-by-{number}", caption, draw, (6.5, height))
+        cells = list(enumerate(commonest.itertuples()))
+        draw, height = partial(_subgroups, rows, categories), rows_height(len(categories)) - 0.3
+        name, labels = f"prevalence-by-{number}", ("People with the belief", "")
+        yield full_width(panel_grid(name, caption, cells, draw, labels, columns=3, height=height))
 
 
 def _subgroups(
-    table: pd.DataFrame, categories: pd.Index, statements: pd.DataFrame, figure: Figure
+    table: pd.DataFrame, categories: pd.Index, axes: Axes, cell: tuple[int, Any]
 ) -> None:
-    grid, rows = panels(figure, len(statements)), np.arange(len(categories))
-    for place, (axes, statement) in enumerate(zip(grid, statements.itertuples(), strict=True)):
-        if place % 3:
-            _same_rows(axes, grid[0])
-        else:
-            name_rows(axes, categories, 24)
-        part = table[table["statement"] == statement.statement].set_index("category")
-        part = part.reindex(categories)
-        axes.axvline(statement.prevalence, color="0.4", linestyle="--", linewidth=0.8)
-        _intervals(axes, part, rows)
-        axes.plot(part["prevalence"], rows, "o", color=COLOURS[0], ms=4, clip_on=False)
-        axes.set(title=shortened(statement.statement, 22), xlim=(0, 1), xticks=[0, 0.5, 1])
-        as_percent(axes.xaxis)
-    figure.supxlabel("People with the misinformed belief", fontsize="medium")
+    index, statement = cell
+    rows = name_rows(axes, categories, 24)
+    axes.tick_params(labelleft=index % 3 == 0)
+    part = table[table["statement"] == statement.statement].set_index("category")
+    part = part.reindex(categories)
+    axes.axvline(statement.prevalence, color="0.4", linestyle="--", linewidth=0.8)
+    _intervals(axes, part, rows)
+    axes.plot(part["prevalence"], rows, "o", color=COLOURS[0], ms=4, clip_on=False)
+    axes.set(title=shortened(statement.statement, 22), xlim=(0, 1), xticks=[0, 0.5, 1])
+    as_percent(axes.xaxis)

@@ -1,43 +1,36 @@
-"""Matching participants across tables, in Arrow: pandas would make an object of every id."""
-
-from typing import Any
+"""Matching participants across tables."""
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from doxa.errors import InputError, listing
 
-# Some people's ids, and why each was left out.
-Excluded = tuple[pa.Array, pa.Array]
+
+def ids_of(table: pd.DataFrame) -> pd.Series:
+    """Each participant once: in the order of the codes if they have any, or else of the rows."""
+    column = table["participant"]
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return pd.Series(column.cat.categories, dtype="str")
+    return column.reset_index(drop=True)
 
 
-def places_among(ids: pa.Array, known: pa.Array) -> np.ndarray:
-    """Each id's place in `known`, or -1."""
-    return pc.index_in(ids, known).fill_null(-1).to_numpy()
+def indices_among(ids: pd.Series, known: pd.Series) -> np.ndarray:
+    """Each id's index among the distinct `known`, or -1."""
+    # `Index.get_indexer` would make a Python object of every id.
+    codes = pd.concat([known, ids]).factorize()[0][len(known) :]
+    return np.where(codes < len(known), codes, -1)
 
 
-def refuse_strangers(table: str, raters: pa.Array, places: np.ndarray) -> None:
-    """`places` are the raters' in that table."""
-    if (places < 0).all():
+def refuse_strangers(table: str, raters: pd.Series, indices: np.ndarray) -> None:
+    """`indices` are the raters' in that table."""
+    if (indices < 0).all():
         raise InputError(
-            f"No participant of 'ratings' ({listing(raters[:3].to_pylist())}) is in the table "
-            f"{table!r}. Use the same ids in both.",
+            f"No participant of 'ratings' ({listing(raters.head(3))}) is in the table {table!r}. "
+            "Use the same ids in both.",
             table=table,
             column="participant",
         )
 
 
-def excluded(ids: pa.Array, reason: str) -> Excluded:
-    return ids, pa.repeat(pa.scalar(reason, pa.large_string()), len(ids))
-
-
-def strings(texts: pa.Array) -> pd.api.extensions.ExtensionArray:
-    return pd.array(texts, dtype="str")
-
-
-def texts_of(cells: Any) -> pa.Array:
-    """The texts in a column of ids, or a column's categories."""
-    texts = pa.array(pd.Series(getattr(cells, "categories", cells)), pa.large_string())
-    return texts.combine_chunks() if isinstance(texts, pa.ChunkedArray) else texts
+def excluded(ids: pd.Series, reasons: str | pd.api.extensions.ExtensionArray) -> pd.DataFrame:
+    return pd.DataFrame({"participant": ids, "reason": reasons}, dtype="str")

@@ -6,23 +6,25 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
-from doxa.analyses.frames import columns_of, frame_of
-from doxa.analyses.prevalence.ids import (
-    Excluded,
-    excluded,
-    places_among,
-    refuse_strangers,
-    strings,
-    texts_of,
-)
+from doxa.analyses.prevalence.ids import excluded, ids_of, indices_among, refuse_strangers
 from doxa.analyses.prevalence.screening import failures
-from doxa.analyses.prevalence.subgroups import Subgroups, read_subgroups
-from doxa.analyses.survey.sample import SKIPPED, Sample, base_weights, read_sample
-from doxa.errors import InputError
+from doxa.analyses.survey.messages import Messages
+from doxa.analyses.survey.names import distinct
+from doxa.analyses.survey.sample import (
+    SKIPPED,
+    Sample,
+    read_sample,
+    refuse_raking_parameters,
+    relative_weights,
+    unraked_weights,
+)
+from doxa.analyses.survey.sampling import COLUMNS, Sampling, read_sampling
+from doxa.analyses.survey.subgroups import Subgroups, named_columns, read_subgroups
+from doxa.errors import InputError, listing
 from doxa.prose import counted
 from doxa.tables.checks import refuse_rows
+from doxa.tables.columns import header_key
 
 _WEIGHTLESS = "has no weight above 0"
 
@@ -33,6 +35,7 @@ class People:
 
     participants: pd.api.extensions.ExtensionArray
     weights: Sample | np.ndarray
+    sampling: Sampling
     subgroups: list[Subgroups]
     exclusions: pd.DataFrame
     failed_checks: int | None
@@ -43,75 +46,108 @@ class People:
 
 
 def read_people(
-    tables: Mapping[str, pd.DataFrame], params: Mapping[str, Any], warnings: list[str]
+    tables: Mapping[str, pd.DataFrame], params: Mapping[str, Any], messages: Messages
 ) -> tuple[People, np.ndarray]:
-    """The people, and the place among them (or -1) of each participant of the table `ratings`."""
-    raters, source = _ids(tables["ratings"]), _source_of_weights(tables, params, warnings)
-    left_out = [excluded(raters[:0], "")]
+    """The people, and for each row of `ratings` its person's index among them, or -1."""
+    raters, source = ids_of(tables["ratings"]), _source_of_weights(tables)
+    failed = excluded(raters.head(0), "")
     if "checks" in tables:
-        left_out = [failures(tables["checks"], raters, params["min_passed"], warnings)]
-    failed = left_out[0][0]
-    roster, places = frame_of({"participant": strings(raters)}), np.arange(len(raters))
+        failed = failures(tables["checks"], raters, params["min_passed"], messages.notes)
+    roster, left_out = pd.DataFrame({"participant": raters}), [failed]
     if source:
-        roster, places = tables[source], places_among(raters, _ids(tables[source]))
-        refuse_strangers(source, raters, places)
-        unknown = raters.filter(places < 0)
-        left_out.append(
-            excluded(unknown.filter(places_among(unknown, failed) < 0), f"not in {source}")
-        )
-    listed = _ids(roster)
-    rows = np.flatnonzero(places_among(listed, failed) < 0)
-    if not len(rows):
+        roster = tables[source]
+        indices = indices_among(raters, ids_of(roster))
+        refuse_strangers(source, raters, indices)
+        unknown = raters[indices < 0]
+        left_out.append(excluded(unknown[~unknown.isin(failed["participant"])], f"not in {source}"))
+    roster = roster[indices_among(roster["participant"], failed["participant"]) < 0]
+    if roster.empty:
         raise InputError(
             "Everyone failed the checks. See that 'passed' is true for a pass, or lower "
             "'min_passed'.",
             table="checks",
         )
-    roster = roster.take(rows) if len(rows) < len(roster) else roster
 
     weights: Sample | np.ndarray
+    kept, reason, margins = None, SKIPPED, []
     if "targets" in tables or "population" in tables:
-        weights = read_sample(roster, tables, params, warnings)
-        kept, reason, margins = weights.kept, SKIPPED, weights.margins
+        weights = read_sample(roster, tables, params, messages)
+        kept, margins = weights.kept, weights.margins
+    elif source == "weights":
+        refuse_raking_parameters(params)
+        (weights, kept), reason = _given_weights(roster), _WEIGHTLESS
     else:
-        (weights, kept), reason, margins = _given_weights(roster, source), _WEIGHTLESS, []
+        weights = unraked_weights(roster, params, messages)
     if kept is not None:
-        left_out.append(excluded(listed.take(rows[~kept]), reason))
-        rows = rows[kept]
-    ids, person = listed.take(rows), np.full(len(listed) + 1, -1, np.int32)
-    person[rows] = np.arange(len(rows))
+        left_out.append(excluded(roster["participant"][~kept], reason))
+        roster = roster[kept]
 
-    subgroups = []
-    if by := params["by"]:
-        if source != "respondents":
-            rows = places_among(ids, _ids(tables["respondents"]))
-            refuse_strangers("respondents", ids, rows)
-        subgroups = list(read_subgroups(tables["respondents"], rows, by, margins, warnings))
-    count = len(failed) if "checks" in tables else None
-    people = People(strings(ids), weights, subgroups, _exclusions(left_out, warnings), count)
-    return people, person[places]
-
-
-def _ids(table: pd.DataFrame) -> pa.Array:
-    """Each participant once."""
-    return texts_of(columns_of(table)["participant"])
+    ids, by = ids_of(roster), params["by"] or []
+    person = indices_among(raters, ids).astype(np.int32)[tables["ratings"]["participant"].cat.codes]
+    if source != "respondents":
+        roster = _respondents_of(ids, tables.get("respondents"), by)
+    described = _with_conditions(roster, tables["ratings"], person, by)
+    people = People(
+        ids.array,
+        weights,
+        read_sampling(roster),
+        list(read_subgroups(described, by, margins, messages)),
+        _exclusions(left_out, messages.notes),
+        len(failed) if "checks" in tables else None,
+    )
+    return people, person
 
 
-def _exclusions(left_out: list[Excluded], warnings: list[str]) -> pd.DataFrame:
-    ids, reasons = (pa.concat_arrays(parts) for parts in zip(*left_out, strict=True))
-    if len(ids):
-        tally = sorted(reasons.value_counts().to_pylist(), key=lambda row: -row["counts"])
-        counts = "; ".join(f"{row['values']} ({row['counts']:,})" for row in tally[:8])
-        warnings.append(
-            f"The analysis leaves out {counted(len(ids), 'person')}, as the table 'exclusions' "
+def _respondents_of(ids: pd.Series, table: pd.DataFrame | None, by: list[str]) -> pd.DataFrame:
+    """Each person's row of `respondents`, where the weights come from elsewhere."""
+    designed = table is not None and any(name in table for name in COLUMNS)
+    if table is None or not (by or designed):
+        return pd.DataFrame(index=ids.index)
+    rows = indices_among(ids, ids_of(table))
+    refuse_strangers("respondents", ids, rows)
+    if rows.min() >= 0:
+        return table.take(rows)
+    if designed:
+        raise InputError(
+            f"The table 'respondents' gives strata or clusters, but has no row for "
+            f"{listing(ids[rows < 0])}. Add them, or leave them out with 'where'.",
+            table="respondents",
+        )
+    return table.reset_index(drop=True).reindex(rows)
+
+
+def _with_conditions(
+    roster: pd.DataFrame, ratings: pd.DataFrame, person: np.ndarray, by: list[str]
+) -> pd.DataFrame:
+    """The roster with each person's value of the `by` columns that only `ratings` has."""
+    listed, conditions = distinct(roster.columns, header_key), {}
+    for name in named_columns(ratings, [name for name in by if header_key(name) not in listed]):
+        cells = ratings[name].array
+        given, codes = (person >= 0) & (cells.codes >= 0), np.full(len(roster), -1)
+        codes[person[given]] = cells.codes[given]
+        why = (
+            "differs from another row of the same person, and 'by' compares separate people. If "
+            "it says when they answered, or in which of their conditions, give it as the column "
+            "'wave'. If it describes statements, give it as the 'group' of 'statements'."
+        )
+        refuse_rows("ratings", ratings, name, given & (codes[person] != cells.codes), why)
+        conditions[name] = pd.Categorical.from_codes(codes, dtype=cells.dtype)
+    return roster.reset_index(drop=True).assign(**conditions)
+
+
+def _exclusions(left_out: list[pd.DataFrame], notes: list[str]) -> pd.DataFrame:
+    table = pd.concat(left_out, ignore_index=True)
+    if len(table):
+        tally = table["reason"].value_counts().head(8)
+        counts = "; ".join(f"{reason} ({count:,})" for reason, count in tally.items())
+        notes.append(
+            f"The analysis leaves out {counted(len(table), 'person')}, as the table 'exclusions' "
             f"lists: {counts}."
         )
-    return frame_of({"participant": strings(ids), "reason": strings(reasons)})
+    return table
 
 
-def _source_of_weights(
-    tables: Mapping[str, pd.DataFrame], params: Mapping[str, Any], warnings: list[str]
-) -> str | None:
+def _source_of_weights(tables: Mapping[str, pd.DataFrame]) -> str | None:
     """The table that lists who has a weight. None means every rater, equally."""
     raked, respondents = "targets" in tables or "population" in tables, tables.get("respondents")
     based = respondents is not None and "base_weight" in respondents
@@ -121,38 +157,22 @@ def _source_of_weights(
             "column 'base_weight' of 'respondents' to rake from there.",
             table="weights",
         )
-    if respondents is None and (raked or params["by"]):
+    if raked and respondents is None:
         raise InputError(
-            f"{'Raking' if raked else 'Prevalence by group'} needs the table 'respondents', with "
-            "a row for each participant and a column for each variable.",
+            "Raking needs the table 'respondents', with a row for each participant and a column "
+            "for each variable.",
             table="respondents",
         )
-    for name in ("bounds", "merge", "variables"):
-        if params[name] and not raked:
-            message = f"The parameter {name!r} is for raking. Give 'targets' or 'population' too."
-            raise InputError(message, parameter=name)
     if raked or based:
         return "respondents"
-    if "weights" in tables:
-        return "weights"
-    warnings.append(
-        "No targets or weights were given, so the results describe this sample and are not "
-        "corrected towards any population."
-    )
-    return None
+    return "weights" if "weights" in tables else None
 
 
-def _given_weights(
-    roster: pd.DataFrame, source: str | None
-) -> tuple[np.ndarray, np.ndarray | None]:
+def _given_weights(roster: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
     """Weights with a mean of 1, and which rows have one."""
-    if source != "weights":
-        weights = base_weights(roster) if "base_weight" in roster else np.ones(len(roster))
-        return weights / weights.mean(), None
-    weights = roster["weight"].to_numpy()
-    refuse_rows("weights", roster, "weight", weights < 0, "is negative. Give 0 or more.")
-    kept = weights > 0
+    refuse_rows("weights", roster, "weight", roster["weight"] < 0, "is negative. Give 0 or more.")
+    kept = roster["weight"].to_numpy() > 0
     if not kept.any():
         raise InputError("Nobody has a weight above 0. Fill them in.", table="weights")
-    weights = weights[kept] / weights[kept].max()
+    weights = relative_weights("weights", roster[kept], "weight")
     return weights / weights.mean(), kept

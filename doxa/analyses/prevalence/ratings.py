@@ -1,4 +1,4 @@
-"""The tables `ratings` and `statements` as arrays, on the scale from 0 to 100."""
+"""The tables `ratings` and `statements` as each wave's beliefs."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -7,91 +7,122 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from doxa.analyses.frames import columns_of, labels_of
-from doxa.analyses.prevalence.beliefs import Beliefs, beliefs_of
-from doxa.analyses.prevalence.repeats import Reliability, average_repeats, reliability_of, tidy
+from doxa.analyses.prevalence.beliefs import NEITHER, Beliefs
+from doxa.analyses.prevalence.repeats import (
+    Averaged,
+    Reliability,
+    average_repeats,
+    refuse_waves,
+    reliability_of,
+)
+from doxa.analyses.prevalence.scale import read_prediction, read_rating, rounded
+from doxa.analyses.survey.messages import Messages
 from doxa.analyses.survey.names import distinct, key
-from doxa.errors import InputError, listing, suggestion
+from doxa.errors import InputError, LimitError, listing, suggestion
 from doxa.prose import counted
 from doxa.tables.checks import refuse_rows
-from doxa.tables.scales import to_percent
 
 NO_GROUP = "(no group)"
+MOST_WAVES = 100
 
 
 @dataclass(frozen=True)
-class Statements:
-    """The table `statements`. Only those that were `rated` have a place in the beliefs."""
+class Wave:
+    """Its `beliefs` have a column for every listed statement, of which some were `rated`.
 
-    names: list[str]
-    factual: np.ndarray
-    groups: list[str] | None
-    texts: list[str | None] | None
-    rated: np.ndarray
+    `name` is None in a study without waves. `prediction`: (entries,) is NaN where there is none.
+    """
 
-    def of_rated(self, column: list[str]) -> list[str]:
-        return [column[i] for i in np.flatnonzero(self.rated)]
-
-
-@dataclass(frozen=True)
-class Ratings:
-    """The mean `rating` and `prediction` (NaN for none) match the beliefs' entries."""
-
+    name: str | None
     beliefs: Beliefs
-    rating: np.ndarray
+    rated: np.ndarray
     prediction: np.ndarray | None
     reliability: Reliability | None
 
 
-def read_ratings(
-    tables: Mapping[str, pd.DataFrame],
+def read_statements(frame: pd.DataFrame) -> pd.DataFrame:
+    """The statements' own columns of the result, with plain dtypes."""
+    columns = {"statement": frame["statement"].array, "factual": frame["factual"].to_numpy(bool)}
+    if "group" in frame and frame["group"].notna().any():
+        typed = frame["group"].cat.categories
+        spellings = distinct(typed)
+        labels = [*(spellings[key(label)] for label in typed), NO_GROUP]
+        columns["group"] = [labels[code] for code in frame["group"].cat.codes]
+    if "text" in frame:
+        columns["text"] = frame["text"].astype("str").array
+    return pd.DataFrame(columns)
+
+
+def read_waves(
+    frame: pd.DataFrame,
+    statements: pd.DataFrame,
+    person: np.ndarray,
+    people: int,
+    threshold: float,
     params: Mapping[str, Any],
-    places: np.ndarray,
-    warnings: list[str],
-) -> tuple[Ratings, Statements]:
-    """`places` has each rater's place among the people, or -1 for one who is left out."""
-    frame, listed = tables["ratings"], columns_of(tables["statements"])
-    names = labels_of(listed["statement"])
-    statement, person = (
-        _statement_places(frame, names),
-        places.take(frame["participant"].array.codes),
-    )
-    rating = to_percent("ratings", frame, "rating", params["rating_range"], "rating_range")
-    rows = (person >= 0) & ~np.isnan(rating)
-    if not rows.any():
+    messages: Messages,
+) -> list[Wave]:
+    """`person`: (rows,) is an index among the `people`, or -1 for someone who is left out."""
+    names, factual = statements["statement"].tolist(), statements["factual"].to_numpy()
+    pair = person * np.int64(len(names)) + _statement_indices(frame, names)
+    rating = read_rating(frame, params)
+    prediction = read_prediction(frame, params, messages.warnings)
+    kept = (person >= 0) & ~np.isnan(rating)
+    if not kept.any():
         raise InputError(
             "No rating is left: all are empty, or are by people who were excluded.", table="ratings"
         )
-    if blank := int(np.count_nonzero(person >= 0) - np.count_nonzero(rows)):
-        warnings.append(f"The analysis leaves out {counted(blank, 'row')} with no rating.")
-    kept = np.s_[:] if rows.all() else rows
-    person, statement, rating = person[kept], statement[kept], rating[kept]
-    prediction = _predictions(frame, params, warnings)
-    if prediction is not None:
-        prediction = prediction[kept]
-        if blank := int(np.count_nonzero(np.isnan(prediction))):
-            warnings.append(f"There is no prediction beside {counted(blank, 'rating')}.")
-        prediction = None if blank == len(prediction) else prediction
+    if blank := int(np.count_nonzero(person >= 0) - np.count_nonzero(kept)):
+        messages.notes.append(f"The analysis leaves out {counted(blank, 'row')} with no rating.")
+    if prediction is not None and (blank := int(np.count_nonzero(np.isnan(prediction) & kept))):
+        messages.notes.append(f"There is no prediction beside {counted(blank, 'rating')}.")
 
-    found = average_repeats(person, statement, rating, prediction)
-    statements = _described(listed, names, np.bincount(found.statement, minlength=len(names)) > 0)
-    if not statements.rated.all():
-        unrated = listing(names[i] for i in np.flatnonzero(~statements.rated))
-        warnings.append(
-            f"Nobody who was kept rated {unrated}. Such statements have no prevalence, and are in "
-            "no score."
+    waves = []
+    for name, rows in _rows_by_wave(frame, kept).items():
+        predicted = None
+        if prediction is not None and not np.isnan(prediction[rows]).all():
+            predicted = prediction[rows]
+        found = average_repeats(pair[rows], rating[rows], predicted)
+        beliefs = _beliefs(found, people, factual, threshold)
+        reliability = reliability_of(beliefs, found)
+        if reliability and params["repeats"] == "check" and not params.get("as_read"):
+            refuse_waves(beliefs, found, names)
+        rated = np.bincount(beliefs.statement, minlength=len(names)) > 0
+        if not rated.all():
+            messages.notes.append(
+                f"Nobody who was kept rated {listing(statements['statement'][~rated])}"
+                f"{f' in wave {name!r}' if name else ''}. Such statements have no prevalence, and "
+                "are in no score."
+            )
+        predicted = None if found.prediction is None else _compact(found.prediction)
+        waves.append(Wave(name, beliefs, rated, predicted, reliability))
+    return waves
+
+
+def _rows_by_wave(frame: pd.DataFrame, kept: np.ndarray) -> dict[str | None, Any]:
+    """In the user's order, or else that of appearance."""
+    if "wave" not in frame:
+        return {None: slice(None) if kept.all() else kept}
+    cells, waves = frame["wave"].array, dict[str | None, Any]()
+    spellings = distinct(cells.categories if cells.ordered else cells.unique())
+    if len(spellings) > MOST_WAVES:
+        raise LimitError(
+            f"Prevalence takes at most {MOST_WAVES} waves, not {len(spellings):,}. Combine some "
+            "with 'recode', or rename the column 'wave' if it means something else."
         )
-    held = _misinformed(found.rating, statements.factual.take(found.statement), params["threshold"])
-    place = (statements.rated.cumsum() - 1).astype(np.int32)
-    side = 2 * place.take(found.statement) + held
-    beliefs = beliefs_of(found.person, side, int(statements.rated.sum()))
-    prediction = None if found.prediction is None else _compact(found.prediction)
-    reliability = reliability_of(beliefs, found.repeated, found.reliable)
-    return Ratings(beliefs, _compact(found.rating), prediction, reliability), statements
+    for k, name in spellings.items():
+        if (rows := kept & (cells.categories.map(key) == k)[cells.codes]).any():
+            waves[name] = rows
+    return waves
 
 
-def _misinformed(rating: np.ndarray, factual: np.ndarray, threshold: float) -> np.ndarray:
-    return (factual & (rating < tidy(100 - threshold))) | (~factual & (rating > threshold))
+def _beliefs(found: Averaged, people: int, factual: np.ndarray, threshold: float) -> Beliefs:
+    starts = np.searchsorted(found.pair, np.arange(people + 1) * len(factual)).astype(np.int32)
+    statement = (found.pair % len(factual)).astype(np.int32)
+    above, below = found.rating > threshold, found.rating < rounded(100 - threshold)
+    towards_error = np.where(factual, -1, 1).astype(np.int8)
+    answer = NEITHER + (above.astype(np.int8) - below) * towards_error[statement]
+    return Beliefs(starts, statement, _compact(found.rating), answer, factual)
 
 
 def _compact(values: np.ndarray) -> np.ndarray:
@@ -100,47 +131,17 @@ def _compact(values: np.ndarray) -> np.ndarray:
     return single if ((single == values) | np.isnan(values)).all() else values
 
 
-def _statement_places(frame: pd.DataFrame, names: list[str]) -> np.ndarray:
+def _statement_indices(frame: pd.DataFrame, names: list[str]) -> np.ndarray:
     exact = {name: i for i, name in enumerate(names)}
     loose = {key(name): i for i, name in enumerate(names)}
     loose = loose if len(loose) == len(names) else {}
     typed = frame["statement"].array
-    known = [exact.get(name, loose.get(key(name), -1)) for name in labels_of(typed)]
-    places = np.array(known, np.int32).take(typed.codes)
+    known = [exact.get(name, loose.get(key(name), -1)) for name in typed.categories]
+    indices = np.array(known, np.int32).take(typed.codes)
     if -1 in known:
         why = (
-            f"is not in the table 'statements'. {suggestion(typed[np.argmin(places)], names)} "
+            f"is not in the table 'statements'. {suggestion(typed[np.argmin(indices)], names)} "
             "Add it there, or leave its rows out with 'where'."
         )
-        refuse_rows("ratings", frame, "statement", places < 0, why)
-    return places
-
-
-def _predictions(
-    frame: pd.DataFrame, params: Mapping[str, Any], warnings: list[str]
-) -> np.ndarray | None:
-    if "prediction" not in frame or frame["prediction"].isna().all():
-        return None
-    scale, ends, given = params["prediction_range"], params["rating_range"], frame["prediction"]
-    if scale is None and params["prediction_kind"] == "mean_rating":
-        scale = ends
-    elif scale is None and ends and ends[0] <= given.min() and given.max() <= ends[1] <= 10:
-        scale = ends
-        warnings.append(
-            f"The predictions lie from {ends[0]:g} to {ends[1]:g} like the ratings, so those ends "
-            "were read as nobody and everybody. If they are not, give 'prediction_range' or "
-            "'prediction_kind'."
-        )
-    return to_percent("ratings", frame, "prediction", scale, "prediction_range")
-
-
-def _described(columns: Mapping[str, Any], names: list[str], rated: np.ndarray) -> Statements:
-    groups = texts = None
-    if "group" in columns and (typed := labels_of(columns["group"])):
-        spellings = distinct(typed)
-        labels = [*(spellings[key(label)] for label in typed), NO_GROUP]
-        groups = [labels[code] for code in columns["group"].codes]
-    if "text" in columns:
-        wordings = [*labels_of(columns["text"]), None]
-        texts = [wordings[code] for code in columns["text"].codes]
-    return Statements(names, columns["factual"].to_numpy(bool), groups, texts, rated)
+        refuse_rows("ratings", frame, "statement", indices < 0, why)
+    return indices

@@ -1,27 +1,33 @@
-"""Averaging a person's repeated ratings of a statement, and how often they agree."""
+"""Averaging a person's repeated ratings of a statement, if they agree as repeats would."""
 
-import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
+from scipy import special
 
-from doxa.analyses.prevalence.beliefs import Beliefs, ratio
-from doxa.numerics.kernel import kernel
+from doxa.analyses.prevalence.beliefs import Beliefs
+from doxa.analyses.prevalence.scale import rounded
+from doxa.analyses.survey.means import ratio
+from doxa.errors import InputError
 
 RELIABLE_WITHIN = 20
+# Later ratings that differ by this many points on average, beyond any doubt, are another wave.
+_LEAST_SHIFT, _SHIFT_P = 4, 1e-6
 
 
 @dataclass(frozen=True)
 class Averaged:
-    """An entry for each person and statement, in that order. Only a repeat is `reliable`."""
+    """Each array has an entry for each distinct pair of a person and a statement, in order.
 
-    person: np.ndarray
-    statement: np.ndarray
+    `change` is the last rating less the first. It is 0, and `reliable` false, unless `repeated`.
+    """
+
+    pair: np.ndarray
     rating: np.ndarray
     prediction: np.ndarray | None
     repeated: np.ndarray
     reliable: np.ndarray
+    change: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -31,71 +37,88 @@ class Reliability:
     repeats: int
     overall: float
     by_statement: np.ndarray
-    by_rater: np.ndarray
+    by_person: np.ndarray
 
 
 def average_repeats(
-    person: np.ndarray, statement: np.ndarray, rating: np.ndarray, prediction: np.ndarray | None
+    pair: np.ndarray, rating: np.ndarray, prediction: np.ndarray | None
 ) -> Averaged:
-    """The arrays have an entry for each row. Only a prediction may be NaN."""
-    pairs = person * (statement.max() + np.int64(1))
-    pairs += statement
-    order, means = np.argsort(pairs, kind="stable"), np.empty((3, len(pairs)))
-    count = _average(pairs, order, rating, rating if prediction is None else prediction, means)
-    rows, (rating, predicted, apart) = order[:count], tidy(means[:, :count], out=means[:, :count])
-    return Averaged(
-        person.take(rows),
-        statement.take(rows),
-        rating,
-        None if prediction is None else predicted,
-        ~np.isnan(apart),
-        apart < RELIABLE_WITHIN,
-    )
+    """Each is (rows,). `pair` numbers each person and statement. Only a prediction may be NaN."""
+    order = np.argsort(pair, kind="stable")
+    pair, rating = pair[order], rating[order]
+    prediction = None if prediction is None else prediction[order]
+    is_first = np.r_[True, pair[1:] != pair[:-1]]
+    if is_first.all():
+        return Averaged(
+            pair, rounded(rating), prediction, ~is_first, ~is_first, np.zeros(len(pair))
+        )
+    first, entry = np.flatnonzero(is_first), is_first.cumsum() - 1
+    times = np.diff(first, append=len(pair))
+    low, high, change = rating[first], rating[first], rating[first + times - 1] - rating[first]
+    np.minimum.at(low, entry, rating)
+    np.maximum.at(high, entry, rating)
+    if prediction is not None:
+        given = np.bincount(entry, ~np.isnan(prediction))
+        prediction = ratio(np.bincount(entry, np.fmax(prediction, 0)), given)
+    mean, near = rounded(np.bincount(entry, rating) / times), rounded(high - low) < RELIABLE_WITHIN
+    return Averaged(pair[first], mean, prediction, times > 1, near & (times > 1), change)
 
 
-def reliability_of(
-    beliefs: Beliefs, repeated: np.ndarray, reliable: np.ndarray
-) -> Reliability | None:
-    if not (repeats := int(np.count_nonzero(repeated))):
+def reliability_of(beliefs: Beliefs, found: Averaged) -> Reliability | None:
+    if not (repeats := int(np.count_nonzero(found.repeated))):
         return None
-    statement = beliefs.side >> 1
+    reliable, repeated = beliefs.sparse(found.reliable), beliefs.sparse(found.repeated)
     return Reliability(
         repeats,
-        np.count_nonzero(reliable) / repeats,
-        ratio(np.bincount(statement, reliable), np.bincount(statement, repeated)),
-        ratio(beliefs.by_rater(reliable), beliefs.by_rater(repeated)),
+        np.count_nonzero(found.reliable) / repeats,
+        ratio(reliable.sum(axis=0), repeated.sum(axis=0)),
+        ratio(reliable.sum(axis=1), repeated.sum(axis=1)),
     )
 
 
-def tidy(values: Any, out: np.ndarray | None = None) -> np.ndarray:
-    """Rounding error from rescaling must not carry a rating across a threshold."""
-    return np.round(values, 9, out)
+def refuse_waves(beliefs: Beliefs, found: Averaged, names: list[str]) -> None:
+    """Averaging ratings from before and after a treatment would hide what the study is about."""
+    if cause := _shift(beliefs, found, names) or _disagreement(beliefs, found):
+        raise InputError(
+            f"Table 'ratings' has people rating a statement more than once, but {cause}. If these "
+            "are separate occasions or conditions, such as before and after a treatment, say which "
+            "each row is in a column 'wave'. If different people share an id, tell them apart. If "
+            "they are only repeats, set 'repeats' to 'average'.",
+            table="ratings",
+            column="wave",
+            parameter="repeats",
+        )
 
 
-@kernel
-def _average(
-    pairs: np.ndarray,
-    order: np.ndarray,
-    rating: np.ndarray,
-    prediction: np.ndarray,
-    means: np.ndarray,
-) -> int:
-    """Count the distinct pairs, and put a row of each at the start of `order`, which sorts them.
+def _shift(beliefs: Beliefs, found: Averaged, names: list[str]) -> str | None:
+    """A t test over people, for the false statements, the true ones, and each one."""
+    counts, changes = beliefs.by_truth(found.repeated), beliefs.sparse(found.change)
+    means = beliefs.by_truth(found.change) / np.maximum(counts, 1)
+    n = np.r_[(counts > 0).sum(axis=0), beliefs.sparse(found.repeated).sum(axis=0)]
+    mean = ratio(np.r_[means.sum(axis=0), changes.sum(axis=0)], n)
+    square = ratio(np.r_[(means**2).sum(axis=0), changes.power(2).sum(axis=0)], n)
+    se = np.sqrt(ratio(np.maximum(square - mean**2, 1e-9), n - 1))
+    p = 2 * special.stdtr(n - 1, -np.abs(mean) / se)
+    shifted = np.flatnonzero((n >= 10) & (np.abs(mean) >= _LEAST_SHIFT) & (p < _SHIFT_P))
+    if not len(shifted):
+        return None
+    index = shifted[0]
+    what = ["false statements", "true statements", *map(repr, names)][index]
+    return (
+        f"the later ratings of {what} are {abs(mean[index]):.0f} points of 100 "
+        f"{'higher' if mean[index] > 0 else 'lower'} on average"
+    )
 
-    `means` gets each one's rating and prediction, and the range of its ratings if it has several.
-    """
-    count = place = 0
-    while place < len(order):
-        first = order[place]
-        low = high = rating[first]
-        times = ratings = given = predictions = 0.0
-        while place < len(order) and pairs[order[place]] == pairs[first]:
-            row, place = order[place], place + 1
-            times, ratings = times + 1, ratings + rating[row]
-            low, high = min(low, rating[row]), max(high, rating[row])
-            if not math.isnan(prediction[row]):
-                given, predictions = given + 1, predictions + prediction[row]
-        means[0, count], means[1, count] = ratings / times, predictions / given
-        means[2, count], order[count] = high - low if times > 1 else math.nan, first
-        count += 1
-    return count
+
+def _disagreement(beliefs: Beliefs, found: Averaged) -> str | None:
+    """Coarse scales make repeats unreliable and narrow ones uncorrelated, so it takes both."""
+    repeats = np.count_nonzero(found.repeated)
+    if repeats < 20 or (reliable := np.count_nonzero(found.reliable) / repeats) >= 0.7:
+        return None
+    centres = beliefs.means(np.ones(beliefs.shape[0]), found.rating, found.repeated)
+    between = np.var((found.rating - centres[beliefs.statement])[found.repeated])
+    within = np.mean(found.change[found.repeated] ** 2) / 4
+    # The intraclass correlation, which must be under 0.5 by three standard errors.
+    if between - within >= (0.5 - 3 / np.sqrt(repeats)) * (between + within):
+        return None
+    return f"the ratings hardly agree: only {reliable:.0%} are under {RELIABLE_WITHIN} points apart"

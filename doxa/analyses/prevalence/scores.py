@@ -1,100 +1,85 @@
 """Belief scores, and their distribution beside that of independent beliefs."""
 
-from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+import pandas as pd
+from scipy import stats
 
-from doxa.analyses.prevalence.beliefs import Comparable, questionnaires, ratio, side_sums
+from doxa.analyses.prevalence.beliefs import Beliefs, Comparable
 from doxa.analyses.prevalence.slope import JUST_UNDER
+from doxa.analyses.survey.means import ratio
 from doxa.framework.tasks import Progress, unwatched
-from doxa.numerics.kernel import kernel
 
 SHARE_BINS = 20
-_PAIRS_AT_ONCE = 500_000_000
+_PAIRS_AT_ONCE = 20_000_000
 
 
-@dataclass(frozen=True)
-class Description:
-    """Named as in a result's summary."""
-
-    score_basis: str
-    people_scored: int
-    mean_score: float
-    median_score: float
-    share_with_any: float
+def score_columns(beliefs: Beliefs) -> dict[str, np.ndarray]:
+    """Of the people who rated anything."""
+    count, rated = beliefs.count[beliefs.rated > 0], beliefs.rated[beliefs.rated > 0]
+    return {"score": count.astype(int), "rated": rated.astype(int), "share": count / rated}
 
 
-@dataclass(frozen=True)
-class Distribution:
-    """Shares of people at each `score`. `dispersion` is the variance over that of independence."""
-
-    score: np.ndarray
-    observed: np.ndarray
-    expected: np.ndarray
-    unweighted: np.ndarray
-    dispersion: float
-
-
-def describe(sample: Comparable, weights: np.ndarray) -> Description:
-    beliefs = sample.beliefs
-    scores, w = beliefs.count / (beliefs.rated if sample.in_shares else 1), weights[beliefs.person]
-    return Description(
-        "share" if sample.in_shares else "count",
-        len(scores),
-        float(np.average(scores, weights=w)),
-        float(np.quantile(scores, 0.5 * JUST_UNDER, weights=w, method="inverted_cdf")),
-        float(np.average(scores > 0, weights=w)),
-    )
+def describe(sample: Comparable, weights: np.ndarray) -> dict[str, Any]:
+    scores = score_columns(sample.beliefs)["share" if sample.in_shares else "score"]
+    w = weights[sample.beliefs.rated > 0]
+    median = np.quantile(scores, 0.5 * JUST_UNDER, weights=w, method="inverted_cdf")
+    return {
+        "score_basis": "share" if sample.in_shares else "count",
+        "people_scored": len(scores),
+        "mean_score": float(np.average(scores, weights=w)),
+        "median_score": float(median),
+        "share_with_any": float(np.average(scores > 0, weights=w)),
+    }
 
 
 def distribution(
     sample: Comparable, weights: np.ndarray, progress: Progress = unwatched
-) -> Distribution:
-    """Independence gives each questionnaire a Poisson-binomial over its statements."""
-    beliefs, w = sample.beliefs, weights[sample.beliefs.person]
-    questionnaire, is_first = questionnaires(beliefs)
-    asked, w = beliefs.of(is_first), w / w.sum()
-    chances = side_sums(beliefs, weights).prevalence[asked.side >> 1]
-    top, takers = (
-        SHARE_BINS if sample.in_shares else beliefs.statements,
-        np.bincount(questionnaire, w),
-    )
-    expected, masses = np.zeros(top + 1), np.zeros((2, beliefs.statements + 2))
-    step = max(_PAIRS_AT_ONCE * len(takers) // int(asked.rated @ asked.rated), 1)
-    for first in range(0, len(takers), step):
-        progress(first / len(takers))
-        starts = asked.starts[first : first + step + 1]
-        _add_poisson_binomials(chances, starts, takers[first : first + step], masses, expected)
-    bins = (2 * top * beliefs.count + beliefs.rated) // (2 * beliefs.rated)
-    spread = w @ (beliefs.count - asked.by_rater(chances)[questionnaire]) ** 2
-    return Distribution(
-        np.arange(top + 1) / top if sample.in_shares else np.arange(top + 1),
-        np.bincount(bins, w, top + 1),
-        expected,
-        np.bincount(bins, minlength=top + 1) / len(bins),
-        float(ratio(spread, takers @ asked.by_rater(chances * (1 - chances)))),
-    )
+) -> tuple[pd.DataFrame, float]:
+    """The table `distribution`, and the scores' variance over that of independence."""
+    beliefs, raters = sample.beliefs, np.flatnonzero(sample.beliefs.rated)
+    w = weights[raters] / weights[raters].sum()
+    chances = beliefs.means(weights, beliefs.held).clip(0, 1)
+    top = SHARE_BINS if sample.in_shares else beliefs.shape[1]
+    bins = _bins(beliefs.count[raters].astype(int), beliefs.rated[raters], top)
+    table = {
+        "score": np.arange(top + 1) / top if sample.in_shares else np.arange(top + 1),
+        "observed": np.bincount(bins, w, top + 1),
+        "expected": _independent(beliefs, raters, w, chances, top, progress),
+        "unweighted": np.bincount(bins, minlength=top + 1) / len(bins),
+    }
+    excess = (beliefs.count - beliefs.present @ chances)[raters]
+    variance = (beliefs.present @ (chances * (1 - chances)))[raters]
+    return pd.DataFrame(table), float(ratio(w @ excess**2, w @ variance))
 
 
-@kernel
-def _add_poisson_binomials(
-    chances: np.ndarray,
-    starts: np.ndarray,
+def _independent(
+    beliefs: Beliefs,
+    raters: np.ndarray,
     weights: np.ndarray,
-    masses: np.ndarray,
-    mixture: np.ndarray,
-) -> None:
-    """Add each questionnaire's weighted distribution, with count/rated rounded to the bins.
+    chances: np.ndarray,
+    top: int,
+    progress: Progress,
+) -> np.ndarray:
+    """Independence gives each questionnaire a Poisson-binomial over its statements."""
+    # People were asked the same statements if their sums of these arbitrary numbers are the same.
+    keys = (beliefs.present @ np.random.default_rng(0).random(beliefs.shape[1]))[raters]
+    _, first, questionnaire = np.unique(keys, return_index=True, return_inverse=True)
+    takers, lengths = np.bincount(questionnaire, weights), beliefs.rated[raters[first]]
+    expected, done = np.zeros(top + 1), 0
+    for length in np.unique(lengths).tolist():
+        alike, counts = np.flatnonzero(lengths == length), np.arange(length + 1)
+        step = max(_PAIRS_AT_ONCE // length**2, 1)
+        for some in np.split(alike, range(step, len(alike), step)):
+            progress(done / len(takers))
+            entries = beliefs.starts[raters[first[some]], None] + counts[:-1]
+            mass = stats.poisson_binom.pmf(counts[:, None], chances[beliefs.statement[entries]])
+            expected += np.bincount(_bins(counts, length, top), mass @ takers[some], top + 1)
+            done += len(some)
+    return expected
 
-    The two rows of `masses` take turns, and hold the chance of a count k at k + 1.
-    """
-    top, mass, before = len(mixture) - 1, masses[0], masses[1]
-    for i in range(len(weights)):
-        mass[1], rated = 1.0, starts[i + 1] - starts[i]
-        for j in range(rated):
-            p, mass, before = chances[starts[i] + j], before, mass
-            before[j + 2] = 0.0
-            for k in range(j + 2):
-                mass[k + 1] = before[k + 1] * (1 - p) + before[k] * p
-        for k in range(rated + 1):
-            mixture[(2 * top * k + rated) // (2 * rated)] += weights[i] * mass[k + 1]
+
+def _bins(count: np.ndarray, rated: np.ndarray | int, top: int) -> np.ndarray:
+    """top × count / rated, with halves rounded up."""
+    return (2 * top * count + rated) // (2 * rated)

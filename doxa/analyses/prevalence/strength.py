@@ -1,53 +1,92 @@
 """What the ratings and predictions say beyond who holds a belief."""
 
-from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from doxa.analyses.prevalence.beliefs import Beliefs, ratio
+from doxa.analyses.prevalence.beliefs import RIGHT, Beliefs
+from doxa.analyses.survey.design import Design
+from doxa.analyses.survey.means import ratio
+from doxa.numerics.contrasts import t_interval
 
 RATING_STEP = 5
 
 
-@dataclass(frozen=True)
-class Strength:
-    """`mean_rating` and `predicted` are weighted means from 0 to 100, for each statement.
+def strength(design: Design, beliefs: Beliefs) -> tuple[dict[str, np.ndarray], dict[str, float]]:
+    """Columns of `statements`, and the summary over all ratings.
 
-    `predicted` is (3, statements): by everyone, by the others and by believers. `n` and `weight`
-    are (2, steps): the ratings to the nearest step, of non-factual and of factual statements.
-    `certain` is the share of the other and of the misinformed beliefs that are at the scale's end.
+    A rating's strength is its distance from the midpoint, as a share of the most that it can be.
+    """
+    w, distance = design.weights, np.abs(beliefs.rating - np.float64(50)) / 50
+    columns, summary = {"mean_rating": beliefs.means(w, beliefs.rating)}, {}
+    for name, among in (("strength", beliefs.held), ("strength_right", beliefs.answer == RIGHT)):
+        columns[name] = beliefs.means(w, distance, among)
+        counts, sums = beliefs.by_person(among), beliefs.by_person(distance * among)
+        summary[name] = mean = float(ratio(w @ sums, w @ counts))
+        if name == "strength" and counts.any():
+            se = np.sqrt(design.variances((sums - mean * counts)[:, None])[0]) / (w @ counts)
+            df = design.degrees_of_freedom((counts > 0).sum(keepdims=True), counts[:, None]).item()
+            low, high = np.clip(t_interval(mean, se, df), 0, 1)
+            summary |= {"strength_low": low, "strength_high": high}
+    # The end of the scale that is right for the others, and wrong for believers.
+    at_end = beliefs.rating == 100 * (beliefs.factual[beliefs.statement] != beliefs.held)
+    for name, among in (("misinformed", beliefs.held), ("other", ~beliefs.held)):
+        if among.any():
+            share = (w @ beliefs.by_person(among & at_end)) / (w @ beliefs.by_person(among))
+            summary[f"{name}_beliefs_held_with_certainty"] = share
+    return columns, summary
+
+
+def rating_distribution(beliefs: Beliefs, weights: np.ndarray) -> pd.DataFrame:
+    steps = 100 // RATING_STEP + 1
+    bins = (beliefs.rating / np.float64(RATING_STEP) + 0.5).astype(np.intp)
+    bins += (steps * beliefs.factual)[beliefs.statement]
+    n = np.bincount(bins, minlength=2 * steps).reshape(2, steps)
+    weight = np.bincount(bins, beliefs.of_person(weights), 2 * steps).reshape(2, steps)
+    kind, step = used = np.nonzero(n)
+    return pd.DataFrame(
+        {
+            "factual": kind.astype(bool),
+            "rating": step * RATING_STEP,
+            "n": n[used],
+            "weighted": weight[used] / weight.sum(axis=1)[kind],
+            "unweighted": n[used] / n.sum(axis=1)[kind],
+        }
+    )
+
+
+def calibration(
+    beliefs: Beliefs, weights: np.ndarray, prediction: np.ndarray, of_ratings: bool
+) -> dict[str, np.ndarray]:
+    """Predictions of the mean rating or else of the prevalence, beside the facts.
+
+    All are shares that point towards the misinformed answer.
     """
 
-    mean_rating: np.ndarray
-    predicted: np.ndarray | None
-    n: np.ndarray
-    weight: np.ndarray
-    certain: np.ndarray
+    def mean(values: np.ndarray, among: np.ndarray | None = None) -> np.ndarray:
+        share = beliefs.means(weights, values, among) / 100
+        return np.where(beliefs.factual, 1 - share, share)
+
+    given, prediction = ~np.isnan(prediction), np.fmax(prediction, 0)
+    predicted = mean(prediction, given)
+    actual = mean(beliefs.rating) if of_ratings else beliefs.means(weights, beliefs.held)
+    return {
+        "factual": beliefs.factual,
+        "predicted": predicted,
+        "actual": actual,
+        "error": predicted - actual,
+        "predicted_by_believers": mean(prediction, given & beliefs.held),
+        "predicted_by_others": mean(prediction, given & ~beliefs.held),
+    }
 
 
-def strength(
-    beliefs: Beliefs,
-    weights: np.ndarray,
-    factual: np.ndarray,
-    rating: np.ndarray,
-    prediction: np.ndarray | None,
-) -> Strength:
-    """`factual` has an entry for each statement, and the last two match the beliefs' entries."""
-    w, side = weights[beliefs.person].repeat(beliefs.rated), beliefs.side.astype(np.intp)
-
-    def by_side(values: np.ndarray) -> np.ndarray:
-        return np.bincount(side, values, 2 * beliefs.statements).reshape(-1, 2).T
-
-    total, predicted = by_side(w), None
-    if prediction is not None:
-        given = w * ~np.isnan(prediction)
-        sums, among = by_side(given * np.fmax(prediction, 0)), by_side(given)
-        predicted = np.vstack([ratio(sums.sum(axis=0), among.sum(axis=0)), ratio(sums, among)])
-    steps = 100 // RATING_STEP + 1
-    bins = (rating / np.float64(RATING_STEP) + 0.5).astype(np.intp)
-    bins += (steps * factual).repeat(2).take(side)
-    n, weight = (np.bincount(bins, by, 2 * steps).reshape(2, steps) for by in (None, w))
-    ends = np.where(factual[:, None] == [False, True], 0.0, 100.0)
-    at_end = by_side(w * (rating == ends.take(side)))
-    mean = by_side(w * rating).sum(axis=0) / total.sum(axis=0)
-    return Strength(mean, predicted, n, weight, ratio(at_end.sum(axis=1), total.sum(axis=1)))
+def accuracy(predicted: np.ndarray, actual: np.ndarray) -> dict[str, Any]:
+    x, y = predicted[~np.isnan(predicted)], actual[~np.isnan(predicted)]
+    r = np.corrcoef(x, y)[0, 1] if len(x) > 2 and min(np.ptp(x), np.ptp(y)) > 1e-9 else None
+    return {
+        "prediction_mean_error": (x - y).mean(),
+        "prediction_mean_absolute_error": np.abs(x - y).mean(),
+        "prediction_r": r,
+        "prediction_slope": None if r is None else r * y.std() / x.std(),
+    }

@@ -3,53 +3,69 @@
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+import pandas as pd
+
 from doxa.analyses.prevalence.people import People, read_people
-from doxa.analyses.prevalence.ratings import Ratings, Statements, read_ratings
+from doxa.analyses.prevalence.ratings import Wave, read_statements, read_waves
+from doxa.analyses.prevalence.scale import read_threshold
+from doxa.analyses.survey.messages import Messages
 from doxa.errors import LimitError
 from doxa.framework.declarations import Request
 
 MOST_STATEMENTS, MOST_GROUPS = 5_000, 500
 MOST_SUBGROUP_ROWS, MOST_SUBGROUP_RATINGS = 500_000, 100_000_000
-MOST_SPLIT_RATINGS, MOST_STATEMENT_PAIRS = 10**10, 2 * 10**10
+MOST_STEPS, MOST_STATEMENT_PAIRS = 10**10, 2 * 10**10
 MOST_CROSSED_CATEGORIES = 3_000
 
 
 @dataclass(frozen=True)
 class Study:
+    """`threshold` is on the scale from 0 to 100."""
+
     people: People
-    ratings: Ratings
-    statements: Statements
+    statements: pd.DataFrame
+    waves: list[Wave]
+    threshold: float
     params: dict[str, Any]
-    warnings: list[str]
+    messages: Messages
+
+    def groups(self, wave: Wave) -> dict[str, np.ndarray]:
+        """Which of the listed statements were rated in each group."""
+        if "group" not in self.statements:
+            return {}
+        codes, names = self.statements["group"].factorize()
+        return {names[c]: wave.rated & (codes == c) for c in pd.unique(codes[wave.rated])}
 
 
 def read_study(request: Request) -> Study:
-    tables, params, warnings = request.tables, request.params, list[str]()
-    people, places = read_people(tables, params, warnings)
-    study = Study(people, *read_ratings(tables, params, places, warnings), dict(params), warnings)
+    tables, params, messages = request.tables, request.params, Messages()
+    threshold = read_threshold(params, messages.warnings)
+    people, person = read_people(tables, params, messages)
+    statements = read_statements(tables["statements"])
+    count = len(people.participants)
+    waves = read_waves(tables["ratings"], statements, person, count, threshold, params, messages)
+    study = Study(people, statements, waves, threshold, dict(params), messages)
     _check_limits(study)
     return study
 
 
 def _check_limits(study: Study) -> None:
-    statements, people = len(study.statements.names), study.people
-    ratings, each = len(study.ratings.rating), study.ratings.beliefs.rated
-    subgroups = sum(len(subgroups.categories) for subgroups in people.subgroups)
+    statements, people = len(study.statements), study.people
+    each = np.concatenate([wave.beliefs.rated for wave in study.waves]).astype(np.int64)
+    ratings, categories = int(each.sum()), sum(len(by.categories) for by in people.subgroups)
+    estimates = statements * len(study.waves) * (1 + categories)
+    groups = study.statements["group"].nunique() if "group" in study.statements else 0
     margins = people.sample.margins if people.sample else []
     fewer = "Analyse fewer statements at a time"
     for work, most, what, remedy in [
         (statements, MOST_STATEMENTS, "statements", fewer),
-        (each @ each, MOST_STATEMENT_PAIRS, "pairs of ratings by one person", fewer),
+        (int(each @ each), MOST_STATEMENT_PAIRS, "pairs of ratings by one person", fewer),
+        (groups, MOST_GROUPS, "groups of statements", "Use broader groups"),
         (
-            len(set(study.statements.groups or ())),
-            MOST_GROUPS,
-            "groups of statements",
-            "Use broader groups",
-        ),
-        (
-            subgroups * statements,
+            categories * statements * len(study.waves),
             MOST_SUBGROUP_ROWS,
-            "statements × categories of 'by'",
+            "statements × waves × categories of 'by'",
             "Name columns with fewer values",
         ),
         (
@@ -58,11 +74,12 @@ def _check_limits(study: Study) -> None:
             "ratings × columns in 'by'",
             "Name fewer columns",
         ),
+        (ratings * study.params["splits"], MOST_STEPS, "ratings × splits", "Lower 'splits'"),
         (
-            ratings * study.params["splits"],
-            MOST_SPLIT_RATINGS,
-            "ratings × splits",
-            "Lower 'splits'",
+            estimates * people.sampling.counts.get("clusters", 0),
+            MOST_STEPS,
+            "prevalences × clusters",
+            fewer,
         ),
         (
             sum(sorted(len(margin.categories) for margin in margins)[:-1]),

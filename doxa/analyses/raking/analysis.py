@@ -16,7 +16,7 @@ def analyse(study: Study, context: Context) -> Result:
     weighting = weigh(study.weights, part_of(context.progress, 0, halfway))
     summary = {**weighting.summary, "excluded": len(study.exclusions)}
     tables: dict[str, pd.DataFrame] = {}
-    warnings = study.warnings + weighting.warnings
+    warnings = study.messages.warnings + weighting.warnings
     if study.outcomes:
         design = design_of(study.weights, weighting, study.sampling)
         progress = part_of(context.progress, halfway, 1)
@@ -27,4 +27,5 @@ def analyse(study: Study, context: Context) -> Result:
     if len(study.exclusions):
         tables["exclusions"] = study.exclusions.copy()
     methods = " ".join([weighting.methods, *text.about_outcomes(study, summary, tables)])
-    return Result(text.finding(summary, tables), methods, summary, warnings, tables)
+    finding = text.finding(summary, tables)
+    return Result(finding, methods, summary, warnings, tables, notes=list(study.messages.notes))

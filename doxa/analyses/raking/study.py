@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from doxa.analyses.survey.messages import Messages
 from doxa.analyses.survey.sample import SKIPPED, Sample, read_sample, unraked_weights
 from doxa.analyses.survey.sampling import Sampling, read_sampling
 from doxa.analyses.survey.subgroups import Subgroups, named_columns, read_levels, read_subgroups
@@ -47,11 +48,11 @@ class Study:
     sampling: Sampling
     outcomes: list[Outcome]
     subgroups: list[Subgroups]
-    warnings: list[str]
+    messages: Messages
 
 
 def read_study(request: Request) -> Study:
-    tables, params, warnings = request.tables, request.params, list[str]()
+    tables, params, messages = request.tables, request.params, Messages()
     people = tables["respondents"]
     if params["by"] and not params["outcomes"]:
         raise InputError(
@@ -61,9 +62,9 @@ def read_study(request: Request) -> Study:
     weights: Sample | np.ndarray
     dropped, margins = people[:0], []
     if params["outcomes"] and "targets" not in tables and "population" not in tables:
-        weights = unraked_weights(people, params, warnings)
+        weights = unraked_weights(people, params, messages)
     else:
-        weights = read_sample(people, tables, params, warnings)
+        weights = read_sample(people, tables, params, messages)
         margins = weights.margins
         if weights.kept is not None:
             people, dropped = people[weights.kept], people[~weights.kept]
@@ -72,15 +73,15 @@ def read_study(request: Request) -> Study:
         pd.DataFrame({"participant": dropped["participant"].array, "reason": SKIPPED}),
         weights,
         read_sampling(people) if params["outcomes"] else Sampling(),
-        list(_outcomes(people, params["outcomes"] or [], warnings)),
-        list(read_subgroups(people, params["by"] or [], margins, warnings)),
-        warnings,
+        list(_outcomes(people, params["outcomes"] or [], messages)),
+        list(read_subgroups(people, params["by"] or [], margins, messages)),
+        messages,
     )
     _check_limits(study)
     return study
 
 
-def _outcomes(people: pd.DataFrame, typed: list[str], warnings: list[str]) -> Iterator[Outcome]:
+def _outcomes(people: pd.DataFrame, typed: list[str], messages: Messages) -> Iterator[Outcome]:
     incomplete = []
     for name in named_columns(people, typed):
         column = people[name]
@@ -105,7 +106,7 @@ def _outcomes(people: pd.DataFrame, typed: list[str], warnings: list[str]) -> It
             )
         yield Outcome(name, codes, levels)
     if incomplete:
-        warnings.append(
+        messages.notes.append(
             f"Some people have no value of {listing(incomplete)}. Each estimate describes those "
             "who have one, and 'n' counts them."
         )

@@ -36,7 +36,9 @@ class _WeightingParams(Params):
         load_default=None,
         metadata={
             "description": "The variables to rake on. By default, all those in `targets`, or "
-            "all the columns that `population` shares with `respondents`."
+            "all the columns that `population` shares with `respondents`.",
+            "automatic": "all that have targets",
+            "columns_of": ["respondents"],
         },
     )
     bounds = fields.List(
@@ -45,7 +47,8 @@ class _WeightingParams(Params):
         validate=_around_one,
         metadata={
             "description": "The lowest and highest final weight, where the mean is 1, such as "
-            "0.3,3. One number is a cap. The margins are still met exactly."
+            "0.3,3. One number is a cap. The margins are still met exactly.",
+            "section": "Weights",
         },
     )
     merge = fields.Dict(
@@ -54,31 +57,43 @@ class _WeightingParams(Params):
         load_default=None,
         metadata={
             "description": "Categories to combine, in the sample and the targets alike: "
-            '{"education": {"Degree": ["Bachelor", "Postgraduate"]}}.'
+            '{"education": {"Degree": ["Bachelor", "Postgraduate"]}}.',
+            "section": "Weights",
+            "columns_of": ["respondents"],
         },
     )
     min_count = fields.Integer(
         load_default=5,
         validate=validate.Range(0),
-        metadata={"description": "Merges are proposed for categories with fewer respondents."},
+        metadata={
+            "description": "Merges are proposed for categories with fewer respondents.",
+            "section": "Weights",
+        },
     )
     missing = fields.String(
         load_default="keep",
         validate=validate.OneOf(["keep", "drop"]),
         metadata={
             "description": "Whether people who skipped a raking variable are kept, so that its "
-            "targets hold among those who answered, or dropped."
+            "targets hold among those who answered, or dropped.",
+            "section": "Weights",
         },
     )
     tolerance = fields.Float(
         load_default=1e-9,
         validate=validate.Range(1e-15, 0.1),
-        metadata={"description": "How far any weighted share may be from its target."},
+        metadata={
+            "description": "How far any weighted share may be from its target.",
+            "section": "Solver",
+        },
     )
     max_iterations = fields.Integer(
         load_default=100,
         validate=validate.Range(1, 10_000),
-        metadata={"description": "The most steps that the solver takes. Ten are usually enough."},
+        metadata={
+            "description": "The most steps that the solver takes. Ten are usually enough.",
+            "section": "Solver",
+        },
     )
 
 
@@ -89,7 +104,8 @@ class RakingParams(_WeightingParams):
         validate=validate.Length(max=2000),
         metadata={
             "description": "Columns of `respondents` to estimate: the weighted mean of numbers, "
-            "and otherwise the share of each answer."
+            "and otherwise the share of each answer.",
+            "columns_of": ["respondents"],
         },
     )
     by = fields.List(
@@ -98,46 +114,80 @@ class RakingParams(_WeightingParams):
         validate=validate.Length(max=50),
         metadata={
             "description": "Columns of `respondents`. Each outcome is estimated in their "
-            "categories, which are compared."
+            "categories, which are compared.",
+            "columns_of": ["respondents"],
         },
     )
 
 
 class PrevalenceParams(_WeightingParams):
+    rating_range = scale_ends(
+        "The ends of the rating scale where it is not 0 to 100, such as 1,7.", automatic="0,100"
+    )
     threshold = fields.Float(
         load_default=50.0,
-        validate=validate.Range(0, 100, max_inclusive=False),
         metadata={
-            "description": "On the scale from 0 to 100, a belief is misinformed above this for a "
-            "non-factual statement, and below 100 minus this for a factual one."
-        },
-    )
-    rating_range = scale_ends("The ends of the rating scale where it is not 0 to 100, such as 1,7.")
-    prediction_range = scale_ends(
-        "The ends of the predictions' scale where it is not 0 to 100. Predicted mean ratings "
-        "follow `rating_range`, as do any predictions within a `rating_range` that ends by 10."
-    )
-    prediction_kind = fields.String(
-        load_default="percentage",
-        validate=validate.OneOf(["percentage", "mean_rating"]),
-        metadata={
-            "description": "What people predicted: the percentage of others who think the "
-            "statement true, or others' mean rating."
+            "description": "A belief is misinformed above this rating for a non-factual statement, "
+            "and as far below the midpoint for a factual one. It is on the scale of "
+            "`rating_range`, except that a number from 50 to under 100 is a percentage of the way "
+            "along it: 50 is always the midpoint."
         },
     )
     by = fields.List(
         fields.String(),
         load_default=None,
         validate=validate.Length(max=50),
-        metadata={"description": "Columns of `respondents` to give each prevalence by."},
+        metadata={
+            "description": "Columns of `respondents`, or else of `ratings`, whose categories of "
+            "people are to be compared.",
+            "columns_of": ["respondents", "ratings"],
+        },
+    )
+    prediction_range = scale_ends(
+        "The ends of the predictions' scale where it is not 0 to 100. Predicted mean ratings "
+        "follow `rating_range`, as do any predictions within a `rating_range` that ends by 10.",
+        section="Predictions",
+    )
+    prediction_kind = fields.String(
+        load_default="percentage",
+        validate=validate.OneOf(["percentage", "mean_rating"]),
+        metadata={
+            "description": "What people predicted: the percentage of others who think the "
+            "statement true, or others' mean rating.",
+            "section": "Predictions",
+        },
     )
     min_passed = fields.Float(
         load_default=0.75,
         validate=validate.Range(0, 1),
-        metadata={"description": "The share of the other checks that a person must pass to stay."},
+        metadata={
+            "description": "The share of the other checks that a person must pass to stay.",
+            "section": "Answers",
+        },
+    )
+    careless = fields.Float(
+        load_default=0.15,
+        validate=validate.Range(0, 0.5),
+        metadata={
+            "description": "The largest share of people that the slippery slope sets aside as "
+            "possibly guessing. 0 says that nobody guessed.",
+            "section": "Answers",
+        },
+    )
+    repeats = fields.String(
+        load_default="check",
+        validate=validate.OneOf(["check", "average"]),
+        metadata={
+            "description": "A person's repeated ratings are averaged. `check` stops first if they "
+            "differ as separate waves would.",
+            "section": "Answers",
+        },
     )
     splits = fields.Integer(
         load_default=200,
         validate=validate.Range(1, 10_000),
-        metadata={"description": "How many random halvings of the statements to average over."},
+        metadata={
+            "description": "How many random halvings of the statements to average over.",
+            "section": "Answers",
+        },
     )

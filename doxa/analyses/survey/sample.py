@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from doxa.analyses.survey.calibration import Problem
+from doxa.analyses.survey.messages import Messages
 from doxa.analyses.survey.names import key
 from doxa.analyses.survey.parameters import limits
 from doxa.analyses.survey.targets import LARGEST, Margin, read_margins
@@ -34,23 +35,23 @@ def read_sample(
     respondents: pd.DataFrame,
     tables: Mapping[str, pd.DataFrame],
     params: Mapping[str, Any],
-    warnings: list[str],
+    messages: Messages,
 ) -> Sample:
     """`respondents` are the rows of that table that passed any attention checks."""
-    margins = read_margins(tables, params, warnings)
+    margins = read_margins(tables, params, messages.warnings)
     screened = len(respondents) < len(tables["respondents"])
     codes = np.empty((len(margins), len(respondents)), np.int16)
     for margin, row in zip(margins, codes, strict=True):
         answers = respondents[margin.variable].array
         answers = without_unused(answers) if screened else answers
-        indices = _indices(respondents, margin, answers, warnings)
+        indices = _indices(respondents, margin, answers, messages)
         _refuse_empty(margin, indices, " who passed the checks" if screened else "")
         np.array([*indices, -1], np.int16).take(answers.codes, out=row, mode="wrap")
     based = "base_weight" in respondents
     base, kept = base_weights(respondents) if based else np.ones(len(respondents)), None
     if codes.min() < 0:
         complete = codes.min(axis=0) >= 0
-        warnings.append(_about_missing(margins, codes, complete, params["missing"]))
+        messages.notes.append(_about_missing(margins, codes, complete, params["missing"]))
         if params["missing"] == "drop":
             kept, codes, base = complete, np.ascontiguousarray(codes[:, complete]), base[complete]
             for margin, row in zip(margins, codes, strict=True):
@@ -69,14 +70,14 @@ def read_sample(
 
 
 def unraked_weights(
-    people: pd.DataFrame, params: Mapping[str, Any], warnings: list[str]
+    people: pd.DataFrame, params: Mapping[str, Any], messages: Messages
 ) -> np.ndarray:
     """With no targets: the base weights if there are any, with a mean of 1."""
     refuse_raking_parameters(params)
     if "base_weight" in people:
         weights = base_weights(people)
         return weights / weights.mean()
-    warnings.append(
+    messages.warnings.append(
         "No targets or weights were given, so the results describe this sample and are not "
         "corrected towards any population."
     )
@@ -112,7 +113,7 @@ def relative_weights(table: str, frame: pd.DataFrame, column: str) -> np.ndarray
 
 
 def _indices(
-    frame: pd.DataFrame, margin: Margin, answers: pd.Categorical, warnings: list[str]
+    frame: pd.DataFrame, margin: Margin, answers: pd.Categorical, messages: Messages
 ) -> list[Any]:
     """Each of the answers' categories as an index in the margin, or -1 for no answer."""
     # Most answers are spelt as their targets are, and need no key.
@@ -125,7 +126,7 @@ def _indices(
         if indices[number] is None:
             _refuse_untargeted(frame, margin, label, answers.codes == number)
         if indices[number] == -1:
-            warnings.append(
+            messages.notes.append(
                 f"{label!r} in {margin.variable!r} was read as no answer, since it has no target."
             )
     return indices

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from doxa.analyses.survey.messages import Messages
 from doxa.analyses.survey.names import distinct, key
 from doxa.analyses.survey.sample import without_unused
 from doxa.analyses.survey.targets import Margin
@@ -40,20 +41,20 @@ EVERYONE = Subgroups("all", ["all"], None, [])
 
 
 def read_subgroups(
-    people: pd.DataFrame, by: list[str], margins: list[Margin], warnings: list[str]
+    people: pd.DataFrame, by: list[str], margins: list[Margin], messages: Messages
 ) -> Iterator[Subgroups]:
     """`people` has a row for each person with a weight, in their order."""
     for name in named_columns(people, by):
         targets = next((m.category_of for m in margins if m.variable == name), ())
         categories, codes = read_levels(people[name], targets)
         if skipped := int((codes < 0).sum()):
-            warnings.append(
+            messages.notes.append(
                 f"Results by {name!r} leave out {counted(skipped, 'person')} with no answer."
             )
         compared = categories if people[name].cat.ordered else in_order(categories)
         if len(categories) > MOST_COMPARED:
             compared = []
-            warnings.append(
+            messages.notes.append(
                 f"{name!r} has {len(categories):,} categories, and 'contrasts' compares at most "
                 f"{MOST_COMPARED}. Combine them with 'bands' or 'recode'."
             )

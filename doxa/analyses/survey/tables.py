@@ -38,7 +38,7 @@ def _respondent_columns(reading: Reading) -> Iterator[Column]:
         names = population_variables(reading.tables["population"], reading.header, chosen)
         for name, own in reading.tables["population"].select_dtypes("category").items():
             categories[header_key(name)] = tuple(own.cat.categories)
-    names += reading.params.get("by") or ()
+    names += [name for name in reading.params["by"] or () if not _only_in_ratings(name, reading)]
     for column in _categorical(names):
         yield replace(column, categories=categories.get(header_key(column.name), ()))
     taken = distinct([*names, "stratum", "cluster"], header_key)
@@ -50,6 +50,19 @@ def _respondent_columns(reading: Reading) -> Iterator[Column]:
             )
         if k not in taken:
             yield Column(name, "outcome", "An outcome.", blank=True, role="answer")
+
+
+def _rating_columns(reading: Reading) -> Iterator[Column]:
+    """The statements that a wide table's headers name, and the conditions that it holds."""
+    yield replace(_STATEMENT, categories=tuple(reading.tables["statements"]["statement"]))
+    yield from _categorical(n for n in reading.params["by"] or () if _only_in_ratings(n, reading))
+
+
+def _only_in_ratings(name: str, reading: Reading) -> bool:
+    def has(table: str) -> bool:
+        return header_key(name) in distinct(reading.headers.get(table, ()), header_key)
+
+    return "respondents" not in reading.headers or (has("ratings") and not has("respondents"))
 
 
 def _categorical(names: Iterable[str]) -> Iterator[Column]:
@@ -108,7 +121,7 @@ RESPONDENTS = Table(
 )
 RATINGS = Table(
     "ratings",
-    "How likely each person finds each statement. Repeats are averaged.",
+    "How likely each person finds each statement. Repeats within a wave are averaged.",
     [
         _PARTICIPANT,
         _STATEMENT,
@@ -118,6 +131,7 @@ RATINGS = Table(
             "From 0 (surely false) to 100 (surely true).",
             blank=True,
             role="answer",
+            scale="rating_range",
         ),
         Column(
             "prediction",
@@ -127,7 +141,14 @@ RATINGS = Table(
             blank=True,
             role="answer",
         ),
+        Column(
+            "wave",
+            "text",
+            "When they rated it, such as before or after a treatment.",
+            required=False,
+        ),
     ],
+    more=_rating_columns,
     wide=("statement", "rating"),
 )
 STATEMENTS = Table(

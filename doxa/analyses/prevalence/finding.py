@@ -1,0 +1,191 @@
+"""The finding of a prevalence result."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import pandas as pd
+
+from doxa.analyses.prevalence.comparisons import variable_name
+from doxa.analyses.prevalence.study import Study
+from doxa.analyses.survey.means import ALPHA
+from doxa.analyses.survey.text import higher_or_lower, setting, share_with_interval, with_interval
+from doxa.numerics.contrasts import holm
+from doxa.prose import counted, in_prose, p_text
+
+_WEAK = 0.5
+_GAP = "the gap between ratings of true and false statements"
+
+
+def finding(study: Study, summary: Mapping[str, Any], tables: Mapping[str, pd.DataFrame]) -> str:
+    statements = tables["statements"].head(len(study.statements))
+    sentences = [
+        *_about_prevalence(study, summary, statements),
+        *_about_strength(summary),
+        *_about_slopes(summary),
+    ]
+    if (contrasts := tables.get("contrasts")) is not None:
+        waves = contrasts["variable"] == variable_name(study, "wave")
+        groups = contrasts["variable"] == variable_name(study, "group")
+        sentences += _about_people(study, contrasts[waves], "between waves")
+        names = in_prose([repr(by.variable) for by in study.people.subgroups if by.pairs])
+        sentences += _about_people(study, contrasts[~waves & ~groups], f"by {names}")
+        sentences += _about_groups(contrasts[groups & (contrasts["measure"] == "share")])
+    return " ".join(sentence[0].upper() + sentence[1:] for sentence in sentences)
+
+
+def _about_prevalence(
+    study: Study, summary: Mapping[str, Any], statements: pd.DataFrame
+) -> Iterator[str]:
+    opening = setting(summary) + (
+        f", in wave {study.waves[0].name!r}" if "waves" in summary else ""
+    )
+    count, median = summary["statements"], summary["median_score"]
+    top = statements.loc[statements["prevalence"].idxmax()]
+    name = f"{top['statement']!r:.100}"
+    share = share_with_interval(top["prevalence"], top["low"], top["high"])
+    if count == 1:
+        yield f"{opening}, {share} of people are misinformed about {name}."
+        return
+    scope = f"{median:g} of the {count:,} statements"
+    if summary["score_basis"] == "share":
+        scope = f"{median:.0%} of the statements that they rated"
+    yield f"{opening}, the median person is misinformed about {scope}."
+    if top["prevalence"] > 0:
+        yield f"The commonest misinformed belief is about {name}, held by {share}."
+
+
+def _about_strength(summary: Mapping[str, Any]) -> Iterator[str]:
+    """Ratings that all lie at the scale's ends, such as true or false, show no strength."""
+    wrong, right = summary["strength"], summary["strength_right"]
+    if pd.isna(wrong) or not (wrong < 1 - 1e-9 or right < 1 - 1e-9):
+        return
+    verdict = "are weakly held: they " if summary["strength_high"] < _WEAK else ""
+    against = f", against {right:.0%} for right answers" if right >= 0 else ""
+    yield (
+        f"Misinformed beliefs {verdict}lie on average {wrong:.0%} of the way from the scale's "
+        f"midpoint to its end{against}."
+    )
+
+
+def _about_slopes(summary: Mapping[str, Any]) -> Iterator[str]:
+    tested, unadjusted = summary.get("adjusted_slopes_tested"), summary.get("unadjusted_slopes")
+    if not tested:
+        if unadjusted:
+            yield (
+                "These beliefs go together, but this survey cannot tell that from a habit of "
+                "agreeing. That takes ratings of at least three true and three false statements."
+            )
+        elif summary.get("slopes_tested"):
+            yield "This survey cannot tell whether one belief goes with others."
+        return
+    slopes, beliefs = summary["slippery_slopes"], counted(tested, "belief")
+    if slopes:
+        yield (
+            f"Allowing for agreeing and guessing, {slopes:,} of {beliefs} "
+            f"{'goes' if slopes == 1 else 'go'} with holding more of the others, though a survey "
+            "cannot tell whether one leads to another."
+        )
+    elif unadjusted and summary["guessing_p"] >= ALPHA:
+        yield (
+            "This survey cannot tell whether one belief goes with others, or only seems to because "
+            f"some people guessed: {summary['at_chance']:.0%} did no better than chance."
+        )
+    else:
+        yield (
+            f"Allowing for agreeing and guessing, none of {beliefs} is shown to go with holding "
+            "more of the others, which does not show that none does."
+        )
+    if unadjusted and 2 * slopes < unadjusted:
+        yield (
+            f"An unadjusted test finds {counted(unadjusted, 'such belief')}, and answering style "
+            f"could explain {'most of them' if slopes else 'that'}."
+        )
+
+
+def _about_people(study: Study, rows: pd.DataFrame, compared: str) -> Iterator[str]:
+    """The clearest difference in discernment and in bias, or else in what there is."""
+    if rows.empty:
+        return
+    rows = rows.dropna(subset="p")
+    gaps, biases = (rows[rows["measure"] == name] for name in ("discernment", "bias"))
+    if gaps.empty:
+        yield from _about_shares(study, rows, compared)
+        return
+    if (row := _clearest(study, gaps)) is not None:
+        yield (f"Discernment, {_GAP}, {_differs(study, row)}, and d′ agrees. {_scope(row, gaps)}")
+    elif (holm(gaps["p"]) < ALPHA).any():
+        row = next(gaps.nsmallest(1, "p").itertuples())
+        yield (
+            f"{_GAP} {_differs(study, row)}, but d′ does not agree, so these data cannot tell "
+            "better or worse discernment from a different use of the scale."
+        )
+    else:
+        row, size = next(gaps.itertuples()), ""
+        if len(gaps) == 1:
+            factor, unit = _points(study)
+            value, low, high = (factor * x for x in (row.difference, row.low, row.high))
+            amount = with_interval(value, low, high, unit)
+            size = f": {row.category!r} less {row.against!r} is {amount}"
+        yield f"No difference {compared} in discernment, {_GAP}, is clear{size}."
+    # Where discernment differs, that is the answer.
+    if not gaps["clear"].any() and (row := _clearest(study, biases)) is not None:
+        yield f"Bias, or belief in true and false statements alike, {_differs(study, row)}."
+
+
+def _about_shares(study: Study, rows: pd.DataFrame, compared: str) -> Iterator[str]:
+    # With one statement the two measures are the same, and the prevalence has the safer test.
+    single = rows["statement"].nunique() == 1
+    shares = rows[rows["measure"] == ("prevalence" if single else "share")]
+    if shares.empty:
+        yield f"These data cannot tell whether beliefs differ {compared}."
+    elif (row := _clearest(study, shares)) is None:
+        yield f"No difference {compared} in the share of misinformed beliefs is clear."
+    else:
+        yield f"The share of misinformed beliefs {_differs(study, row)}, for these statements."
+
+
+def _about_groups(shares: pd.DataFrame) -> Iterator[str]:
+    if shares["clear"].any():
+        row = next(shares[shares["clear"]].nsmallest(1, "p").itertuples())
+        wave = "" if pd.isna(row.wave) else f" in wave {row.wave!r}"
+        yield (
+            f"The share of misinformed beliefs{wave} is "
+            f"{higher_or_lower(row, ' percentage points', 100)} for {row.category!r} statements "
+            f"than for {row.against!r}. {_scope(row, shares)}"
+        )
+
+
+def _clearest(study: Study, rows: pd.DataFrame) -> Any:
+    """A clear row or None. A difference in change says more than one within a wave."""
+    clear = rows[rows["clear"]]
+    changes = clear[~clear["wave"].isin([wave.name for wave in study.waves])]
+    return next((changes if len(changes) else clear).nsmallest(1, "p").itertuples(), None)
+
+
+def _differs(study: Study, row: Any) -> str:
+    factor, unit = _points(study)
+    if row.measure in ("share", "prevalence"):
+        factor, unit = 100, " percentage points"
+    size = higher_or_lower(row, unit, factor)
+    if row.variable == variable_name(study, "wave"):
+        return f"is {size} in wave {row.category!r} than in {row.against!r}"
+    where = f"where {row.variable!r} is {row.category!r} than where it is {row.against!r}"
+    if pd.isna(row.wave):
+        return f"is {size} {where}"
+    if row.wave in [wave.name for wave in study.waves]:
+        return f"is {size} in wave {row.wave!r} {where}"
+    return f"shows a change ({row.wave}) that is {size} {where}"
+
+
+def _scope(row: Any, family: pd.DataFrame) -> str:
+    """Whether the difference is also shown for statements like these."""
+    p = holm(family["p_general"])[family.index.get_loc(row.Index)]
+    if p < ALPHA:
+        return f"That holds for such statements in general ({p_text(p)})."
+    return "That holds for these statements, and is not shown for others like them."
+
+
+def _points(study: Study) -> tuple[float, str]:
+    """What turns points of 100 into those of the user's scale, and their name."""
+    low, high = study.params["rating_range"] or (0, 100)
+    return (high - low) / 100, " rating points"

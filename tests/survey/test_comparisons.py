@@ -1,0 +1,182 @@
+"""Discernment, and the contrasts between people, waves and groups of statements."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+import doxa
+from doxa.errors import InputError
+from tests.sharding import as_on_workers
+from tests.survey.drawing import draw
+from validity.surveys import Survey, long, rated
+
+SURVEY = Survey(people=120, false=5, true=5, agreeing=0.3)
+STATEMENTS = pd.DataFrame({"statement": range(10), "factual": SURVEY.factual})
+TREATED = np.arange(120) % 2 == 1
+
+
+def run(ratings, statements=STATEMENTS, **given):
+    return doxa.run("prevalence", ratings=ratings, statements=statements, seed=1, **given)
+
+
+def gap(ratings, chosen=True):
+    true, false = SURVEY.factual & chosen, ~SURVEY.factual & chosen
+    return ratings[:, true].mean(axis=1) - ratings[:, false].mean(axis=1)
+
+
+def first(table, query):
+    return table.query(query).iloc[0]
+
+
+def assert_is_t_test(row, test):
+    assert (row["low"], row["high"]) == pytest.approx(test.confidence_interval())
+    assert row["p"] == pytest.approx(test.pvalue)
+
+
+@pytest.fixture(scope="module")
+def trial():
+    """The treated gain in discernment, and the last 20 people do not return."""
+    rng = np.random.default_rng(0)
+    z = SURVEY.z(rng)
+    before = rated(z + rng.normal(0, 0.4, z.shape))
+    after = rated(z + rng.normal(0, 0.4, z.shape) + 0.5 * TREATED[:, None] * SURVEY.truth)
+    ratings = pd.concat([long(before).assign(wave="pre"), long(after[:100]).assign(wave="post")])
+    ratings["arm"] = np.where(TREATED[ratings["participant"]], "treated", "control")
+    return before, after[:100], ratings, run(ratings, by="arm")
+
+
+def test_headlines_agree_with_r_from_the_file_as_it_is(survey):
+    paths, expected = survey("headlines", "study1", "statements")
+    result = run(
+        paths["study1"],
+        paths["statements"],
+        layout="participant_rows",
+        rating_range="1,4",
+        by="ClintonTrump",
+    )
+    for name, keys in [("discernment", []), ("contrasts", ["against"])]:
+        keys = ["variable", "category", *keys, "measure"]
+        theirs = expected(name).astype(dict.fromkeys(keys, "str"))
+        ours = theirs[keys].merge(result.tables[name], how="left")[theirs.columns]
+        pd.testing.assert_frame_equal(ours, theirs, check_dtype=False, rtol=1e-5)
+    summary = result.summary
+    assert (summary["unadjusted_slopes"], summary["slippery_slopes"]) == (25, 2)
+    assert summary["error_correlation"] == pytest.approx(-0.28, abs=0.005)
+    assert "answering style could explain" in result.finding
+    assert "0.22 rating points (95% CI 0.15 to 0.29) lower" in result.finding
+    assert "not shown for others like them" in result.finding
+
+
+def test_each_wave_is_a_study_of_its_own_and_the_summary_is_the_firsts(trial):
+    before, after, _, result = trial
+    assert result.summary["waves"] == ["pre", "post"]
+    assert result.summary["discernment"] == pytest.approx(gap(before).mean())
+    alone = run(long(after))
+    for name, columns in [("statements", "prevalence"), ("slippery_slope", "adjusted_difference")]:
+        table = result.tables[name]
+        np.testing.assert_allclose(table.query("wave == 'post'")[columns], alone.tables[name][columns])
+    row = first(result.tables["discernment"], "wave == 'pre' and measure == 'discernment'")
+    interval = stats.ttest_1samp(gap(before), 0).confidence_interval()
+    assert (row["low"], row["high"]) == pytest.approx(interval)
+
+
+def test_waves_are_compared_within_those_present_in_both(trial):
+    before, after, _, result = trial
+    waves = result.tables["contrasts"].query("variable == 'wave'")
+    row = first(waves, "measure == 'discernment'")
+    assert (row["category"], row["against"]) == ("post", "pre")
+    assert_is_t_test(row, stats.ttest_rel(gap(after), gap(before[:100])))
+    held = [1.0 * (ratings[:100, 2] > 50) for ratings in (after, before)]
+    assert_is_t_test(first(waves, "statement == '2'"), stats.ttest_rel(*held))
+    assert any("120 people in wave 'pre', 100 are" in text for text in result.warnings)
+
+
+def test_by_compares_the_change_and_the_general_test_adds_the_statements(trial):
+    before, after, _, result = trial
+    row = first(result.tables["contrasts"], "wave == 'post - pre' and measure == 'discernment'")
+    change, treated = after - before[:100], TREATED[:100]
+    assert row["difference"] == pytest.approx(gap(change)[treated].mean() - gap(change)[~treated].mean())
+    people = sum(gap(change)[side].var() / 50 for side in (treated, ~treated)) * 120 / 119
+    assert (row["se"] ** 2, row["df"]) == pytest.approx((people, 49))
+    differences = change[treated].mean(axis=0) - change[~treated].mean(axis=0)
+    parts = differences.reshape(2, 5).var(axis=1, ddof=1) / 5
+    total = people + parts.sum()
+    df = total**2 / (people**2 / 49 + (parts**2).sum() / 4)
+    assert row["se_statements"] ** 2 == pytest.approx(parts.sum())
+    assert row["p_general"] == pytest.approx(2 * stats.t.sf(row["difference"] / total**0.5, df), abs=0)
+    assert "shows a change (post - pre)" in result.finding and "in general" in result.finding
+
+
+def test_waves_survive_the_trip_to_workers_and_are_drawn(trial, monkeypatch):
+    *_, ratings, result = trial
+    as_on_workers(monkeypatch, 1e-7)
+    for name, table in run(ratings, by="arm").tables.items():
+        pd.testing.assert_frame_equal(table, result.tables[name], check_exact=True)
+        assert {str(dtype) for dtype in table.dtypes} <= {"str", "float64", "int64", "bool"}, name
+    assert {"prevalence", "discernment", "contrasts"} <= set(draw(result))
+
+
+def test_separate_samples_in_waves_are_not_compared(trial):
+    ratings = trial[2].query("(wave == 'pre') == (arm == 'control')")
+    result = run(ratings)
+    assert result.tables["contrasts"].empty and "Nobody is in both" in " ".join(result.warnings)
+
+
+def test_groups_of_statements_are_compared_within_people(trial):
+    before, health = trial[0], np.isin(np.arange(10), [0, 1, 5, 6, 7])
+    statements = STATEMENTS.assign(group=np.where(health, "health", "general"))
+    groups = run(long(before), statements).tables["contrasts"].set_index("measure")
+    assert set(groups["variable"] + groups["category"]) == {"grouphealth"}
+    test = stats.ttest_rel(gap(before, health), gap(before, ~health))
+    assert_is_t_test(groups.loc["discernment"], test)
+    wrong = SURVEY.truth * (before - 50) < 0
+    shares = [wrong[:, side].mean(axis=1) for side in (health, ~health)]
+    assert_is_t_test(groups.loc["share"], stats.ttest_rel(*shares))
+    spread = sum(wrong[:, side].mean(axis=0).var(ddof=1) / 5 for side in (health, ~health))
+    assert groups.loc["share", "se_statements"] ** 2 == pytest.approx(spread)
+    named_alike = run(long(before).assign(group=lambda r: r["participant"] % 2), statements, by="group")
+    assert set(named_alike.tables["contrasts"]["variable"]) == {"group", "statement group"}
+
+
+def test_a_more_timid_use_of_the_scale_is_not_worse_discernment(trial):
+    ratings = np.vstack([trial[0][:60], 50 + (trial[0][:60] - 50) / 2])
+    result = run(long(ratings).assign(arm=lambda r: r["participant"] // 60), by="arm")
+    row = first(result.tables["contrasts"], "measure == 'discernment'")
+    assert row["p_holm"] < 0.001 and not row["clear"]
+    assert "d′ does not agree" in result.finding
+
+
+def test_with_only_false_statements_there_is_no_discernment_and_no_slope():
+    survey = Survey(people=300, false=8, true=0, agreeing=0.8)
+    result = survey.run(survey.ratings(np.random.default_rng(0)))
+    assert result.tables["discernment"]["measure"].tolist() == ["share"]
+    assert result.summary["slippery_slopes"] == 0 < result.summary["unadjusted_slopes"]
+    assert "cannot tell that from a habit of agreeing" in result.finding
+
+
+def test_slopes_that_guessers_make_are_not_claimed():
+    survey = Survey(guessers=0.3)
+    ratings = survey.ratings(np.random.default_rng(0))
+    result = survey.run(ratings)
+    assert (result.tables["slippery_slope"]["adjusted_p"] < 0.001).any()
+    assert result.summary["slippery_slopes"] == 0 and "people guessed" in result.finding
+    assert survey.run(ratings, careless=0).summary["slippery_slopes"] > 20
+
+
+def test_repeats_that_are_waves_stop(trial):
+    before, _, ratings, _ = trial
+    with pytest.raises(InputError, match=r"later ratings of false .* lower.*'wave'"):
+        run(ratings.drop(columns="wave"))
+    assert "reliability" in run(ratings.drop(columns="wave"), repeats="average").summary
+    strangers = pd.concat([long(before), long(before[::-1])])
+    with pytest.raises(InputError, match=r"hardly agree.*'wave'"):
+        run(strangers)
+
+
+@pytest.mark.parametrize("step", [1, 25, 100])
+def test_true_repeats_pass_on_any_scale(step):
+    rng = np.random.default_rng(step)
+    z = SURVEY.z(rng)
+    twice = [step * (rated(z + rng.normal(0, 0.6, z.shape)) / step).round() for _ in range(2)]
+    assert run(pd.concat(map(long, twice))).summary["repeats"] == 1200
