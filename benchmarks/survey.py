@@ -1,7 +1,8 @@
-"""Raking on nine variables from a DataFrame to weights, against rimpy and three other peers.
+"""Raking from a DataFrame: to the weights of a million people, and on to means by group.
 
-Each size is run with categories as text and as whole numbers, since rimpy is built for numbers.
-The peers stop at their own default tolerances, which are looser than doxa's.
+The weights are raced with categories as text and as whole numbers, since rimpy is built for
+numbers. The peers stop at their own default tolerances, which are looser than doxa's. For the
+means they leave out the overall estimates and the contrasts, which doxa's job includes.
 """
 
 import shutil
@@ -9,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +18,7 @@ import pandas as pd
 
 import doxa
 from benchmarks.harness import Row, best_time, in_fresh_process
-from doxa.analyses.survey.volunteers import PEOPLE
+from doxa.analyses.survey.volunteers import PEOPLE, recruit
 
 ROOT = Path(__file__).parents[1]
 MILLION = 1_000_000
@@ -25,11 +27,19 @@ MILLION = 1_000_000
 def rows() -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        rimpy = _python_with_rimpy(folder)
-        for people in (PEOPLE, MILLION):
-            tables = doxa.example("raking", scale=people / PEOPLE).tables
-            yield _race(tables, "text", folder, rimpy)
-            yield _race(_numbered(**tables), "numbers", folder, rimpy)
+        yield _race_outcomes(200_000, folder)
+        rimpy, tables = _python_with_rimpy(folder), _sample(MILLION)
+        yield _race(tables, "text", folder, rimpy)
+        yield _race(_numbered(**tables), "numbers", folder, rimpy)
+    seconds, peak = in_fresh_process(time_ten_million)
+    yield Row("Raking 10,000,000 people", seconds, peak, note="The goal is 4 GB, with the input")
+
+
+def time_ten_million() -> float:
+    tables = _numbered(**_sample(MILLION))
+    people = pd.concat([tables["respondents"].drop(columns="participant")] * 10, ignore_index=True)
+    tables["respondents"] = people.reset_index(names="participant")
+    return best_time(lambda: _ours(tables), most=1)[0]
 
 
 def time_raking(folder: str) -> float:
@@ -37,6 +47,63 @@ def time_raking(folder: str) -> float:
         name: pd.read_parquet(f"{folder}/{name}.parquet") for name in ("respondents", "targets")
     }
     return best_time(lambda: _ours(tables), most=1)[0]
+
+
+def _sample(people: int) -> dict[str, pd.DataFrame]:
+    return recruit(np.random.default_rng(0), people / PEOPLE)[0]
+
+
+def _race_outcomes(people: int, folder: Path) -> Row:
+    """An answer is the means and then their standard errors, each by outcome and then by group."""
+    rng, tables = np.random.default_rng(1), _sample(people)
+    variables = ["age", "sex", "race", "education"]
+    outcomes = {f"y{number}": rng.normal(50, 10, people).round(1) for number in range(50)}
+    columns = {"group": rng.choice(list("abcde"), people), **outcomes}
+    respondents = tables["respondents"][["participant", *variables]].assign(**columns)
+    targets = tables["targets"][tables["targets"]["variable"].isin(variables)]
+
+    def ours() -> np.ndarray:
+        given = {"respondents": respondents, "targets": targets, "outcomes": list(outcomes)}
+        table = doxa.run("raking", **given, by="group").tables["estimates"]
+        return table[table["variable"] == "group"][["estimate", "se"]].to_numpy().T.ravel()
+
+    seconds, answer = best_time(ours)
+    peers, absent = {"svy": _svy(respondents, targets, list(outcomes))}, []
+    if _succeeds("Rscript", "-e", "library(survey); library(MASS)"):
+        respondents.to_csv(folder / "respondents.csv", index=False)
+        targets.to_csv(folder / "targets.csv", index=False)
+        peers |= _outside(["Rscript", "benchmarks/peers/outcomes_survey.R"], folder)
+    else:
+        absent.append("R's survey package absent")
+    work = f"Raking {people:,} people, then 50 outcomes by 5 groups"
+    return _against_fastest(Row(work, seconds, goal=20), answer, peers, absent)
+
+
+def _svy(
+    respondents: pd.DataFrame, targets: pd.DataFrame, outcomes: list[str]
+) -> tuple[float, np.ndarray]:
+    import polars as pl
+    import svy
+
+    data, shares = pl.from_pandas(respondents.assign(base=1.0)), _shares(targets, 1)
+
+    def estimate() -> np.ndarray:
+        raked = svy.Sample(data, svy.Design(wgt="base")).weighting.rake(shares=shares)
+        means = raked.estimation.mean(outcomes, by="group")
+        cells = [c for mean in means for c in sorted(mean.estimates, key=lambda c: c.by_level)]
+        return np.array([[cell.est, cell.se] for cell in cells]).T.ravel()
+
+    return best_time(estimate)
+
+
+def _against_fastest(
+    ours: Row, answer: np.ndarray, peers: dict[str, tuple[float, np.ndarray]], absent: list[str]
+) -> Row:
+    for name, (_, theirs) in peers.items():
+        np.testing.assert_allclose(answer, theirs, rtol=1e-3, err_msg=name)
+    fastest, *others = sorted(peers, key=lambda name: peers[name][0])
+    note = ", ".join([*(f"{name} {peers[name][0]:.3g} s" for name in others), *absent])
+    return replace(ours, peer=fastest, peer_seconds=peers[fastest][0], note=note)
 
 
 def _ours(tables: dict[str, pd.DataFrame]) -> np.ndarray:
@@ -53,25 +120,9 @@ def _race(tables: dict[str, pd.DataFrame], coding: str, folder: Path, rimpy: Pat
         peers |= _outside([rimpy, "-m", "benchmarks.peers.rake_rimpy"], folder)
     else:
         absent.append(f"rimpy absent ({rimpy})")
-    # R makes factors of either coding, so one run is enough.
-    if coding == "text" and _succeeds("Rscript", "-e", "library(survey)"):
-        for name, table in tables.items():
-            table.to_csv(folder / f"{name}.csv", index=False)
-        peers |= _outside(["Rscript", "benchmarks/peers/rake_calibrate.R"], folder)
-    elif coding == "text":
-        absent.append("R's survey package absent")
-    for name, (_, theirs) in peers.items():
-        np.testing.assert_allclose(weights, theirs, rtol=1e-3, err_msg=name)
-    fastest, *others = sorted(peers, key=lambda name: peers[name][0])
-    return Row(
-        f"Raking {len(weights):,} people, categories as {coding}",
-        seconds,
-        in_fresh_process(time_raking, str(folder))[1] if len(weights) == MILLION else None,
-        fastest,
-        peers[fastest][0],
-        goal=2,
-        note=", ".join([*(f"{name} {peers[name][0]:.3g} s" for name in others), *absent]),
-    )
+    work = f"Raking {len(weights):,} people, categories as {coding}"
+    peak = in_fresh_process(time_raking, str(folder))[1]
+    return _against_fastest(Row(work, seconds, peak, goal=2), weights, peers, absent)
 
 
 def _numbered(respondents: pd.DataFrame, targets: pd.DataFrame) -> dict[str, pd.DataFrame]:
@@ -111,10 +162,10 @@ def _weightpipe(respondents: pd.DataFrame, targets: pd.DataFrame) -> tuple[float
 
 
 def _outside(command: list[str | Path], folder: Path) -> dict[str, tuple[float, np.ndarray]]:
-    """A peer in a process of its own, which times itself and leaves its weights in the folder."""
+    """A peer in a process of its own, which times itself and leaves its answer in the folder."""
     output = subprocess.check_output([*command, folder], cwd=ROOT, text=True)
     seconds, name = output.splitlines()[-1].split(maxsplit=1)
-    return {name: (float(seconds), np.fromfile(folder / "weights.bin"))}
+    return {name: (float(seconds), np.fromfile(folder / "answer.bin"))}
 
 
 def _python_with_rimpy(folder: Path) -> Path | str:

@@ -40,5 +40,5 @@ try:
 except TypeError:  # Older releases take only numbers as categories.
     seconds, weights = best_time(after_recoding)
     name = f"rimpy {version('rimpy')} after pd.factorize"
-np.asarray(weights, float).tofile(folder / "weights.bin")
+np.asarray(weights, float).tofile(folder / "answer.bin")
 print(seconds, name)

@@ -186,14 +186,21 @@ def test_the_adjusted_slope_is_its_recipe_statement_by_statement(size, skipping)
     rate = (np.nanmean(grid[:, factual], axis=1) + np.nanmean(grid[:, ~factual], axis=1)) / 2
     rate, share = rate.round(9), w / w.sum()
     aside = min(0.15, 3 * share[rate >= 0.5].sum())
-    kept = w * np.clip([(share[rate >= r].sum() - aside) / share[rate == r].sum() for r in rate], 0, 1)
+    kept = w * np.clip(
+        [(share[rate >= r].sum() - aside) / share[rate == r].sum() for r in rate], 0, 1
+    )
     assert found.set_aside == pytest.approx(aside) == 1 - kept.sum() / w.sum()
     means = kept @ np.nan_to_num(grid) / (kept @ ~np.isnan(grid))
     excess, terms = pd.DataFrame(grid - means), []
     for j in range(size):
-        own, opposite = chosen & (factual == factual[j]) & (np.arange(10) != j), factual != factual[j]
+        own, opposite = (
+            chosen & (factual == factual[j]) & (np.arange(10) != j),
+            factual != factual[j],
+        )
         score = sum(
-            weight * excess.loc[:, part].mean(axis=1) / stats.norm.pdf(stats.norm.ppf(means[part].mean()))
+            weight
+            * excess.loc[:, part].mean(axis=1)
+            / stats.norm.pdf(stats.norm.ppf(means[part].mean()))
             for weight, part in [(1, own), (1.5, opposite)]
         )
         terms.append(pd.DataFrame({"j": j, "y": score, "held": grid[:, j], "w": kept}))
@@ -206,7 +213,9 @@ def test_the_adjusted_slope_is_its_recipe_statement_by_statement(size, skipping)
     np.testing.assert_allclose(table["difference"], sides[1.0] - sides[0.0], atol=1e-8)
     interval = stats.t.interval(0.95, table["df"], table["difference"], table["se"])
     np.testing.assert_allclose(table[["low", "high"]].T, interval)
-    np.testing.assert_allclose(table["p"], stats.t.sf(table["difference"] / table["se"], table["df"]))
+    np.testing.assert_allclose(
+        table["p"], stats.t.sf(table["difference"] / table["se"], table["df"])
+    )
 
 
 def test_intervals_cover_the_truth_and_independent_beliefs_show_no_slope():

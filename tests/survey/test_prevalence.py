@@ -221,7 +221,7 @@ def test_prevalence_by_any_column():
         ({"ratings": ratings([None, None])}, "No rating is left"),
         ({"targets": HALVES}, "needs the table 'respondents'"),
         ({"by": "sex"}, "no column 'sex'"),
-        ({"by": "arm", "ratings": FOUR.assign(arm=list("xxyyxxyx"))}, "row 9: 'x' differs.*'wave'"),
+        ({"by": "arm", "ratings": FOUR.assign(arm=list("xxyyxxyx"))}, "row 5: 'y' differs.*'wave'"),
         ({"threshold": 4}, "right answers would count as misinformed"),
         ({"threshold": 100}, "no rating is above"),
         ({"ratings": ratings([5, 4, 99, 1], [1, 2, 5, 5])}, "99.*'missing_values'|missing_values"),
@@ -313,19 +313,15 @@ def test_studies_and_outputs_survive_the_trip_to_a_worker(kind, monkeypatch):
         pd.testing.assert_frame_equal(table, stored.tables[name])
 
 
-def draw(result):
-    names = []
-    for plot in plots_of(result):
-        figure = Figure(plot.size)
-        plot.draw(figure)
-        figure.savefig(io.BytesIO(), format="raw", dpi=20)
-        names.append(plot.name)
-    return names
-
-
 def test_each_of_the_chapters_figures_is_drawn(simulated):
     chapter = {"scores", "split-half", "predictions", "prevalence", "ratings", "slippery-slope"}
-    assert set(draw(simulated[1])) == chapter | {"prevalence-by-1", "discernment", "contrasts", "margins", "weights"}
+    assert set(draw(simulated[1])) == chapter | {
+        "prevalence-by-1",
+        "discernment",
+        "contrasts",
+        "margins",
+        "weights",
+    }
 
 
 def test_a_result_without_the_later_tables_and_columns_is_drawn(simulated):

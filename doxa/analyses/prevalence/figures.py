@@ -139,6 +139,7 @@ def _comparisons(result: Result, scale: Sequence[float]) -> Iterator[Plot]:
         table["category"] = (table["category"] + ", " + table["wave"]).mask(everyone, table["wave"])
         table["variable"] = table["variable"].mask(everyone, "wave")
         table = table.iloc[np.argsort(table["variable"].factorize()[0], kind="stable")]
+        table = table.reset_index(drop=True)
     table = table[table["measure"].isin(_TITLES)]
     shown = table.assign(title=table["measure"].map(_TITLES), is_share=table["measure"] == "share")
     yield estimate_plot("discernment", "How people tell true statements from false", shown)

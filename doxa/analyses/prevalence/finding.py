@@ -30,7 +30,10 @@ def finding(study: Study, summary: Mapping[str, Any], tables: Mapping[str, pd.Da
         names = in_prose([repr(by.variable) for by in study.people.subgroups if by.pairs])
         sentences += _about_people(study, contrasts[~waves & ~groups], f"by {names}")
         sentences += _about_groups(contrasts[groups & (contrasts["measure"] == "share")])
-    return " ".join(sentence[0].upper() + sentence[1:] for sentence in sentences)
+    text = " ".join(sentence[0].upper() + sentence[1:] for sentence in sentences)
+    # Discernment is explained once.
+    before, explanation, after = text.partition(f", {_GAP},")
+    return before + explanation + after.replace(explanation, "")
 
 
 def _about_prevalence(

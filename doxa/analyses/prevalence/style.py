@@ -120,7 +120,9 @@ def _compare(
     rated, totals = style.counts.sum(axis=1), design.weights * beliefs.by_person(kept)
     if totals.any() and np.ptp(rated[totals > 0]):
         centred = rated - np.average(rated, weights=totals)
-        slope = centred @ (design.weights * beliefs.by_person(kept * scores)) / (totals @ centred**2)
+        slope = (
+            centred @ (design.weights * beliefs.by_person(kept * scores)) / (totals @ centred**2)
+        )
         scores = scores - beliefs.of_person(slope * centred)
     return compare_sides(design, beliefs, scores, kept)
 

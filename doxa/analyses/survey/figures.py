@@ -19,22 +19,17 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _MOST_CATEGORIES, _ROWS_PER_PANEL, _MOST_PANELS = 90, 30, 8
+_MANY_CATEGORIES, _MOST_FIGURES = 20, 4
 
 
 def weight_figures(result: Result) -> Iterator[Plot]:
     if "margins" in result.tables:
+        # The shares of a variable with many categories are too small for the others' axis.
         margins = result.tables["margins"]
-        gaps = (margins["before"] - margins["target"]).abs()
-        shown = margins.loc[gaps.nlargest(_MOST_CATEGORIES).index.sort_values()]
-        caption = "Each category's share of the sample, and its target, which the weights meet."
-        if len(shown) < len(margins):
-            caption += f" Of {len(margins):,} categories, these {len(shown)} differ most."
-        columns = 1 if len(shown) <= _ROWS_PER_PANEL else 2
-        parts = [shown.iloc[rows] for rows in np.array_split(np.arange(len(shown)), columns)]
-        draw = functools.partial(_margins, 60 // columns)
-        height = rows_height(len(parts[0])) - 0.4
-        plot = panel_grid("margins", caption, parts, draw, ("Share of people", ""), height=height)
-        yield full_width(plot)
+        many = margins.groupby("variable")["n"].transform("size") > _MANY_CATEGORIES
+        parts = [margins[~many], *(rows for _, rows in margins[many].groupby("variable", sort=False))]
+        for number, rows in enumerate([rows for rows in parts if len(rows)][:_MOST_FIGURES], 1):
+            yield _margin_plot("margins" if number == 1 else f"margins-{number}", rows)
     if result.summary["weight_min"] < result.summary["weight_max"]:
         caption = (
             "The weights. The line is their mean of 1, and the design effect is "
@@ -42,6 +37,19 @@ def weight_figures(result: Result) -> Iterator[Plot]:
         )
         weights = result.tables["weights"]["weight"].to_numpy()
         yield Plot("weights", caption, functools.partial(_weights, weights), (6.5, 2.8))
+
+
+def _margin_plot(name: str, margins: pd.DataFrame) -> Plot:
+    gaps = (margins["before"] - margins["target"]).abs()
+    shown = margins.loc[gaps.nlargest(_MOST_CATEGORIES).index.sort_values()]
+    caption = "Each category's share of the sample, and its target, which the weights meet."
+    if len(shown) < len(margins):
+        caption += f" Of {len(margins):,} categories, these {len(shown)} differ most."
+    columns = 1 if len(shown) <= _ROWS_PER_PANEL else 2
+    parts = [shown.iloc[rows] for rows in np.array_split(np.arange(len(shown)), columns)]
+    draw = functools.partial(_margins, 60 // columns, shown[["before", "target"]].max(axis=None))
+    height = rows_height(len(parts[0])) - 0.4
+    return full_width(panel_grid(name, caption, parts, draw, ("Share of people", ""), height=height))
 
 
 def estimate_plot(name: str, what: str, table: pd.DataFrame) -> Plot:
@@ -108,14 +116,14 @@ def legend_above(figure: Figure, axes: Axes) -> None:
     figure.legend(handles, labels, loc="outside upper center", ncols=min(len(labels), 4))
 
 
-def _margins(width: int, axes: Axes, margins: pd.DataFrame) -> None:
+def _margins(width: int, largest: float, axes: Axes, margins: pd.DataFrame) -> None:
     pairs = zip(margins["variable"], margins["category"], strict=True)
     rows = name_rows(axes, [f"{shortened(v, 12)}: {c}" for v, c in pairs], width)
     axes.hlines(rows, margins["before"], margins["target"], color="0.6", linewidth=1)
     axes.plot(margins["before"], rows, "o", mfc="white", color="black", ms=4, label="Sample")
     axes.plot(margins["target"], rows, "D", color=COLOURS[0], ms=3, label="Target")
     separate(axes, margins["variable"])
-    axes.set_xlim(left=0)
+    axes.set_xlim(0, 1.06 * largest)
     as_percent(axes.xaxis)
 
 
