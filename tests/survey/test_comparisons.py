@@ -120,7 +120,7 @@ def test_by_compares_the_change_and_the_general_test_adds_the_statements(trial):
 def test_waves_survive_the_trip_to_workers_and_are_drawn(trial, monkeypatch):
     *_, ratings, result = trial
     as_on_workers(monkeypatch, 1e-7)
-    for name, table in run(ratings, by="arm").tables.items():
+    for name, table in run(ratings, by="arm,Wave").tables.items():
         pd.testing.assert_frame_equal(table, result.tables[name], check_exact=True)
         assert {str(dtype) for dtype in table.dtypes} <= {"str", "float64", "int64", "bool"}, name
     assert {"prevalence", "discernment", "contrasts"} <= set(draw(result))

@@ -46,7 +46,8 @@ def _about_beliefs(study: Study, summary: Mapping[str, Any], weighting: str) -> 
             f"Repeated ratings were averaged; {summary['reliability']:.1%} of them were under "
             f"{RELIABLE_WITHIN} points apart."
         )
-    subgroups = f", overall and by {in_prose(params['by'])}," if params["by"] else ""
+    by = in_prose([subgroups.variable for subgroups in people.subgroups])
+    subgroups = f", overall and by {by}," if by else ""
     yield (
         f"A misinformed belief was a rating above {study.threshold:.4g} of a non-factual "
         f"statement, or below {100 - study.threshold:.4g} of a factual one. Its prevalence"

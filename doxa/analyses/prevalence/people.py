@@ -86,6 +86,8 @@ def read_people(
     person = indices_among(raters, ids).astype(np.int32)[tables["ratings"]["participant"].cat.codes]
     if source != "respondents":
         roster = _respondents_of(ids, tables.get("respondents"), by)
+    if "wave" not in distinct(roster.columns, header_key):
+        by = _without_waves(by, tables["ratings"])
     described = _with_conditions(roster, tables["ratings"], person, by)
     people = People(
         ids.array,
@@ -114,6 +116,17 @@ def _respondents_of(ids: pd.Series, table: pd.DataFrame | None, by: list[str]) -
             table="respondents",
         )
     return table.reset_index(drop=True).reindex(rows)
+
+
+def _without_waves(by: list[str], ratings: pd.DataFrame) -> list[str]:
+    """Waves are compared whether or not `by` names them."""
+    others = [name for name in by if header_key(name) != "wave"]
+    if others != by and "wave" not in ratings:
+        raise InputError(
+            "The parameter 'by' names 'wave', but no table has that column. Name another.",
+            parameter="by",
+        )
+    return others
 
 
 def _with_conditions(

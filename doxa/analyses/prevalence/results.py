@@ -53,6 +53,8 @@ def _tables(study: Study, parts: list[Part]) -> dict[str, pd.DataFrame]:
                 )
     tables = {name: pd.concat(rows, ignore_index=True) for name, rows in pieces.items()}
     measured = tables["discernment"].dropna(subset="estimate").reset_index(drop=True)
+    shares = measured["measure"] == "share"
+    measured.loc[shares, ["low", "high"]] = measured.loc[shares, ["low", "high"]].clip(0, 1)
     tables["discernment"] = measured.reindex(columns=_DISCERNMENT).astype({"wave": "str"})
     if "contrasts" in tables:
         tables["contrasts"] = contrasts_of(study, tables["contrasts"])

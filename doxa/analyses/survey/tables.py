@@ -54,8 +54,10 @@ def _respondent_columns(reading: Reading) -> Iterator[Column]:
 
 def _rating_columns(reading: Reading) -> Iterator[Column]:
     """The statements that a wide table's headers name, and the conditions that it holds."""
-    yield replace(_STATEMENT, categories=tuple(reading.tables["statements"]["statement"]))
-    yield from _categorical(n for n in reading.params["by"] or () if _only_in_ratings(n, reading))
+    if "statements" in reading.tables:
+        yield replace(_STATEMENT, categories=tuple(reading.tables["statements"]["statement"]))
+    conditions = [name for name in reading.params["by"] or () if _only_in_ratings(name, reading)]
+    yield from _categorical(name for name in conditions if header_key(name) != "wave")
 
 
 def _only_in_ratings(name: str, reading: Reading) -> bool:
