@@ -27,7 +27,10 @@ def weight_figures(result: Result) -> Iterator[Plot]:
         # The shares of a variable with many categories are too small for the others' axis.
         margins = result.tables["margins"]
         many = margins.groupby("variable")["n"].transform("size") > _MANY_CATEGORIES
-        parts = [margins[~many], *(rows for _, rows in margins[many].groupby("variable", sort=False))]
+        parts = [
+            margins[~many],
+            *(rows for _, rows in margins[many].groupby("variable", sort=False)),
+        ]
         for number, rows in enumerate([rows for rows in parts if len(rows)][:_MOST_FIGURES], 1):
             yield _margin_plot("margins" if number == 1 else f"margins-{number}", rows)
     if result.summary["weight_min"] < result.summary["weight_max"]:
@@ -49,7 +52,9 @@ def _margin_plot(name: str, margins: pd.DataFrame) -> Plot:
     parts = [shown.iloc[rows] for rows in np.array_split(np.arange(len(shown)), columns)]
     draw = functools.partial(_margins, 60 // columns, shown[["before", "target"]].max(axis=None))
     height = rows_height(len(parts[0])) - 0.4
-    return full_width(panel_grid(name, caption, parts, draw, ("Share of people", ""), height=height))
+    return full_width(
+        panel_grid(name, caption, parts, draw, ("Share of people", ""), height=height)
+    )
 
 
 def estimate_plot(name: str, what: str, table: pd.DataFrame) -> Plot:
