@@ -11,6 +11,7 @@ SETS = (
     "estimation",
     "vectors",
     "certainty",
+    "metacognition",
     "clustering",
     "survey",
     "reading",

@@ -1,0 +1,1 @@
+"""How well confidence tracks accuracy, in any task."""

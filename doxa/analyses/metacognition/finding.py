@@ -1,0 +1,222 @@
+"""The finding."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+
+import pandas as pd
+
+from doxa.analyses.metacognition.outcome import Outcome, Row
+from doxa.analyses.metacognition.study import Studies
+from doxa.numerics.contrasts import holm
+from doxa.prose import counted, in_prose, p_text
+
+NAMES = {
+    "m_ratio": "M-ratio",
+    "auroc2": "AUROC2",
+    "overconfidence": "Overconfidence",
+    "d_prime": "d′",
+    "accuracy": "Accuracy",
+    "mean_confidence": "Mean confidence",
+}
+_ACCURACY_TOO = {
+    "m_ratio": "which M-ratio allows for only if its model holds",
+    "auroc2": "which is enough to change AUROC2",
+    "overconfidence": "which is enough to change overconfidence",
+}
+_MOST_NAMED = 3
+
+
+def finding(
+    job: Studies, outcomes: list[Outcome], pooled: dict[str, Row], contrasts: pd.DataFrame | None
+) -> str:
+    tests = [] if contrasts is None else _tests(contrasts)
+    if len(outcomes) == 1:
+        over = f", over all levels of {in_prose(job.by)}" if job.by else ""
+        people = counted(len(job.studies[0].people), "person")
+        sentences = [*_of_a_study(outcomes[0].overall, people + over)]
+    else:
+        sentences = [*_of_studies([outcome.overall for outcome in outcomes], pooled)]
+    for variable in job.by:
+        if not (own := [test for test in tests if test["variable"] == variable]):
+            sentences.append(f"There are too few levels or people to compare by {variable}.")
+        for measure in dict.fromkeys(test["measure"] for test in own):
+            chosen = sorted((t for t in own if t["measure"] == measure), key=lambda t: t["p"])
+            sentences.append((_over_studies if outcomes[1:] else _within_a_study)(chosen))
+    if left_out := len(job.skipped) + len(job.unread):
+        total = left_out + len(outcomes)
+        sentences.append(f"{left_out:,} of the {total:,} studies could not be analysed.")
+    return " ".join(sentences)
+
+
+def _of_a_study(overall: dict[str, Row], who: str) -> Iterator[str]:
+    yield _sensitivity(overall["auroc2"], who)
+    if (row := overall.get("m_ratio")) and row["n"]:
+        ideal = _against_ideal(row, overall["padding_bias"]["estimate"])
+        yield f"The M-ratio was {_interval(row)}{ideal}."
+    if row := overall.get("overconfidence"):
+        accuracy = overall["accuracy"]["estimate"]
+        yield (
+            f"Mean confidence was {accuracy + row['estimate']:.0%} and accuracy {accuracy:.0%}"
+            f"{_calibration(row)}."
+        )
+
+
+def _of_studies(studies: list[dict[str, Row]], pooled: dict[str, Row]) -> Iterator[str]:
+    if not any(own["auroc2"]["n"] for own in studies):
+        yield _sensitivity(studies[0]["auroc2"], f"{len(studies):,} studies")
+    for measure in ("auroc2", "m_ratio", "overconfidence"):
+        rows = [own[measure] for own in studies if measure in own and own[measure]["n"]]
+        if (mean := pooled.get(measure)) and mean["studies"] > _MOST_NAMED:
+            yield _of_many(mean)
+        elif rows:
+            yield _of_few(rows, mean)
+
+
+def _of_many(mean: Row) -> str:
+    studies = f"{mean['studies']:,} studies"
+    if mean["measure"] == "auroc2":
+        return _sensitivity(mean, f"{studies} of {counted(mean['n'], 'person')}")
+    if mean["measure"] == "overconfidence":
+        return f"In {studies} confidence was a probability{_calibration(mean)}."
+    low, high = _number(mean["prediction_low"]), _number(mean["prediction_high"])
+    return (
+        f"The random-effects mean of the M-ratios of {studies} was {_interval(mean)}"
+        f"{_against_ideal(mean, mean['padding_bias'])}. A new study's is expected between {low} "
+        f"and {high}."
+    )
+
+
+def _of_few(rows: list[Row], mean: Row | None) -> str:
+    """So few studies say little of how studies vary, and their mean's interval would hide them."""
+    measure = rows[0]["measure"]
+    shown = _points if measure == "overconfidence" else _interval
+    each = [f"{shown(row)} in {row['study']}" for row in rows[:_MOST_NAMED]]
+    if rows[_MOST_NAMED:]:
+        each.append("as `groups` has it in the others")
+    together = f", with a random-effects mean of {shown(mean)}" if mean else ""
+    chance = ", where 0.5 is chance," if measure == "auroc2" else ""
+    return f"{NAMES[measure]}{chance} was {in_prose(each)}{together}."
+
+
+def _sensitivity(row: Row, who: str) -> str:
+    if not row["n"]:
+        return f"In {who}, nobody gave both right and wrong answers for confidence to tell apart."
+    if row["low"] > 0.5:
+        claim = "confidence was higher for right answers than for wrong ones"
+    elif row["high"] < 0.5:
+        claim = "confidence was lower for right answers than for wrong ones"
+    else:
+        claim = "these data cannot tell whether confidence follows accuracy"
+    return f"In {who}, {claim}: AUROC2 was {_interval(row)}, where 0.5 is chance."
+
+
+def _against_ideal(row: Row, bias: float) -> str:
+    ideal = "the 1 of ratings that use all the evidence behind the choice"
+    if row["high"] < 1 - abs(bias):
+        return f", below {ideal}"
+    if row["low"] > 1 + abs(bias):
+        return f", above {ideal}, which a mix of easy and hard trials can also cause"
+    if row["low"] <= 1 <= row["high"]:
+        return f", which these data cannot tell from {ideal}"
+    return f", which with so few errors cannot be told from {ideal}"
+
+
+def _calibration(row: Row) -> str:
+    if row["low"] > 0:
+        return f": people were overconfident by {_points(row)}"
+    if row["high"] < 0:
+        return f": people were underconfident by {_points(_negated(row))}"
+    return f": these data show neither over- nor underconfidence, with a gap of {_points(row)}"
+
+
+def _tests(contrasts: pd.DataFrame) -> list[Row]:
+    """The contrasts that the finding may report, with Holm's adjustment over all of them.
+
+    They are of M-ratio or, without it, AUROC2, and of overconfidence.
+    """
+    comparisons: dict[tuple[str, ...], dict[str, Row]] = defaultdict(dict)
+    for row in contrasts.dropna(subset="p").to_dict("records"):
+        key = (row["study"], row["variable"], row["category"], row["against"])
+        comparisons[key][row["measure"]] = row
+    tests = []
+    for rows in comparisons.values():
+        accuracy_differs = "accuracy" in rows and rows["accuracy"]["p"] < 0.05
+        for measure in ("m_ratio" if "m_ratio" in rows else "auroc2", "overconfidence"):
+            if row := rows.get(measure):
+                # A level with fewer errors has a lower M-ratio by padding alone.
+                padding = rows.get("padding_bias") if measure == "m_ratio" else None
+                bias = padding["difference"] if padding else 0
+                holds = row["low"] + bias > 0 if row["difference"] > 0 else row["high"] + bias < 0
+                tests.append(row | {"holds": holds, "accuracy_differs": accuracy_differs})
+    return [
+        test | {"p_holm": p, "family": len(tests), "found": test["holds"] and p < 0.05}
+        for test, p in zip(tests, holm([test["p"] for test in tests]), strict=True)
+    ]
+
+
+def _within_a_study(tests: list[Row]) -> str:
+    """`tests` are of one measure and variable, the clearest first."""
+    measure, variable = tests[0]["measure"], tests[0]["variable"]
+    if not (found := [test for test in tests if test["found"]]):
+        padding = ", which unequal numbers of errors could cause" * int(tests[0]["p_holm"] < 0.05)
+        return (
+            f"These data cannot tell whether {in_a_sentence(measure)} differs by {variable}: "
+            f"in this sample it was {_higher(tests[0])}{padding}."
+        )
+    among = f" in {len(found):,} of {len(tests):,} pairs. Most clearly," if found[1:] else ":"
+    claim = f"{NAMES[measure]} differed by {variable}{among} it was {_higher(found[0])}."
+    if found[0]["accuracy_differs"]:
+        return f"{claim} Accuracy differed between those too, {_ACCURACY_TOO[measure]}."
+    return claim
+
+
+def _over_studies(tests: list[Row]) -> str:
+    """Levels mean different things in different studies, so their differences are not pooled."""
+    measure, variable = tests[0]["measure"], tests[0]["variable"]
+    if (count := len({test["study"] for test in tests})) == 1:
+        return f"In {tests[0]['study']} alone: {_within_a_study(tests)}"
+    if not (found := list(dict.fromkeys(test["study"] for test in tests if test["found"]))):
+        name = in_a_sentence(measure)
+        return f"In none of {count:,} studies do the data show that {name} differs by {variable}."
+    named = f": {in_prose(found)}" if len(found) <= _MOST_NAMED else ""
+    return f"{NAMES[measure]} differed by {variable} in {len(found):,} of {count:,} studies{named}."
+
+
+def in_a_sentence(measure: str) -> str:
+    return measure if measure == "overconfidence" else NAMES[measure]
+
+
+def level_name(variable: str, level: str) -> str:
+    """A number means nothing without its variable."""
+    return f"{variable} {level}" if level.lstrip("-")[:1].isdigit() else level
+
+
+def _higher(test: Row) -> str:
+    higher, lower, row = test["category"], test["against"], test | {"estimate": test["difference"]}
+    if row["estimate"] < 0:
+        higher, lower, row = lower, higher, _negated(row)
+    adjusted = f", adjusted for {row['family']:,} tests" if row["family"] > 1 else ""
+    shown = _points if row["measure"] == "overconfidence" else _interval
+    amount = shown(row, f"; {p_text(row['p_holm'])}{adjusted}")
+    return f"higher for {level_name(row['variable'], higher)} than {lower} by {amount}"
+
+
+def _negated(row: Row) -> Row:
+    return row | {"estimate": -row["estimate"], "low": -row["high"], "high": -row["low"]}
+
+
+def _interval(row: Row, more: str = "", unit: str = "", digits: int = 2) -> str:
+    estimate, low, high = (_number(row[key], digits) for key in ("estimate", "low", "high"))
+    if math.isnan(row["low"]):
+        return f"{estimate}{unit}"
+    return f"{estimate}{unit} (95% CI {low} to {high}{more})"
+
+
+def _points(row: Row, more: str = "") -> str:
+    scaled = {key: 100 * row[key] for key in ("estimate", "low", "high")}
+    return _interval(scaled, more, " points", digits=1)
+
+
+def _number(value: float, digits: int = 2) -> str:
+    return f"{value:z.{digits}f}".replace("-", "−")

@@ -1,0 +1,1 @@
+"""The measures of metacognition: arrays in, frozen results out."""

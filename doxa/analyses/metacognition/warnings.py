@@ -1,0 +1,93 @@
+"""What bears on trusting the result."""
+
+from collections import Counter, defaultdict
+
+import numpy as np
+
+from doxa.analyses.metacognition.model.groups import FEWEST_PEOPLE, LEAST_MEAN_D_PRIME
+from doxa.analyses.metacognition.outcome import Outcome
+from doxa.analyses.metacognition.people import PRECISE_D_PRIME, PRECISE_ERRORS
+from doxa.analyses.metacognition.study import Studies, Study
+from doxa.errors import listing
+from doxa.prose import in_prose
+
+_MOST_NAMED = 3
+_LARGE_BIAS = 0.1
+# The topics that only say what was left out, or how the data were taken.
+_NOTES = ("omitted", "by", "training", "folded", "scale", "withheld", "no detection")
+
+
+def warnings_and_notes(job: Studies, outcomes: list[Outcome]) -> tuple[list[str], list[str]]:
+    topics: dict[str, dict[str, str]] = defaultdict(dict)
+    for study, outcome in zip(job.studies, outcomes, strict=True):
+        for topic, remark in remarks(study, outcome).items():
+            topics[topic][study.name] = remark
+    warnings = [f"Study {name!r} was left out. {why}" for name, why in job.skipped.items()]
+    notes: list[str] = []
+    alone = len(job.studies) + len(job.skipped) + len(job.unread) == 1
+    for topic, said in topics.items():
+        (notes if topic in _NOTES else warnings).extend(said.values() if alone else _named(said))
+    return warnings, notes
+
+
+def _named(said: dict[str, str]) -> list[str]:
+    """A remark that many studies share is given once."""
+    named = [f"Study {name!r}: {remark}" for name, remark in said.items()]
+    if len(named) <= _MOST_NAMED:
+        return named
+    others = listing(list(said)[1:], _MOST_NAMED)
+    return [f"{named[0]} The table `studies` says the like of {others}."]
+
+
+def remarks(study: Study, outcome: Outcome) -> dict[str, str]:
+    """A study's warnings and notes, by topic."""
+    found = dict(study.notes)
+    if is_reversed(outcome):
+        found["reversed"] = (
+            "Confidence was clearly higher for wrong answers, as if the scale or the answers were "
+            "coded the other way round, so no mean over studies includes it. If so, `recode` them."
+        )
+    if study.second is None:
+        found["no detection"] = (
+            "There is no d′ or meta-d′, which need stimulus and response to share two values. "
+            "AUROC2 and gamma rise with accuracy, so do not compare them across difficulties."
+        )
+    else:
+        found |= _on_detection(study, outcome)
+    return found
+
+
+def is_reversed(outcome: Outcome) -> bool:
+    auroc2 = outcome.overall["auroc2"]
+    return auroc2["high"] < 0.5 and auroc2["estimate"] < 0.45
+
+
+def _on_detection(study: Study, outcome: Outcome) -> dict[str, str]:
+    found, people = {}, outcome.participants
+    units = "people" if len(people) == len(study.people) else "rows of `participants`"
+    of_all = f"of {len(people):,} {units}"
+    if outcome.overall["d_prime"]["high"] < 0:
+        found["below chance"] = (
+            "Accuracy was below chance, as if stimulus and response were coded oppositely. If so, "
+            "`recode` one of them."
+        )
+    if any(row["measure"] == "m_ratio" and not row["n"] for row in outcome.groups):
+        found["no group"] = (
+            f"A group's M-ratio is withheld, since it needs {FEWEST_PEOPLE} people whose ratings "
+            f"vary and a mean d′ of {LEAST_MEAN_D_PRIME}."
+        )
+    biases = [row["estimate"] for row in outcome.groups if row["measure"] == "padding_bias"]
+    if (bias := np.fmax.reduce(biases)) > _LARGE_BIAS and outcome.overall["m_ratio"]["n"]:
+        found["few errors"] = (
+            f"People made so few errors that a group's M-ratio may be about {bias:.2f} too low. "
+            "More trials, or harder ones, would mend that."
+        )
+    if reasons := Counter(filter(None, people["reason"].tolist())):
+        why = in_prose([f"{reason} ({count:,})" for reason, count in reasons.most_common()])
+        found["withheld"] = f"Meta-d′ is withheld for {reasons.total():,} {of_all}: {why}."
+    if (imprecise := np.count_nonzero(people["flag"].tolist())) > len(people) / 4:
+        found["imprecise"] = (
+            f"Meta-d′ is imprecise for {imprecise:,} {of_all}, with d′ under {PRECISE_D_PRIME} or "
+            f"fewer than {PRECISE_ERRORS} errors. Rely on the group's M-ratio, not on people's own."
+        )
+    return found
