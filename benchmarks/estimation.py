@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -10,30 +11,38 @@ import doxa
 from benchmarks.harness import Row, best_time, in_fresh_process, race
 from doxa.result import Result
 
+PAPER = {"penalty": 1, "scale": "raw", "aggregate": "mean"}
+
 
 def rows() -> Iterator[Row]:
     from benchmarks.peers.estimation import careful_script, expert_script
 
     tables = simulate(200, 50)
-    yield race(
-        "Leave-one-out of four models, 200 items × 50 people",
-        lambda: doxa.run("loocv", **tables),
-        {
-            "RidgeCV, polyfit and warm-started curve_fit": lambda: careful_script(**tables),
-            "one RidgeCV for all people, and leastsq with derivatives": lambda: expert_script(
-                **tables
-            ),
-        },
+    peers = {
+        "RidgeCV, polyfit and warm-started curve_fit": lambda: careful_script(**tables),
+        "one RidgeCV for all people, and leastsq with derivatives": lambda: expert_script(**tables),
+    }
+    paper = race(
+        "Leave-one-out of four models by the paper's recipe, 200 items × 50 people",
+        lambda: doxa.run("loocv", **tables, **PAPER),
+        peers,
         _agree,
-        goal=20,
+        goal=50,
     )
+    yield paper
+    seconds, _ = best_time(lambda: doxa.run("loocv", **tables))
+    note = "The peer tunes nothing, and gives no verdict, scores or crowd."
+    yield replace(paper, work="The same by default", seconds=seconds, goal=20, note=note)
     for missing, which in ((0, "complete"), (0.1, "each missing a different tenth")):
         seconds, peak = in_fresh_process(large_job, missing)
-        work = f"The same, 2,000 items × 500 people, {which}"
+        work = f"By default, 2,000 items × 500 people, {which}"
         yield Row(work, seconds, peak, note="The goal is under 2 GB.")
     for model in ("joint_cubic", "joint_power", "joint", "exemplar", "mapping", "best"):
         seconds, _ = best_time(
-            lambda model=model: doxa.run("loocv", **tables, models=model, individuals=False), 1
+            lambda model=model: doxa.run(
+                "loocv", **tables, **PAPER, models=model, individuals=False
+            ),
+            1,
         )
         yield Row(f"Leave-one-out of `{model}`, the mean of 200 items", seconds)
 

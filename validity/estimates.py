@@ -211,7 +211,7 @@ def _verdict(
     def is_right(rng: Generator) -> bool:
         return simulate(rng).run(rng).summary["verdict"] in _ANSWERS.get(answer, {answer})
 
-    return Scenario(name, answer, is_right, demand, runs=100, needs_data="Real ratings" in name)
+    return Scenario(name, answer, is_right, demand, runs=200, needs_data="Real ratings" in name)
 
 
 def _contrast(
@@ -231,7 +231,15 @@ def _contrast(
         p = result.tables["contrasts"].set_index("measure").loc[measure, "p"]
         return (p < 0.05) == bool(effect)
 
-    return Scenario(name, "A difference" if effect else "No difference", is_right, demand, runs=100)
+    return Scenario(name, "A difference" if effect else "No difference", is_right, demand, runs=200)
+
+
+def _interval_covers(rng: Generator) -> bool:
+    """The truth explains half of the variance. A line fitted to 59 items explains 0.48."""
+    truth = rng.normal(100, 10, 60)
+    study = Study(np.empty(0), np.log(truth), np.log(truth + rng.normal(0, 10, (1, 60))))
+    row = doxa.run("loocv", estimates=study.rows(), models="linear").tables["accuracy"].iloc[0]
+    return row["r2_low"] < 0.48 < row["r2_high"]
 
 
 def _at(simulate: Callable[..., Study], *arguments: Any, **keywords: Any) -> Callable[..., Study]:
@@ -274,4 +282,5 @@ SCENARIOS = [
     _contrast("Before and after, equal signed error", "signed_error", 0, within=True),
     _contrast("Before and after, equal rank correlation", "rank_correlation", 0, within=True),
     _contrast("Two groups, 30% less error", "ome", 0.3, within=False),
+    Scenario("A linear law with noise", "The interval of R² covers", _interval_covers, 0.9, 200),
 ]

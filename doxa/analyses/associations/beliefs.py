@@ -13,7 +13,8 @@ from doxa.analyses.estimation.belief_test import SEED, belief_test
 from doxa.analyses.estimation.combining import combined
 from doxa.analyses.estimation.models.ridge import Ridge
 from doxa.analyses.estimation.verdict import errors_beyond_truth
-from doxa.analyses.estimation.wording import by_domain
+from doxa.analyses.estimation.wording import by_domain, within
+from doxa.errors import InputError
 from doxa.framework.tasks import Progress
 from doxa.numerics.statistics import correlation
 from doxa.result import Model
@@ -56,9 +57,17 @@ def beliefs_of(study: Study, progress: Progress) -> Beliefs:
         return _of_model(source, study.domains, source.summary.get("warnings", []), [])
     warnings, fits, tests = list(source.warnings), [], {}
     for unfitted in source.domains:
-        domain = combined(unfitted, warnings)
-        if study.params["target"] == "errors":
+        of_errors = study.params["target"] == "errors"
+        # Errors are taken between logarithms where possible, which no single estimate sways.
+        domain = combined(unfitted, [] if of_errors and unfitted.allows_logs else warnings)
+        if of_errors:
             errors = errors_beyond_truth(domain)
+            if not errors.values.any():
+                raise InputError(
+                    f"There are no errors to explain{within(domain.name)}: the estimates are an "
+                    "exact function of the true values. Leave out 'target'.",
+                    parameter="target",
+                )
             p, power = belief_test(errors, domain.vectors)
             tests[domain.name] = {"belief_p": p, "belief_power": power}
             domain = replace(domain, observed=errors.values, scale=domain.verdict_scale)

@@ -29,10 +29,12 @@ def in_units(axes: Axes, which: str, scale: Scale) -> None:
         low, high = axis.get_data_interval()
         if scale.name == "logit":
             set_scale("function", functions=(scale.forward, scale.inverse))
-            axis.set_ticks(scale.top * np.array([1e-4, 0.01, 0.1, 0.5, 0.9, 0.99]))
-            getattr(axes, f"set_{name}lim")(
-                scale.inverse(scale.forward(np.r_[low, high]) + np.r_[-0.3, 0.3])
+            ends = scale.forward(np.array([low, high])) + np.array([-0.3, 0.3])
+            shares = (
+                [0.001, 0.1, 0.9, 0.999] if np.ptp(ends) > 9 else [0.01, 0.05, 0.2, 0.5, 0.8, 0.95]
             )
+            axis.set_ticks(scale.top * np.array(shares))
+            axes.set(**{f"{name}lim": scale.inverse(ends)})
         elif scale.name == "log":
             set_scale("log")
             steps = (1,) if high > 300 * low else (1, 3) if high > 20 * low else (1, 2, 5)

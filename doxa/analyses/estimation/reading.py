@@ -58,6 +58,7 @@ def _read_estimates(request: Request, vectors: float, truth: Need, lenient: bool
     parts = list(_each_domain(table, request.params.get("domain")))
     items = [read_items(rows) for _, rows in parts]
     domains, small = [], []
+    shared: dict[tuple[Any, ...], Domain] = {}  # Domains of the same items hold their vectors once.
     warnings: list[tuple[str | None, str]] = []
     notes: list[tuple[str | None, str]] = []
     if own:
@@ -66,7 +67,11 @@ def _read_estimates(request: Request, vectors: float, truth: Need, lenient: bool
     for (name, rows), its in zip(parts, items, strict=True):
         said = Remarks()
         try:
-            domains.append(_read_domain(name, rows, its, request, own, vectors, truth, said))
+            domain = _read_domain(name, rows, its, request, own, vectors, truth, said)
+            same = shared.setdefault(
+                (repr(domain.spaces), domain.vectors.size, *domain.texts), domain
+            )
+            domains.append(replace(domain, vectors=same.vectors))
         except (TooFewError, UncoveredError) as error:
             if isinstance(error, UncoveredError) and not lenient:
                 raise

@@ -52,10 +52,10 @@ def fit(request: Request) -> Model:
     )
     for unfitted in estimates.domains:
         domain, chosen = combined(unfitted, warnings), function
-        logged = (request.params["scale"], domain.scale.name) == ("auto", "log")
-        if function == "power" and logged and domain.truth.min() < 0:
-            chosen = "linear"
-            warnings.append((domain.name, "The power law was fitted as a line between logarithms."))
+        is_named = request.params["scale"] in ("raw", "log")
+        if function == "power" and not is_named and _is_transformed_below_zero(domain):
+            chosen, scale = "linear", domain.scale.name
+            warnings.append((domain.name, f"The function is a straight line on the {scale} scale."))
         scalings.append(_fit_domain(domain, chosen))
         warnings += [(domain.name, warning) for warning in _cautions(scalings[-1], chosen)]
     model = model_of(scalings, function, request.params)
@@ -110,6 +110,10 @@ def predict(model: Model, request: Request) -> pd.DataFrame:
     return pd.DataFrame(
         {**passed_through(rows), "truth": truth, "estimate": estimate, "extrapolated": outside}
     )
+
+
+def _is_transformed_below_zero(domain: Domain) -> bool:
+    return domain.scale.name != "raw" and domain.truth.min() < 0
 
 
 def _cautions(fitted: Scaling, function: str) -> Iterator[str]:

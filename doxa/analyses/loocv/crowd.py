@@ -28,8 +28,11 @@ def crowd_curve(
     sizes = 2 ** np.arange(people.bit_length())
     scores = np.empty((2, len(sizes), DRAWS))
     step = max(_CELLS_AT_ONCE // max(people, len(items)), 1)
+    # Rotating each order of the people puts everyone in about equally many crowds.
+    turns = min(people, DRAWS)
+    orders = np.array([rng.permutation(people) for _ in range(0, DRAWS, turns)])
     for draws in np.split(np.arange(DRAWS), range(step, DRAWS, step)):
-        order = rng.permuted(np.tile(np.arange(people), (len(draws), 1)), axis=1)
+        order = (orders[draws // turns] + draws[:, None] * people // turns) % people
         for index, size in enumerate(sizes):
             members = 1.0 * (order < size)
             with np.errstate(invalid="ignore"):
@@ -43,13 +46,23 @@ def crowd_curve(
     )
 
 
+def _ranks(values: NDArray) -> NDArray:
+    """Along rows. Crowds' means seldom tie, and without ties one quick sort will do."""
+    order = values.argsort(axis=1)
+    ordered = np.take_along_axis(values, order, axis=1)
+    if ((ordered[:, 1:] == ordered[:, :-1]) & np.isfinite(ordered[:, 1:])).any():
+        return stats.rankdata(values, axis=1)
+    np.put_along_axis(ordered, order, np.arange(1.0, values.shape[1] + 1), axis=1)
+    return ordered
+
+
 def _rank_correlations(means: NDArray, truth: NDArray) -> NDArray:
     """Of each row of (draws, items) with the truth, over its items that are not NaN."""
     absent = np.isnan(means)
     middle = (np.sum(~absent, axis=1, keepdims=True) + 1) / 2
     true = np.where(absent, np.inf, truth) if absent.any() else truth[None]
     a, b = (
-        np.where(absent, 0, stats.rankdata(values, axis=1) - middle)
+        np.where(absent, 0, _ranks(values) - middle)
         for values in (np.where(absent, np.inf, means), true)
     )
     with np.errstate(invalid="ignore"):

@@ -27,7 +27,13 @@ ANALYSES = [
             "items": "What was looked up for each item, and whether the item was analysed.",
             "weights": "The belief model's weight on each dimension.",
         },
-        references=[ZOU_BHATIA_2021],
+        references=[
+            ZOU_BHATIA_2021,
+            "Sen, P. K. (1968). Estimates of the regression coefficient based on Kendall's tau. "
+            "Journal of the American Statistical Association, 63, 1379–1389.",
+            "Cameron, A. C., Gelbach, J. B., & Miller, D. L. (2011). Robust inference with "
+            "multiway clustering. Journal of Business & Economic Statistics, 29, 238–249.",
+        ],
         check="doxa.analyses.loocv.study:read_study",
         analyse="doxa.analyses.loocv.analysis:analyse",
         figures="doxa.analyses.loocv.figures:figures",

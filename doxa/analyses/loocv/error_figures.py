@@ -71,8 +71,9 @@ def _crowd(crowds: list[pd.DataFrame]) -> Plot:
         sizes = rows["size"].iloc[:: -(-len(rows) // 7)]
         axes.set_xticks(sizes, [f"{size:,}" for size in sizes])
         axes.minorticks_off()
+        highest = 1.1 * rows[measure].max() or 1
         is_rank = measure == "rank_correlation"
-        axes.set_ylim(min(0, 1.1 * rows[measure].min()), 1.02 if is_rank else None)
+        axes.set_ylim(np.fmin(0, 1.1 * rows[measure].min()), 1.02 if is_rank else highest)
         axes.set_ylabel("Rank correlation" if is_rank else MEASURES[measure].capitalize())
         axes.set_title(titled(rows["domain"].iloc[0]))
 

@@ -164,6 +164,7 @@ def _predictions(view: _View) -> Iterator[Plot]:
         domain, model = cell
         rows, scores = view.rows("predictions", domain), view.rows("accuracy", domain)
         scale = view.scale(domain)
+        axes.locator_params(nbins=3)
         dots(axes, *scale.inverse(rows[["observed", model]].to_numpy().T))
         in_units(axes, "xy", scale)
         ends = [*axes.get_xlim(), *axes.get_ylim()]

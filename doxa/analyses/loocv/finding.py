@@ -144,7 +144,8 @@ def _how_far(summary: Summary) -> Iterator[str]:
     if low <= 0 <= high or error == 0:
         bias = "not reliably too high or too low"
     interval = "" if math.isnan(low) else f" (95% interval {limits})"
-    yield f"On average estimates were {bias}{interval}, and a single one was off by {typical}."
+    yield f"On average estimates were {bias}{interval}."
+    yield f"A single estimate was typically off by {typical}."
 
 
 def _contest(fit: DomainFit, summary: Summary, models: list[str]) -> Iterator[str]:
@@ -155,6 +156,8 @@ def _contest(fit: DomainFit, summary: Summary, models: list[str]) -> Iterator[st
     best, *others = sorted(r2, key=r2.get, reverse=True)
     low, high = contest.interval(r2[best], resampled[:, models.index(best)])
     score = f"R² = {_r2(r2[best])}, interval {_r2(float(low))} to {_r2(min(float(high), 1))}"
+    if (best, summary["scale"]) == ("linear", "log"):
+        score = f"a power law, as the scale is logarithmic; {score}"
     if winner is None:
         yield "No model predicted left-out items reliably better than their mean."
     elif not others:

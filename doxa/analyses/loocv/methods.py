@@ -105,7 +105,8 @@ def _verdict(fits: Sequence[DomainFit]) -> Iterator[str]:
             "logarithms where the values allowed (or log-odds, if the models did), with zeros at "
             "half the smallest positive value, and with terms for any lists of items. Scaling was "
             "claimed if the 95% Theil–Sen limits (Sen, 1968) of estimate on truth and of truth on "
-            f"estimate put the exponent below {PROPORTIONAL[0]} or above {PROPORTIONAL[1]}."
+            f"estimate put the exponent below {PROPORTIONAL[0]} or above {PROPORTIONAL[1]}. "
+            "Guessing, and beliefs that are aligned with the truth, can pass for scaling."
         )
     if any(fit.verdict and fit.domain.vectors.size for fit in fits):
         yield (

@@ -49,6 +49,8 @@ def result_of(study: Study, fits: Sequence[DomainFit]) -> Result:
     pooled = any(fit.pooled is not None for fit in fits)
     if sum(bool(fit.weights.size) for fit in fits) > 1 and not pooled:
         noted.append((None, "The domains together are too large or ill-scaled for a pooled fit."))
+    if len({fit.domain.scale for fit in fits if fit.weights.size}) > 1:
+        noted.append((None, "The domains differ in scale, so in 'transfer' read only the cross r."))
     if tables["comparisons"]["t"].isna().any():
         noted.append((None, "Where two models' differences do not vary, there is no t test."))
     return Result(
@@ -109,8 +111,10 @@ def _accuracy_tables(fits: Sequence[DomainFit]) -> dict[str, pd.DataFrame]:
         name: pd.concat([each[name] for each in scored], ignore_index=True)
         for name in (scored[0] if scored else [])
     }
-    if rows := [row for fit in fits for row in fit.accuracy.contrasts]:
+    if fits[0].domain.rows.groups:
+        rows = [row for fit in fits for row in fit.accuracy.contrasts]
         tables["contrasts"] = contrast_table(rows, ["domain"], ["domain", "variable", "measure"])
+        tables["contrasts"] = tables["contrasts"].astype({"domain": "str"})
     return tables
 
 

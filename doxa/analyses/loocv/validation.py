@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -149,8 +149,7 @@ def _fit_aggregate(
     """The aggregate is the first of `series`, and `parameters` has each model that could run."""
     from_vectors, y = np.full(3, np.nan), domain.observed[:, None]
     if "belief" in parameters and domain.truth.size and np.ptp(domain.truth) > 0:
-        predicted = replace(series, y=domain.truth[:, None]).belief.left_out
-        from_vectors = accuracy(domain.truth, predicted[:, 0])
+        from_vectors = accuracy(domain.truth, series.left_out_truth)
         y = np.hstack([y, series.belief.left_out[:, :1]])
     # One fit serves the estimates and, for the mimicry, the belief model's predictions of them.
     curves, mimicry = {}, {}

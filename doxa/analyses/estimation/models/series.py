@@ -101,9 +101,23 @@ class Series:
             return self.stimuli.ridge.fit_subset(self.items, self.y)
         return Ridge(self.vectors, self.stimuli.penalty).fit(self.y)
 
+    @property
+    def left_out_truth(self) -> NDArray:
+        """The belief model's prediction of each true value, (m,). The series have every item."""
+        if self.stimuli.penalty is None:
+            return self._tuned_with_truth.left_out[:, -1]
+        return self.stimuli.ridge.fit(self.truth[:, None]).left_out[:, 0]
+
     @Lazy
+    def _tuned_with_truth(self) -> Tuned:
+        """One more series costs little beside tuning anew."""
+        y = np.column_stack([self.y, self.truth]) if self.truth.size else self.y
+        return left_out_tuned(self.vectors, y, self.stimuli.candidates, self.tick)
+
+    @property
     def _tuned(self) -> Tuned:
-        return left_out_tuned(self.vectors, self.y, self.stimuli.candidates, self.tick)
+        parts = vars(self._tuned_with_truth).values()
+        return Tuned(*(part[..., : self.y.shape[1]] for part in parts))
 
     def _tuned_belief(self) -> RidgeFit:
         tuned, vectors = self._tuned, self.vectors
