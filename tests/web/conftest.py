@@ -4,7 +4,7 @@ from playwright.sync_api import expect, sync_playwright
 from tests.running import program
 
 # Only to keep a broken test from hanging, on a machine that may be very busy.
-_PATIENCE_MS = 90_000
+_PATIENCE_MS = 60_000
 
 
 # For a module and no longer, since Playwright keeps an event loop running in this thread.
@@ -29,3 +29,17 @@ def page(browser):
         assert not faults
         assert not context.cookies()
         assert all(url.startswith(("http://127.0.0.1:", "blob:", "data:")) for url in urls)
+
+
+@pytest.fixture
+def signed_in(page, stack):
+    page.goto(f"{stack.url}/#token={stack.token}")
+    page.get_by_role("heading", name="What would you like").wait_for()
+    return page
+
+
+@pytest.fixture
+def no_reports(signed_in):
+    """A signed-in tab that is spared the drawing of reports, which is the slow part."""
+    signed_in.route("**/report", lambda route: route.abort())
+    return signed_in

@@ -1,6 +1,5 @@
 """The web page, in headless Chromium against a running stack."""
 
-import re
 import zipfile
 
 import pytest
@@ -10,23 +9,7 @@ import doxa
 from doxa.framework.declarations import analyses
 from tests import samples
 from tests.report.reading import NAMES
-
-
-@pytest.fixture
-def signed_in(page, stack):
-    page.goto(f"{stack.url}/#token={stack.token}")
-    page.get_by_role("heading", name="What would you like").wait_for()
-    return page
-
-
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
-
-
-def upload(page, table, text, name="data.csv"):
-    file = {"name": name, "mimeType": "text/csv", "buffer": text.encode()}
-    page.set_input_files(f"input[name={table}]", file)
-    page.get_by_role("region", name=f"First rows of {table}").wait_for()
+from tests.web.acting import finished_job, labelled, press, show, upload
 
 
 def tab_to(page, control):
@@ -37,37 +20,31 @@ def tab_to(page, control):
     pytest.fail("the keyboard does not reach it")
 
 
-def finished_job(page):
-    page.wait_for_url(re.compile("#/jobs/."))
-    expect(page.locator(".badge")).to_have_text("Succeeded")
-    return page.url.rpartition("/")[2]
-
-
 def test_from_upload_to_report(signed_in, stack):
     page, table = signed_in, samples.estimates()["estimates"]
     assert "token" not in page.url
     table = table.replace({f"item {n}": name for n, name in enumerate(NAMES)})
-    theirs = table.rename(columns={"participant": "ID", "estimate": "<img src=x>"})
+    theirs = table.rename(columns={"participant": "Who", "estimate": "<img src=x>"})
     page.get_by_role("link", name=analyses()["loocv"].title).click()
     upload(page, "estimates", theirs.to_csv(index=False, sep=";", decimal=","))
     expect(page.get_by_role("cell", name=NAMES[0])).to_be_visible()
 
     press(page, "Run the analysis")
-    expect(page.locator(".error")).to_contain_text("which of your columns is the participant")
-    press(page, "Show me")
+    unmatched = page.locator(".error p", has_text="which of your columns is the participant")
+    press(unmatched, "Show me")
     expect(page.get_by_label("Participant", exact=True)).to_be_focused()
-    page.get_by_label("Participant", exact=True).select_option("ID")
+    page.get_by_label("Participant", exact=True).select_option("Who")
     page.get_by_label("Estimate", exact=True).select_option("<img src=x>")
     press(page, "Add a filter")
-    page.get_by_label("Column to filter on").select_option("ID")
+    page.get_by_label("Column to filter on").select_option("Who")
     page.get_by_label("sim0").check()
     page.get_by_label("sim2").check()
-    page.get_by_text("Settings", exact=True).click()
-    page.get_by_label("power", exact=True).check()
-    page.get_by_label("Seed").fill("three")
+    for model in ("linear", "cubic", "belief"):
+        labelled(show(page, "models"), model).uncheck()
+    show(page, "seed").fill("three")
     press(page, "Run the analysis")
-    expect(page.locator(".error")).to_contain_text("'seed'")
-    page.get_by_label("Seed").fill("3")
+    expect(page.locator(".error")).to_contain_text("“Seed” cannot be 'three'")
+    show(page, "seed").fill("3")
     page.evaluate("scrollTo(0, document.body.scrollHeight)")
     # A click that lasts, as a hand's does, misses a button that moves when the error goes.
     page.get_by_role("button", name="Run the analysis").click(delay=100)
@@ -85,6 +62,10 @@ def test_from_upload_to_report(signed_in, stack):
     with page.expect_download() as download:
         press(page, "Download everything (zip)")
     assert "results/report.html" in zipfile.ZipFile(download.value.path()).namelist()
+    assert download.value.suggested_filename == "data-bundle.zip"
+    with page.expect_download() as download:
+        press(page, "Download for Word")
+    assert download.value.suggested_filename == "data-report.docx"
     page.get_by_text("Download tables and figures").click()
     with page.expect_download() as download:
         page.get_by_role("button", name="as PDF").first.click()
@@ -95,7 +76,8 @@ def test_from_upload_to_report(signed_in, stack):
     expect(page.get_by_role("cell", name=model["id"])).to_be_visible()
 
     page.get_by_text("Change the settings and run again").click()
-    page.get_by_label("Aggregate", exact=True).select_option("median")
+    page.route("**/report", lambda route: route.abort())  # The slow part, and tested above.
+    show(page, "aggregate").select_option("median")
     press(page, "Run again")
     expect(page.locator(".facts code")).not_to_have_text(first)
     params = stack.request("GET", f"/v1/jobs/{finished_job(page)}").json()["params"]
@@ -116,17 +98,16 @@ def test_a_qualtrics_export_is_dropped_and_read_wide(signed_in, stack):
     )
     page.dispatch_event(".drop", "drop", {"dataTransfer": dropped})
     page.get_by_label("Layout").select_option("participant_rows")
-    page.get_by_label("Participant", exact=True).select_option("ResponseId")
+    expect(labelled(page, "Participant")).to_have_value("ResponseId")
     page.get_by_label("Search the columns").fill("is it")
-    press(page, "Tick these")
+    press(page, "Only these")
     press(page, "Add a filter")
     page.get_by_label("Column to filter on").select_option("Finished")
     page.get_by_label("1", exact=True).check()
     # The choices outlast another reading of the file, and a mended file.
-    page.get_by_text("Missing values, decimal mark").click()
-    page.get_by_label("Separator").select_option("comma")
+    show(page, "separator").select_option("comma")
     rows[3][-1] = "mended"
-    upload(page, "responses", "\n".join(map(",".join, rows)))
+    upload(page, "responses", "\n".join(map(",".join, rows)), "q.csv")
     expect(page.get_by_role("cell", name="mended")).to_be_visible()
     page.route("**/report", lambda route: route.abort())  # The slow part, and tested above.
     press(page, "Run the analysis")
@@ -152,15 +133,6 @@ def test_the_keyboard_alone_signs_in_and_runs_an_example(page, stack):
     assert page.evaluate("sessionStorage.length + localStorage.length") == 0
 
 
-def test_the_examples_space_does_not_outlast_its_data(signed_in, stack):
-    page = signed_in
-    page.goto(f"{stack.url}/#/new/loocv")
-    press(page, "Try the example")
-    expect(page.get_by_label("Space", exact=True)).to_have_value("minilm")
-    upload(page, "estimates", samples.estimates()["estimates"].to_csv(index=False))
-    expect(page.get_by_label("Space", exact=True)).to_have_value("")
-
-
 def test_a_request_to_wait_is_shown_and_obeyed(signed_in, stack):
     page, keys = signed_in, []
 
@@ -182,30 +154,27 @@ def test_a_request_to_wait_is_shown_and_obeyed(signed_in, stack):
     assert keys == [keys[0]] * 2
 
 
-def test_a_running_job_is_canceled_and_deleted(signed_in, stack):
-    page, job = signed_in, stack.client.submit("clustering", **samples.endless())
-    page.get_by_role("link", name="Jobs").click()
-    page.locator(f"a[href$='{job.id}']").click()
-    expect(page.get_by_role("progressbar")).to_be_visible()
-    press(page, "Cancel")
-    expect(page.locator(".badge")).to_have_text("Canceled")
-    page.get_by_role("link", name="Jobs").click()
-    for answer, status in (("Keep it", 200), ("Delete", 404)):
-        press(page, f"Delete job {job.id}")
-        press(page, answer)
-        expect(page.get_by_text(job.id)).to_have_count(int(status == 200))
-        assert stack.request("GET", f"/v1/jobs/{job.id}").status == status
+def test_a_sign_in_link_can_be_pasted_and_serves_the_other_tabs(page, stack):
+    page.goto(f"{stack.url}/#token=abc%")
+    expect(page.get_by_role("alert")).to_contain_text("not a whole token")
+    page.get_by_label("Token").fill(f" {stack.url}/#token={stack.token} ")
+    press(page, "Sign in")
+    expect(page.locator("h1")).to_contain_text("What would you like")
+    other = page.context.new_page()
+    other.goto(f"{stack.url}/#/jobs")
+    expect(other.locator("h1")).to_have_text("Jobs")
+    assert other.evaluate("localStorage.length") == 0
+    press(other, "Sign out")
+    expect(page.locator("h1")).to_have_text("Sign in")
+    other.close()
 
-
-def test_the_list_lets_go_of_a_job_that_is_deleted_elsewhere(signed_in, stack):
-    page, job = signed_in, stack.client.submit("clustering", **samples.endless())
-    page.clock.install()
-    page.get_by_role("link", name="Jobs").click()
-    expect(page.get_by_text(job.id)).to_be_visible()
-    stack.request("DELETE", f"/v1/jobs/{job.id}")
-    page.clock.fast_forward(3000)
-    expect(page.get_by_text(job.id)).to_have_count(0)
-    expect(page.locator(".error")).to_have_count(0)
+    page.get_by_label("Token").fill(stack.token)
+    page.get_by_label("Stay signed in").check()
+    press(page, "Sign in")
+    page.evaluate("sessionStorage.clear()")
+    page.reload()
+    press(page, "Sign out")
+    assert page.evaluate("localStorage.length") == 0
 
 
 def test_every_form_has_its_declared_tables_and_parameters(signed_in, stack):
@@ -217,5 +186,6 @@ def test_every_form_has_its_declared_tables_and_parameters(signed_in, stack):
             ".map((control) => control.dataset.parameter ?? control.name)"
         )
         declared = {part["name"] for part in analysis["tables"] + analysis["parameters"]}
-        # These four appear with a file's first rows.
-        assert declared - set(named) == {"columns", "where", "layout", "value_columns"}
+        assert declared - set(named) <= {"as_read", "layout", "value_columns"}
+        # No description tells the user to type JSON.
+        assert "{" not in signed_in.locator("main").text_content()

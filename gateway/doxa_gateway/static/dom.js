@@ -30,7 +30,9 @@ export const linkButton = (label, onclick, ariaLabel) =>
 
 export const aside = (...text) => h("p", { class: "about" }, text);
 export const tag = (text) => h("span", { class: "tag" }, text);
-export const failure = (text) => h("p", { class: "error", role: "alert" }, prose(text));
+export const failure = (...content) => h("div", { class: "error", role: "alert" }, content);
+export const row = (...content) => h("div", { class: "row" }, content);
+export const stack = (...content) => h("div", { class: "stack", role: "group" }, content);
 
 /** A card that opens and closes. */
 export const panel = (title, ...content) =>
@@ -40,6 +42,22 @@ export const words = (name) => name[0].toUpperCase() + name.slice(1).replaceAll(
 
 export const counted = (count, noun) =>
   `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+
+export const distinct = (...lists) => [...new Set(lists.flat())];
+export const isSame = (a, b) => JSON.stringify(a) === JSON.stringify(b);
+
+/** A parameter's value as a person would write it. */
+export function asText(value) {
+  if (value == null) return "";
+  if (typeof value === "boolean") return value ? "yes" : "no";
+  if (typeof value !== "object") return String(value);
+  const nested = (member) =>
+    member?.constructor === Object ? `(${asText(member)})` : asText(member);
+  if (Array.isArray(value)) return value.map(nested).join(value.some(Array.isArray) ? "; " : ", ");
+  return Object.entries(value)
+    .map(([name, member]) => `${name}: ${nested(member)}`)
+    .join("; ");
+}
 
 let lastId = 0;
 const newId = () => `id${++lastId}`;
@@ -70,11 +88,15 @@ export function field(label, control, { about, isOptional, marks } = {}) {
   );
 }
 
+export const optionsOf = (pairs, chosen) =>
+  pairs.map(([value, label]) => h("option", { value, selected: value === chosen }, label));
+
 /** A select of [value, label] pairs. */
-export function select(options, chosen, attributes) {
-  const option = ([value, label]) => h("option", { value, selected: value === chosen }, label);
-  return h("select", attributes, options.map(option));
-}
+export const select = (pairs, chosen, attributes) =>
+  h("select", attributes, optionsOf(pairs, chosen));
+
+export const textBox = (value, attributes) =>
+  h("input", { type: "text", value, spellcheck: "false", ...attributes });
 
 export function tickBoxes(values, chosen = [], title = String) {
   const box = (value) =>
@@ -110,34 +132,51 @@ export function table(label, headings, rows, attributes) {
   );
 }
 
-/** A place for what is happening and what went wrong, which screen readers announce. */
-export function statusLine() {
+/**
+ * A place for what is happening and what went wrong, which screen readers announce.
+ * One that floats stays in view, for actions that are spread over a long page.
+ */
+export function statusLine({ floats } = {}) {
   const [news, alert] = [h("div", { role: "status" }), h("div")];
   const show = (told, error) => {
     fill(news, told);
-    fill(alert, error && failure(error.message));
+    fill(alert, error);
   };
+  function fail(error, retry) {
+    if (error.name === "AbortError") return show();
+    const actions = [
+      retry && linkButton("Try again", () => (show(), retry())),
+      floats && linkButton("Close", () => show()),
+    ];
+    show(null, failure(h("p", null, prose(error.message)), row(actions)));
+  }
   return {
-    element: h("div", { class: "status" }, news, alert),
+    element: h("div", { class: floats ? "status floating" : "status" }, news, alert),
     busy: (text) => show(h("p", { class: "busy" }, text)),
-    say: (text) => show(aside(text)),
+    say: (...text) => show(aside(...text)),
+    show: (error) => show(null, error),
     clear: () => show(),
-    fail: (error) => show(null, error.name !== "AbortError" && error),
+    fail,
+    /** The action as a listener, whose failure is shown with a way to try it again. */
+    guard(action) {
+      const attempt = () => action().catch((error) => fail(error, attempt));
+      return attempt;
+    },
   };
 }
 
 /** Resolves to whether the user agreed. */
-export function confirmed(question, detail, action) {
+export function confirmed(question, detail, [no, yes]) {
   const dialog = h(
     "dialog",
     { "aria-label": question },
     h("h2", null, question),
-    h("p", null, detail),
+    detail,
     h(
       "div",
       { class: "actions" },
-      button("Keep it", () => dialog.close()),
-      button(action, () => dialog.close("yes"), { class: "danger" }),
+      button(no, () => dialog.close(), { autofocus: true }),
+      button(yes, () => dialog.close("yes"), { class: "danger" }),
     ),
   );
   document.body.append(dialog);

@@ -1,4 +1,4 @@
-// One job: its progress, then its report and downloads.
+// One job: its name and progress, then its result, and a form to run it again.
 
 import { formOf, json, pause, Problem, request } from "./api.js";
 import {
@@ -10,34 +10,34 @@ import {
   linkButton,
   panel,
   prose,
-  save,
+  row,
   statusLine,
-  table,
+  textBox,
   words,
 } from "./dom.js";
-import { deleteJob, hasEnded, stateBadge, timeOf } from "./jobs.js";
-import { jobForm, settings } from "./settings.js";
+import { deleteJobs, fileNames, hasEnded, simulatedMark, stateBadge, timeOf } from "./job-facts.js";
+import { jobForm } from "./job-form.js";
+import { lastVisit } from "./jobs.js";
+import { resultView } from "./result.js";
+import { settings } from "./settings.js";
 
 export async function jobView({ analysisOf, signal }, id) {
   let job = await json(`/v1/jobs/${id}`, { signal });
-  const [state, body, status] = [h("span", { role: "status" }), h("div"), statusLine()];
+  const [state, body] = [h("span", { role: "status" }), h("div")];
+  const status = statusLine({ floats: true });
   const analysis = analysisOf(job.kind);
-  const attempt = (action) => () => action().catch(status.fail);
-  const remove = attempt(async () => (await deleteJob(job)) && location.replace("#/jobs"));
-  const cancel = attempt(() => request(job.links.cancel, { method: "POST" }));
+  const remove = linkButton(
+    "Delete",
+    status.guard(async () => (await deleteJobs([job])) && location.replace(lastVisit.hash)),
+  );
+  const cancel = status.guard(() => request(job.links.cancel, { method: "POST" }));
+  const title = jobTitle(job, status);
 
   async function follow() {
     const [bar, share] = [h("progress", { "aria-label": "Progress", max: 1 }), h("span")];
     const note = aside("You can leave this page. The job carries on, and is listed under Jobs.");
-    fill(
-      body,
-      h(
-        "div",
-        { class: "card" },
-        h("div", { class: "row" }, bar, share, button("Cancel", cancel)),
-        note,
-      ),
-    );
+    if (!hasEnded(job))
+      fill(body, h("div", { class: "card" }, row(bar, share, button("Cancel", cancel)), note));
     while (!hasEnded(job)) {
       if (state.textContent !== words(job.state)) fill(state, stateBadge(job));
       bar.value = job.progress;
@@ -45,25 +45,87 @@ export async function jobView({ analysisOf, signal }, id) {
       job = await polled(job, status, signal);
     }
     fill(state, stateBadge(job));
-    if (job.state === "succeeded") return showResult(job, analysis, body, signal);
-    const why = job.error ? failure(job.error.detail) : h("p", null, "The job was canceled.");
-    fill(body, why, rerunPanel(job, analysis, signal));
+    const rerun = analysis && rerunPanel(job, analysis, signal);
+    if (job.state === "succeeded") return fill(body, await resultView(job, rerun, status, signal));
+    const why = job.error
+      ? failure(prose(job.error.detail))
+      : h("p", null, "The job was canceled.");
+    fill(body, why, rerun);
+    // A job that is being deleted is canceled first.
+    await pause(1, signal);
+    await request(job.links.self, { signal });
   }
 
-  attempt(follow)();
+  function showDeleted(error) {
+    if (error.facts?.status !== 404 || job.state === "succeeded") throw error;
+    fill(state, stateBadge({ state: "deleted" }));
+    fill(body, h("p", { class: "card" }, "This job has been deleted, here or elsewhere."));
+    remove.hidden = title.querySelector("button").hidden = true;
+  }
+
+  status.guard(() => follow().catch(showDeleted))();
   return [
-    h("h1", null, analysis.title),
+    title,
+    aside([analysis?.title, fileNames(job)].filter(Boolean).join(" · ")),
+    job.rerun_of && (await earlierJob(job, signal)),
     h(
       "div",
       { class: "row facts" },
       state,
+      simulatedMark(job),
       timeOf(job),
       h("code", null, job.id),
-      linkButton("Delete", remove),
+      remove,
     ),
-    status.element,
     body,
+    status.element,
   ];
+}
+
+/** The job's name, which the user can change in place. */
+function jobTitle(job, status) {
+  const [heading, input] = [
+    h("h1", null, job.name),
+    textBox("", { maxlength: 200, required: true }),
+  ];
+  input.ariaLabel = "Name";
+  const rename = linkButton("Rename", () => edit(true));
+  const keep = status.guard(async () => {
+    const body = formOf({ name: input.value });
+    job.name = (await json(job.links.self, { method: "PATCH", body })).name;
+    document.title = `${(heading.textContent = job.name)} · doxa`;
+    edit(false);
+  });
+  const form = h(
+    "form",
+    {
+      class: "row",
+      hidden: true,
+      onsubmit: (event) => (event.preventDefault(), keep()),
+      onkeydown: ({ key }) => key === "Escape" && edit(false),
+    },
+    input,
+    h("button", { class: "primary" }, "Save"),
+    linkButton("Cancel", () => edit(false), "Keep the name"),
+  );
+  function edit(isEditing) {
+    [form.hidden, heading.hidden, rename.hidden] = [!isEditing, isEditing, isEditing];
+    input.value = heading.textContent;
+    (isEditing ? input : rename).focus();
+    input.select();
+  }
+  return h("div", { class: "title" }, heading, rename, form);
+}
+
+async function earlierJob({ id, rerun_of, links }, signal) {
+  try {
+    const { name } = await json(links.rerun_of, { signal });
+    const compare = h("a", { href: `#/jobs/${rerun_of}/compare/${id}` }, "Compare the two");
+    return aside("A rerun of ", h("a", { href: `#/jobs/${rerun_of}` }, name), " · ", compare);
+  } catch (error) {
+    if (error.facts?.status !== 404) throw error;
+    return aside("A rerun of a job that has been deleted.");
+  }
 }
 
 /** The job a moment later. A server that is restarting is waited for. */
@@ -73,7 +135,7 @@ async function polled(job, status, signal) {
     // A busy server answers at once, so the pause keeps this from spinning.
     const [later] = await Promise.all([json(job.links.self, options), pause(0.2, signal)]);
     if (status.element.querySelector(".busy")) status.clear();
-    return later;
+    return Object.assign(job, later);
   } catch (error) {
     if (!(error instanceof Problem) || ![0, 502, 504].includes(error.facts.status)) throw error;
     status.busy("The server is not answering. This page will keep trying.");
@@ -82,118 +144,22 @@ async function polled(job, status, signal) {
   }
 }
 
-async function showResult(job, analysis, body, signal) {
-  const status = statusLine();
-  const options = { signal, onWait: status.busy };
-  const result = await json(job.links.result, options);
-  const fetched = async (link) => (await request(link, options)).blob();
-  const download =
-    (link, name = link.split("/").pop()) =>
-    () => {
-      status.busy(`Preparing ${name}…`);
-      fetched(link)
-        .then((blob) => save(blob, name))
-        .then(status.clear, status.fail);
-    };
-  // No script runs in the frame. It shares our origin only so that it can be measured and printed.
-  const frame = h("iframe", { title: "Report", sandbox: "allow-same-origin allow-modals" });
-  const print = button("Print", () => frame.contentWindow.print(), { disabled: true });
-  const paper = h(
-    "div",
-    { class: "card paper" },
-    h(
-      "div",
-      { class: "early" },
-      h("p", { class: "finding" }, prose(result.finding)),
-      h("p", { class: "busy" }, "Drawing the figures…"),
-    ),
-  );
-  const files = panel("Download tables and figures", tableLinks(result, download));
-  files.addEventListener(
-    "toggle",
-    () => figureLinks(job, download, options).then((list) => files.append(list), status.fail),
-    { once: true },
-  );
-  fill(
-    body,
-    h(
-      "div",
-      { class: "actions" },
-      button("Download the report", download(job.links.report, "report.html"), {
-        class: "primary",
-      }),
-      button("Download everything (zip)", download(job.links.bundle)),
-      print,
-      status.element,
-    ),
-    files,
-    result.models.length > 0 && modelList(result),
-    rerunPanel(job, analysis, signal),
-    paper,
-  );
-  frame.addEventListener("load", () => {
-    const page = frame.contentDocument.body;
-    new ResizeObserver(() => (frame.style.height = `${page.offsetHeight + 2}px`)).observe(page);
-    print.disabled = false;
-  });
-  try {
-    frame.srcdoc = await (await fetched(job.links.report)).text();
-    fill(paper, frame);
-  } finally {
-    paper.querySelector(".busy")?.remove();
-  }
-}
-
-const linkButtons = (name, links, download) =>
-  h(
-    "div",
-    { class: "row" },
-    Object.entries(links).map(([suffix, link]) =>
-      linkButton(suffix.toUpperCase(), download(link), `${name} as ${suffix.toUpperCase()}`),
-    ),
-  );
-
-function tableLinks({ tables }, download) {
-  const row = ({ name, rows, link }) => {
-    const links = Object.fromEntries(
-      ["csv", "json", "parquet"].map((suffix) => [suffix, link.replace(/csv$/, suffix)]),
-    );
-    return [words(name), rows.toLocaleString("en"), linkButtons(name, links, download)];
-  };
-  return table("Tables", ["Table", "Rows", "Download"], tables.map(row));
-}
-
-async function figureLinks(job, download, options) {
-  const { figures } = await json(`${job.links.self}/figures`, options);
-  const row = ({ name, caption, links }, index) => [
-    `${index + 1}`,
-    caption,
-    linkButtons(name, links, download),
-  ];
-  return table("Figures", ["Figure", "Caption", "Download"], figures.map(row));
-}
-
-function modelList({ models }) {
-  const row = ({ name, family, id }) => [name, family, h("code", null, id)];
-  return panel(
-    "Fitted models",
-    aside("Give an id to an analysis that takes a model, or use it to predict through the API."),
-    table("Fitted models", ["Model", "Family", "Id"], models.map(row)),
-  );
-}
-
 function rerunPanel(job, analysis, signal) {
-  const chosen = settings(
-    analysis.parameters.filter(({ group }) => group !== "reading"),
-    job.params,
-  );
-  const form = {
-    path: job.links.rerun,
-    body: () => formOf(chosen.changes()),
-    action: "Run again",
-    signal,
-  };
-  const element = panel("Change the settings and run again", jobForm(form, chosen.fields));
+  const [content, status] = [h("div"), statusLine()];
+  const element = panel("Change the settings and run again", status.element, content);
+  const load = status.guard(async () => {
+    const { tables } = await json(`${job.links.self}/inputs`, { signal, onWait: status.busy });
+    const parameters = analysis.parameters.filter(({ group }) => group !== "reading");
+    const chosen = settings(parameters, job.params);
+    chosen.offer(tables);
+    const body = () => formOf(chosen.check().changes());
+    status.clear();
+    fill(
+      content,
+      jobForm({ analysis, path: job.links.rerun, body, action: "Run again" }, chosen.element),
+    );
+  });
+  element.addEventListener("toggle", load, { once: true });
   element.open = job.state === "failed";
   return element;
 }

@@ -1,228 +1,292 @@
-// Matching a user's table to ours: its layout, its columns, and the rows to keep.
+// Matching a user's table to ours: its layout, its columns, and those that hold the answers.
+//
+// The menus show what the reader will use. Only what the user chose is sent, and all of that stays,
+// even names that the table has lost: dropping those would change the analysis unseen.
 
-import { counted, field, fill, h, linkButton, select, tickBoxes, ticked, words } from "./dom.js";
+import {
+  columnMenu,
+  columnOptions,
+  NOTHING_SEEN,
+  orNothing,
+  renewable,
+  rowList,
+  titled,
+} from "./controls.js";
+import {
+  counted,
+  distinct,
+  field,
+  fill,
+  h,
+  isSame,
+  linkButton,
+  optionsOf,
+  row,
+  select,
+  stack,
+  textBox,
+  tickBoxes,
+  ticked,
+  words,
+} from "./dom.js";
+import { labelOf, unready } from "./refusals.js";
 
-/**
- * `options()` gives the table's `layout`, `columns`, `value_columns` and `where`, where they are set.
- * `earlier` is what `chosen()` gave before the table was read again. All of it stays, even names that
- * the table has lost: the server refuses those, where dropping them would change the analysis unseen.
- */
-export function matching(table, preview, earlier = {}) {
-  const layout = layoutChoice(table, earlier.layout);
-  const columns = table.columns.map((column) =>
-    columnChoice(table, column, preview, earlier.columns?.[column.name]),
-  );
-  const grid = table.wide && gridChoice(table, preview, earlier.answers);
-  const renames = rowList(
-    "Match another column",
-    (pair) => renameRow(preview, pair),
-    earlier.renames,
-  );
-  const filters = rowList("Add a filter", (pair) => filterRow(preview, pair), earlier.filters);
+const NONE = "none";
+// What the reader can take in place of a column.
+const IMPLICIT = {
+  file_name: "Each file's name",
+  sheet_name: "Each sheet's name",
+  row_number: "Each row's number",
+};
+
+export function matching(table) {
+  const marks = (parameter) => ({ table: table.name, parameter });
+  const chosen = new Map();
+  let [preview, chosenLayout] = [{ ...NOTHING_SEEN, matches: {} }, ""];
+  const layout = layoutMenu(table);
+  const menus = table.columns.map((column) => {
+    const { name, required, description } = column;
+    const menu = h("select", {
+      class: required && "needed",
+      onchange: () => choose(name, menu.value),
+    });
+    const about = {
+      about: description,
+      isOptional: !required,
+      marks: { table: table.name, column: name },
+    };
+    return { ...column, menu, field: field(words(name), menu, about) };
+  });
+  const answers = answerTicks();
+  const others = renewable(otherColumns);
+  const answersField = field(labelOf("value_columns"), answers.element, {
+    about: "Those that are ticked are read as answers.",
+    marks: marks("value_columns"),
+  });
+  const othersField = field("Other columns", others.element, {
+    about: "For a column that the analysis or another table knows by a different name.",
+  });
+
   const isWide = () => layout.value !== "long";
   // A wide table's headers and cells stand for two of our columns.
-  const inUse = ({ name }) =>
+  const inUse = ({ name, role }) =>
     !isWide() ||
-    ![layout.value === "participant_rows" ? table.wide[0] : "participant", table.wide[1]].includes(
-      name,
+    !(
+      name === table.wide[1] ||
+      (layout.value === "participant_rows"
+        ? name === table.wide[0]
+        : role === "person" || name === "participant")
     );
+
+  /** One column can have one use, so it leaves any other menu. */
+  function choose(name, theirs) {
+    for (const other of menus) {
+      if (other.name === name || !theirs || other.menu.value !== theirs || theirs in IMPLICIT)
+        continue;
+      chosen.set(other.name, NONE);
+      other.menu.value = "";
+    }
+    chosen.set(name, theirs || NONE);
+  }
+
+  function showMenu(column) {
+    const { name, required, role, menu } = column;
+    const own = chosen.get(name);
+    const used = own && own !== NONE ? [own].flat()[0] : (preview.matches[name] ?? "");
+    const implicit = Object.entries(IMPLICIT).filter(
+      ([key]) =>
+        key === used ||
+        (key === "row_number"
+          ? role === "person"
+          : key === "file_name" || preview.sheets.length > 1),
+    );
+    const header = distinct(preview.header, used && !(used in IMPLICIT) ? used : []);
+    const options = [
+      ["", required ? "Choose a column…" : "Not in my file"],
+      ...columnOptions(header, preview),
+      ...implicit,
+    ];
+    // Left alone if it can be, since the user may have it open.
+    if (!isSame(column.options, options)) fill(menu, optionsOf((column.options = options)));
+    menu.value = used;
+  }
 
   function showLayout() {
-    for (const column of columns) column.element.hidden = !inUse(column);
-    if (grid) grid.element.hidden = !isWide();
+    for (const column of menus) column.field.hidden = !inUse(column);
+    answersField.hidden = !isWide();
   }
-  layout.addEventListener("change", showLayout);
+  layout.addEventListener("change", () => {
+    chosenLayout = layout.value;
+    answers.set(null);
+    showLayout();
+  });
   showLayout();
 
-  function chosen() {
-    const changed = columns.filter(
-      (column) => inUse(column) && column.read() !== (preview.matches[column.name] ?? ""),
-    );
-    return {
-      layout: layout.value,
-      columns: Object.fromEntries(changed.map(({ name, read }) => [name, read()])),
-      answers: isWide() ? grid.read() : [],
-      renames: renames.entries(),
-      filters: filters.entries(),
-    };
-  }
-
-  function options() {
-    const { layout, columns, answers, renames, filters } = chosen();
-    if (!renames.flat().every(Boolean))
-      throw new Error("Under Other columns, give both a column and the name that it stands for.");
-    const found = {
-      layout: isWide() ? layout : "",
-      columns: { ...columns, ...Object.fromEntries(renames) },
-      value_columns: answers,
-      where: joinedFilters(filters),
-    };
-    return Object.fromEntries(
-      Object.entries(found).filter(([, value]) => Object.keys(value).length),
-    );
-  }
-
-  const marks = (parameter) => ({ table: table.name, parameter });
-  const element = h(
-    "div",
-    null,
-    h("h3", null, "Match your columns"),
-    table.wide &&
-      field("Layout", layout, {
-        about: "Qualtrics gives a row for each person.",
-        marks: marks("layout"),
-      }),
-    columns.map((column) => column.element),
-    grid?.element,
-    preview.takes_more_columns &&
-      field("Other columns", renames.element, {
-        about: "For a column that the analysis or another table knows by a different name.",
-      }),
-    field("Rows to keep", filters.element, {
-      about: "All of them, unless you filter: to those who finished, say.",
-      marks: marks("where"),
-    }),
-  );
-  return { element, chosen, options };
-}
-
-function layoutChoice({ wide }, chosen) {
-  const [thing, answer] = wide ?? [];
-  return select(
-    [
-      ["long", `A row for each ${answer}`],
-      ["participant_rows", `A row for each person, a column for each ${thing}`],
-      ["participant_columns", `A row for each ${thing}, a column for each person`],
-    ],
-    chosen,
-  );
-}
-
-/** A column's name, with its question where the file has one. */
-function titled(name, { labels }) {
-  const label = labels && Object.hasOwn(labels, name) && labels[name];
-  return label && label !== name ? `${name}: ${label}` : name;
-}
-
-const including = (values, chosen) => [...new Set([...values, ...chosen])];
-
-/** A menu of the file's columns. `prompt` stands for none of them. */
-function headerMenu(preview, prompt, chosen, attributes) {
-  const names = including(preview.header, chosen ? [chosen] : []);
-  const options = names.map((name) => [name, titled(name, preview).slice(0, 80)]);
-  return select(prompt ? [["", prompt], ...options] : options, chosen, attributes);
-}
-
-function columnChoice(table, { name, required, description }, preview, chosen) {
-  const match = preview.matches[name];
-  // A column that already has our name is always read, so leaving it out is not offered.
-  const prompt = !match && (required ? "Choose a column…" : "Not in my file");
-  const control = headerMenu(preview, prompt, chosen ?? match, { class: required && "needed" });
-  const about = {
-    about: description,
-    isOptional: !required,
-    marks: { table: table.name, column: name },
+  const layoutAbout = { about: "Qualtrics gives a row for each person.", marks: marks("layout") };
+  return {
+    element: h(
+      "div",
+      { "data-table": table.name, "data-parameter": "columns" },
+      h("h3", null, labelOf("columns")),
+      table.wide && field("Layout", layout, layoutAbout),
+      menus.map(({ field }) => field),
+      table.wide && answersField,
+      othersField,
+    ),
+    show(later) {
+      preview = later;
+      layout.value = chosenLayout || (preview.layout ?? "long");
+      menus.forEach(showMenu);
+      showLayout();
+      const { header, labels, answers: taken } = preview;
+      answers.show(
+        { header, labels },
+        taken,
+        menus.filter(inUse).map(({ menu }) => menu.value),
+      );
+      others.offer({ header, labels });
+      othersField.hidden = !preview.takes_more_columns;
+    },
+    values() {
+      const own = menus.filter((column) => inUse(column) && chosen.has(column.name));
+      const columns = {
+        ...Object.fromEntries(own.map(({ name }) => [name, chosen.get(name)])),
+        ...others.read(),
+      };
+      const found = {
+        layout: chosenLayout,
+        columns: orNothing(columns),
+        value_columns: isWide() ? orNothing(answers.read() ?? []) : "",
+      };
+      return Object.fromEntries(Object.entries(found).filter(([, value]) => value !== ""));
+    },
+    check() {
+      unready(
+        isWide() && answers.read()?.length === 0 && "Tick the columns that hold the answers.",
+        marks("value_columns"),
+      );
+      unready(others.fault(), marks("columns"));
+      const twice = Object.values(others.read()).find((theirs) =>
+        menus.some((one) => inUse(one) && one.menu.value === theirs),
+      );
+      unready(
+        twice && `The column '${twice}' is matched twice. Remove it from Other columns.`,
+        marks("columns"),
+      );
+    },
+    /** Takes an answer to a question. Gives false if the option is not one of these. */
+    set(option, value) {
+      if (option === "layout") layout.value = chosenLayout = value;
+      if (option === "value_columns") answers.set(value);
+      for (const [name, theirs] of option === "columns" ? Object.entries(value) : []) {
+        if (menus.some((column) => column.name === name)) choose(name, theirs);
+        else others.set({ ...others.read(), [name]: theirs });
+      }
+      return ["layout", "value_columns", "columns"].includes(option);
+    },
   };
-  return { name, element: field(words(name), control, about), read: () => control.value };
 }
 
-function gridChoice(table, preview, chosen = []) {
-  const boxes = tickBoxes(including(preview.header, chosen), chosen, (name) =>
-    titled(name, preview),
-  );
-  const count = h("span", { class: "about", role: "status" });
+function layoutMenu({ wide }) {
+  const [thing, answer] = wide ?? [];
+  return select([
+    ["long", `A row for each ${answer}`],
+    ["participant_rows", `A row for each person, a column for each ${thing}`],
+    ["participant_columns", `A row for each ${thing}, a column for each person`],
+  ]);
+}
+
+/** Ticks for a wide table's answers. `read` gives null while the reader chooses them. */
+function answerTicks() {
+  const [holder, count] = [h("div"), h("span", { class: "about", role: "status" })];
   const search = h("input", {
     type: "search",
     placeholder: "Search, as in Q1_",
     "aria-label": "Search the columns",
   });
-  const showCount = () => fill(count, `${counted(ticked(boxes).length, "column")} ticked`);
-  const tick = (checked) => () => {
-    for (const label of boxes.children) if (!label.hidden) label.control.checked = checked;
-    showCount();
-  };
-  search.addEventListener("input", () => {
-    for (const label of boxes.children)
+  let [chosen, shown] = [null, null];
+  const labels = () => [...holder.querySelectorAll("label")];
+  const changed = () => element.dispatchEvent(new Event("change", { bubbles: true }));
+  const showCount = () => fill(count, `${counted(ticked(holder).length, "column")} ticked`);
+  function filter() {
+    for (const label of labels())
       label.hidden = !label.textContent.toLowerCase().includes(search.value.toLowerCase());
-  });
+  }
+  function take() {
+    chosen = ticked(holder);
+    showCount();
+  }
+  const tick = (isTicked) => () => {
+    for (const { hidden, control } of labels())
+      control.checked = !control.disabled && isTicked(!hidden, control.checked);
+    take();
+    changed();
+  };
+  search.addEventListener("input", filter);
   search.addEventListener("keydown", (event) => event.key === "Enter" && event.preventDefault());
-  boxes.addEventListener("change", showCount);
-  showCount();
-  boxes.classList.add("listed");
-  const buttons = [linkButton("Tick these", tick(true)), linkButton("Untick", tick(false))];
-  const control = h(
-    "div",
-    { class: "stack", role: "group" },
+  holder.addEventListener("change", take);
+  const element = stack(
     search,
-    h("div", { class: "row" }, buttons, count),
-    boxes,
+    row(
+      linkButton(
+        "Only these",
+        tick((isFound) => isFound),
+      ),
+      linkButton(
+        "Tick these",
+        tick((isFound, was) => isFound || was),
+      ),
+      linkButton(
+        "Untick these",
+        tick((isFound, was) => !isFound && was),
+      ),
+      linkButton("Reset", () => ((chosen = null), changed()), "Let doxa choose the answer columns"),
+    ),
+    holder,
+    count,
   );
-  const about =
-    "Tick the columns that hold the answers. With none ticked, all that have no other use are taken.";
-  const marks = { table: table.name, parameter: "value_columns" };
-  return { element: field("Answer columns", control, { about, marks }), read: () => ticked(boxes) };
+  function show(seen, taken, matched) {
+    if (!isSame(shown, seen)) {
+      fill(
+        holder,
+        tickBoxes(seen.header, [], (name) => titled(name, seen)),
+      );
+      holder.firstChild.classList.add("listed");
+      shown = seen;
+      filter();
+    }
+    // A suggestion may hold ranges, which only the reader can spell out.
+    const isSpelled = chosen?.every((name) => seen.header.includes(name));
+    const names = new Set(isSpelled ? chosen : taken);
+    for (const { control } of labels()) {
+      control.disabled = matched.includes(control.value);
+      control.checked = names.has(control.value) && !control.disabled;
+    }
+    if (isSpelled) chosen = ticked(holder);
+    showCount();
+  }
+  return { element, show, read: () => chosen, set: (value) => (chosen = value) };
 }
 
-/** Rows that the user adds and removes. Each row's `read` gives a [key, value] pair, or nothing. */
-function rowList(action, makeRow, earlier = []) {
-  const rows = new Set();
-  const add = linkButton(action, () => addRow().controls[0].focus());
-  const element = h("div", { class: "stack", role: "group" }, add);
-  function addRow(pair) {
-    const row = makeRow(pair);
-    const remove = () => {
-      rows.delete(row);
-      box.remove();
-      add.focus();
+function otherColumns(value, seen) {
+  function makeRow([name, column] = []) {
+    const theirs = columnMenu(seen, column, "Your column", ["", "Your column…"]);
+    const ours = textBox(name, {
+      placeholder: "stands for…",
+      "aria-label": "The name that it stands for",
+    });
+    return {
+      element: [theirs, ours],
+      read: () => theirs.value && [ours.value.trim(), theirs.value],
+      fault: () =>
+        !theirs.value !== !ours.value.trim() &&
+        "Under Other columns, give both a column and the name that it stands for.",
     };
-    const box = h("div", { class: "stack added" }, row.controls, linkButton("Remove", remove));
-    rows.add(row);
-    add.before(box);
-    return row;
   }
-  earlier.forEach(addRow);
-  return { element, entries: () => [...rows].map((row) => row.read()).filter(Boolean) };
-}
-
-function renameRow(preview, [name, column] = []) {
-  const theirs = headerMenu(preview, "Your column…", column, { "aria-label": "Your column" });
-  const ours = h("input", {
-    type: "text",
-    value: name,
-    placeholder: "stands for…",
-    "aria-label": "The name that it stands for",
-  });
-  const read = () => (ours.value.trim() || theirs.value) && [ours.value.trim(), theirs.value];
-  return { controls: [theirs, ours], read };
-}
-
-function filterRow(preview, [name, chosen] = []) {
-  const column = headerMenu(preview, "Choose a column…", name, {
-    "aria-label": "Column to filter on",
-    onchange: () => showValues(),
-  });
-  const values = h("div");
-  function showValues(kept = []) {
-    const control = Object.hasOwn(preview.values, column.value)
-      ? tickBoxes(including(preview.values[column.value], kept), kept)
-      : h("textarea", { rows: 3, placeholder: "One value on each line" }, kept.join("\n"));
-    control.ariaLabel = "Values to keep";
-    fill(values, column.value ? control : null);
-  }
-  function read() {
-    const lines = values.querySelector("textarea")?.value.split("\n");
-    return column.value && [column.value, lines?.filter((line) => line.trim()) ?? ticked(values)];
-  }
-  showValues(chosen);
-  return { controls: [column, values], read };
-}
-
-function joinedFilters(entries) {
-  entries.forEach(([column, kept], index) => {
-    if (!kept.length)
-      throw new Error(`The filter on ${column} keeps nothing. Choose its values, or remove it.`);
-    if (entries.findIndex(([other]) => other === column) < index)
-      throw new Error(`There are two filters on ${column}. Put all its values in one.`);
-  });
-  return Object.fromEntries(entries);
+  const { element, entries, fault } = rowList(
+    "Match another column",
+    makeRow,
+    Object.entries(value ?? {}),
+  );
+  return { element, fault, read: () => orNothing(Object.fromEntries(entries())) };
 }

@@ -1,91 +1,66 @@
-// The form of one analysis, derived from its declaration.
+// The page of one analysis. Its form lasts for as long as the tab, and the example has its own.
 
-import { formOf, json, request } from "./api.js";
-import { button, fill, h, panel, prose, statusLine, tag } from "./dom.js";
-import { jobForm, settings } from "./settings.js";
-import { isForOneTable, tableInput } from "./table-input.js";
+import { json, request } from "./api.js";
+import { button, confirmed, fill, h, linkButton, prose, statusLine } from "./dom.js";
+import { draft } from "./draft.js";
 
-export function newJobView({ analysisOf, signal }, kind) {
+const pages = new Map();
+
+export const forgetDrafts = () => pages.clear();
+
+export function newJobView({ analysisOf }, kind) {
   const analysis = analysisOf(kind);
   if (!analysis) throw new Error(`There is no analysis called ${kind}.`);
-  const declared = analysis.tables.toSorted((a, b) => b.required - a.required);
-  const inputs = declared.map((table) =>
-    tableInput(analysis, table, { signal, onOwnFiles: dropExample }),
-  );
-  const parameters = analysis.parameters.filter((parameter) => !isForOneTable(parameter));
-  const controls = h("div");
-  const options = panel("Settings", controls);
-  options.firstChild.append(tag("optional"));
-  const fields = h(
-    "div",
-    null,
-    inputs.map((input) => input.element),
-    options,
-  );
-  const status = statusLine();
-  let chosen, example;
+  if (!pages.has(kind)) pages.set(kind, analysisPage(analysis));
+  return pages.get(kind);
+}
 
-  function showSettings(values) {
-    chosen = settings(parameters, values);
-    options.open = Object.keys(values).length > 0;
-    fill(controls, chosen.fields);
-  }
+function analysisPage(analysis) {
+  const [shown, status] = [h("div"), statusLine()];
+  let own = draft(analysis);
 
-  async function loadExample() {
-    status.busy("Simulating an example…");
-    fields.inert = true;
-    try {
-      const { tables, params } = await json(`/v1/analyses/${kind}/example`, { signal });
-      for (const input of inputs) {
-        const { name, link } = tables.find(({ name }) => name === input.name) ?? {};
-        const blob = link && (await (await request(link, { signal })).blob());
-        await input.setFiles(blob ? [new File([blob], `simulated-${name}.csv`)] : [], {
-          isExample: true,
-        });
-      }
-      showSettings(params);
-      status.say("These data are simulated, and the settings below are the example's.");
-    } catch (error) {
-      status.fail(error);
-    } finally {
-      fields.inert = false;
-    }
+  function showOwn() {
+    fill(shown, own.element);
+    status.clear();
+    [tryIt.hidden, clear.hidden, back.hidden] = [false, false, true];
   }
 
   /** Simulated tables, and settings such as the example's space, must not slip into a real analysis. */
-  function dropExample() {
-    if (!example) return;
-    example = null;
-    for (const input of inputs) input.setFiles([]);
-    showSettings({});
-    status.say("The example's tables and settings were removed, to make way for your data.");
+  function divert(table, files) {
+    showOwn();
+    own.add(table, files);
+    status.say("The example was put away, and your file is in your own form.");
   }
 
-  async function body() {
-    await example;
-    await Promise.all(inputs.map((input) => input.settled()));
-    const params = chosen.values();
-    const given = inputs.filter((input) => input.files().length);
-    for (const input of given) {
-      for (const [option, value] of Object.entries(input.options()))
-        (params[option] ??= {})[input.name] = value;
-    }
-    return formOf(params, Object.fromEntries(given.map((input) => [input.name, input.files()])));
+  async function showExample() {
+    status.busy("Simulating an example…");
+    const { tables, params } = await json(`/v1/analyses/${analysis.kind}/example`);
+    const files = {};
+    for (const { name, link } of tables)
+      files[name] = [new File([await (await request(link)).blob()], `simulated-${name}.csv`)];
+    fill(shown, draft(analysis, { files, params, divert }).element);
+    [tryIt.hidden, clear.hidden, back.hidden] = [true, true, false];
+    back.focus();
+    status.say(
+      "These data are simulated, and the settings below are the example's. Your own form is kept.",
+    );
   }
 
-  showSettings({});
+  async function startAgain() {
+    const detail = h("p", null, "Its files, matches and settings go. Your jobs stay.");
+    if (!(await confirmed("Clear this form?", detail, ["Keep it", "Clear"]))) return;
+    own = draft(analysis);
+    showOwn();
+  }
+
+  const tryIt = button("Try the example", status.guard(showExample));
+  const back = button("Back to my data", () => (showOwn(), tryIt.focus()));
+  const clear = linkButton("Clear the form", startAgain);
+  showOwn();
   return [
     h("h1", null, analysis.title),
     h("p", { class: "lead" }, prose(analysis.description)),
-    h(
-      "div",
-      { class: "actions" },
-      button("Try the example", () => (example = loadExample())),
-      status.element,
-    ),
-    jobForm(
-      { path: `/v1/analyses/${kind}/jobs`, body, action: "Run the analysis", signal },
-      fields,
-    ),
+    h("div", { class: "actions" }, tryIt, back, clear, status.element),
+    shown,
   ];
 }

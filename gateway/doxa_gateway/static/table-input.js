@@ -1,39 +1,43 @@
 // One input table: its files, a look at its first rows, and how to read it.
 
-import { formOf, json } from "./api.js";
+import { NOTHING_SEEN, valuesOf } from "./controls.js";
 import {
-  aside,
   counted,
-  field,
+  distinct,
   fill,
   h,
-  linkButton,
+  isSame,
   prose,
-  save,
-  select,
   statusLine,
   table as tableOf,
   tag,
   words,
 } from "./dom.js";
+import { fileList } from "./files.js";
 import { matching } from "./matching.js";
-import { settings } from "./settings.js";
+import { readingOptions } from "./reading.js";
+import { inPageTerms } from "./refusals.js";
 
-const REREAD = ["sheet", "encoding", "separator"];
-const MATCHED = ["columns", "where", "layout", "value_columns"];
-const FOR_ALL_TABLES = ["true_values", "spellings"];
 const SHOWN_ROWS = 5;
 const SHOWN_COLUMNS = 300;
+const COUNTED = {
+  study: ["study", "studies"],
+  person: ["person", "people"],
+  item: ["item", "items"],
+};
 
-/** Whether a parameter is set for each table, and not once for the job. */
-export const isForOneTable = ({ name, group }) =>
-  group === "reading" && !FOR_ALL_TABLES.includes(name);
+export function tableInput(analysis, table, example) {
+  const [matches, reading] = [matching(table), readingOptions(analysis, table)];
+  const [firstRows, questions, status] = [h("div"), h("div"), statusLine()];
+  const expected = expectedColumns(table);
+  const choices = h("div", null, firstRows, questions, matches.element, reading.element);
+  let [preview, version, faults] = [null, 0, []];
 
-export function tableInput(analysis, table, { signal, onOwnFiles }) {
-  const picker = h("input", { type: "file", multiple: true, hidden: true, name: table.name });
-  const zone = h("div", { class: "drop", "data-table": table.name });
-  const [seen, matched] = [h("div"), h("div")];
-  const [more, status] = [h("details", { class: "more" }), statusLine()];
+  const list = fileList(table, example, () => {
+    version += 1;
+    showFiles();
+    element.dispatchEvent(new Event("change", { bubbles: true }));
+  });
   const element = h(
     table.required ? "section" : "details",
     { class: "card", "aria-label": words(table.name) },
@@ -41,146 +45,116 @@ export function tableInput(analysis, table, { signal, onOwnFiles }) {
       table.required ? "header" : "summary",
       null,
       h("h2", null, words(table.name)),
+      !table.required && tag("optional"),
       h("span", { class: "about" }, prose(table.description)),
     ),
-    picker,
-    zone,
+    list.element,
     status.element,
-    seen,
-    matched,
-    more,
+    expected,
+    choices,
   );
-  let files, reading, matches, looking, looked;
 
-  /** Starts afresh, with none of the user's choices. */
-  function setFiles(chosen, { isExample } = {}) {
-    matches = null;
-    fill(matched);
-    reading = settings(
-      analysis.parameters.filter((one) => isForOneTable(one) && !MATCHED.includes(one.name)),
-      {},
-      { table: table.name },
-    );
-    fill(
-      more,
-      h("summary", null, "Missing values, decimal mark, sheet and other ways to read it"),
-      reading.fields,
-    );
-    return replaceFiles(chosen, isExample);
+  /** The user's choices outlast the files, since the next is often the last one mended. */
+  function showFiles() {
+    const hasFiles = list.files().length > 0;
+    [expected.hidden, choices.hidden, matches.element.hidden] = [hasFiles, !hasFiles, !preview];
+    if (!hasFiles) status.clear();
+    else if (!table.required) element.open = true;
   }
 
-  /** A file is often the last one mended, so the choices stay, and in sight. */
-  function replaceFiles(chosen, isExample) {
-    const hadFocus = zone.contains(document.activeElement);
-    files = [...chosen];
-    picker.value = "";
-    fill(seen, !files.length && expectedColumns(table));
-    more.open = Object.keys(reading.values()).length > 0;
-    more.hidden = !files.length;
-    if (!table.required && isExample) element.open = files.length > 0;
-    zone.classList.toggle("filled", files.length > 0);
-    fill(zone, files.length ? chosenFiles(isExample) : invitation());
-    if (hadFocus) zone.querySelector("button").focus();
-    return (looked = look());
-  }
-
-  function take(chosen) {
-    if (!chosen.length) return;
-    onOwnFiles();
-    if (!table.required) element.open = true;
-    replaceFiles(chosen);
-  }
-
-  function sheetChoice(sheets) {
-    const typed = more.querySelector("[data-parameter=sheet]");
-    const onchange = async ({ target }) => {
-      typed.value = target.value;
-      await (looked = look());
-      seen.querySelector("select")?.focus();
-    };
-    const options = [["", "automatic"], ...sheets.map((name) => [name, name])];
-    return field("Sheet", select(options, typed.value, { onchange }));
-  }
-
-  const invitation = () => [
-    h(
-      "p",
-      null,
-      "Drop a file here, or ",
-      linkButton("choose one", () => picker.click(), `Choose one for ${table.name}`),
-    ),
-    aside("CSV, Excel, SPSS, Stata, Parquet or JSON; or many files or a zip, one for each person."),
-  ];
-
-  const chosenFiles = (isExample) => [
-    h(
-      "strong",
-      null,
-      files.length > 1 ? `${files[0].name} and ${files.length - 1} more` : files[0].name,
-    ),
-    linkButton("Replace", () => picker.click()),
-    linkButton("Remove", () => setFiles([])),
-    isExample && linkButton("Save a copy", () => save(files[0], files[0].name)),
-  ];
-
-  async function look() {
-    looking?.abort();
-    looking = new AbortController();
-    if (!files.length) return status.clear();
-    status.busy("Reading…");
-    try {
-      const { tables } = await json(`/v1/analyses/${analysis.kind}/preview`, {
-        method: "POST",
-        body: formOf(
-          Object.fromEntries(
-            Object.entries(reading.values()).filter(([name]) => REREAD.includes(name)),
-          ),
-          { [table.name]: files },
-        ),
-        signal: AbortSignal.any([signal, looking.signal]),
-        onWait: status.busy,
-      });
-      const preview = tables[table.name];
-      matches = matching(table, preview, matches?.chosen());
-      fill(matched, matches.element);
-      status.say(
-        [
-          `${counted(preview.row_count, "row")} and ${counted(preview.header.length, "column")}.`,
-          ...preview.notes,
-        ].join(" "),
-      );
+  function show(later) {
+    if (!isSame([preview?.header, preview?.rows], [later.header, later.rows])) {
+      const rows = later.rows.slice(0, SHOWN_ROWS).map((row) => row.slice(0, SHOWN_COLUMNS));
+      const header = later.header.slice(0, SHOWN_COLUMNS);
       fill(
-        seen,
-        preview.sheets.length > 1 && sheetChoice(preview.sheets),
-        firstRows(table, preview),
+        firstRows,
+        header.length > 0 &&
+          tableOf(`First rows of ${table.name}`, header, rows, { class: "scroll preview" }),
       );
-    } catch (error) {
-      if (error.name === "AbortError") return;
-      status.fail(error);
-      fill(seen);
-      more.open ||= REREAD.some((name) => error.message.includes(name));
     }
+    preview = later;
+    matches.show(preview);
+    matches.element.hidden = !preview.header.length;
+    reading.offer(inTheFile(table, preview));
+    // How it is read is not settled while there are faults.
+    const isSettled = !preview.faults.length;
+    const notes = isSettled
+      ? preview.notes.map((note) => ` ${inPageTerms(note, analysis.parameters)}`)
+      : [];
+    status.say(howItIsRead(preview, isSettled), notes);
   }
 
-  picker.addEventListener("change", () => take([...picker.files]));
-  more.addEventListener(
-    "change",
-    ({ target }) => REREAD.includes(target.dataset.parameter) && (looked = look()),
-  );
   element.addEventListener("dragover", () => element.classList.add("over"));
   element.addEventListener("dragleave", () => element.classList.remove("over"));
   element.addEventListener("drop", ({ dataTransfer }) => {
     element.classList.remove("over");
-    take([...dataTransfer.files]);
+    if ([...dataTransfer.items].some((item) => item.webkitGetAsEntry()?.isDirectory))
+      status.fail(new Error("That is a folder. Drop the files that are in it, or a zip of it."));
+    else list.add([...dataTransfer.files]);
   });
-  setFiles([]);
+  showFiles();
   return {
     name: table.name,
     element,
-    setFiles,
-    files: () => files,
-    settled: () => looked,
-    options: () => ({ ...reading.values(), ...matches?.options() }),
+    status,
+    show,
+    add: list.add,
+    files: list.files,
+    version: () => version,
+    seen: () => asAnalysed(table, preview),
+    options: () => ({ ...reading.values(), ...matches.values() }),
+    set: (option, value) => matches.set(option, value) || reading.set(option, value),
+    check: () => [matches, reading].forEach((part) => part.check()),
+    ask(later, question) {
+      // What is said of one of a wide table's answer columns holds for them all.
+      const ours = ({ column }) => (preview.answers.includes(column) ? table.wide[1] : column);
+      const asked = (fault) => question({ ...fault, table: table.name, ours: ours(fault) });
+      if (!isSame(faults, later)) fill(questions, (faults = later).map(asked));
+    },
+  };
+}
+
+function howItIsRead({ row_count, header, counts }, isSettled) {
+  if (!header.length) return "";
+  const found = Object.entries(COUNTED)
+    .filter(([role]) => isSettled && counts[role])
+    .map(
+      ([role, nouns]) => `${counts[role].toLocaleString("en")} ${nouns[Number(counts[role] > 1)]}`,
+    );
+  const read = found.length ? `, read as ${new Intl.ListFormat("en-GB").format(found)}` : "";
+  return `${counted(row_count, "row")} and ${counted(header.length, "column")}${read}.`;
+}
+
+/** The columns that filters and recodes can name. A wide table's answers have one name as well. */
+function inTheFile({ wide }, preview) {
+  const { header, values, labels, sheets, answers } = preview;
+  if (!answers.length) return { header, values, labels, sheets };
+  const all = distinct(...answers.map((name) => valuesOf(preview, name)));
+  return {
+    header: distinct(wide[1], header),
+    values: { ...values, [wide[1]]: all },
+    labels: { ...labels, [wide[1]]: "every answer column" },
+    sheets,
+  };
+}
+
+/** The columns under the names that the analysis knows. `ours` are those that it was matched. */
+function asAnalysed({ columns }, preview) {
+  const { header, values, labels, matches, answers } = preview;
+  const ourName = new Map(Object.entries(matches).map(([ours, theirs]) => [theirs, ours]));
+  const named = (theirs) => ourName.get(theirs) ?? theirs;
+  const renamed = (object) =>
+    Object.fromEntries(Object.entries(object).map(([name, value]) => [named(name), value]));
+  const taken = columns
+    .filter(({ role }) => ["person", "item", "answer"].includes(role))
+    .map(({ name }) => name);
+  return {
+    ...NOTHING_SEEN,
+    header: header.map(named),
+    values: renamed(values),
+    labels: renamed(labels),
+    ours: Object.keys(matches),
+    taken: [...taken, ...answers],
   };
 }
 
@@ -192,15 +166,10 @@ function expectedColumns({ columns }) {
       h("dt", null, name, !required && tag("optional")),
       h("dd", null, prose(description)),
     );
-  return [
+  return h(
+    "div",
+    null,
     h("h3", null, "Its columns, under any names"),
     h("dl", { class: "columns" }, columns.map(line)),
-  ];
-}
-
-function firstRows({ name }, { header, rows }) {
-  const shown = rows.slice(0, SHOWN_ROWS).map((row) => row.slice(0, SHOWN_COLUMNS));
-  return tableOf(`First rows of ${name}`, header.slice(0, SHOWN_COLUMNS), shown, {
-    class: "scroll preview",
-  });
+  );
 }

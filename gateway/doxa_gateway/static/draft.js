@@ -1,0 +1,114 @@
+// One analysis's form, derived from its declaration, with a preview of how its tables are read.
+
+import { formOf, json } from "./api.js";
+import { h } from "./dom.js";
+import { jobForm } from "./job-form.js";
+import { question, worthAsking } from "./questions.js";
+import { isForOneTable } from "./reading.js";
+import { settings } from "./settings.js";
+import { tableInput } from "./table-input.js";
+
+/** An `example` has its `files` and `params`, and a `divert` that takes the user's own files. */
+export function draft(analysis, example) {
+  const declared = analysis.tables.toSorted((a, b) => b.required - a.required);
+  const inputs = declared.map((table) => tableInput(analysis, table, example));
+  const parameters = analysis.parameters.filter(
+    (one) => !isForOneTable(one) && one.name !== "as_read",
+  );
+  const chosen = settings(parameters, example?.params);
+  const given = () => inputs.filter((input) => input.files().length);
+  const path = `/v1/analyses/${analysis.kind}`;
+  let [isLooking, isStale, lastLook] = [false, false, null];
+
+  function params() {
+    const values = chosen.values();
+    for (const input of given()) {
+      for (const [option, value] of Object.entries(input.options()))
+        (values[option] ??= {})[input.name] = value;
+    }
+    return values;
+  }
+  const files = () => Object.fromEntries(given().map((input) => [input.name, input.files()]));
+
+  function body() {
+    for (const part of [...given(), chosen]) part.check();
+    return formOf(params(), files());
+  }
+
+  /** The tables' previews, without any malformed parameter. One of a table's is a fault there. */
+  async function previews(values) {
+    const onWait = (text) => given().forEach((input) => input.status.busy(text));
+    try {
+      return (
+        await json(`${path}/preview`, { method: "POST", body: formOf(values, files()), onWait })
+      ).tables;
+    } catch (error) {
+      const { [error.facts?.parameter]: malformed, ...others } = values;
+      if (malformed === undefined) throw error;
+      const tables = await previews(others);
+      if (!parameters.some(({ name }) => name === error.facts.parameter))
+        for (const name of Object.keys(malformed)) tables[name].faults.unshift(error.facts);
+      return tables;
+    }
+  }
+
+  function answer(input, changes) {
+    for (const [name, value] of Object.entries(changes)) {
+      if (parameters.some((parameter) => parameter.name === name)) chosen.set(name, value);
+      else input.set(name, value);
+    }
+    element.dispatchEvent(new Event("change"));
+  }
+
+  function show(tables) {
+    for (const input of given()) input.show(tables[input.name]);
+    chosen.offer(Object.fromEntries(given().map((input) => [input.name, input.seen()])));
+    for (const input of given()) {
+      const asked = (fault) =>
+        question(
+          fault,
+          analysis,
+          () => element,
+          (changes) => answer(input, changes),
+        );
+      input.ask(worthAsking(tables[input.name].faults), asked);
+    }
+  }
+
+  /** One look at a time, since the server would finish each that was aborted. */
+  async function look() {
+    const state = JSON.stringify([params(), inputs.map((input) => input.version())]);
+    if (state === lastLook) return;
+    lastLook = state;
+    isStale = isLooking;
+    if (isLooking) return;
+    isLooking = true;
+    do {
+      isStale = false;
+      for (const input of given()) input.status.busy("Reading…");
+      try {
+        const tables = given().length ? await previews(params()) : {};
+        if (!isStale) show(tables);
+      } catch (error) {
+        const blamed = given().find(({ name }) => name === error.facts?.table) ?? given()[0];
+        for (const input of given()) input.status.clear();
+        blamed?.status.fail(error, !error.facts?.changed && (() => ((lastLook = null), look())));
+      }
+    } while (isStale);
+    isLooking = false;
+  }
+
+  const element = jobForm(
+    { analysis, path: `${path}/jobs`, body, action: "Run the analysis" },
+    inputs.map((input) => input.element),
+    h(
+      "section",
+      { class: "card", "aria-label": "Settings" },
+      h("header", null, h("h2", null, "Settings")),
+      chosen.element,
+    ),
+  );
+  element.addEventListener("change", look);
+  look();
+  return { element, add: (table, files) => inputs.find(({ name }) => name === table).add(files) };
+}

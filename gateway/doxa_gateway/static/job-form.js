@@ -1,0 +1,63 @@
+// The form that submits a job and goes to it, or shows what is wrong and where.
+
+import { submit } from "./api.js";
+import { button, failure, field, h, prose, statusLine, textBox } from "./dom.js";
+import { explained } from "./refusals.js";
+
+export function jobForm({ analysis, path, body, action }, ...content) {
+  const status = statusLine();
+  let attempt;
+  const stop = button("Stop", () => attempt.abort(), { hidden: true });
+  const start = h("button", { class: "primary" }, action);
+  const name = textBox("", { maxlength: 200, placeholder: "After its files" });
+  const form = h(
+    "form",
+    { onsubmit, onchange: retract },
+    content,
+    field("Name of the job", name, { isOptional: true, marks: { parameter: "name" } }),
+    h("div", { class: "actions" }, start, stop),
+    status.element,
+  );
+
+  /** The error keeps its room, or the button would move from under the click that ends an edit. */
+  function retract() {
+    for (const control of form.querySelectorAll("[aria-invalid]")) control.ariaInvalid = null;
+    status.element.querySelector(".error")?.classList.add("retracted");
+  }
+
+  function showRefusal({ facts, message }) {
+    const lines = (facts?.faults ?? [facts ?? { detail: message }]).map((fault) => {
+      const { text, control, showMe } = explained(fault, analysis, () => form);
+      if (control) control.ariaInvalid = "true";
+      return h("p", null, prose(text), " ", showMe);
+    });
+    status.show(failure(lines));
+    start.focus();
+    status.element.scrollIntoView({ block: "nearest" });
+  }
+
+  async function onsubmit(event) {
+    event.preventDefault();
+    if (attempt) return;
+    attempt = new AbortController();
+    stop.hidden = false;
+    retract();
+    status.busy("Checking your data…");
+    try {
+      const given = body();
+      given.append("name", name.value.trim());
+      const { id } = await submit(path, given, { signal: attempt.signal, onWait: status.busy });
+      status.say("Last run: ", h("a", { href: `#/jobs/${id}` }, "see the job"));
+      // A user who has gone to another page is left there.
+      if (form.isConnected) location.hash = `#/jobs/${id}`;
+    } catch (error) {
+      if (error.name === "AbortError") status.say("Stopped. No job was made.");
+      else if (!attempt.signal.aborted) showRefusal(error);
+      else status.fail(new Error(`${error.message} The job may have been made: look under Jobs.`));
+    } finally {
+      attempt = null;
+      stop.hidden = true;
+    }
+  }
+  return form;
+}

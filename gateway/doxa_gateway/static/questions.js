@@ -1,0 +1,64 @@
+// The faults that the reader finds in a table, each with a menu of the answers that settle it.
+
+import { asText, button, h, prose, row, select } from "./dom.js";
+import { explained } from "./refusals.js";
+
+/** One fault for each set of answers. A wrong layout comes alone, since it causes the others. */
+export function worthAsking(faults) {
+  const layout = faults.find(({ remedies }) => remedies?.[0]?.params.layout);
+  const keys = faults.map(({ remedies, detail }) =>
+    remedies?.length ? JSON.stringify(remedies) : detail,
+  );
+  return layout ? [layout] : faults.filter((_, index) => keys.indexOf(keys[index]) === index);
+}
+
+/** A fault's `ours` is the name by which an option reaches its column. */
+export function question(fault, analysis, form, onAnswer) {
+  const { text, mentioned, showMe } = explained(fault, analysis, form);
+  const remedies = [...(fault.remedies ?? []), ...ownRemedies(fault, mentioned)];
+  const apply = button("Apply", () => onAnswer(remedies[menu.value].params), { disabled: true });
+  const options = remedies.map(({ label }, index) => [index, label]);
+  const menu = select([["", "Choose an answer…"], ...options], "", {
+    "aria-label": "Answer",
+    onchange(event) {
+      event.stopPropagation();
+      apply.disabled = !menu.value;
+    },
+  });
+  const [cause, ...rest] = text
+    .replace(/^Table '\w+'[:,] (.)/, (_, first) => first.toUpperCase())
+    .split(/(?<=\.) (?=[A-Z\d])/);
+  // The menu stands for the sentences that say which control to set.
+  const said = [
+    cause,
+    ...rest.filter((sentence) => !fault.remedies?.length || !sentence.includes("“")),
+  ];
+  return h(
+    "div",
+    { class: "question", role: "group", "aria-label": "Question" },
+    h("p", null, prose(said.join(" ")), " ", showMe),
+    remedies.length > 0 && row(menu, apply),
+  );
+}
+
+/** The answers that open an editor with the faulty values in it, and the choice of a sheet. */
+function ownRemedies({ remedies = [], values = [], ours, sheets }, mentioned) {
+  const has = (name) => remedies.some(({ params }) => name in params);
+  if (sheets && !has("sheet")) {
+    const each = sheets.map((sheet) => ({ label: `Read ${sheet}`, params: { sheet: [sheet] } }));
+    return [...each, { label: "Read all as one table", params: { sheet: sheets } }];
+  }
+  if (!ours || !values.some(Boolean) || has("recode") || has("valid_values")) return [];
+  const [canRecode, canOmit] = ["recode", "missing_values"].map((name) => mentioned.includes(name));
+  const recoding = (label, rule) => ({ label, params: { recode: { [ours]: rule } } });
+  const unchanged = Object.fromEntries(values.map((value) => [value, value]));
+  const omitting = {
+    label: `No answer: ${asText(values).slice(0, 200)}`,
+    params: { missing_values: { [ours]: values } },
+  };
+  return [
+    canRecode && values.length > 1 && recoding("Let me put them in order", values),
+    (canRecode || canOmit) && recoding("Let me say what each stands for", unchanged),
+    canOmit && !has("missing_values") && omitting,
+  ].filter(Boolean);
+}
