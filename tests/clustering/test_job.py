@@ -5,6 +5,7 @@ from scipy.stats import spearmanr
 
 import doxa
 from doxa.analyses.clustering import sampling, tsne
+from doxa.analyses.clustering.latent.indicators import Indicators
 from doxa.analyses.clustering.sampler import inference
 from doxa.analyses.clustering.sampler.partitions import in_counterpart
 from doxa.analyses.clustering.sampler.posterior import Priors
@@ -87,7 +88,7 @@ def test_many_concepts_run_no_longer_than_the_rule_needs(planted, responses):
     tables = [responses(planted(20, 50, 2)[0], name) for name in "abcde"]
     assert first(run(tables[0])).iterations == 5000
     assert first(run(pd.concat(tables))).iterations == 1000
-    assert "2 versions of 'a', 2 of 'b' and 2 of 'c'," in run(pd.concat(tables[:3])).finding
+    assert run(pd.concat(tables[:3])).finding.count("hold 2 versions of") == 3
 
 
 def test_everyone_agreeing(responses):
@@ -96,7 +97,7 @@ def test_everyone_agreeing(responses):
     assert row.converged and row.clusters_map == row.chao1 == 1
     assert (row.p_same, row.log10_p_single) == pytest.approx((1, 0), abs=0.01)
     assert np.isfinite(result.tables["assignments"][["x", "y"]]).all(axis=None)
-    assert result.finding.endswith("one version is over 0.99.")
+    assert result.finding.startswith("The 40 people share one version of 'bird'")
 
 
 def test_everyone_differing(responses):
@@ -194,10 +195,11 @@ def test_tick_boxes_left_empty_are_pointed_out(planted, responses):
     assert "tick boxes" in str(run(ticks, iterations=100).warnings)
 
 
-def test_a_third_answer_and_a_lone_person_are_refused_by_name(planted, responses):
+def test_a_third_answer_is_named_and_a_lone_person_is_refused(responses):
     table = responses(np.eye(6, 3, dtype=int))
-    with pytest.raises(InputError, match=r"'maybe' is one of 3 answers to the question 'q2'"):
-        run(table.assign(response=table["response"].mask(table.index == 17, "maybe")))
+    result = run(table.assign(response=table["response"].mask(table.index == 17, "maybe")))
+    assert "'q2' about 'bird' has the answers 'maybe'" in " ".join(result.notes)
+    assert pd.isna(first(result).clusters_mean) and first(result).structure == "one"
     with pytest.raises(InputError, match="'fish' has answers from one person"):
         run(pd.concat([table, table.head(3).assign(concept="fish")]))
 
@@ -237,7 +239,7 @@ def test_agreement_leaves_ones_own_answer_out(planted, responses):
         result.tables["agreement"][["actual", "predicted"]].T, [actual, predicted]
     )
     found, expected = result.summary["agreement"], spearmanr(predicted, actual)
-    assert (found["spearman_rho"], found["p"]) == pytest.approx(tuple(expected))
+    assert (found["spearman_rho"], found["p_answers"]) == pytest.approx(tuple(expected))
 
 
 def test_the_curve_the_sensitivity_and_every_figure(planted, responses):
@@ -257,6 +259,7 @@ def test_the_curve_the_sensitivity_and_every_figure(planted, responses):
     assert {plot.name.rstrip("-12") for plot in plots} == {
         *("versions", "map", "sharing", "agreement", "profiles", "questions"),
         *("sample-curve", "sensitivity", "reliability", "chains"),
+        *("structure", "version-answers", "version-map", "class-fits"),
     }
     assert all(b"<svg" in render(plot, "svg") for plot in plots if plot.name[-1] != "2")
 
@@ -272,7 +275,8 @@ def test_the_map_is_as_faithful_as_scikit_learns(planted):
     from sklearn.manifold import TSNE
 
     answers, _ = planted(60, 30, 5)
-    distances = tsne.disagreement(answers, answers) * (1 - np.eye(60, dtype=np.float32))
+    answers, everyone = Indicators.of(answers, np.full(30, 2)), np.arange(60)
+    distances = tsne.disagreement(answers, everyone, everyone) * (1 - np.eye(60, dtype=np.float32))
     theirs = TSNE(
         perplexity=59 / 3, metric="precomputed", init="random", method="exact", random_state=0
     )
@@ -288,6 +292,6 @@ def test_the_map_is_as_faithful_as_scikit_learns(planted):
 def test_people_beyond_the_landmarks_land_in_their_own_cluster(planted, monkeypatch):
     monkeypatch.setattr(tsne, "LANDMARKS", 100)
     answers, labels = planted(400, 60, 4)
-    positions = tsne.embed(answers, np.random.default_rng(0))
+    positions = tsne.embed(Indicators.of(answers, np.full(60, 2)), np.random.default_rng(0))
     centres = np.array([positions[labels == k].mean(axis=0) for k in range(4)])
     assert (((positions[:, None] - centres) ** 2).sum(axis=2).argmin(axis=1) == labels).all()

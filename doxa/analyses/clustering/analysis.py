@@ -1,42 +1,106 @@
 """The `clustering` job.
 
-A small posterior is taken to convergence inside one task. A large one has its chains spread over
-tasks, and is reviewed between rounds.
+The first round finds each concept's versions, its plain classes and its map. Martí's posteriors are
+sampled from the first round on, until each has converged or reached its cap.
 """
+
+from collections.abc import Generator, Sequence
+from typing import Any
 
 import numpy as np
 
 from doxa.analyses.clustering import tsne
+from doxa.analyses.clustering.class_results import Plain, plain_results
+from doxa.analyses.clustering.latent import plain
+from doxa.analyses.clustering.latent.versions import find_versions
 from doxa.analyses.clustering.results import result_of
 from doxa.analyses.clustering.sampler.chains import Chain
 from doxa.analyses.clustering.sampler.inference import Estimate
 from doxa.analyses.clustering.sampling import sampling, seconds_left
 from doxa.analyses.clustering.study import Study
-from doxa.framework.tasks import Context, Round, Steps, task
+from doxa.analyses.clustering.version_results import Described, describe
+from doxa.framework.tasks import Context, Round, Steps, Task, task
+
+# A study this small, in answers, gets all the starts for every number of classes.
+_CELLS_FOR_ALL_STARTS, _FEWEST_STARTS = 5000, 10
+_VERSIONS_STREAM, _CLASSES_STREAM = 1, 2
 
 
 def analyse(study: Study, context: Context) -> Steps:
+    count = len(study.concepts)
+    maps = [task(tsne.seconds_for(c.answers), _map, n) for n, c in enumerate(study.concepts)]
+    others = [*version_tasks(study), *class_tasks(study), *maps]
+    outputs, estimates = yield from with_sampling(study, others)
+    return result_of(study, outputs[:count], outputs[count:-count], outputs[-count:], estimates)
+
+
+def version_tasks(study: Study) -> list[Task]:
+    return [
+        task(0.01 + 3e-6 * concept.answers.size, _versions, index)
+        for index, concept in enumerate(study.concepts)
+    ]
+
+
+def class_tasks(study: Study) -> list[Task]:
+    cells = sum(concept.answers.size for concept in study.concepts)
+    starts = np.clip(plain.STARTS * _CELLS_FOR_ALL_STARTS // cells, _FEWEST_STARTS, plain.STARTS)
+    return [
+        task(0.01 + 2e-6 * concept.answers.size, _classes, index, int(starts))
+        for index, concept in enumerate(study.concepts)
+    ]
+
+
+def with_sampling(
+    study: Study, others: Sequence[Task]
+) -> Generator[Round, list[Any], tuple[list[Any], list[Estimate]]]:
+    """The outputs of the other tasks, and an estimate for each of the study's runs."""
     going: dict[int, list[Chain] | None] = dict.fromkeys(range(len(study.runs)))
     estimates: dict[int, Estimate] = {}
-    mapping = [task(tsne.seconds_for(c.answers), _map, n) for n, c in enumerate(study.concepts)]
-    maps, spent, held_back = [], 0.0, 0.2
-    while going:
+    kept, spent, held_back = [], 0.0, 0.2
+    while going or others:
         tasks = [part for index, chains in going.items() for part in sampling(study, index, chains)]
-        now = sum(part.seconds for part in tasks + mapping)
+        now = sum(part.seconds for part in [*others, *tasks])
         left = max(now, sum(seconds_left(study, *pair) for pair in going.items()))
         # How many stages there will be is not known, so each round leaves some of the bar for more.
-        outputs = yield Round(tasks + mapping, (spent + now) / (spent + left) * (1 - held_back))
-        maps += outputs[len(tasks) :]
-        mapping, spent, held_back = [], spent + now, 0.6 * held_back
+        outputs = yield Round([*others, *tasks], (spent + now) / (spent + left) * (1 - held_back))
+        kept += outputs[: len(others)]
         going = {}
-        for index, state in outputs[: len(tasks)]:
+        for index, state in outputs[len(others) :]:
             if isinstance(state, Estimate):
                 estimates[index] = state
             else:
                 going[index] = [*(going.get(index) or ()), *state]
-    return result_of(study, [estimates[index] for index in sorted(estimates)], maps)
+        others, spent, held_back = [], spent + now, 0.6 * held_back
+    return kept, [estimates[index] for index in sorted(estimates)]
 
 
-def _map(study: Study, context: Context, concept: int) -> np.ndarray:
-    rng = np.random.default_rng(study.seed_for(concept))
-    return tsne.embed(study.concepts[concept].answers, rng)
+def _versions(study: Study, context: Context, index: int) -> Described:
+    concept, data = study.concepts[index], study.concepts[index].folded()
+    rng = np.random.default_rng(study.seed_for(index, _VERSIONS_STREAM))
+    return describe(
+        concept, data, find_versions(data, concept.folding.labels, rng, context.progress)
+    )
+
+
+def _classes(study: Study, context: Context, index: int, starts: int) -> Plain | None:
+    concept = study.concepts[index]
+    if not concept.fits_unfolded:
+        return None
+    data, cycles = concept.unfolded(), 0
+
+    def report() -> None:  # How many cycles EM will need is not known.
+        nonlocal cycles
+        cycles += 1
+        context.progress(cycles / (cycles + 100))
+
+    rng = np.random.default_rng(study.seed_for(index, _CLASSES_STREAM))
+    model = plain.PlainModel(data, concept.weights, rng, report)
+    if not study.classes:
+        fits = plain.each_count(model, starts, study.max_classes)
+        return Plain([fit.statistics for fit in fits], starts)
+    return plain_results(concept, data, model.fit(model.random_starts(study.classes, plain.STARTS)))
+
+
+def _map(study: Study, context: Context, index: int) -> np.ndarray:
+    rng = np.random.default_rng(study.seed_for(index))
+    return tsne.embed(study.concepts[index].folded(), rng)

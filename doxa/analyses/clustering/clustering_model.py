@@ -1,13 +1,22 @@
-"""The `clustering` family: fit, and predict for new people."""
+"""The `clustering` family: fit, and predict for new people.
 
-from collections.abc import Mapping
+A fitted concept has "versions" unless 0.2.0 stored it, Martí's "counts" if its questions are
+two-choice, and "classes" if those were asked for.
+"""
+
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from doxa.analyses.clustering.sampler.posterior import MISSING, Priors
+from doxa.analyses.clustering.latent.indicators import MISSING, Indicators
+from doxa.analyses.clustering.latent.plain import posterior_of
+from doxa.analyses.clustering.latent.predictive import answer_chances
+from doxa.analyses.clustering.latent.versions import VersionModel
+from doxa.analyses.clustering.sampler.posterior import Priors
 from doxa.analyses.clustering.sampler.predictive import predict_people
+from doxa.analyses.clustering.scales import folded_answers, ranks_of, scale_value
 from doxa.errors import InputError, LimitError, listing, suggestion
 from doxa.framework.declarations import Request
 from doxa.framework.tasks import Context, unwatched
@@ -20,7 +29,7 @@ _ONE_PERSON = "new"
 
 
 def fit(request: Request) -> Model:
-    # Imported here, since predicting needs neither Numba nor SciPy.
+    # Imported here, since predicting needs neither Numba nor ArviZ.
     from doxa.analyses.clustering.fitting import fit_at_once
     from doxa.analyses.clustering.study import read_study
 
@@ -39,20 +48,23 @@ def predict(model: Model, request: Request) -> pd.DataFrame:
     defaults = {"participant": _ONE_PERSON, "concept": next(iter(fitted)), "response": None}
     rows = rows.assign(**{name: value for name, value in defaults.items() if name not in rows})
     _refuse_unknown(rows, "concept", fitted, "a concept of the model")
-    cells, priors = _Cells(rows), Priors(**model.state["priors"])
+    cells = _Cells(rows)
     parts = [
-        _predict_concept(cells, at, name, fitted[name], priors, request.params["all_questions"])
+        pd.DataFrame(_predict_concept(cells, at, name, model.state, request.params))
         for name, at in rows.groupby("concept", observed=True, sort=False).indices.items()
     ]
-    # A concept with fewer clusters than another has no chance of the ones that it lacks.
-    names = max(parts, key=len)
-    columns = {
-        name: np.concatenate([part.get(name, np.zeros(len(part["row"]))) for part in parts])
-        for name in names
-    }
-    order = np.argsort(columns.pop("row"), kind="stable")
-    table = pd.DataFrame({name: values[order] for name, values in columns.items()})
-    return table.astype(dict.fromkeys(table.columns[table.dtypes == "object"], "str"))
+    table = pd.concat(sorted(parts, key=lambda part: -part.shape[1]))
+    # A concept with fewer clusters or versions than another has no chance of the ones it lacks.
+    for name in {"cluster", "version"} & set(table):
+        for column in table.filter(like=f"p_{name}_"):
+            table[column] = table[column].mask(table[column].isna() & table[name].notna(), 0)
+    table = table.astype(
+        {
+            n: "boolean" if n == "converged" else "str"
+            for n in table.columns[table.dtypes == "object"]
+        }
+    )
+    return table.sort_values("row", kind="stable", ignore_index=True).drop(columns="row")
 
 
 class _Cells:
@@ -71,28 +83,28 @@ def _predict_concept(
     cells: _Cells,
     at: np.ndarray,
     name: str,
-    fitted: Mapping[str, Any],
-    priors: Priors,
-    all_questions: bool,
+    state: Mapping[str, Any],
+    params: Mapping[str, Any],
 ) -> dict[str, np.ndarray]:
     """The columns for the rows `at`, with the `row` that each answers, or one past the last."""
-    questions, clusters = np.array(fitted["questions"], object), len(fitted["sizes"])
-    place = {text: q for q, text in enumerate(fitted["questions"])}
+    fitted, all_questions = state["concepts"][name], params["all_questions"]
+    questions = np.array(fitted["questions"], object)
+    index = {text: q for q, text in enumerate(fitted["questions"])}
     which, asked = pd.factorize(cells.codes["question"][at])
-    question = np.array([place.get(text, -1) for text in cells.texts["question"][asked]])[which]
+    question = np.array([index.get(text, -1) for text in cells.texts["question"][asked]])[which]
     if question.min() < 0:
         what = f"a question about {name!r} in the model"
-        _refuse_unknown(cells.rows.iloc[at], "question", place, what)
+        _refuse_unknown(cells.rows.iloc[at], "question", index, what)
     person, people = pd.factorize(cells.codes["participant"][at])
-    size = len(people) * len(questions)
-    if max(size, (size if all_questions else len(at)) * clusters) > _MOST_CELLS:
+    size, widest = len(people) * len(questions), max(map(len, fitted["options"]))
+    columns = max(len(fitted.get("sizes", ())), widest * (10 if params["all_answers"] else 1))
+    if max(size * (widest // 3 + 1), (size if all_questions else len(at)) * columns) > _MOST_CELLS:
         raise LimitError(f"These are too many predictions for {name!r}. Send fewer people at once.")
-    chosen, options = _chosen(cells, at, question, fitted)
-    answers = np.full((len(people), len(questions)), MISSING, np.int8)
+    chosen, options = _chosen(cells, at, question, fitted, state.get("order"))
+    answers = np.full((len(people), len(questions)), MISSING, np.int16)
     given = np.flatnonzero(chosen != MISSING)
     first = given[np.unique((person * len(questions) + question)[given], return_index=True)[1]]
     answers[person[first], question[first]] = chosen[first]
-    prediction = predict_people(fitted["counts"], fitted["sizes"], priors, answers)
 
     response = cells.codes["response"][at]
     if all_questions:
@@ -101,50 +113,140 @@ def _predict_concept(
         person, question = np.hstack([[person, question], np.nonzero(absent)])
         response = np.append(response, np.full(absent.sum(), -1))
         at = np.append(at, np.full(absent.sum(), len(cells.rows)))
-    membership, p_first = prediction.membership, prediction.first_option[person, question]
+    chances, of_people = _judged(fitted, Priors(**state["priors"]), answers, person, question)
+    ranked = np.argsort(-chances, axis=1, kind="stable")
+    row, (answer, other) = np.arange(len(at)), ranked.T[:2]
+    if "counts" in fitted:
+        answer, other = np.zeros_like(row), np.ones_like(row)
+    if params["all_answers"]:
+        row, answer = np.nonzero(pd.notna(options)[question])
+        other = np.where(answer == ranked[row, 0], ranked[row, 1], ranked[row, 0])
+    person, question = person[row], question[row]
     return {
-        "row": at,
+        "row": at[row],
         "participant": cells.texts["participant"][people[person]],
-        "concept": np.array([name], object).repeat(len(at)),
+        "concept": np.array([name], object).repeat(len(row)),
         "question": questions[question],
-        "response": cells.texts["response"][response],
-        "predicted_response": options[question, (p_first < 0.5).astype(int)],
-        "answer": options[question, 0],
-        "p_answer": p_first,
-        "other_answer": options[question, 1],
-        "p_other_answer": 1 - p_first,
-        "cluster": ((membership.argmax(axis=1) + 1) % (clusters + 1))[person],
-        "confidence": membership.max(axis=1)[person],
-        "converged": np.full(len(at), fitted["converged"]),
-        "p_new": membership[person, -1],
-        **{f"p_cluster_{k + 1}": membership[person, k] for k in range(clusters)},
+        "response": cells.texts["response"][response[row]],
+        "predicted_response": options[question, ranked[row, 0]],
+        "answer": options[question, answer],
+        "p_answer": chances[row, answer],
+        "other_answer": options[question, other],
+        "p_other_answer": chances[row, other],
+        **{column: values[person] for column, values in of_people.items()},
     }
 
 
+def _judged(
+    fitted: Mapping[str, Any],
+    priors: Priors,
+    answers: np.ndarray,
+    person: np.ndarray,
+    question: np.ndarray,
+) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+    """The rows' chances of each answer, (rows, most options), and the columns about each person."""
+    columns: dict[str, np.ndarray] = {}
+    if "counts" in fitted:
+        prediction = predict_people(fitted["counts"], fitted["sizes"], priors, answers)
+        membership, first = prediction.membership, prediction.first_option[person, question]
+        chances = np.column_stack([first, 1 - first])
+        columns = {
+            "cluster": (membership.argmax(axis=1) + 1) % membership.shape[1],
+            "confidence": membership.max(axis=1),
+            "converged": np.full(len(answers), fitted["converged"]),
+            "p_new": membership[:, -1],
+            **_numbered("p_cluster", membership[:, :-1]),
+        }
+    if "versions" not in fitted:
+        return chances, columns
+    codes, model = fitted["codes"], VersionModel(**fitted["versions"])
+    widths = np.array([len(own) for own in codes])
+    answers = np.where(answers < widths, answers, MISSING)  # Nobody in the study gave the others.
+    data = Indicators.of(folded_answers(answers, codes), np.array([max(own) + 1 for own in codes]))
+    standing = model.standing(data)
+    columns |= {
+        "version": standing.membership.argmax(axis=1) + 1,
+        "version_confidence": standing.membership.max(axis=1),
+        "careless": standing.careless,
+        "position": standing.position,
+        **_numbered("p_version", standing.membership),
+    }
+    if "classes" in fitted:
+        membership = posterior_of(Indicators.of(answers, widths).matrix, **fitted["classes"])[0].T
+        columns |= {"class": membership.argmax(axis=1) + 1, **_numbered("p_class", membership)}
+    if "counts" not in fitted:
+        chances = answer_chances(model, data, codes, fitted["option_counts"], person, question)
+    return chances, columns
+
+
+def _numbered(name: str, chances: np.ndarray) -> dict[str, np.ndarray]:
+    return {f"{name}_{number}": column for number, column in enumerate(chances.T, 1)}
+
+
 def _chosen(
-    cells: _Cells, at: np.ndarray, question: np.ndarray, fitted: Mapping[str, Any]
+    cells: _Cells,
+    at: np.ndarray,
+    question: np.ndarray,
+    fitted: Mapping[str, Any],
+    order: list[str] | None,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's option. Where a question had shown one answer, a new one is its second."""
-    options, typed = [list(two) for two in fitted["options"]], cells.texts["response"]
+    """Each row's option, and the options: (questions, most options), padded with None.
+
+    Where a two-choice question had shown one answer, a new one is its second.
+    """
+    widest, typed = max(2, *map(len, fitted["options"])), cells.texts["response"]
+    options = [[*own, *[None] * (widest - len(own))] for own in fitted["options"]]
     which, pairs = pd.factorize(question * len(typed) + cells.codes["response"][at] % len(typed))
-    chosen = np.full(len(pairs), MISSING, np.int8)
+    chosen = np.full(len(pairs), MISSING, np.int16)
     for number, pair in enumerate(pairs.tolist()):
         q, answer = divmod(pair, len(typed))
-        text, two = typed[answer], options[q]
+        text, own = typed[answer], options[q]
         if text is None:
             continue
-        if text in two:
-            chosen[number] = two.index(text)
-            continue
-        alike = [o for o, label in enumerate(two) if label and value_key(label) == value_key(text)]
-        if not alike and two[1] is not None:
-            asked = fitted["questions"][q]
-            why = f"is not an answer to {asked!r:.200}. Use one of {listing(two)}, or none."
+        option = own.index(text) if text in own else _alike(text, own)
+        if option is None and "counts" in fitted and own[1] is None:
+            option, own[1] = 1, text
+        elif option is None and "counts" not in fitted:
+            option = _stand_in(text, fitted["options"], q, fitted["midpoints"][q], order)
+        if option is None:
+            why = (
+                f"is not an answer to {fitted['questions'][q]!r:.200}. Use one of "
+                f"{listing(filter(None, own))}, or none."
+            )
             refuse_rows("rows", cells.rows.iloc[at], "response", which == number, why)
-        if not alike:
-            two[1] = text
-        chosen[number] = alike[0] if alike else 1
+        else:
+            chosen[number] = option
     return chosen[which], np.array(options, object)
+
+
+def _alike(text: str, options: Sequence[str | None]) -> int | None:
+    key = value_key(text)
+    return next((o for o, label in enumerate(options) if label and value_key(label) == key), None)
+
+
+def _stand_in(
+    text: str,
+    options: Sequence[Sequence[str]],
+    q: int,
+    midpoint: float | None,
+    order: list[str] | None,
+) -> int | None:
+    """For an answer that nobody in the study gave to question q. None if it cannot be one.
+
+    A rating on the scale counts as the nearest on its side of the midpoint. Failing that, an answer
+    to other questions counts as MISSING.
+    """
+    ranks = ranks_of(order or ())
+    value = scale_value(text, ranks)
+    if value is None or midpoint is None:
+        return MISSING if any(_alike(text, own) is not None for own in options) else None
+    values = np.array([scale_value(label, ranks) for label in options[q]], float)
+    if not ranks and abs(value - midpoint) > np.nanmax([*np.abs(values - midpoint), midpoint]):
+        return None
+    distances = np.where(
+        np.sign(values - midpoint) == np.sign(value - midpoint), np.abs(values - value), np.inf
+    )
+    return int(distances.argmin()) if np.isfinite(distances.min()) else MISSING
 
 
 def _refuse_unknown(rows: pd.DataFrame, column: str, known: Any, what: str) -> None:

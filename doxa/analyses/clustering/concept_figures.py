@@ -11,13 +11,14 @@ import pandas as pd
 from doxa.report.plots import COLOURS, Plot, name_rows, shortened
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-_MOST_CLUSTERS, _MOST_QUESTIONS = 12, 16
+MOST_COLUMNS, MOST_QUESTIONS = 12, 16
 _IN_CELL: dict[str, Any] = {"ha": "center", "va": "center", "size": "small", "in_layout": False}
 
 
-def versions(concepts: pd.DataFrame, counts: pd.DataFrame, figure: Figure) -> None:
+def clusters(concepts: pd.DataFrame, counts: pd.DataFrame, figure: Figure) -> None:
     axes = figure.subplots()
     rows = name_rows(axes, concepts["title"])
     below = counts.groupby("concept")["probability"].cumsum()
@@ -31,7 +32,7 @@ def versions(concepts: pd.DataFrame, counts: pd.DataFrame, figure: Figure) -> No
         concepts["clusters_map"], rows, "s", mec="k", mfc="none", ms=6.5, label="Best partition"
     )
     axes.plot(concepts["ichao1"], rows, "D", mec=COLOURS[4], mfc="none", ms=9, label="iChao1")
-    axes.set(xlim=(0, 1.05 * axes.get_xlim()[1] + 0.3), xlabel="Versions (clusters)")
+    axes.set(xlim=(0, 1.05 * axes.get_xlim()[1] + 0.3), xlabel="Clusters")
     axes.locator_params(axis="x", integer=True)
     figure.legend(loc="outside upper center", ncols=3, frameon=False)
 
@@ -43,12 +44,12 @@ def sharing(concepts: pd.DataFrame, figure: Figure) -> None:
     for which, marker in ((~bound, "o"), (bound, "<")):
         if which.any():
             single.plot(logs[which], rows[which], marker, color=COLOURS[0], clip_on=False)
-    single.set(xlim=(min(1.1 * logs.min(), -2), 0), xlabel="log₁₀ P(one version)")
+    single.set(xlim=(min(1.1 * logs.min(), -2), 0), xlabel="log₁₀ P(one cluster)")
     same.hlines(rows, 0, 1, color="0.92", linewidth=0.5, zorder=0)
     single.locator_params(axis="x", nbins=4)
     same.plot(concepts["p_same"], rows, "o", color=COLOURS[0], clip_on=False)
     same.set(xlim=(0, 1), ylim=single.get_ylim(), yticks=[])
-    same.set(xlabel="P(two people share a version)")
+    same.set(xlabel="P(two people share a cluster)")
 
 
 def reliability(concepts: pd.DataFrame, people: pd.DataFrame, figure: Figure) -> None:
@@ -78,15 +79,16 @@ def questions(table: pd.DataFrame, titles: dict[str, str], figure: Figure) -> No
 
 def profiles(name: str, title: str, table: pd.DataFrame) -> Plot:
     """The largest clusters, on each one's most distinctive questions in turn."""
-    shown = table[table["cluster"] <= _MOST_CLUSTERS]
-    asked = shown.sort_values(["rank", "cluster"]).drop_duplicates("question").head(_MOST_QUESTIONS)
+    shown = table[table["cluster"] <= MOST_COLUMNS]
+    asked = shown.sort_values(["rank", "cluster"]).drop_duplicates("question").head(MOST_QUESTIONS)
     asked = asked.sort_values(["cluster", "rank"])
     caption = (
-        f"What each version of “{shortened(title, 80)}” believes: the percentage of its people who "
-        "gave the answer in brackets, on the questions that best tell versions apart."
+        f"What each of Martí's clusters of “{shortened(title, 80)}” believes: the percentage "
+        "of its people who gave the answer in brackets, on the questions that best tell clusters "
+        "apart."
     )
     if len(shown) < len(table):
-        caption += f" The {_MOST_CLUSTERS} largest of {table['cluster'].max():,} clusters."
+        caption += f" The {MOST_COLUMNS} largest of {table['cluster'].max():,} clusters."
     if title.startswith("†"):
         caption += " † Its chains did not converge."
     return Plot(
@@ -97,17 +99,28 @@ def profiles(name: str, title: str, table: pd.DataFrame) -> Plot:
 def _profiles(title: str, table: pd.DataFrame, asked: pd.DataFrame, figure: Figure) -> None:
     axes, sizes = figure.subplots(), table.groupby("cluster")["size"].first()
     grid = table.pivot(index="question", columns="cluster", values="share").loc[asked["question"]]
-    shares = 100 * grid.to_numpy()
-    axes.pcolormesh(range(len(sizes)), range(len(asked)), shares, cmap="Blues", vmin=0, vmax=100)
-    for (row, column), share in np.ndenumerate(shares):
+    grid.index = pd.MultiIndex.from_frame(asked[["question", "answer"]])
+    draw_shares(axes, grid, [f"{k}\n({n})" for k, n in sizes.items()], "Cluster (people)")
+    figure.suptitle(f"{shortened(title, 50)}: % who gave the answer in brackets", size="medium")
+
+
+def draw_shares(axes: Axes, shares: pd.DataFrame, columns: list[str], label: str) -> None:
+    """A shaded table of percentages. `shares` is indexed by question and answer."""
+    percents = 100 * shares.to_numpy()
+    edges = np.arange(len(columns) + 1) - 0.5, np.arange(len(shares) + 1) - 0.5
+    axes.pcolormesh(*edges, percents, cmap="Blues", vmin=0, vmax=100)
+    for (row, column), share in np.ndenumerate(percents):
         text, colour = "–" if np.isnan(share) else f"{share:.0f}", "w" if share > 60 else "k"
         axes.text(column, row, text, color=colour, **_IN_CELL)
-    name_rows(axes, _asked(asked), width=64)
-    axes.set_xticks(range(len(sizes)), [f"{k}\n({n})" for k, n in sizes.items()], fontsize="small")
-    axes.set(xlabel="Cluster (people)")
-    figure.suptitle(f"{shortened(title, 50)}: % who gave the answer in brackets", size="medium")
+    name_rows(axes, _asked(shares.index.to_frame()), width=72)
+    axes.grid(False)
+    axes.set_xticks(range(len(columns)), columns, fontsize="small")
+    axes.set(xlabel=label)
 
 
 def _asked(table: pd.DataFrame) -> list[str]:
     pairs = zip(table["question"], table["answer"], strict=True)
-    return [f"{shortened(question, 34)} [{shortened(answer, 17)}]" for question, answer in pairs]
+    return [
+        f"{shortened(question, 34)} [{shortened(answer, max(17, 51 - len(question)))}]"
+        for question, answer in pairs
+    ]

@@ -1,4 +1,4 @@
-"""The counterparts of Figures 3-2 to 3-10 of Martí (2021), and what each cluster believes."""
+"""The finding's figures, and then the counterparts of Figures 3-2 to 3-10 of Martí (2021)."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from doxa.analyses.clustering import concept_figures, map_figure
+from doxa.analyses.clustering.version_figures import version_plots
 from doxa.report.plots import COLOURS, Plot, panel_grid, series_style, shortened
 from doxa.result import Result
 
@@ -25,6 +26,60 @@ Panel = Callable[["Axes", pd.DataFrame], None]
 
 def figures(result: Result) -> Iterator[Plot]:
     tables, concepts = result.tables, result.tables["concepts"]
+    names = {name: name for name in concepts["concept"]}
+    sampled = concepts.dropna(subset="converged").astype(
+        {"converged": bool, "p_single_is_bound": bool}
+    )
+
+    def note(shown: int) -> str:
+        return f" {shown} of the {len(names):,} concepts are shown." if shown < len(names) else ""
+
+    if "structure" in concepts:  # Results of 0.2.0 have only Martí's clusters.
+        yield from version_plots(tables)
+        if sampled.empty or (concepts["structure"] == "versions").any():
+            mapped = dict(list(names.items())[:_MOST_PANELS])
+            yield map_figure.plot(tables["assignments"], "version", mapped, note(len(mapped)))
+    if len(tables.get("agreement", ())):
+        rho = (
+            result.summary["agreement"]["spearman_rho"]
+            if len(names) > 1
+            else concepts["spearman_rho"].iloc[0]
+        )
+        yield Plot(
+            "agreement",
+            "The agreement that people expected with their answers, against the share of other "
+            "people who did agree, in bins of ten points: means, and the middle half of "
+            "predictions. People who knew how far others agree would lie on the diagonal.",
+            partial(_agreement, tables["agreement"], rho),
+            (4.4, 4.2),
+        )
+    detailed = _detailed(names)
+    yield Plot(
+        "questions",
+        "The share of people who gave the answer in brackets, for questions taken evenly from "
+        "lowest to highest. Those near 50% divide people." + note(len(detailed)),
+        partial(concept_figures.questions, tables["questions"], detailed),
+        (6.5, 0.6 + len(detailed) * (1.8 if len(detailed) > 2 else 2.4)),
+    )
+    rows = concepts.head(_MOST_ROWS).assign(title=lambda table: table["concept"])
+    if rows["repeats"].any():
+        yield Plot(
+            "reliability",
+            "The share of each person's repeated answers that matched the first: the median, "
+            "the middle half of people, and the range." + note(len(rows)),
+            partial(concept_figures.reliability, rows, tables["assignments"]),
+            (6.5, 0.9 + 0.24 * len(rows)),
+        )
+    if len(sampled):
+        yield from _cluster_plots(result, sampled)
+
+
+def _detailed(titles: dict[str, str]) -> dict[str, str]:
+    return titles if len(titles) <= _FEW else dict(list(titles.items())[:_EXAMPLES])
+
+
+def _cluster_plots(result: Result, concepts: pd.DataFrame) -> Iterator[Plot]:
+    tables = result.tables
     # Concepts that did not converge must not pass unnoticed in a figure either.
     failed = set(concepts["concept"][~concepts["converged"]])
     titles = {name: ("† " if name in failed else "") + name for name in concepts["concept"]}
@@ -49,42 +104,26 @@ def figures(result: Result) -> Iterator[Plot]:
     height = (6.5, 0.9 + 0.24 * len(rows))
     yield Plot(
         "versions",
-        "The number of versions of each concept: the posterior mean (with a line over its central "
-        "95% interval, if that holds several values), "
+        "Martí's clusters of each concept: their posterior mean number (with a line over its "
+        "central 95% interval, if that holds several values), "
         "the best partition, and the iChao1 lower bound for the population." + note(len(rows)),
-        partial(concept_figures.versions, rows, tables["cluster_counts"]),
+        partial(concept_figures.clusters, rows, tables["cluster_counts"]),
         height,
     )
     mapped = dict(list(titles.items())[:_MOST_PANELS])
-    yield map_figure.plot(tables["assignments"], mapped, note(len(mapped)))
+    yield map_figure.plot(tables["assignments"], "cluster", mapped, note(len(mapped)))
     yield Plot(
         "sharing",
-        f"Left: the probability that everyone holds one version{bounds}. "
-        "Right: the probability that two people hold the same version." + note(len(rows)),
+        f"Left: the probability that everyone is in one cluster{bounds}. "
+        "Right: the probability that two people are in the same cluster." + note(len(rows)),
         partial(concept_figures.sharing, rows),
         height,
     )
-    if len(tables.get("agreement", ())):
-        yield Plot(
-            "agreement",
-            "The agreement that people expected with their answers, against the share of other "
-            "people who did agree, in bins of ten points: means, and the middle half of "
-            "predictions. People who knew how far others agree would lie on the diagonal.",
-            partial(_agreement, tables["agreement"], result.summary["agreement"]["spearman_rho"]),
-            (4.4, 4.2),
-        )
-    detailed = titles if len(titles) <= _FEW else dict(list(titles.items())[:_EXAMPLES])
+    detailed = _detailed(titles)
     divided = concepts["concept"][concepts["clusters_map"] > 1].head(len(detailed))
     for number, name in enumerate(divided, 1):
         profiles = tables["profiles"][tables["profiles"]["concept"] == name]
         yield concept_figures.profiles(f"profiles-{number}", titles[name], profiles)
-    yield Plot(
-        "questions",
-        "The share of people who gave the answer in brackets, for questions taken evenly from "
-        "lowest to highest. Those near 50% divide people." + note(len(detailed)),
-        partial(concept_figures.questions, tables["questions"], detailed),
-        (6.5, 0.6 + len(detailed) * (1.8 if len(detailed) > 2 else 2.4)),
-    )
     if "sample_curve" in tables:
         curves = tables["sample_curve"]
         alphas = sorted(curves["alpha"].unique(), key=lambda a: a != result.summary["alpha"])
@@ -100,17 +139,9 @@ def figures(result: Result) -> Iterator[Plot]:
                 "Clusters",
                 share=False,
             )
-    if "sensitivity" in tables:
+    if len(tables.get("sensitivity", ())):
         caption = "Clusters at each value of α. A cross marks chains that did not converge."
         yield grid("sensitivity", caption, tables["sensitivity"], _alphas, "α", "Clusters", True)
-    if rows["repeats"].any():
-        yield Plot(
-            "reliability",
-            "The share of each person's repeated answers that matched the first: the median, "
-            "the middle half of people, and the range." + note(len(rows)),
-            partial(concept_figures.reliability, rows, tables["assignments"]),
-            height,
-        )
     caption = "Each chain's log posterior from its own start. Converged chains end level."
     worst = concepts.sort_values(["converged", "ess"], kind="stable")["concept"].head(len(detailed))
     traces = tables["traces"][tables["traces"]["concept"].isin(worst)]
@@ -184,7 +215,7 @@ def _agreement(answers: pd.DataFrame, rho: float | None, figure: Figure) -> None
     axes.plot([0, 100], [0, 100], color=COLOURS[-1], linestyle="--", linewidth=1)
     axes.fill_between(actual, low, high, color=COLOURS[0], alpha=0.2, linewidth=0)
     axes.plot(actual, predicted.mean(), clip_on=False, **series_style(0))
-    if rho is not None:
-        axes.text(97, 4, f"Spearman's ρ = {rho:.2f}", horizontalalignment="right")
+    if pd.notna(rho):
+        axes.text(97, 4, f"Spearman's ρ = {rho:z.2f}", horizontalalignment="right")
     axes.set(xlim=(0, 100), ylim=(0, 100), aspect="equal")
     axes.set(xlabel="Actual agreement (%)", ylabel="Predicted agreement (%)")

@@ -1,12 +1,13 @@
 """Fitting a small study at once, outside a job."""
 
-from doxa.analyses.clustering.analysis import analyse
+from doxa.analyses.clustering.analysis import class_tasks, version_tasks, with_sampling
+from doxa.analyses.clustering.results import model_of
 from doxa.analyses.clustering.sampling import seconds_left
 from doxa.analyses.clustering.study import Study
 from doxa.errors import LimitError
 from doxa.framework.local import run_here
 from doxa.framework.tasks import Context, Steps
-from doxa.result import Model
+from doxa.result import Model, Result
 
 _FIT_SECONDS = 10.0
 _TOO_BIG = (
@@ -22,12 +23,17 @@ def fit_at_once(study: Study, context: Context) -> Model:
 
 
 def _within_limit(study: Study, context: Context) -> Steps:
-    """The job's rounds, until the work that they plan adds up to too much."""
-    steps, planned = analyse(study, context), 0.0
+    """The job's rounds that a model needs, until the work planned adds up to too much."""
+    count, planned = len(study.concepts), 0.0
+    steps = with_sampling(
+        study, version_tasks(study) + (class_tasks(study) if study.classes else [])
+    )
     try:
         current = next(steps)
         while (planned := planned + sum(task.seconds for task in current.tasks)) <= _FIT_SECONDS:
             current = steps.send((yield current))
     except StopIteration as end:
-        return end.value
+        outputs, estimates = end.value
+        model = model_of(study, outputs[:count], outputs[count:] or [None] * count, estimates)
+        return Result("", "", {}, [], {}, {"clustering": model})
     raise LimitError(_TOO_BIG)

@@ -1,238 +1,223 @@
-"""From each posterior's estimate to the result's tables, summary and model."""
+"""From what the tasks found to the result's tables, summary and model."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
-from doxa.analyses.clustering import agreement, wording
-from doxa.analyses.clustering.cautions import cautions, not_converged
+from doxa.analyses.clustering import cluster_results, warnings
+from doxa.analyses.clustering.agreement import agreement_results
+from doxa.analyses.clustering.class_results import Plain
+from doxa.analyses.clustering.cluster_results import Columns, run_row, share_of, stacked
+from doxa.analyses.clustering.declaration import ANALYSES
+from doxa.analyses.clustering.finding import finding
+from doxa.analyses.clustering.latent.indicators import MISSING
+from doxa.analyses.clustering.methods import methods
 from doxa.analyses.clustering.responses import Concept
-from doxa.analyses.clustering.sampler.chains import HISTORY_AT
 from doxa.analyses.clustering.sampler.inference import Estimate
-from doxa.analyses.clustering.sampler.partitions import chao
-from doxa.analyses.clustering.sampler.posterior import MISSING, answer_counts, log_evidence
-from doxa.analyses.clustering.study import Run, Study
+from doxa.analyses.clustering.sampler.posterior import answer_counts
+from doxa.analyses.clustering.study import Study
+from doxa.analyses.clustering.version_results import Described
+from doxa.numerics.contrasts import contrast_table
 from doxa.result import Model, Result
 
-Columns = dict[str, Any]
-_HEADLINE = ("concept", "n", "clusters_map", "clusters_mean", "p_same", "ichao1", "converged")
+_IN_MODEL = (
+    *("concept", "n", "structure", "versions"),
+    *("clusters_map", "clusters_mean", "p_same", "ichao1", "converged"),
+)
+_GROUP_COLUMNS = {
+    **{"concept": "str", "version": "int64"},
+    **dict.fromkeys(["variable", "category", "measure"], "str"),
+    **{"n": "int64", **dict.fromkeys(["estimate", "se", "low", "high"], "float64")},
+}
 
 
-def result_of(study: Study, estimates: Sequence[Estimate], maps: Sequence[np.ndarray]) -> Result:
-    """`estimates` follows `study.runs`, and `maps` the concepts."""
-    main = list(zip(study.concepts, estimates, strict=False))
-    rows = [_run_row(study, *pair) for pair in zip(study.runs, estimates, strict=True)]
-    concepts = [
-        {**row, **_about(concept)} for row, concept in zip(rows, study.concepts, strict=False)
-    ]
-    tables = {
-        "cluster_counts": _stacked(_cluster_counts(*pair) for pair in main),
-        "assignments": _stacked(
-            _assignments(*pair, xy) for pair, xy in zip(main, maps, strict=True)
-        ),
-        "profiles": _stacked(_profiles(*pair, study.priors.alpha) for pair in main),
-        "questions": _stacked(_questions(concept) for concept in study.concepts),
-    }
-    summary = _summary(study, estimates)
-    if study.concepts[0].predicted is not None:
-        parts = [_agreement(concept) for concept in study.concepts]
-        tables["agreement"] = pooled = pa.concat_tables(map(pa.table, parts)).to_pandas()
-        for row, part in zip(concepts, parts, strict=True):
-            row["spearman_rho"] = agreement.spearman(part["predicted"], part["actual"])
-        summary["agreement"] = {
-            **agreement.compare(pooled["predicted"].to_numpy(), pooled["actual"].to_numpy()),
-            "left_out": summary["answers"] - len(pooled),
-        }
-    if study.curve:
-        tables["sample_curve"] = pd.DataFrame(
-            {
-                "concept": rows[at]["concept"],
-                "sample_size": study.runs[at].people,
-                "subsample": study.runs[at].subsample + 1,
-                "prior": study.runs[at].priors.partition,
-                **{name: value for name, value in rows[at].items() if name != "n"},
-            }
-            for at in study.curve
+def result_of(
+    study: Study,
+    described: Sequence[Described],
+    plains: Sequence[Plain | None],
+    maps: Sequence[np.ndarray],
+    estimates: Sequence[Estimate],
+) -> Result:
+    """`estimates` follows `study.runs`, and the rest the concepts."""
+    rows, main = _concept_rows(study, described, plains, estimates), _main(study, estimates)
+    summary, tables = _summary(study, rows), cluster_results.cluster_tables(study, estimates)
+    parts: list[Described | Plain] = [*described, *(plain for plain in plains if plain)]
+    for name in dict.fromkeys(name for part in parts for name in part.tables):
+        own = [part.tables[name] for part in parts if name in part.tables]
+        tables[name] = pd.concat(own, ignore_index=True)
+    tables["assignments"] = stacked(
+        map(_assignments, study.concepts, described, plains, main, maps)
+    )
+    tables["questions"] = stacked(map(_questions, study.concepts))
+    fitted = [(c.name, plain) for c, plain in zip(study.concepts, plains, strict=True) if plain]
+    if fitted:
+        tables["class_fits"] = pd.DataFrame(
+            {"concept": name, **fit} for name, plain in fitted for fit in plain.fits
         )
-    if study.sensitivity:
-        table = pd.DataFrame(rows[at] for at in study.sensitivity)
-        table.insert(3, "implied_reliability", (table["alpha"] + 1) / (2 * table["alpha"] + 1))
-        tables["sensitivity"] = table
-    tables["traces"] = _stacked(_traces(*pair) for pair in main)
-    leading = ["concept", "n", "alpha", "reliability"]
-    ordered = [dict.fromkeys(leading) | row for row in concepts]
+    if study.concepts[0].groupings:
+        groups = [row for part in parts for row in part.groups]
+        tables["groups"] = pd.DataFrame(groups, columns=list(_GROUP_COLUMNS)).astype(_GROUP_COLUMNS)
+        tables["contrasts"] = _contrasts([row for part in parts for row in part.contrasts])
+    if study.concepts[0].predicted is not None:
+        tables["agreement"], each, pooled = agreement_results(study.concepts)
+        summary["agreement"] = {**pooled, "left_out": summary["answers"] - pooled["n"]}
+        rows = [{**row, "spearman_rho": rho} for row, rho in zip(rows, each, strict=True)]
+    tables["concepts"] = pd.DataFrame(rows)
+    if study.sampled < len(rows):
+        tables["concepts"] = tables["concepts"].astype(cluster_results.COLUMNS)
     return Result(
-        finding=wording.finding(concepts, summary),
-        methods=wording.methods(study, concepts, summary),
+        finding=finding(study, rows, tables, summary),
+        methods=methods(study, rows, summary, fitted[0][1].starts if fitted else 0),
         summary=summary,
-        warnings=cautions(study, estimates, concepts, summary),
-        tables={"concepts": pd.DataFrame(ordered), **tables},
-        models={"clustering": model_of(study, estimates)},
+        warnings=warnings.warnings(study, rows, estimates),
+        notes=warnings.notes(study, rows, tables, summary),
+        tables={name: tables[name] for name in ANALYSES[0].results if name in tables},
+        models={"clustering": model_of(study, described, plains, estimates)},
     )
 
 
-def model_of(study: Study, estimates: Sequence[Estimate]) -> Model:
-    """Each concept's best partition, as its clusters' counts of each answer."""
-    main = list(zip(study.concepts, estimates, strict=False))
-    rows = [_run_row(study, run, e) for run, (_, e) in zip(study.runs, main, strict=False)]
+def model_of(
+    study: Study,
+    described: Sequence[Described],
+    plains: Sequence[Plain | None],
+    estimates: Sequence[Estimate],
+) -> Model:
+    rows = _concept_rows(study, described, plains, estimates)
+    said = warnings.warnings(study, rows, estimates[: study.sampled])
     summary = {
-        **_summary(study, estimates),
-        "concepts": [{name: row[name] for name in _HEADLINE} for row in rows],
-        "warnings": [*not_converged(study, estimates[: len(main)]), *study.warnings],
+        **_summary(study, rows),
+        "concepts": [{name: row[name] for name in _IN_MODEL} for row in rows],
+        "warnings": [*said, *warnings.how_answers_were_taken(study)],
     }
-    concepts = {
-        concept.name: {
-            "questions": concept.questions,
-            "options": concept.options,
-            "sizes": np.bincount(estimate.labels),
-            "counts": answer_counts(concept.answers, estimate.labels).astype(np.int32),
-            "converged": estimate.converged,
+    states = map(_state, study.concepts, described, plains, _main(study, estimates))
+    concepts = {concept.name: state for concept, state in zip(study.concepts, states, strict=True)}
+    state = {"priors": vars(study.priors).copy(), "order": study.order, "concepts": concepts}
+    return Model("clustering", summary, state)
+
+
+def _state(
+    concept: Concept, described: Described, plain: Plain | None, estimate: Estimate | None
+) -> dict[str, Any]:
+    """Martí's best partition is held as its clusters' counts of each answer."""
+    state: dict[str, Any] = {
+        "questions": concept.questions,
+        "options": concept.options,
+        "versions": vars(described.model).copy(),
+        "codes": concept.folding.codes,
+        "midpoints": concept.folding.midpoints,
+        "option_counts": np.concatenate(concept.counts()),
+    }
+    if plain and plain.fit:
+        state["classes"] = {"theta": plain.fit.theta, "shares": plain.fit.shares}
+    if estimate:
+        state["sizes"], state["converged"] = np.bincount(estimate.labels), estimate.converged
+        state["counts"] = answer_counts(concept.answers, estimate.labels).astype(np.int32)
+    return state
+
+
+def _main(study: Study, estimates: Sequence[Estimate]) -> list[Estimate | None]:
+    """Each concept's own estimate, if its questions are two-choice."""
+    sampled = iter(estimates)
+    return [next(sampled) if concept.is_two_choice else None for concept in study.concepts]
+
+
+def _concept_rows(
+    study: Study,
+    described: Sequence[Described],
+    plains: Sequence[Plain | None],
+    estimates: Sequence[Estimate],
+) -> list[Columns]:
+    main = zip(study.runs[: study.sampled], estimates, strict=False)
+    clusters = {run.concept: run_row(study, run, estimate) for run, estimate in main}
+    return [
+        {
+            "concept": concept.name,
+            "n": len(concept.participants),
+            **described[index].row,
+            **(plain.row if (plain := plains[index]) else {}),
+            "questions": len(concept.questions),
+            "repeats": int(concept.repeats.sum()),
+            "reliability": float(share_of(concept.consistent.sum(), concept.repeats.sum())),
+            **clusters.get(index, dict.fromkeys(cluster_results.COLUMNS)),
         }
-        for concept, estimate in main
-    }
-    return Model("clustering", summary, {"priors": vars(study.priors).copy(), "concepts": concepts})
+        for index, concept in enumerate(study.concepts)
+    ]
 
 
-def _summary(study: Study, estimates: Sequence[Estimate]) -> dict[str, Any]:
-    main = estimates[: len(study.concepts)]
-    return {
-        "concepts": len(study.concepts),
-        "participants": len({name for concept in study.concepts for name in concept.participants}),
-        "answers": sum(int((concept.answers != MISSING).sum()) for concept in study.concepts),
-        "repeats": study.repeats,
-        "blank_responses": study.blank,
-        "reliability": study.reliability,
+def _summary(study: Study, rows: Sequence[Columns]) -> dict[str, Any]:
+    sampled = [row for row in rows if row["converged"] is not None]
+    structures = [row["structure"] for row in rows]
+    clusters = {
         "alpha": study.priors.alpha,
         "alpha_source": study.alpha_source,
         "prior": study.priors.partition,
-        "clusters_mean": float(np.mean([estimate.clusters_mean for estimate in main])),
-        "p_same": float(np.mean([estimate.p_same for estimate in main])),
-        "converged": all(estimate.converged for estimate in main),
+        "clusters_mean": pd.Series([row["clusters_mean"] for row in sampled]).mean(),
+        "p_same": pd.Series([row["p_same"] for row in sampled]).mean(),
+        "converged": all(row["converged"] for row in sampled),
     }
-
-
-def _run_row(study: Study, run: Run, estimate: Estimate) -> dict[str, Any]:
-    sizes = np.bincount(estimate.labels)
-    chao1, ichao1 = chao(sizes)
     return {
-        "concept": study.concepts[run.concept].name,
-        "n": run.people,
-        "alpha": run.priors.alpha,
-        "clusters_map": len(sizes),
-        "clusters_mean": estimate.clusters_mean,
-        "clusters_mean_se": estimate.clusters_se,
-        "log10_p_single": estimate.log10_p_single,
-        "p_single_is_bound": estimate.p_single_is_bound,
-        "p_same": estimate.p_same,
-        "chao1": chao1,
-        "ichao1": ichao1,
-        "log_posterior_map": estimate.log_posterior,
-        "rhat": estimate.rhat if np.isfinite(estimate.rhat) else np.nan,
-        "ess": estimate.ess,
-        "converged": estimate.converged,
-        "burn_in": estimate.burn_in,
-        "iterations": estimate.iterations,
+        "concepts": len(study.concepts),
+        "structures": {name: structures.count(name) for name in ("one", "versions", "continuum")},
+        "participants": len({name for concept in study.concepts for name in concept.participants}),
+        "answers": sum(int((concept.answers != MISSING).sum()) for concept in study.concepts),
+        "weighted": study.is_weighted,
+        "repeats": study.repeats,
+        "blank_responses": study.blank,
+        "reliability": study.reliability,
+        **(clusters if sampled else dict.fromkeys(clusters)),
     }
 
 
-def _about(concept: Concept) -> dict[str, Any]:
-    repeats = int(concept.repeats.sum())
-    return {
-        "reliability": float(_share(concept.consistent.sum(), repeats)),
-        "repeats": repeats,
-        "questions": len(concept.questions),
-    }
-
-
-def _cluster_counts(concept: Concept, estimate: Estimate) -> Columns:
-    clusters = np.flatnonzero(estimate.cluster_counts)
-    probability = estimate.cluster_counts[clusters]
-    return {"concept": concept.name, "clusters": clusters, "probability": probability}
-
-
-def _assignments(concept: Concept, estimate: Estimate, positions: np.ndarray) -> Columns:
+def _assignments(
+    concept: Concept,
+    described: Described,
+    plain: Plain | None,
+    estimate: Estimate | None,
+    positions: np.ndarray,
+) -> Columns:
     return {
         "concept": concept.name,
         "participant": concept.participants,
-        "cluster": estimate.labels + 1,
-        "confidence": estimate.confidence,
+        **described.people,
+        **(plain.people if plain else {}),
+        "cluster": estimate.labels + 1 if estimate else np.nan,
+        "confidence": estimate.confidence if estimate else np.nan,
         "x": positions[:, 0],
         "y": positions[:, 1],
         "answered": (concept.answers != MISSING).sum(axis=1),
         "repeats": concept.repeats,
-        "reliability": _share(concept.consistent, concept.repeats),
-    }
-
-
-def _profiles(concept: Concept, estimate: Estimate, alpha: float) -> Columns:
-    """Distinctiveness is the log Bayes factor that a cluster answers unlike the rest."""
-    counts = answer_counts(concept.answers, estimate.labels)
-    everyone = counts.sum(axis=0)
-    others = everyone - counts
-    apart = (
-        log_evidence(counts, alpha) + log_evidence(others, alpha) - log_evidence(everyone, alpha)
-    )
-    question = np.argsort(-apart.round(9), axis=1, kind="stable").ravel()
-    cluster, rank = np.divmod(np.arange(apart.size), apart.shape[1])
-    own, rest = counts[cluster, question], others[cluster, question]
-    return {
-        "concept": concept.name,
-        "cluster": cluster + 1,
-        "size": np.bincount(estimate.labels)[cluster],
-        "rank": rank + 1,
-        "question": [concept.questions[q] for q in question],
-        "answer": [concept.options[q][0] for q in question],
-        "n": own.sum(axis=1),
-        "share": _share(own[:, 0], own.sum(axis=1)),
-        "probability": (own[:, 0] + alpha) / (own.sum(axis=1) + 2 * alpha),
-        "share_others": _share(rest[:, 0], rest.sum(axis=1)),
-        "distinctiveness": apart[cluster, question],
+        "reliability": share_of(concept.consistent, concept.repeats),
     }
 
 
 def _questions(concept: Concept) -> Columns:
-    first, second = ((concept.answers == option).sum(axis=0) for option in (0, 1))
+    """Past two answers, `answer` and `other_answer` are the commonest two."""
+    rows, is_two_choice = [], concept.is_two_choice
+    for options, counts in zip(concept.options, concept.counts(), strict=True):
+        order = range(len(counts)) if is_two_choice else np.argsort(-counts, kind="stable")
+        other = options[order[1]] if len(options) > 1 else None
+        rows.append((options[order[0]], other, counts.sum(), counts[order[0]], counts.max()))
+    answer, other_answer, n, chosen, most = zip(*rows, strict=True)
     return {
         "concept": concept.name,
         "question": concept.questions,
-        "answer": [answer for answer, _ in concept.options],
-        "other_answer": [other for _, other in concept.options],
-        "n": first + second,
-        "share": first / (first + second),
-        "agreement": np.maximum(first, second) / (first + second),
+        "answer": answer,
+        "other_answer": pd.array(other_answer, "str"),
+        "n": n,
+        "share": np.divide(chosen, n),
+        "agreement": np.divide(most, n),
     }
 
 
-def _agreement(concept: Concept) -> Columns:
-    """A row for every answer, so the texts are Arrow's."""
-    assert concept.predicted is not None
-    actual = agreement.actual_agreement(concept.answers)
-    person, question = np.nonzero(~np.isnan(actual + concept.predicted))
-    return {
-        "concept": pa.repeat(concept.name, len(person)),
-        "participant": pa.array(concept.participants).take(person),
-        "question": pa.array(concept.questions).take(question),
-        "predicted": concept.predicted[person, question],
-        "actual": actual[person, question],
-    }
+def _contrasts(rows: list[Columns]) -> pd.DataFrame:
+    """A family of tests is a concept's, for one variable and measure.
 
-
-def _traces(concept: Concept, estimate: Estimate) -> Columns:
-    lengths = [len(weights) for weights in estimate.history]
-    return {
-        "concept": concept.name,
-        "chain": np.arange(1, len(lengths) + 1).repeat(lengths),
-        "iteration": np.concatenate([HISTORY_AT[:length] for length in lengths]),
-        "log_posterior": np.concatenate(estimate.history),
-    }
-
-
-def _stacked(blocks: Iterable[Columns]) -> pd.DataFrame:
-    return pd.concat(map(pd.DataFrame, blocks), ignore_index=True)
-
-
-def _share(part: Any, whole: Any) -> np.ndarray:
-    return part / np.where(whole > 0, whole, np.nan)
+    The tests of two versions are one test, so Holm's correction counts them once.
+    """
+    keys, family = ["concept", "version"], ["concept", "variable", "measure"]
+    table = contrast_table(rows, keys, family).astype({"concept": "str", "version": "int64"})
+    of_two = table.groupby(family)["version"].transform("max") == 2
+    apart = contrast_table(rows, keys, [*family, "version"])
+    return table.assign(p_holm=table["p_holm"].mask(of_two, apart["p_holm"]))

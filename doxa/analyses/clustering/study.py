@@ -1,14 +1,14 @@
-"""A checked request: the concepts, the α to use, and every posterior that is to be sampled."""
+"""A checked request: the concepts, the classes to fit, and every posterior to be sampled."""
 
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from doxa.analyses.clustering.declaration import PRIORS
-from doxa.analyses.clustering.responses import Concept, read_responses
+from doxa.analyses.clustering.responses import MOST_OPTIONS, Concept, about, read_responses
 from doxa.analyses.clustering.sampler.inference import Stopping
 from doxa.analyses.clustering.sampler.posterior import Priors
 from doxa.errors import InputError, LimitError, listing
@@ -31,23 +31,29 @@ class Run:
 
 @dataclass(frozen=True)
 class Study:
-    """`runs` starts with each concept's main run. `sensitivity` and `curve` are indices into it.
+    """`runs` starts with the main run of each two-choice concept, of which there are `sampled`.
 
-    `alpha_source` is "given", "repeats" or "paper".
+    `sensitivity` and `curve` are indices into it. `alpha_source` is "given", "repeats" or "paper".
     """
 
     concepts: list[Concept]
+    is_weighted: bool
+    order: list[str] | None
+    classes: int | None
+    max_classes: int | None
     priors: Priors
     alpha_source: str
     repeats: int
     reliability: float
     stopping: Stopping
     runs: list[Run]
+    sampled: int
     sensitivity: list[int]
     curve: list[int]
     seed: int
     blank: int
     warnings: list[str]
+    notes: list[str]
 
     def answers(self, run: Run) -> np.ndarray:
         """Within a subsample each size holds the smaller ones, as when a study recruits more."""
@@ -64,65 +70,108 @@ class Study:
         """Its burn-in and iterations. Further runs must not change a concept's main one."""
         main = run.priors == self.priors and run.people == len(self.concepts[run.concept].answers)
         return self.stopping.first_stage(
-            self.cells(run) * len(self.concepts if main else self.runs)
+            self.cells(run) * (self.sampled if main else len(self.runs))
         )
 
-    def seed_for(self, *place: int) -> int:
+    def seed_for(self, *key: int) -> int:
         """A stream tied to what is computed, so that asking for more tables changes no other."""
-        return int(np.random.SeedSequence(self.seed, spawn_key=place).generate_state(1, "u8")[0])
+        return int(np.random.SeedSequence(self.seed, spawn_key=key).generate_state(1, "u8")[0])
 
 
 def read_study(request: Request) -> Study:
     params = request.params
-    responses = read_responses(request.tables["responses"], params.get("rating_range"))
-    concepts, warnings = responses.concepts, list(responses.warnings)
-    repeats = sum(int(concept.repeats.sum()) for concept in concepts)
-    consistent = sum(int(concept.consistent.sum()) for concept in concepts)
-    reliability = consistent / repeats if repeats else np.nan
-    alpha, source = _alpha(params["alpha"], repeats, reliability, warnings)
+    responses = read_responses(request.tables, params)
+    concepts, warnings, notes = responses.concepts, list(responses.warnings), list(responses.notes)
+    _check_classes(concepts, params["classes"], notes)
+    two_choice = {index: c for index, c in enumerate(concepts) if c.is_two_choice}
+    for name in ("sample_sizes", "alphas"):
+        if params.get(name) and not two_choice:
+            raise InputError(
+                f"The parameter {name!r} is for Martí's model, which takes only two-choice "
+                "questions. Leave it out, or make the answers two with `recode`.",
+                parameter=name,
+            )
+    repeats, reliability = _reliability(concepts)
+    said = (warnings, notes) if two_choice else ([], [])
+    alpha, source = _alpha(params["alpha"], *_reliability(two_choice.values()), *said)
     priors = Priors(params["prior"], params["concentration"], alpha)
-    main = [Run(index, len(c.participants), 0, priors) for index, c in enumerate(concepts)]
+    main = [Run(index, len(c.participants), 0, priors) for index, c in two_choice.items()]
     alphas = sorted({alpha, *(params.get("alphas") or ())})
     varied = [
         Run(run.concept, run.people, 0, Priors(priors.partition, priors.concentration, value))
         for run in main
         for value in (alphas if params.get("alphas") else ())
     ]
-    curve = _curve(concepts, params, alphas, warnings)
+    curve = _curve(two_choice, params, alphas, notes)
     index = {run: at for at, run in enumerate(dict.fromkeys([*main, *varied, *curve]))}
     stopping = Stopping(
         params["chains"], params["burn_in"], params["iterations"], params["max_iterations"]
     )
     study = Study(
         concepts=concepts,
+        is_weighted=responses.is_weighted,
+        order=responses.order,
+        classes=params["classes"],
+        max_classes=params.get("max_classes"),
         priors=priors,
         alpha_source=source,
         repeats=repeats,
         reliability=reliability,
         stopping=stopping,
         runs=list(index),
+        sampled=len(main),
         sensitivity=[index[run] for run in varied],
         curve=[index[run] for run in curve],
         seed=params["seed"],
         blank=responses.blank,
         warnings=warnings,
+        notes=notes,
     )
     _check_work(study)
     return study
 
 
+def _check_classes(concepts: Sequence[Concept], classes: int | None, notes: list[str]) -> None:
+    for concept in concepts:
+        if classes and not concept.fits_unfolded:
+            raise InputError(
+                f"The plain latent class model keeps every answer apart, and there are too many"
+                f"{about(concept.name)}: a question may have {MOST_OPTIONS}. Combine them with "
+                "`recode`, or leave `classes` out.",
+                parameter="classes",
+            )
+        if classes and classes > len(concept.participants):
+            raise InputError(
+                f"The parameter 'classes' is {classes}, but only {len(concept.participants)} "
+                f"people answered{about(concept.name)}. Ask for fewer.",
+                parameter="classes",
+            )
+    if skipped := [concept.name for concept in concepts if not concept.fits_unfolded]:
+        which = f" for {listing(skipped)}" if len(concepts) > 1 else ""
+        notes.append(f"There are too many different answers to fit plain latent classes{which}.")
+
+
+def _reliability(concepts: Iterable[Concept]) -> tuple[int, float]:
+    """How many answers were repeats, and the share of them that matched the first."""
+    repeats = consistent = 0
+    for concept in concepts:
+        repeats += int(concept.repeats.sum())
+        consistent += int(concept.consistent.sum())
+    return repeats, consistent / repeats if repeats else np.nan
+
+
 def _alpha(
-    given: float | None, repeats: int, reliability: float, warnings: list[str]
+    given: float | None, repeats: int, reliability: float, warnings: list[str], notes: list[str]
 ) -> tuple[float, str]:
     """Two answers drawn with one chance from Beta(α, α) agree at the rate (α + 1)/(2α + 1)."""
     if given is not None:
         return given, "given"
     if repeats < LEAST_REPEATS:
         seen = f" (they agree {reliability:.0%} of the time)" if repeats else ""
-        warnings.append(
-            f"α is Martí's {PAPER_ALPHA}, which assumes that people repeat an answer 88% of the "
-            f"time. Estimating it takes {LEAST_REPEATS} repeated answers, and these data have "
-            f"{repeats}{seen}. Use `alphas` to see how much it matters."
+        notes.append(
+            f"The clusters' α is Martí's {PAPER_ALPHA}, which assumes that people repeat an answer "
+            f"88% of the time. Estimating it takes {LEAST_REPEATS} repeated answers, and these "
+            f"data have {repeats}{seen}. Use `alphas` to see how much it matters."
         )
         return PAPER_ALPHA, "paper"
     if reliability <= 6 / 11:
@@ -141,26 +190,26 @@ def _alpha(
 
 
 def _curve(
-    concepts: Sequence[Concept],
+    concepts: Mapping[int, Concept],
     params: Mapping[str, Any],
     alphas: Sequence[float],
-    warnings: list[str],
+    notes: list[str],
 ) -> list[Run]:
     sizes = sorted(set(params.get("sample_sizes") or ()))
     if not sizes:
         return []
-    most = max(len(concept.participants) for concept in concepts)
+    most = max(len(concept.participants) for concept in concepts.values())
     if sizes[0] > most:
         raise InputError(
             f"Every value of 'sample_sizes' is above {most:,}, the most people that a concept has. "
             "Give smaller sizes.",
             parameter="sample_sizes",
         )
-    if short := [concept.name for concept in concepts if len(concept.participants) < sizes[-1]]:
-        warnings.append(f"Sample sizes above a concept's people were skipped for {listing(short)}.")
+    if short := [c.name for c in concepts.values() if len(c.participants) < sizes[-1]]:
+        notes.append(f"Sample sizes above a concept's people were skipped for {listing(short)}.")
     planned = (
         Run(index, size, subsample, Priors(prior, params["concentration"], alpha))
-        for index, concept in enumerate(concepts)
+        for index, concept in concepts.items()
         for alpha, prior, size in itertools.product(alphas, PRIORS, sizes)
         if size <= len(concept.participants)
         for subsample in range(params["subsamples"] if size < len(concept.participants) else 1)

@@ -6,7 +6,7 @@ sampling. Past `LANDMARKS` people, a random set is mapped and the rest join thei
 
 import numpy as np
 
-from doxa.analyses.clustering.sampler.posterior import MISSING
+from doxa.analyses.clustering.latent.indicators import MISSING, Indicators
 from doxa.numerics.kernel import kernel
 
 LANDMARKS, PERPLEXITY = 800, 30
@@ -14,19 +14,19 @@ _STEPS, _EXAGGERATED_STEPS, _EXAGGERATION = 400, 100, 12
 _NEIGHBOURS, _LEAST_SPREAD, _BLOCK = 5, 1e-4, 100
 
 
-def embed(answers: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """People × 2 positions, for people × questions answers."""
-    order = rng.permutation(len(answers))
+def embed(data: Indicators, rng: np.random.Generator) -> np.ndarray:
+    """Positions: (people, 2)."""
+    order = rng.permutation(len(data.matrix))
     landmarks, rest = order[:LANDMARKS], order[LANDMARKS:]
-    joint = affinities(disagreement(answers[landmarks], answers[landmarks]))
+    joint = affinities(disagreement(data, landmarks, landmarks))
     x, y = rng.normal(0, 1e-4, (2, len(landmarks))).astype(np.float32)
     size = len(landmarks)
     _descend(joint, x, y, np.zeros((2, size), np.float32), np.zeros((2, size)), np.ones((2, size)))
-    positions = np.empty((len(answers), 2))
+    positions = np.empty((len(order), 2))
     positions[landmarks] = np.column_stack([x, y])
     for start in range(0, len(rest), 2000):
         people = rest[start : start + 2000]
-        distances = disagreement(answers[people], answers[landmarks])
+        distances = disagreement(data, people, landmarks)
         distances += rng.random(distances.shape, np.float32) * 1e-5  # or ties pile on one spot
         nearest = np.argpartition(distances, _NEIGHBOURS, axis=1)[:, :_NEIGHBOURS]
         around = positions[landmarks[nearest]]
@@ -43,14 +43,14 @@ def seconds_for(answers: np.ndarray) -> float:
     return 5e-4 + 1e-9 * mapped * (200 * mapped + answers.size / 10)
 
 
-def disagreement(some: np.ndarray, others: np.ndarray) -> np.ndarray:
+def disagreement(data: Indicators, some: np.ndarray, others: np.ndarray) -> np.ndarray:
     """The share of their common questions on which two people differ.
 
     Each pair counts one more question at the overall rate, which stands in where they share none.
     """
-    given = [(answers != MISSING).astype(np.float32) for answers in (some, others)]
+    given = [(data.chosen[people] != MISSING).astype(np.float32) for people in (some, others)]
     common = given[0] @ given[1].T
-    differing = (common - (given[0] * (2 * some - 1)) @ (given[1] * (2 * others - 1)).T) / 2
+    differing = common - data.matrix[some] @ data.matrix[others].T
     return (differing + differing.sum() / max(common.sum(), 1)) / (common + 1)
 
 

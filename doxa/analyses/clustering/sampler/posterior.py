@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-MISSING = -1
+from doxa.analyses.clustering.latent.indicators import MISSING
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from doxa.analyses.clustering.sampler.posterior import MISSING, Priors
+from doxa.analyses.clustering.latent.indicators import MISSING
+from doxa.analyses.clustering.sampler.posterior import Priors
 
 
 @dataclass(frozen=True)

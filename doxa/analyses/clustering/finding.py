@@ -1,0 +1,232 @@
+"""The result in a few sentences: the structure first, and then the evidence."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import pandas as pd
+
+from doxa.analyses.clustering.latent.structure import least_opposed
+from doxa.analyses.clustering.responses import ONE_CONCEPT
+from doxa.analyses.clustering.study import Study
+from doxa.errors import listing
+from doxa.prose import counted, in_prose, p_text
+
+Row = Mapping[str, Any]
+Tables = Mapping[str, pd.DataFrame]
+FEW_QUESTIONS, FEW_PEOPLE = 8, 10
+_MOST_TOLD_IN_FULL, _MOST_SHARES = 3, 3
+
+
+def finding(study: Study, concepts: Sequence[Row], tables: Tables, summary: Row) -> str:
+    if len(concepts) <= _MOST_TOLD_IN_FULL:
+        said = [part for row in concepts for part in _one_concept(study, row, tables)]
+    else:
+        said = _many_concepts(concepts, tables["versions"])
+    if any(concept.is_folded for concept in study.concepts):
+        said.append("Ratings were folded to below, at and above the midpoint of their scale.")
+    if study.classes:
+        said.append(_classes(study.classes, concepts, tables["classes"]))
+    if "contrasts" in tables:
+        said.append(_groups(tables["contrasts"], list(study.concepts[0].groupings)))
+    if sampled := [row for row in concepts if row["converged"] is not None]:
+        said.append(_clusters(sampled, len(concepts)))
+    if (agreement := summary.get("agreement")) and agreement["n"]:
+        said.append(_agreement(agreement))
+    return " ".join(said)
+
+
+def span(values: Sequence[int]) -> str:
+    low, high = min(values), max(values)
+    return f"{low:,}" if low == high else f"{low:,} to {high:,}"
+
+
+def _one_concept(study: Study, row: Row, tables: Tables) -> list[str]:
+    name = "the concept" if row["concept"] == ONE_CONCEPT else repr(row["concept"])
+    people, questions = f"The {row['n']:,} people", counted(row["questions"], "question")
+
+    def own(table: str) -> pd.DataFrame:
+        return tables[table][tables[table]["concept"] == row["concept"]]
+
+    if row["structure"] == "versions":
+        said = [
+            f"{people} hold {row['versions']} versions of {name}, "
+            f"{_sizes(study, own('versions'))}.",
+            f"These give opposite answers to {row['dividing_questions']:,} of the {questions}, and "
+            f"differ most on {_telling(own('version_profiles'), row['versions'] == 2, 'against')}.",
+        ]
+    elif row["structure"] == "continuum":
+        said = [
+            f"{people} lie along a continuum for {name}: they differ by degree, with no clear gap "
+            "that would divide them into versions.",
+            "From one end to the other, they differ most on "
+            f"{_telling(own('continuum'), True, 'to')}.",
+        ]
+    elif row["n"] < FEW_PEOPLE or row["questions"] < FEW_QUESTIONS:
+        said = [
+            f"{people} show one version of {name}, but with so few "
+            f"{'people' if row['n'] < FEW_PEOPLE else 'questions'} these data cannot rule out more."
+        ]
+    elif not row["firm_questions"]:
+        said = [
+            f"{people} show no separate versions of {name}, and no shared one either: none of the "
+            f"{questions} has a firm answer."
+        ]
+    else:
+        said = [
+            f"{people} share one version of {name}, with firm answers to {row['firm_questions']:,} "
+            f"of the {questions}. No group was found that gives opposite answers to "
+            f"{least_opposed(row['questions'])} or more."
+        ]
+    if row["versions_low"] < row["versions_high"]:
+        said.append(
+            f"The number of versions is not settled: readings nearly as good give "
+            f"{row['versions_low']} to {row['versions_high']}."
+        )
+    return [*said, _careless(row)]
+
+
+def _sizes(study: Study, versions: pd.DataFrame) -> str:
+    sizes = f"with {in_prose([f'{size:,}' for size in versions['size']])} people"
+    shown = versions if len(versions) <= _MOST_SHARES else versions.head(1)
+    shares = "; ".join(
+        f"{v.share:.0%}, {'' if n else '95% CI '}{v.low:.0%} to {v.high:.0%}"
+        for n, v in enumerate(shown.itertuples())
+    )
+    lead = "weighted, " * study.is_weighted + "the largest " * (len(shown) < len(versions))
+    return f"{sizes} ({lead}{shares})"
+
+
+def _telling(profiles: pd.DataFrame, with_shares: bool, word: str) -> str:
+    """The three questions that rank first, with the first and the last group's shares."""
+    parts = []
+    for question, rows in profiles[profiles["rank"] <= 3].groupby("question", sort=False):
+        answer = rows["answer"].iloc[0]
+        first, last = rows["share"][rows["answer"] == answer].iloc[[0, -1]]
+        shares = f" ({answer!r:.60}: {first:.0%} {word} {last:.0%})"
+        parts.append(f"{question!r:.200}" + shares * (with_shares and not math.isnan(first + last)))
+    return in_prose(parts)
+
+
+def _careless(row: Row) -> str:
+    text = "Nobody answered carelessly."
+    if row["careless"]:
+        left_out = ", and the sizes leave them out" if row["structure"] == "versions" else ""
+        people = counted(row["careless"], "person")
+        text = f"{people} answered carelessly, or unlike any version{left_out}."
+    if row["yes_sayers"]:
+        text += (
+            f" {counted(row['yes_sayers'], 'person')} mostly gave one answer whatever the "
+            "question, which is taken for a habit and not a version."
+        )
+    return text
+
+
+def _many_concepts(concepts: Sequence[Row], versions: pd.DataFrame) -> list[str]:
+    def named(structure: str) -> list[str]:
+        return [row["concept"] for row in concepts if row["structure"] == structure]
+
+    parts, divided = [], [row for row in concepts if row["structure"] == "versions"]
+    if divided:
+        parts.append(
+            f"hold {span([row['versions'] for row in divided])} versions of {len(divided):,}"
+        )
+    if one := named("one"):
+        parts.append(f"show one version of {len(one):,} ({listing(one, 3)})")
+    if graded := named("continuum"):
+        parts.append(f"lie along a continuum for {len(graded):,} ({listing(graded, 3)})")
+    said = [f"Of the {len(concepts):,} concepts, people {in_prose(parts)}."]
+    if divided:
+        largest = versions[(versions["version"] == 1) & versions["concept"].isin(named("versions"))]
+        said.append(
+            "Where there are several, the largest has "
+            f"{span([round(100 * s) for s in largest['share'].fillna(0)])}% of the people, and "
+            f"{span([row['dividing_questions'] for row in divided])} questions divide them."
+        )
+    if unsettled := [r["concept"] for r in concepts if r["versions_low"] < r["versions_high"]]:
+        said.append(f"The number of versions is not settled for {listing(unsettled, 3)}.")
+    careless = [row["careless"] for row in concepts]
+    if max(careless):
+        return [*said, f"In each concept, {span(careless)} answered carelessly."]
+    return [*said, "Nobody answered carelessly."]
+
+
+def _classes(count: int, concepts: Sequence[Row], classes: pd.DataFrame) -> str:
+    model = f"The plain latent class model with {count} {'class' if count == 1 else 'classes'}"
+    if len(concepts) > 1:
+        return f"{model} was also fitted to each concept."
+    shares = in_prose([f"{share:.0%}" for share in classes["share"]])
+    fit = f"{concepts[0]['log_likelihood']:,.2f} and a BIC of {concepts[0]['bic']:,.2f}"
+    return f"{model} ({shares} of people) has a log-likelihood of {_signed(fit)}."
+
+
+def _groups(contrasts: pd.DataFrame, variables: Sequence[str]) -> str:
+    """The clearest difference. It is the best of many families, so p is corrected for those too."""
+    tested = contrasts.dropna(subset="p_holm")
+    if tested.empty:
+        return (
+            f"The groups of {listing(variables)} cannot be compared, since there is only one "
+            "version or they have too few people."
+        )
+    row = tested.loc[tested["p_holm"].idxmin()]
+    p = min(row["p_holm"] * tested.groupby(["concept", "variable", "measure"]).ngroups, 1)
+    where = f" for {row['concept']!r}" if contrasts["concept"].nunique() > 1 else ""
+    if row["measure"] == "position":
+        what, numbers, unit = (
+            "mean position",
+            [f"{row[n]:z.2f}" for n in ("difference", "low", "high")],
+            "SD",
+        )
+    else:
+        what = f"share of {'version' if row['measure'] == 'share' else 'class'} {row['version']}"
+        numbers, unit = (
+            [f"{100 * row[n]:z.0f}" for n in ("difference", "low", "high")],
+            "percentage points",
+        )
+    size, low, high = map(_signed, numbers)
+    detail = (
+        f"the {what}{where} in {row['category']!r} less that in {row['against']!r} is {size} "
+        f"{unit} (95% CI {low} to {high}; corrected {p_text(p) if p < 1 else 'p = 1'})."
+    )
+    if p < 0.05:
+        return f"The groups of {row['variable']!r} differ: {detail}"
+    return f"These data show no clear difference by {listing(variables)}. At the clearest, {detail}"
+
+
+def _clusters(sampled: Sequence[Row], concepts: int) -> str:
+    model = "Martí's model, which also counts differences of care and degree,"
+    if failed := [row["concept"] for row in sampled if not row["converged"]]:
+        which = f" for {listing(failed, 3)}" if concepts > 1 else ""
+        model += f" did not converge{which}. Provisionally, it"
+    if len(sampled) > _MOST_TOLD_IN_FULL:
+        means = [row["clusters_mean"] for row in sampled]
+        low, high = (
+            min(r["clusters_low"] for r in sampled),
+            max(r["clusters_high"] for r in sampled),
+        )
+        return (
+            f"{model} gives a mean of {min(means):.1f} to {max(means):.1f} clusters, with 95% "
+            f"posterior intervals within {low} to {high}."
+        )
+    counts = [
+        f"{row['clusters_mean']:.1f} "
+        f"clusters{' for ' + repr(row['concept']) if concepts > 1 else ''} (95% posterior interval "
+        f"{row['clusters_low']} to {row['clusters_high']})"
+        for row in sampled
+    ]
+    return f"{model} gives a mean of {in_prose(counts)}."
+
+
+def _agreement(agreement: Row) -> str:
+    text = (
+        f"People expected {agreement['mean_predicted']:.0f}% of others to agree with their "
+        f"answers, and {agreement['mean_actual']:.0f}% did"
+    )
+    if math.isnan(agreement["p"]):
+        return f"{text}."
+    rho, low, high = (_signed(f"{agreement[n]:z.2f}") for n in ("spearman_rho", "low", "high"))
+    return f"{text}; the two correlate at ρ = {rho} (95% CI {low} to {high})."
+
+
+def _signed(number: str) -> str:
+    return number.replace("-", "−")

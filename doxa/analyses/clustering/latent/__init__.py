@@ -1,0 +1,1 @@
+"""Latent classes of people who give any kind of answer, and the versions that they make."""

@@ -1,0 +1,202 @@
+"""The figures of what the finding says: versions and their answers, or people along a continuum."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from doxa.analyses.clustering.concept_figures import MOST_COLUMNS, MOST_QUESTIONS, draw_shares
+from doxa.report.contrasts import contrast_plots
+from doxa.report.plots import COLOURS, Plot, name_rows, panel_grid, shortened
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+Tables = Mapping[str, pd.DataFrame]
+_MOST_ROWS, _MOST_DETAILED, _MOST_PANELS = 40, 2, 12
+_BLUES = ("#0072B2", "#56B4E9")
+
+
+def version_plots(tables: Tables) -> Iterator[Plot]:
+    concepts = tables["concepts"]
+    shown = concepts.head(_MOST_ROWS)
+    yield Plot(
+        "structure",
+        "The people who hold each version, the largest first, and those who answered carelessly."
+        + _left_out(len(shown), len(concepts)),
+        partial(_structure, shown, tables["versions"]),
+        (6.5, 1.0 + 0.24 * len(shown)),
+    )
+    for structure, plot in (("versions", _answers), ("continuum", _continuum), ("one", _shared)):
+        names = concepts["concept"][concepts["structure"] == structure]
+        chosen = names if len(concepts) <= 2 * _MOST_DETAILED else names.head(_MOST_DETAILED)
+        for number, name in enumerate(chosen, 1):
+            yield plot(tables, name, number, _left_out(len(chosen), len(names), "such "))
+    if "contrasts" in tables:
+        table = tables["contrasts"]
+        kind = table["measure"].map(
+            {"share": "Share of version ", "class_share": "Share of class "}
+        )
+        title = (kind + table["version"].astype(str)).fillna("Position (SD)")
+        panels = ["concept", "measure"] if table["concept"].nunique() > 1 else ["measure"]
+        yield from contrast_plots(table.assign(measure=title).drop(columns="version"), panels)
+    if "classes" in tables:
+        for number, name in enumerate(concepts["concept"].head(_MOST_DETAILED), 1):
+            yield _classes(tables, name, number, _left_out(_MOST_DETAILED, len(concepts)))
+    elif "class_fits" in tables:
+        yield _class_fits(tables["class_fits"])
+
+
+def _left_out(shown: int, of: int, such: str = "") -> str:
+    return f" {shown} of the {of:,} {such}concepts are shown." if shown < of else ""
+
+
+def _own(tables: Tables, name: str, concept: str) -> pd.DataFrame:
+    return tables[name][tables[name]["concept"] == concept]
+
+
+def _of(concept: str) -> str:
+    return "" if concept == "all" else f" of “{shortened(concept, 60)}”"
+
+
+def _structure(concepts: pd.DataFrame, versions: pd.DataFrame, figure: Figure) -> None:
+    axes = figure.subplots()
+    rows = name_rows(axes, concepts["concept"].replace("all", "Everyone"))
+    versions = versions[versions["concept"].isin(concepts["concept"])]
+    row = pd.Index(concepts["concept"]).get_indexer(versions["concept"])
+    sizes, graded = (
+        versions["size"].to_numpy(),
+        (concepts["structure"] == "continuum").to_numpy()[row],
+    )
+    starts = versions.groupby("concept")["size"].cumsum().to_numpy() - sizes
+    colours = np.where(graded, COLOURS[1], np.take(_BLUES, (versions["version"] - 1) % 2))
+    for label, own in (("A version", ~graded), ("A continuum", graded)):
+        if own.any():
+            axes.barh(
+                row[own], sizes[own], 0.8, starts[own], color=colours[own], ec="w", label=label
+            )
+    if (careless := concepts["careless"]).any():
+        axes.barh(
+            rows, careless, 0.8, concepts["n"] - careless, color="0.8", ec="w", label="Careless"
+        )
+    wide = sizes >= 0.015 * concepts["n"].max() * np.log10(10 * np.maximum(sizes, 1))
+    for y, start, size, colour in zip(
+        row[wide], starts[wide], sizes[wide], colours[wide], strict=True
+    ):
+        ink = "w" if colour == _BLUES[0] else "k"
+        axes.text(
+            start + size / 2, y, f"{size:,}", color=ink, ha="center", va="center", in_layout=False
+        )
+    axes.grid(False)
+    axes.set_xlabel("People")
+    axes.locator_params(axis="x", integer=True)
+    figure.legend(loc="outside upper center", ncols=3)
+
+
+def _leading(profiles: pd.DataFrame, column: str) -> pd.DataFrame:
+    """Each question's first answer, by `column`, for the questions that rank first."""
+    first = profiles.groupby("question")["answer"].transform("first")
+    rows = profiles[(profiles["answer"] == first) & (profiles[column] <= MOST_COLUMNS)]
+    asked = pd.MultiIndex.from_frame(rows[["question", "answer"]].drop_duplicates())
+    return rows.pivot(index=["question", "answer"], columns=column, values="share").reindex(asked)
+
+
+def _shares_plot(
+    name: str, caption: str, shares: pd.DataFrame, sizes: pd.Series, label: str
+) -> Plot:
+    columns = [f"{k}\n({sizes[k]:,})" for k in shares.columns]
+
+    def draw(figure: Figure) -> None:
+        draw_shares(figure.subplots(), shares, columns, f"{label} (people)")
+
+    return Plot(name, caption, draw, (min(4.2 + 0.4 * len(columns), 6.5), 1.0 + 0.22 * len(shares)))
+
+
+def _answers(tables: Tables, concept: str, number: int, note: str) -> Plot:
+    shares = _leading(_own(tables, "version_profiles", concept), "version").head(MOST_QUESTIONS)
+    sizes = _own(tables, "versions", concept).set_index("version")["size"]
+    caption = (
+        f"What each version{_of(concept)} believes: the percentage of its people who gave the "
+        "answer in brackets, on the questions that most divide the versions."
+    )
+    if len(sizes) > MOST_COLUMNS:
+        caption += f" The {MOST_COLUMNS} largest of {len(sizes)} versions are shown."
+    return _shares_plot(f"version-answers-{number}", caption + note, shares, sizes, "Version")
+
+
+def _shared(tables: Tables, concept: str, number: int, note: str) -> Plot:
+    shares = _leading(_own(tables, "version_profiles", concept), "version")
+    evenly = np.unique(np.linspace(0, len(shares) - 1, MOST_QUESTIONS).round().astype(int))
+    caption = (
+        f"The one version{_of(concept)}: the percentage of its people who gave the commonest "
+        "answer, in brackets, for questions taken evenly from most to least agreed."
+    )
+    sizes = _own(tables, "versions", concept).set_index("version")["size"]
+    return _shares_plot(
+        f"one-version-{number}", caption + note, shares.iloc[evenly], sizes, "Version"
+    )
+
+
+def _classes(tables: Tables, concept: str, number: int, note: str) -> Plot:
+    profiles = _own(tables, "class_profiles", concept)
+    chances = profiles.pivot(index=["question", "answer"], columns="class", values="probability")
+    spread = chances.std(axis=1, ddof=0).round(6).sort_values(ascending=False, kind="stable")
+    telling = spread.groupby("question").head(1).head(MOST_QUESTIONS).index
+    caption = (
+        f"The plain latent classes{_of(concept)}: each one's percentage chance of the answer in "
+        "brackets, on the questions where they differ most."
+    )
+    sizes = _own(tables, "classes", concept).set_index("class")["size"]
+    if len(sizes) > MOST_COLUMNS:
+        caption += f" The {MOST_COLUMNS} largest of {len(sizes)} classes are shown."
+    shown = chances.loc[telling].iloc[:, :MOST_COLUMNS]
+    return _shares_plot(f"classes-{number}", caption + note, shown, sizes, "Class")
+
+
+def _continuum(tables: Tables, concept: str, number: int, note: str) -> Plot:
+    shares = _leading(_own(tables, "continuum", concept), "step").head(MOST_QUESTIONS)
+    shares = shares.iloc[np.argsort(-shares.mean(axis=1).to_numpy(), kind="stable")]
+    people = _own(tables, "assignments", concept)
+    positions = people["position"][~people["careless"]].dropna()
+
+    def draw(figure: Figure) -> None:
+        above, below = figure.subplots(2, height_ratios=[1.2, 0.22 * len(shares)])
+        above.hist(
+            positions, int(np.clip(np.sqrt(len(positions)), 6, 25)), color=COLOURS[1], ec="w"
+        )
+        above.set(xlabel="Position (standard deviations)", ylabel="People")
+        above.locator_params(axis="y", integer=True, nbins=4)
+        columns = ["Lowest", *map(str, shares.columns[1:-1]), "Highest"][: shares.shape[1]]
+        draw_shares(below, shares, columns, "People, in steps along the continuum")
+
+    caption = (
+        f"The continuum{_of(concept)}. Above: people along its main axis. Below: the percentage "
+        "who gave the answer in brackets, in steps of about equal numbers of people, on the "
+        "questions that best order them."
+    )
+    return Plot(f"continuum-{number}", caption + note, draw, (6.5, 2.6 + 0.22 * len(shares)))
+
+
+def _class_fits(fits: pd.DataFrame) -> Plot:
+    names = fits["concept"].unique()
+
+    def draw(axes: Axes, concept: str) -> None:
+        own = fits[fits["concept"] == concept].set_index("classes")["bic"]
+        axes.plot(own, marker="o", color=COLOURS[0])
+        axes.plot(own.idxmin(), own.min(), "o", mec="k", mfc="none", ms=9)
+        axes.locator_params(axis="x", integer=True)
+        axes.set_title("" if concept == "all" else shortened(concept, 18))
+
+    caption = (
+        "The BIC of the plain latent class model, with the least ringed. That model also makes "
+        "classes of carelessness and of degree, so its number need not be that of the versions."
+    )
+    shown = list(names[:_MOST_PANELS])
+    return panel_grid(
+        "class-fits", caption + _left_out(len(shown), len(names)), shown, draw, ("Classes", "BIC")
+    )
