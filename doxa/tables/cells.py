@@ -53,7 +53,8 @@ def _cell(value: Any) -> str | float | Labelled | None:
 
 def as_cells(column: pd.Series) -> pd.Series:
     """A column of any of pandas' types as cells."""
-    dtype = column.dtype
+    if (dtype := column.dtype) == np.float64:
+        return column
     if isinstance(dtype, pd.CategoricalDtype):
         values = as_cells(dtype.categories.to_series())
         return from_codes(column.cat.codes.to_numpy(), values, column.index, dtype.ordered)

@@ -47,6 +47,11 @@ def converted(grid: Grid) -> Grid:
 
 def _converted(grid: Grid, column: Column) -> Grid:
     name, faults = column.name, len(grid.faults)
+    # A table of vectors has hundreds of columns that need nothing, and replacing one copies all.
+    if column.if_numeric and not (grid.choices.missing_values or grid.choices.recode):
+        values = np.asarray(grid.frame[name].array)
+        if column.kind == "number" and values.dtype == float and np.isfinite(values).all():
+            return grid
     if grid.sheets and (formulas := grid.frame[name].isin([UNSAVED_FORMULA]).to_numpy()).any():
         why = "is a formula with no stored value. Open the workbook in Excel, and save it again."
         return grid.refusing(name, [BadCells(formulas, why)])
