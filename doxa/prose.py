@@ -13,6 +13,8 @@ def in_prose(words: Sequence[str]) -> str:
 
 
 def p_text(p: float) -> str:
+    if p > 0.999:
+        return "p > .999"
     return "p < .001" if p < 0.001 else f"p = {p:.3f}".replace("0.", ".")
 
 

@@ -3,6 +3,7 @@
 import atexit
 import gc
 import io
+import logging
 import pkgutil
 import sys
 from typing import Any
@@ -39,6 +40,17 @@ class _Commands(click.Group):
             return super().invoke(ctx)
 
 
+class _CompilingNotice(logging.Handler):
+    """Says, at the first kernel alone, why the command is slow."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        logging.getLogger(record.name).removeHandler(self)
+        click.echo("Compiling this analysis, which takes some seconds the first time.", err=True)
+
+
+_NOTICE = _CompilingNotice()
+
+
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(doxa.__version__, prog_name="doxa")
 def main() -> None:
@@ -46,6 +58,10 @@ def main() -> None:
     # On Windows a pipe or a file may have an encoding that lacks a finding's Greek letters.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    compilations = logging.getLogger("doxa.numerics.kernel")
+    compilations.setLevel(logging.DEBUG)
+    compilations.addHandler(_NOTICE)
+    compilations.propagate = False
     # Searching the libraries for garbage, as they load and again at exit, takes a fifth of a run.
     gc.set_threshold(200_000, 50, 100)
     atexit.register(gc.freeze)

@@ -5,12 +5,14 @@ several over array expressions, allocation or LAPACK. So leave those to NumPy.
 """
 
 import functools
+import logging
 import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from numba import njit
+from numba.core import event
 
 
 def kernel(
@@ -43,3 +45,18 @@ def _would_litter() -> bool:
         or os.environ.keys() & {"NUMBA_CACHE_DIR", "XDG_CACHE_HOME"}
         or os.path.expanduser("~") != "~"  # noqa: PTH111
     )
+
+
+class _Announcer(event.Listener):
+    """Logs each compilation of a kernel, which the command line turns into a message."""
+
+    def on_start(self, event: event.Event) -> None:
+        function = event.data["dispatcher"].py_func
+        if function.__module__.startswith("doxa."):
+            logging.getLogger(__name__).debug("compiling %s", function.__qualname__)
+
+    def on_end(self, event: event.Event) -> None:
+        pass
+
+
+event.register("numba:compile", _Announcer())

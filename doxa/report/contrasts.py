@@ -35,6 +35,7 @@ def contrast_plots(
     def draw(axes: Axes, cell: tuple[tuple[str, ...], pd.DataFrame]) -> None:
         key, rows = cell
         y = name_rows(axes, [_label(row, named) for _, row in rows.iterrows()], width=44)
+        axes.locator_params(axis="x", nbins=3)
         axes.axvline(0, color=GREY, linewidth=0.8)
         axes.hlines(y, rows["low"], rows["high"], color=COLOURS[0])
         fill = [COLOURS[0] if p < 0.05 else "white" for p in rows["p_holm"]]

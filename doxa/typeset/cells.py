@@ -38,7 +38,8 @@ _WORDS = {
 _TERMS = {"delta_aic": "ΔAIC", "d_prime": "d′", "m_ratio": "M-ratio", "meta_d": "meta-d′"}
 _TERM = re.compile(rf"(?<![^_])({'|'.join(_TERMS)})(?![^_])")
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
-_CELL_CHARACTERS = 400
+# Room for a whole finding, as in the table of a sweep.
+_CELL_CHARACTERS = 2500
 # What lies below this is left over from rounding.
 _NOISE = 1e-10
 

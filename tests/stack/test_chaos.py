@@ -46,9 +46,13 @@ def install_space(home):
     add_space("simulated", home / "vectors.txt")
 
 
+def pool(stack):
+    return [child for child in stack.part("worker")[1:] if "doxa_worker" in child.cmdline()]
+
+
 def kill(stack, part, rng):
     with contextlib.suppress(psutil.NoSuchProcess, IndexError):
-        victims = [rng.choice(stack.part("worker")[1:])] if part == "process" else stack.part(part)
+        victims = [rng.choice(pool(stack))] if part == "process" else stack.part(part)
         for process in victims:
             process.kill()
 

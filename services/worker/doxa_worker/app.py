@@ -11,6 +11,7 @@ import os
 import secrets
 import signal
 import socket
+import subprocess
 import sys
 import warnings
 from typing import Any
@@ -68,7 +69,12 @@ def run_worker(processes: int) -> None:
         without_mingle=True,
         without_heartbeat=True,
     )
-    celery_worker.start()
+    with subprocess.Popen([sys.executable, "-P", "-m", "doxa.server.warm_up"]) as compiling:
+        log("compiling kernels", compiling_pid=compiling.pid)
+        try:
+            celery_worker.start()
+        finally:
+            compiling.kill()
     with contextlib.suppress(RedisError):
         deployment.check_version()
     sys.exit(celery_worker.exitcode)

@@ -1,0 +1,48 @@
+"""Kernels are compiled before a server's first job, and a command says when it compiles."""
+
+import os
+import subprocess
+import sys
+
+from tests.running import DOXA, until
+
+# Loading a kernel from the cache gives it a signature too, so this needs no empty cache.
+JOBS_AFTER_WARM_UP = """
+import sys, doxa
+from numba.extending import is_jitted
+from doxa.framework.declarations import analyses
+from doxa.server.warm_up import warm_up
+
+def signatures():
+    modules = [module for name, module in sys.modules.items() if name.startswith("doxa.")]
+    kernels = [value for module in modules for value in vars(module).values() if is_jitted(value)]
+    return {(kernel.__name__, types) for kernel in kernels for types in kernel.signatures}
+
+warm_up()
+compiled = signatures()
+for kind in analyses():
+    example = doxa.example(kind, seed=3, scale=0.5)
+    if "space" not in example.params:
+        doxa.run(kind, **example.tables, **example.params)
+assert compiled and signatures() == compiled, signatures() - compiled
+"""
+
+
+def test_jobs_need_no_kernel_that_the_warm_up_left_out():
+    subprocess.run([sys.executable, "-c", JOBS_AFTER_WARM_UP], check=True)
+
+
+def test_a_worker_warms_up_when_it_starts(stack):
+    assert until(lambda: stack.events("compiling kernels"))
+
+
+def test_a_command_says_once_that_it_compiles_and_not_the_next_time(tmp_path):
+    (tmp_path / "answers.csv").write_text(
+        "participant,question,response\n"
+        + "".join(f"{p},{q},{(p % 2 + q) % 2}\n" for p in range(12) for q in range(10))
+    )
+    command = [*DOXA, "run", "clustering", "--responses=answers.csv", "--no-report", "--out=out"]
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "kernels")}
+    options = {"env": environment, "cwd": tmp_path, "capture_output": True, "text": True}
+    said = [subprocess.run(command, check=True, **options).stderr for _ in range(2)]
+    assert [text.count("Compiling") for text in said] == [1, 0]
