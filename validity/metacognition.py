@@ -1,5 +1,6 @@
 """Studies whose metacognition and calibration are known."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
@@ -50,11 +51,17 @@ class Design:
 Simulate = Callable[[Generator], pd.DataFrame]
 
 
-def ideal(rng: Generator, people: int = 30, trials: int = 100) -> pd.DataFrame:
-    """Choice and rating come from one draw of evidence, so M is 1 by no formula of doxa's."""
+def ideal(
+    rng: Generator, people: int = 30, trials: int = 100, mix: float = 0, sd: float = 1
+) -> pd.DataFrame:
+    """Choice and rating come from one draw of evidence, so M is 1 by no formula of doxa's.
+
+    A trial's d′ is the person's times 1 ± `mix`. The second stimulus's evidence has the SD `sd`.
+    """
     person = np.repeat(np.arange(people), trials)
     stimulus = rng.integers(2, size=len(person))
-    evidence = rng.normal((stimulus - 0.5) * rng.uniform(0.8, 2, people)[person])
+    d_prime = rng.uniform(0.8, 2, people)[person] * (1 + mix * rng.choice([-1, 1], len(person)))
+    evidence = rng.normal((stimulus - 0.5) * d_prime, np.where(stimulus, sd, 1))
     evidence -= rng.normal(0, 0.3, people)[person]
     confidence = np.minimum(np.abs(evidence) // rng.uniform(0.3, 0.8, people)[person], 3)
     columns = {"stimulus": stimulus, "response": (evidence > 0) * 1, "confidence": confidence}
@@ -82,6 +89,37 @@ def forecasts(rng: Generator, people: int = 30, trials: int = 60, over: float = 
     stated = 0.55 + 0.1 * rng.binomial(4, rng.uniform(0.25, 0.75, people)[person])
     correct = rng.random(len(person)) < stated - over
     return pd.DataFrame({"participant": person, "confidence": stated.round(2), "correct": correct})
+
+
+def leaving(rng: Generator) -> pd.DataFrame:
+    """A third of the people leave after 20 trials."""
+    trials = Design(people=36, trials=150).simulate(rng)
+    return trials[(trials["participant"] % 3 > 0) | (trials.index % 150 < 20)]
+
+
+def rare_target(rng: Generator) -> pd.DataFrame:
+    """One stimulus comes on a fifth of the trials."""
+    trials = Design(trials=240, criterion=0.3).simulate(rng)
+    return trials[(trials["stimulus"] == 0) | (rng.random(len(trials)) < 0.25)]
+
+
+def habit(rng: Generator) -> pd.DataFrame:
+    """Everyone rates one of the two answers higher, whatever the evidence."""
+    trials = Design().simulate(rng)
+    return trials.assign(confidence=trials["confidence"] + 2 * trials["response"])
+
+
+def shared_questions(rng: Generator) -> pd.DataFrame:
+    """Everyone is calibrated, on the same 20 questions, which differ in difficulty."""
+    person, question = np.indices((40, 20)).reshape(2, -1)
+    ease = rng.normal(0.7, 0.8, 20)[question] + rng.normal(0, 0.5, 40)[person]
+    stated = ndtr(np.abs(ease + rng.normal(0, 0.5, len(ease)))).round(1)
+    correct = rng.random(len(ease)) < stated
+    return pd.DataFrame({"participant": person, "confidence": stated, "correct": correct})
+
+
+def studies(simulate: Simulate, count: int) -> Simulate:
+    return levels(*[simulate] * count, column="study")
 
 
 def levels(*simulations: Simulate, shared: bool = False, column: str = "level") -> Simulate:
@@ -142,10 +180,10 @@ def unbiased(name: str, design: Design, demand: float | None = 0.9) -> Scenario:
 
 
 def says(name: str, simulate: Simulate, answer: str, words: str, **more) -> Scenario:
-    """The finding has these `words`, or with an answer that starts with No, lacks them."""
+    """The finding matches the pattern `words` or, if the answer starts with No, does not."""
 
     def is_right(rng: Generator) -> bool:
-        return (words in _run(simulate(rng)).finding) != answer.startswith("No ")
+        return bool(re.search(words, _run(simulate(rng)).finding)) != answer.startswith("No ")
 
     return Scenario(name, answer, is_right, **{"demand": 0.92, "runs": 400} | more)
 
@@ -171,7 +209,7 @@ _SHORT, _HARD, _EASY = (
     Design(d_prime=2, trials=200),
 )
 _UNEQUAL = levels(lambda rng: forecasts(rng, trials=25), lambda rng: forecasts(rng, trials=200))
-_FOLLOWS = "for right answers than"
+_FOLLOWS, _GAP = "for right answers than", "(below|above) the 1"
 
 SCENARIOS = [
     covers("M 0.8, d′ 1.5, 30 × 50", _SHORT.simulate, "m_ratio", 0.8, runs=500),
@@ -200,12 +238,12 @@ SCENARIOS = [
         0.8,
         demand=None,
     ),
-    says("Ideal observers, 30 × 100", ideal, "No gap from 1", "below the 1"),
+    says("Ideal observers, 30 × 100", ideal, "No gap from 1", _GAP),
     says(
         "Ideal observers, 500 × 40",
         lambda rng: ideal(rng, 500, 40),
         "No gap from 1",
-        "below the 1",
+        _GAP,
         runs=100,
     ),
     says("M 0.7, 30 × 200", Design(0.7, trials=200).simulate, "Below 1", "below the 1", runs=100),
@@ -230,9 +268,36 @@ SCENARIOS = [
         "M 1, d′ 3, a slider, 30 × 80",
         Design(1, 3, 30, 80, 0).simulate,
         "No gap from 1",
-        "below the 1",
+        _GAP,
     ),
     says("Equal M: four sessions, some lost", within, "No difference", "differed by"),
+    covers("A third leave after 20 trials", leaving, "m_ratio", 0.8),
+    covers("One stimulus on a fifth of trials", rare_target, "m_ratio", 0.8),
+    covers("One answer is always rated higher", habit, "m_ratio", 0.8),
+    same("Equal M: one group is biased", Design(), Design(criterion=0.7)),
+    same(
+        "Equal M: a slider against its two ends", Design(ratings=0), Design(ratings=0, boldness=8)
+    ),
+    same("Equal M: eight groups of 10", *[Design(people=10, trials=80)] * 8, runs=200),
+    says(
+        "Ideal observers, easy and hard trials mixed",
+        lambda rng: ideal(rng, 30, 200, mix=0.6),
+        "No gap from 1",
+        _GAP,
+        demand=None,
+        runs=100,
+    ),
+    says(
+        "Ideal observers, unequal variances",
+        lambda rng: ideal(rng, 30, 200, sd=1.25),
+        "No gap from 1",
+        _GAP,
+        demand=None,
+        runs=100,
+    ),
+    says(
+        "Calibrated, on the same 20 questions", shared_questions, "No miscalibration", "people were"
+    ),
     says("Calibrated, 30 × 60", forecasts, "No miscalibration", "people were"),
     says(
         "Overconfident by 5 points, 30 × 60",
@@ -254,6 +319,31 @@ SCENARIOS = [
     covers("Calibrated, 30 × 60: Brier", forecasts, "brier", _UNCERTAINTY - _RESOLUTION),
     same_part("Calibrated, 25 trials against 200: reliability", _UNEQUAL, "reliability_corrected"),
     same_part("Calibrated, 25 trials against 200: resolution", _UNEQUAL, "resolution_corrected"),
+    covers("Calibrated, 30 × 60: uncertainty", forecasts, "uncertainty_corrected", _UNCERTAINTY),
+    says(
+        "30 studies of ideal observers, 12 × 60",
+        studies(lambda rng: ideal(rng, 12, 60), 30),
+        "No gap from 1",
+        _GAP,
+        runs=100,
+        quick_runs=2,
+    ),
+    says(
+        "12 studies of five people, whose ratings follow nothing",
+        studies(Design(0, people=5, trials=40).simulate, 12),
+        "No sensitivity",
+        _FOLLOWS,
+        runs=100,
+        quick_runs=2,
+    ),
+    says(
+        "Equal M: two groups in each of ten studies",
+        studies(levels(*[Design(people=10).simulate] * 2), 10),
+        "No difference",
+        "differed by",
+        runs=100,
+        quick_runs=2,
+    ),
     covers(
         "Four studies, SD 0.15", lambda rng: field(rng, 4, 0.15), "m_ratio", 0.8, table="pooled"
     ),

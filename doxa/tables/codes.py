@@ -60,7 +60,8 @@ def _are_codes(
     def is_code(value: float, count: int) -> bool:
         digits = f"{abs(value):.0f}" if value % 1 == 0 else ""
         if _USUAL.fullmatch(digits) and (set(digits) == {"9"} or count > 1 or has_end):
-            return gap > span or is_only_negative or (count > 2 and gap > max(8, span / 8))
+            usual_gap = max(8, span / 8, np.median(np.diff(rest)))  # 95 follows 75 and 85.
+            return gap > span or is_only_negative or (count > 2 and gap > usual_gap)
         if is_only_negative and len(digits) == 1:
             is_bipolar = gap <= 2 and span <= 2 * outer[-1]  # As a scale from -3 to 3 is.
             is_apart = (count > 1 and rest[-1] < 0) or (has_end and gap > 2)

@@ -4,6 +4,7 @@ import contextlib
 import hashlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -23,7 +24,7 @@ from doxa.tables.people import with_people
 from doxa.tables.rows import selected
 from doxa.tables.spellings import settled
 from doxa.tables.stack import stacked, without_copies
-from doxa.tables.studies import joined
+from doxa.tables.studies import joined, read_each
 from doxa.tables.wide import lengthened, with_layout
 
 
@@ -87,7 +88,9 @@ def read_opened(declared: Sequence[Table], sources: Mapping[str, Source]) -> dic
         if not table.more or all(other.name in frames for other in earlier):
             reading = Reading((), headers, frames, grids[0].choices.params)
             with _naming(table.name):
-                grids = [_read(grid, table, reading, _listed(grid, sources)) for grid in grids]
+                grids = read_each(
+                    grids, partial(_read, table=table, reading=reading, sources=sources)
+                )
         done[table.name] = grid = (
             joined(grids, table) if grids[0].columns or grids[0].faults else grids[0]
         )
@@ -188,7 +191,7 @@ def _listed(grid: Grid, sources: Mapping[str, Source]) -> set[str]:
     return set()
 
 
-def _read(grid: Grid, table: Table, reading: Reading, listed: set[str]) -> Grid:
+def _read(grid: Grid, table: Table, reading: Reading, sources: Mapping[str, Source]) -> Grid:
     """From the selected rows to the columns that the analysis gets."""
     if grid.frame.empty:
         return grid
@@ -197,7 +200,7 @@ def _read(grid: Grid, table: Table, reading: Reading, listed: set[str]) -> Grid:
         source = matching.with_wanted(grid, table, list(table.more(reading)) if table.more else [])
     except InputError as error:
         return grid.failing(error.detail.removeprefix(f"Table {table.name!r}: "), **error.facts)
-    source = matching.with_files_compared(source)
+    source, listed = matching.with_files_compared(source), _listed(grid, sources)
     grid = lengthened(source, table, listed) if source.wide else narrowed(source, table)
     return converted(with_absent(grid, source, table)) if len(grid.frame) else grid
 

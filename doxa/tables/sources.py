@@ -30,6 +30,10 @@ def is_clutter(name: str) -> bool:
     return re.search(r"(^|/)(\.|__MACOSX|~\$)|/$", name) is not None
 
 
+def is_readme(name: str) -> bool:
+    """Whether a file is named as one that describes the data."""
+    return re.search(r"(?i)(^|/)readme|readme\.\w+$|\.(md|pdf|rtf|docx?)$", name) is not None
+
+
 def is_data_file(name: str) -> bool:
-    is_readme = re.search(r"(?i)(^|/)readme", name)
-    return bool(DATA_SUFFIX.search(name)) and not is_readme and not is_clutter(name)
+    return bool(DATA_SUFFIX.search(name)) and not is_readme(name) and not is_clutter(name)

@@ -41,6 +41,7 @@ def coded(trials, stimuli, responses=None):
         lambda t: t.assign(confidence=t["confidence"] / 10 + t.index % 2 * 1e-13),
         lambda t: t.assign(confidence=4.5 + (2 * t["response"] - 1) * (t["confidence"] - 0.5)),
         lambda t: t.assign(confidence=(1 - 2 * t["response"]) * t["confidence"]),
+        lambda t: t.rename(columns={"stimulus": "Stim", "response": "Resp", "confidence": "Conf"}),
         lambda t: t.assign(Accuracy=right(t) * 1).rename(columns={"participant": "Subj_idx"}),
         lambda t: t.assign(Accuracy=~right(t)),
         lambda t: t.assign(Accuracy=t.index / 7).rename(columns=str.upper),
@@ -113,6 +114,8 @@ def test_a_refusal_names_its_cause(trials, change, params, message):
         ([0, 30, 80, 100], "auto", "rating"),
         ([0, 30, 80, 100], "percent", "percent"),
         ([0, 0, 1, 1], "auto", "rating"),
+        ([65, 75, 85, 95], "auto", "percent"),
+        ([50, 70, 90, 99], "auto", "percent"),
         ([50, 60, 80, 100], "rating", "rating"),
     ],
 )
@@ -138,6 +141,77 @@ def test_pooling_easy_with_hard_trials_or_with_practice_is_pointed_out():
     assert "pooled over 'task', though" in pooled.cautions[0]
     assert "'training' marks 10%" in " ".join(pooled.notes)
     assert not [text for text in apart.warnings if "pooled" in text or "marks" in text]
+
+
+@pytest.mark.parametrize(("centre", "step"), [(0, 1), (50, 10), (0.5, 0.1), (4.5, 1)])
+@pytest.mark.parametrize("dropped", [[], ["stimulus"]])
+def test_a_two_sided_scale_is_folded_though_one_end_is_unused(trials, centre, step, dropped):
+    trials = trials.query("response == 1 or confidence < 3")
+    trials = trials.assign(correct=right(trials)).drop(columns=dropped)
+    signed = centre + step * (2 * trials["response"] - 1) * (trials["confidence"] - 0.5)
+    assert_same_people(run(trials.assign(confidence=signed)), run(trials))
+
+
+def test_ratings_that_are_nearly_all_at_the_top_are_not_folded(trials):
+    result = run(trials.assign(confidence=np.where(trials.index % 100, 4, 1)))
+    assert result.tables["calibration"]["confidence"].tolist() == [1, 4]
+
+
+def test_nan_is_nobody_among_numbered_people(trials, tmp_path):
+    spoilt = trials.assign(participant=trials["participant"].mask(trials.index < 7))
+    spoilt.to_csv(tmp_path / "data.csv", index=False, na_rep="NaN")
+    assert_same_people(run(tmp_path / "data.csv"), run(trials[7:]))
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda t: t.assign(confidence=t["confidence"] * 2),
+        lambda t: coded(t, [3, 4]),
+    ],
+)
+def test_tasks_in_a_column_are_studies_if_they_are_coded_apart(trials, change):
+    both = pd.concat([trials.assign(Task="A"), change(trials).assign(Task="B")], ignore_index=True)
+    people = run(both).tables["participants"].set_index("study")["meta_d"]
+    alone = run(trials).tables["participants"]["meta_d"].tolist()
+    assert people["task A"].tolist() == people["task B"].tolist() == pytest.approx(alone)
+    assert run(trials.assign(Task=trials.index % 2)).summary["studies"] == 1
+    assert run(both, by="Task").summary["studies"] == 1
+    conditions = both.rename(columns={"Task": "Condition"})
+    assert "conditions were pooled" in " ".join(run(conditions).cautions)
+    assert run(conditions, columns={"study": "condition"}).summary["studies"] == 2
+
+
+def test_a_person_who_inverts_the_scale_is_named():
+    trials = Design(people=12, trials=300).simulate(np.random.default_rng(0))
+    assert not run(trials).cautions
+    trials["confidence"] = trials["confidence"].mask(trials["participant"] == 3, lambda c: 5 - c)
+    assert "In 1 person ('3')" in run(trials).cautions[0]
+
+
+def test_each_of_several_files_has_its_own_codes_for_no_answer(trials, tmp_path):
+    nines = trials.assign(confidence=trials["confidence"].mask(trials.index < 9, 9))
+    nines.to_csv(tmp_path / "four.csv", index=False)
+    trials.assign(confidence=trials["confidence"] + 5).to_csv(tmp_path / "nine.csv", index=False)
+    result = run(tmp_path)
+    assert result.tables["studies"]["omitted"].tolist() == [9, 0]
+    assert "'9' was taken to mean no answer" in result.notes[0]
+    assert run(tmp_path, valid_values=[9]).summary["omitted"] == 0
+    with pytest.raises(InputError, match="looks like a code"):
+        run(tmp_path / "four.csv")
+
+
+def test_a_readme_is_no_study_and_a_damaged_file_loses_no_other(trials, tmp_path):
+    trials.to_csv(tmp_path / "one.csv", index=False)
+    trials[80:].to_csv(tmp_path / "two.csv", index=False)
+    (tmp_path / "readme_one.txt").write_text("Contributors: A, B\n\nStimulus: 1, 2\nScale: 1, 4\n")
+    (tmp_path / "three.xlsx").write_bytes(b"PK\x03\x04 cut short")
+    (tmp_path / "three.csv").write_text("Name,Category\none,memory\n")
+    for source in (tmp_path, sorted(tmp_path.iterdir())):
+        result = run(source)
+        assert [*result.tables["studies"]["study"]] == ["one", "two", "three.csv", "three.xlsx"]
+        assert result.summary["skipped"]["three.xlsx"].startswith("It is damaged")
+        assert "'three.xlsx' could not be analysed" in result.cautions[0]
 
 
 def test_tasks_side_by_side_are_studies(trials):

@@ -24,7 +24,7 @@ class MetacognitionParams(Params):
         validate=_SCALE,
         metadata={
             "description": "Whether confidence is the chance of being right, out of 1 or 100, or "
-            "only a rating. `auto` takes 0.5 to 1 and 50 to 100 as chances, and nothing else."
+            "only a rating. `auto` takes 0.5 to 1 and 50 to 100 as chances, and nothing else.",
         },
     )
     study_scales = fields.Dict(
@@ -39,6 +39,7 @@ class MetacognitionParams(Params):
     confidence_range = scale_ends(
         "The ends of the confidence scale, such as 1,4. A value outside them counts as missing.",
         automatic="every value counts",
+        section="Confidence scale",
     )
 
 

@@ -142,7 +142,7 @@ def _roc(tables: dict[str, pd.DataFrame]) -> Iterator[Plot]:
         axes.plot([0, 1], [0, 1], color=GREY, linewidth=0.8)
         for level, rows in panel.levels.items():
             axes.plot([*rows["false_alarm_rate"], 0], [*rows["hit_rate"], 0], **style(level))
-        axes.set(title=panel.title, xticks=[0, 0.5, 1], yticks=[0, 0.5, 1])
+        axes.set(title=panel.title, aspect=1, xticks=[0, 0.5, 1], yticks=[0, 0.5, 1])
 
     caption = (
         "The type 2 ROC: the shares of right and of wrong answers that got at least each level of "
@@ -217,8 +217,9 @@ def _forest(
         corners = mean[["low", "estimate", "high", "estimate"]].to_numpy(float)
         axes.fill(corners, last + np.array([0, 0.35, 0, -0.35]), color="black")
         if mean["studies"] > 3:
+            ends = mean[["prediction_low", "prediction_high"]].to_numpy(float)
             axes.hlines(
-                last, mean["prediction_low"], mean["prediction_high"], color="black", lw=0.8
+                last, *(ends.clip(0, 1) if measure == "auroc2" else ends), color="black", lw=0.8
             )
         # Every part has the same axis.
         axes.update_datalim([(studies["low"].min(), 0), (studies["high"].max(), 0)])

@@ -24,7 +24,7 @@ _ACCURACY_TOO = {
     "auroc2": "which is enough to change AUROC2",
     "overconfidence": "which is enough to change overconfidence",
 }
-_MOST_NAMED = 3
+_MOST_NAMED, _MOST_LEVELS = 3, 4
 
 
 def finding(
@@ -42,7 +42,11 @@ def finding(
             sentences.append(f"There are too few levels or people to compare by {variable}.")
         for measure in dict.fromkeys(test["measure"] for test in own):
             chosen = sorted((t for t in own if t["measure"] == measure), key=lambda t: t["p"])
-            sentences.append((_over_studies if outcomes[1:] else _within_a_study)(chosen))
+            if outcomes[1:]:
+                sentences.append(_over_studies(chosen))
+            else:
+                levels = _at_levels(outcomes[0], job.by, measure)
+                sentences.append(_within_a_study(chosen, levels))
     if left_out := len(job.skipped) + len(job.unread):
         total = left_out + len(outcomes)
         sentences.append(f"{left_out:,} of the {total:,} studies could not be analysed.")
@@ -53,7 +57,7 @@ def _of_a_study(overall: dict[str, Row], who: str) -> Iterator[str]:
     yield _sensitivity(overall["auroc2"], who)
     if (row := overall.get("m_ratio")) and row["n"]:
         ideal = _against_ideal(row, overall["padding_bias"]["estimate"])
-        yield f"The M-ratio was {_interval(row)}{ideal}."
+        yield f"Metacognitive efficiency (M-ratio) was {_interval(row)}{ideal}."
     if row := overall.get("overconfidence"):
         accuracy = overall["accuracy"]["estimate"]
         yield (
@@ -81,15 +85,17 @@ def _of_many(mean: Row) -> str:
         return f"In {studies} confidence was a probability{_calibration(mean)}."
     low, high = _number(mean["prediction_low"]), _number(mean["prediction_high"])
     return (
-        f"The random-effects mean of the M-ratios of {studies} was {_interval(mean)}"
-        f"{_against_ideal(mean, mean['padding_bias'])}. A new study's is expected between {low} "
-        f"and {high}."
+        f"Over {studies}, the random-effects mean of metacognitive efficiency (M-ratio) was "
+        f"{_interval(mean)}{_against_ideal(mean, mean['padding_bias'])}. A new study's is expected "
+        f"between {low} and {high}."
     )
 
 
 def _of_few(rows: list[Row], mean: Row | None) -> str:
     """So few studies say little of how studies vary, and their mean's interval would hide them."""
     measure = rows[0]["measure"]
+    if measure == "overconfidence" and len(rows) == 1:
+        return f"In {rows[0]['study']} alone, confidence was a probability{_calibration(rows[0])}."
     shown = _points if measure == "overconfidence" else _interval
     each = [f"{shown(row)} in {row['study']}" for row in rows[:_MOST_NAMED]]
     if rows[_MOST_NAMED:]:
@@ -112,7 +118,7 @@ def _sensitivity(row: Row, who: str) -> str:
 
 
 def _against_ideal(row: Row, bias: float) -> str:
-    ideal = "the 1 of ratings that use all the evidence behind the choice"
+    ideal = "the 1 of an ideal observer"
     if row["high"] < 1 - abs(bias):
         return f", below {ideal}"
     if row["low"] > 1 + abs(bias):
@@ -155,17 +161,26 @@ def _tests(contrasts: pd.DataFrame) -> list[Row]:
     ]
 
 
-def _within_a_study(tests: list[Row]) -> str:
-    """`tests` are of one measure and variable, the clearest first."""
+def _at_levels(outcome: Outcome, by: list[str], measure: str) -> str:
+    """Each level's own estimate, where there are few."""
+    rows = [row for row in outcome.groups if row["measure"] == measure and row["n"]]
+    if len(by) > 1 or len(rows) > _MOST_LEVELS or measure == "overconfidence":
+        return ""
+    each = [f"{_number(row['estimate'])} for {level_name(by[0], row[by[0]])}" for row in rows]
+    return f"{NAMES[measure]} was {in_prose(each)}. "
+
+
+def _within_a_study(tests: list[Row], levels: str = "") -> str:
+    """`tests` are of one measure and variable, the clearest first. `levels` leads the text."""
     measure, variable = tests[0]["measure"], tests[0]["variable"]
     if not (found := [test for test in tests if test["found"]]):
         padding = ", which unequal numbers of errors could cause" * int(tests[0]["p_holm"] < 0.05)
         return (
-            f"These data cannot tell whether {in_a_sentence(measure)} differs by {variable}: "
-            f"in this sample it was {_higher(tests[0])}{padding}."
+            f"{levels}These data cannot tell whether {in_a_sentence(measure)} differs by "
+            f"{variable}: in this sample it was {_higher(tests[0])}{padding}."
         )
     among = f" in {len(found):,} of {len(tests):,} pairs. Most clearly," if found[1:] else ":"
-    claim = f"{NAMES[measure]} differed by {variable}{among} it was {_higher(found[0])}."
+    claim = f"{levels}{NAMES[measure]} differed by {variable}{among} it was {_higher(found[0])}."
     if found[0]["accuracy_differs"]:
         return f"{claim} Accuracy differed between those too, {_ACCURACY_TOO[measure]}."
     return claim

@@ -1,5 +1,6 @@
 """Whether a study pools trials that should be kept apart, as far as its usual columns show."""
 
+import itertools
 from collections.abc import Mapping
 
 import numpy as np
@@ -12,6 +13,7 @@ from doxa.tables.columns import value_key
 
 # Of accuracy between levels. Past it, mixing raises an ideal observer's M-ratio by up to 0.1.
 _LARGE_SD = 0.1
+_MOST_TASKS, _FEWEST_TRIALS = 12, 30
 
 
 def mixing_notes(
@@ -33,6 +35,23 @@ def mixing_notes(
             "it. Such a mix inflates AUROC2 and M-ratio. To keep them apart, name it in `by`."
         )
     return notes
+
+
+def are_coded_apart(level: NDArray, response: NDArray, confidence: NDArray) -> bool:
+    """Whether a tenth of one level's trials have a response or a rating that another cannot have.
+
+    The arguments are (trials,), and the first two are codes.
+    """
+    rated = ~np.isnan(confidence) & (level >= 0)
+    levels = np.flatnonzero(np.bincount(level[rated]) >= _FEWEST_TRIALS)
+    if len(levels) > _MOST_TASKS:
+        return False
+    parts = [(response[rows], confidence[rows]) for rows in (rated & (level == n) for n in levels)]
+    for (responses, ratings), (other_responses, other_ratings) in itertools.permutations(parts, 2):
+        outside = (ratings < other_ratings.min()) | (ratings > other_ratings.max())
+        if np.mean(outside | ~np.isin(responses, other_responses)) > 0.1:
+            return True
+    return False
 
 
 def _accuracy_sd(level: NDArray, cell: NDArray, correct: NDArray) -> float:

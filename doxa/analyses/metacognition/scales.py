@@ -1,7 +1,5 @@
 """What a study's confidence means: a rating, or the chance of being right."""
 
-from collections.abc import Sequence
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -9,6 +7,7 @@ from doxa.errors import InputError
 
 # The confidence that means certainty.
 CERTAIN = {"probability": 1.0, "percent": 100.0}
+_STRAYS = 0.02  # The share of ratings that may lie on the other answer's half of a scale.
 
 
 def settle(asked: str, confidence: NDArray, *, strict: bool) -> tuple[str, str]:
@@ -42,17 +41,19 @@ def settle(asked: str, confidence: NDArray, *, strict: bool) -> tuple[str, str]:
     return scale, ""
 
 
-def folded(confidence: NDArray, response: NDArray, ends: Sequence[float] | None) -> NDArray | None:
+def folded(confidence: NDArray, response: NDArray) -> NDArray | None:
     """Confidence in the answer given, if the scale runs from sure of one answer to the other.
 
     `response`: (trials,) true or false. The lower half is reflected onto the upper.
     """
-    low, high = ends or (confidence.min(), confidence.max())
-    offset = confidence - (low + high) / 2
-    upper, chosen = offset[offset != 0] > 0, response[offset != 0]
-    if chosen.all() or not chosen.any():
+    if response.all() or not response.any():
         return None
-    shares = upper[chosen].mean(), upper[~chosen].mean()
-    if min(shares) > 0.02 or max(shares) < 0.98:
-        return None
-    return ((low + high) / 2 + np.abs(offset)).round(9)
+    lower, upper = sorted((confidence[response], confidence[~response]), key=np.mean)
+    top = np.quantile(lower, 1 - _STRAYS, method="lower")
+    bottom = np.quantile(upper, _STRAYS, method="higher")
+    # The middle of the range would not do, since an end of the scale may go unused.
+    centre = next((usual for usual in (0, 0.5, 50) if top <= usual <= bottom), (top + bottom) / 2)
+    for side in (centre - lower, upper - centre):
+        if np.count_nonzero(side < 0) >= _STRAYS * np.count_nonzero(side):
+            return None
+    return (centre + np.abs(confidence - centre)).round(9)

@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from doxa.analyses.metacognition import scales
-from doxa.analyses.metacognition.mixing import mixing_notes
+from doxa.analyses.metacognition.mixing import are_coded_apart, mixing_notes
 from doxa.analyses.metacognition.scoring import score
 from doxa.analyses.metacognition.tables import WATCHED, by_columns, task_suffixes
 from doxa.errors import InputError, LimitError, listing, suggestion
@@ -17,6 +17,7 @@ from doxa.framework.declarations import Request
 from doxa.numerics.contrasts import in_order
 from doxa.prose import counted, percent
 from doxa.tables import checks
+from doxa.tables.columns import NO_ANSWER
 
 MOST_STUDIES = 2_000
 MOST_LEVELS = 50  # Of one `by` column in one study.
@@ -51,7 +52,7 @@ class Study:
 
 @dataclass(frozen=True)
 class Studies:
-    """`skipped` has the reason for each study that is not here. The reader warns of `unread`."""
+    """`skipped` has the reason for each study that is not here. The reader notes `unread`."""
 
     studies: list[Study]
     by: list[str]
@@ -98,8 +99,9 @@ def _nothing_left(reasons: Mapping[str, str]) -> str:
 
 
 def _parts(frame: pd.DataFrame, by: list[str]) -> Iterator[tuple[str, _Columns]]:
-    """Each study's columns. Tasks that stand side by side are studies too."""
+    """Each study's columns. Tasks that stand side by side, or are coded apart, are studies too."""
     columns = {name: frame[name].array for name in frame}
+    columns["participant"] = _without_gaps(columns["participant"])
     studies: Mapping[Any, Any] = {None: slice(None)}
     if "study" in frame:
         if (count := len(columns["study"].categories)) > MOST_STUDIES:
@@ -110,17 +112,41 @@ def _parts(frame: pd.DataFrame, by: list[str]) -> Iterator[tuple[str, _Columns]]
         studies = frame.groupby("study", observed=True).indices
     suffixes = task_suffixes(columns)
     for study, rows in studies.items():
-        own = {name: column[rows] for name, column in columns.items()}
+        own = _rows(columns, rows)
         shared = {name: own[name] for name in ("participant", *by, *WATCHED) if name in own}
         tasks = [suffix for suffix in suffixes if _is_used(own.get(f"confidence_{suffix}"))]
         if not tasks or _is_used(own.get("confidence")):
-            yield study or "all", shared | _task(own, "")
-            continue
-        for suffix in tasks:
-            name = f"{study}: task {suffix}" if study else f"task {suffix}"
-            task = _task(own, f"_{suffix}")
-            done = ~np.isnan(task["confidence"])  # The other rows are other tasks' trials.
-            yield name, {key: column[done] for key, column in (shared | task).items()}
+            parts = _by_task(shared | _task(own, ""), by)
+        else:
+            parts = {suffix: shared | _task(own, f"_{suffix}") for suffix in tasks}
+            # The rows without a confidence are other tasks' trials.
+            parts = {s: _rows(part, ~np.isnan(part["confidence"])) for s, part in parts.items()}
+        for task, part in parts.items():
+            yield ": ".join(filter(None, [study, task and f"task {task}"])) or "all", part
+
+
+def _without_gaps(people: pd.Categorical) -> pd.Categorical:
+    """Among numbered people, NA and NaN are nobody. Among named ones they may be names."""
+    gaps = people.categories.isin(NO_ANSWER)
+    if gaps.any() and people.categories[~gaps].str.fullmatch(r"[\d.]+").any():
+        return people.remove_categories(people.categories[gaps])
+    return people
+
+
+def _by_task(columns: _Columns, by: list[str]) -> Mapping[str, _Columns]:
+    task = columns.get("task")
+    if task is None or "task" in by or not _is_coded_apart(columns, "task"):
+        return {"": columns}
+    names = [*task.categories, "unnamed"]  # An empty cell's code is −1.
+    return {names[code]: _rows(columns, task.codes == code) for code in pd.unique(task.codes)}
+
+
+def _is_coded_apart(columns: _Columns, by: str) -> bool:
+    return are_coded_apart(columns[by].codes, columns["response"].codes, columns["confidence"])
+
+
+def _rows(columns: _Columns, rows: NDArray | slice) -> _Columns:
+    return {name: column[rows] for name, column in columns.items()}
 
 
 def _is_used(column: Any) -> bool:
@@ -159,10 +185,9 @@ def _study(
         notes["by"] = f"It has no column {listing(absent)}, so is not divided by it."
     confidence, correct = confidence[kept], scoring.correct[kept] == 1
     second = None if scoring.second is None else scoring.second[kept]
-    if (
-        second is not None
-        and (half := scales.folded(confidence, second == correct, ends)) is not None
-    ):
+    responses = columns["response"].codes[kept]
+    chosen = responses == responses[0] if second is None else second == correct
+    if (half := scales.folded(confidence, chosen)) is not None:
         confidence = half
         notes["folded"] = (
             "Confidence runs from sure of one answer to sure of the other, so its lower half was "
@@ -182,6 +207,11 @@ def _study(
     cells = np.column_stack(np.unravel_index(keys, shape))
     watched = {key: columns[key][kept] for key in WATCHED if _is_used(columns.get(key))}
     notes |= mixing_notes({key: watched[key] for key in watched if key not in by}, cell, correct)
+    if "condition" in watched and "condition" not in by and _is_coded_apart(columns, "condition"):
+        notes["coded apart"] = (
+            "Its conditions were pooled, though they seem to differ in their answers or their "
+            'scale. If so, keep them apart with columns={"study": "condition"}.'
+        )
     return Study(
         name=name,
         people=people,

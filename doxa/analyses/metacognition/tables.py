@@ -13,10 +13,18 @@ _CONFIDENCE = Column(
     "How sure the person was of the answer, on any scale where higher is surer.",
     blank=True,
     role="answer",
+    aliases=("conf",),
 )
-_STIMULUS = Column("stimulus", "choice", "The right answer.", required=False, blank=True)
+_STIMULUS = Column(
+    "stimulus", "choice", "The right answer.", required=False, blank=True, aliases=("stim",)
+)
 _RESPONSE = Column(
-    "response", "choice", "The answer given, coded as `stimulus` is.", required=False, blank=True
+    "response",
+    "choice",
+    "The answer given, coded as `stimulus` is.",
+    required=False,
+    blank=True,
+    aliases=("resp",),
 )
 _CORRECT = Column(
     "correct",
@@ -24,7 +32,7 @@ _CORRECT = Column(
     "Whether the answer was right: 1 or 0. It is needed without `stimulus` and `response`.",
     required=False,
     blank=True,
-    aliases=("Accuracy",),
+    aliases=("Accuracy", "acc"),
 )
 _OF_A_TASK = (_CONFIDENCE, _STIMULUS, _RESPONSE, _CORRECT)
 # Usual columns that are read only to warn if unlike trials are pooled.
@@ -57,7 +65,7 @@ def task_suffixes(header: Iterable[str]) -> list[str]:
     def has(*stems: str, suffix: str) -> bool:
         return all(header_key(f"{stem}_{suffix}") in keys for stem in stems)
 
-    matches = (re.fullmatch(r"confidence[ _.](\w+)", name, re.IGNORECASE) for name in names)
+    matches = (re.fullmatch(r"confidence[ _.]?([^\W_]\w*)", name, re.IGNORECASE) for name in names)
     return [
         suffix
         for suffix in (match[1] for match in matches if match)

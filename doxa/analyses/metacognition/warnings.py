@@ -3,13 +3,15 @@
 from collections import Counter, defaultdict
 
 import numpy as np
+import pandas as pd
+from scipy.special import ndtri
 
 from doxa.analyses.metacognition.model.groups import FEWEST_PEOPLE, LEAST_MEAN_D_PRIME
 from doxa.analyses.metacognition.outcome import Outcome
 from doxa.analyses.metacognition.people import PRECISE_D_PRIME, PRECISE_ERRORS
 from doxa.analyses.metacognition.study import Studies, Study
 from doxa.errors import listing
-from doxa.prose import in_prose
+from doxa.prose import counted, in_prose
 
 _MOST_NAMED = 3
 _LARGE_BIAS = 0.1
@@ -22,8 +24,11 @@ def warnings_and_notes(job: Studies, outcomes: list[Outcome]) -> tuple[list[str]
     for study, outcome in zip(job.studies, outcomes, strict=True):
         for topic, remark in remarks(study, outcome).items():
             topics[topic][study.name] = remark
-    warnings = [f"Study {name!r} was left out. {why}" for name, why in job.skipped.items()]
-    notes: list[str] = []
+    warnings, notes = [], [f"Left out the study {n!r}. {why}" for n, why in job.skipped.items()]
+    if left_out := job.skipped | job.unread:
+        warnings.append(
+            f"{listing(left_out, 5)} could not be analysed. The table `studies` says why."
+        )
     alone = len(job.studies) + len(job.skipped) + len(job.unread) == 1
     for topic, said in topics.items():
         (notes if topic in _NOTES else warnings).extend(said.values() if alone else _named(said))
@@ -36,7 +41,7 @@ def _named(said: dict[str, str]) -> list[str]:
     if len(named) <= _MOST_NAMED:
         return named
     others = listing(list(said)[1:], _MOST_NAMED)
-    return [f"{named[0]} The table `studies` says the like of {others}."]
+    return [f"{named[0]} The table `studies` has a similar note for {others}."]
 
 
 def remarks(study: Study, outcome: Outcome) -> dict[str, str]:
@@ -46,6 +51,12 @@ def remarks(study: Study, outcome: Outcome) -> dict[str, str]:
         found["reversed"] = (
             "Confidence was clearly higher for wrong answers, as if the scale or the answers were "
             "coded the other way round, so no mean over studies includes it. If so, `recode` them."
+        )
+    elif inverted := _inverted(outcome.participants):
+        found["inverted"] = (
+            f"In {counted(len(inverted), 'person')} ({listing(inverted, _MOST_NAMED)}), confidence "
+            "was clearly higher for wrong answers, as if they had reversed the scale or the keys. "
+            "That lowers the group's measures. To leave them out, use `where`."
         )
     if study.second is None:
         found["no detection"] = (
@@ -60,6 +71,14 @@ def remarks(study: Study, outcome: Outcome) -> dict[str, str]:
 def is_reversed(outcome: Outcome) -> bool:
     auroc2 = outcome.overall["auroc2"]
     return auroc2["high"] < 0.5 and auroc2["estimate"] < 0.45
+
+
+def _inverted(people: pd.DataFrame) -> list[str]:
+    """Those whose AUROC2 is below chance by Mann and Whitney's test, with Bonferroni's bound."""
+    n, accuracy = people["n"].to_numpy(), people["accuracy"].to_numpy()
+    pairs = n**2 * accuracy * (1 - accuracy)
+    z = (people["auroc2"].to_numpy() - 0.5) * np.sqrt(12 * pairs / (n + 1))
+    return list(dict.fromkeys(people["participant"].array[z < ndtri(0.01 / len(z))]))
 
 
 def _on_detection(study: Study, outcome: Outcome) -> dict[str, str]:
