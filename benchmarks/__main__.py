@@ -1,51 +1,60 @@
-"""Print the benchmarks as one Markdown table: `python -m benchmarks [SET ...]`."""
+"""Print the benchmarks as Markdown tables: `python -m benchmarks [SET ...]`."""
 
 import importlib
 import sys
 
-from benchmarks.harness import Cost, Row
+from benchmarks.harness import Row
 
 SETS = (
-    "interfaces",
-    "service",
     "estimation",
-    "vectors",
+    "clustering",
     "certainty",
     "metacognition",
-    "clustering",
     "survey",
+    "vectors",
     "reading",
+    "service",
+    # Last, since it ends in a table of its own.
+    "interfaces",
 )
 
 
-def cell(cost: Cost | None) -> str:
-    if not cost:
-        return ""
-    cold = f" ({cost.cold:.3g})" if cost.cold else ""
-    return f"{cost.seconds:.3g}{cold} s" + (f", {cost.peak_mb:,.0f} MB" if cost.peak_mb else "")
-
-
 def cells(row: Row) -> list[str]:
-    python = Cost(row.seconds, row.cold, row.peak_mb) if row.seconds else None
+    ours = f"{row.seconds:.3g} s" + (f", {row.peak_mb:,.0f} MB" if row.peak_mb else "")
     peer = verdict = ""
     if row.peer_seconds:
-        ratio = row.peer_seconds / (python or row.http or row.command).seconds
-        peer, verdict = (
-            f"{row.peer}, {row.peer_seconds:.3g} s",
-            f"{ratio:,.{(ratio < 10) + (ratio < 100)}f}×",
-        )
+        ratio = row.peer_seconds / row.seconds
+        peer = f"{row.peer}, {row.peer_seconds:.3g} s"
+        verdict = f"{ratio:,.{(ratio < 10) + (ratio < 100)}f}×"
         if row.goal:
             verdict += f" ({row.goal:.3g}×: {'met' if ratio >= row.goal else '**missed**'})"
-    return [row.work, cell(python), cell(row.http), cell(row.command), peer, verdict, row.note]
+    return [row.work, ours, peer, verdict, row.note]
 
 
 def main() -> None:
-    print("| Work | Python | HTTP | Command | Fastest peer | Ratio (goal) | Note |")
-    print("| --- | --- | --- | --- | --- | --- | --- |")
+    _print_head(["Work", "doxa", "Fastest peer", "Ratio (goal)", "Note"])
     for name in sys.argv[1:] or SETS:
-        print(f"| **{name}** | | | | | | |")
-        for row in importlib.import_module(f"benchmarks.{name}").rows():
-            print(f"| {' | '.join(cells(row))} |", flush=True)
+        module = importlib.import_module(f"benchmarks.{name}")
+        own_table = []
+        for row in module.rows():
+            if isinstance(row, Row):
+                _print(cells(row))
+            else:
+                own_table.append(row)
+        if own_table:
+            print()
+            _print_head(module.HEADINGS)
+            for line in own_table:
+                _print(line)
+
+
+def _print_head(headings: list[str]) -> None:
+    _print(headings)
+    _print(["---"] * len(headings))
+
+
+def _print(line: list[str]) -> None:
+    print(f"| {' | '.join(line)} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -11,31 +11,16 @@ from typing import Any
 
 
 @dataclass(frozen=True)
-class Cost:
-    """Of some work through one interface: seconds when warm and when cold, and peak memory."""
-
-    seconds: float
-    cold: float | None = None
-    peak_mb: float | None = None
-
-
-@dataclass(frozen=True)
 class Row:
-    """`seconds`, `cold` and `peak_mb` are through Python.
-
-    `goal` is the least ratio wanted of the peer's time to Python's or, without that, to HTTP's.
-    """
+    """`goal` is the least ratio wanted of the peer's time to ours."""
 
     work: str
-    seconds: float | None = None
+    seconds: float
     peak_mb: float | None = None
     peer: str = ""
     peer_seconds: float | None = None
     goal: float | None = None
     note: str = ""
-    cold: float | None = None
-    http: Cost | None = None
-    command: Cost | None = None
 
 
 def best_time(call: Callable[[], Any], budget: float = 2.0, most: int = 200) -> tuple[float, Any]:

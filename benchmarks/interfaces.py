@@ -1,150 +1,102 @@
-"""Every job, report, fit, prediction and file format, from files, through each interface."""
+"""Each kind's example, from files, through Python, a new server and the command line."""
 
-import functools
+import json
 import os
+import resource
 import secrets
+import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-import pyreadstat
-
 import doxa
-from benchmarks.callers import command_cost, http_cost, options, python_cost, time_command
-from benchmarks.harness import Cost, Row, best_time
-from benchmarks.shapes import unusual_shapes
-from doxa.framework.declarations import Example, analyses
+from benchmarks.harness import Row, best_time, in_fresh_process
+from doxa import settings
+from doxa.framework.declarations import analyses
 from doxa.spaces.install import add_space
 from doxa.tables.write import to_csv
 from tests.running import Stack
 
-SIZES = {1: "1×", 10: "10×"}
-PREDICTED_ROWS = 100_000
-# Each family's example, its table, the parameters to fit with, and the columns to predict from.
-FAMILIES = {
-    "belief": ("loocv", "estimates", {"space": "minilm"}, ["item"]),
-    "scaling": ("loocv", "estimates", {"function": "power"}, ["truth"]),
-    "certainty": ("certainty", "trials", {}, slice(None)),
-    "clustering": ("clustering", "responses", {}, slice(None)),
-}
-WRITERS = {
-    "csv.gz": lambda table, path: table.to_csv(path, index=False),
-    "json": lambda table, path: table.to_json(path, orient="records"),
-    "parquet": pd.DataFrame.to_parquet,
-    "xlsx": lambda table, path: table.to_excel(path, index=False),
-    "sav": pyreadstat.write_sav,
-    "dta": lambda table, path: table.to_stata(path, write_index=False),
-}
+SCALES = (1, 10)
+HEADINGS = ["Example, and ten times it", "Python", "HTTP", "Command, with report", "Its memory"]
 
 
-def rows() -> Iterator[Row]:
+@dataclass(frozen=True)
+class Times:
+    first_http: float
+    python: float
+    http: float
+    command: float
+    command_mb: float
+
+
+def rows() -> Iterator[Row | list[str]]:
+    """The goals' rows, and then the lines of a table of its own."""
     seed = int(os.environ.get("SEED") or secrets.randbelow(10**6))
-    with tempfile.TemporaryDirectory() as scratch:
-        os.environ["DOXA_HOME"] = scratch
+    with tempfile.TemporaryDirectory() as home:
+        # An empty cache of kernels, as after an installation.
+        os.environ.update(DOXA_HOME=home, NUMBA_CACHE_DIR=f"{home}/kernels")
         add_space("minilm")
-        bench = Bench(Path(scratch), seed)
-        for kind in analyses():
-            for scale, size in SIZES.items():
-                example = doxa.example(kind, seed=seed, scale=scale)
-                yield from bench.job(kind, size, example, report=True)
-        for shape, kind, example in unusual_shapes(seed):
-            yield from bench.job(kind, shape, example, report=False)
-        for family in FAMILIES:
-            for scale in SIZES:
-                yield from bench.model(family, scale)
-        yield from bench.formats()
-    floor = min(time_command([sys.executable, "-c", "import pandas"], {})[0] for _ in range(5))
-    note = f"Python takes {floor:.2g} s to import pandas. The inputs above are from SEED={seed}"
-    yield Row("`doxa --help`", command=command_cost(lambda: ["--help"]), note=note)
+        began = time.perf_counter()
+        with Stack(home, workers=settings.cores()) as stack:
+            stack.wait_for_kernels()
+            compiled = time.perf_counter() - began
+            times = {
+                (kind, scale): _time(stack, kind, scale, seed)
+                for scale in SCALES
+                for kind in analyses()
+            }
+        del os.environ["NUMBA_CACHE_DIR"]
+    first, kind = max((times[kind, 1].first_http, kind) for kind in analyses())
+    verdict = "met" if compiled <= 60 else "**missed**"
+    note = f"`{kind}`. All kernels were compiled {compiled:.0f} s after the start (60 s: {verdict})"
+    yield Row("The slowest first job of a kind, on a new server", first, note=note)
+
+    long = {job: cost for job, cost in times.items() if cost.python > 1}
+    (kind, scale), worst = max(long.items(), key=lambda job: job[1].http / job[1].python)
+    work = f"HTTP at its worst, of {len(long)} jobs over a second: `{kind}`, {scale}×"
+    note = f"The examples are from SEED={seed}"
+    yield Row(work, worst.http, None, "the library", worst.python, 1 / 1.25, note)
+
+    for kind in analyses():
+        usual, large = (times[kind, scale] for scale in SCALES)
+        seconds = [
+            f"{getattr(usual, way):.2g}, {getattr(large, way):.2g} s"
+            for way in ("python", "http", "command")
+        ]
+        yield [f"`{kind}`", *seconds, f"{usual.command_mb:,.0f}, {large.command_mb:,.0f} MB"]
 
 
-class Bench:
-    def __init__(self, home: Path, seed: int) -> None:
-        self.home, self.seed = home, seed
+def _time(stack: Stack, kind: str, scale: int, seed: int) -> Times:
+    example, folder = doxa.example(kind, seed=seed, scale=scale), stack.home / f"{kind}{scale}"
+    folder.mkdir()
+    for name, table in example.tables.items():
+        (folder / f"{name}.csv").write_bytes(to_csv(table))
+    paths = {name: str(folder / f"{name}.csv") for name in example.tables}
+    given = {**paths, **example.params, "seed": seed}
 
-    def job(self, kind: str, size: str, example: Example, report: bool) -> Iterator[Row]:
-        given, out = self._files(example), self._folder()
-        words = ["run", kind, *options(given), "--out", out]
-        doxa.run(kind, **given)  # Its kernels are compiled by now.
-        with self._stack() as stack:
-            http, result = http_cost(stack, lambda: stack.client.run(kind, **given))
-            if report:
-                jobs = [stack.client.submit(kind, **given).wait() for _ in range(3)]
-                undrawn = iter(jobs)
-                drawing = http_cost(stack, lambda: next(undrawn).report(), most=1)[0]
-                kept = best_time(jobs[0].report, most=5)[0]
-        command = command_cost(lambda: [*words, "--no-report"], compiles=size == SIZES[1])
-        for name, table in result.tables.items():
-            assert (out / f"{name}.csv").read_bytes() == to_csv(table), f"{name} differs"
-        python, note = python_cost("run", kind, given), ""
-        if python.seconds > 1:
-            verdict = "met" if http.seconds <= 1.5 * python.seconds else "**missed**"
-            note = f"HTTP takes {http.seconds / python.seconds:.2f}× (at most 1.5×: {verdict})"
-        yield _row(f"`{kind}`, {size}", python, http, command, note)
-        if report:
-            python, command = python_cost("report", kind, given), command_cost(lambda: words)
-            yield _row("Its report", python, drawing, command, f"Asked for again: {kept:.2g} s")
-
-    def model(self, family: str, scale: int) -> Iterator[Row]:
-        kind, name, params, columns = FAMILIES[family]
-        table = doxa.example(kind, seed=self.seed, scale=scale).tables[name]
-        given, path = self._files(Example({name: table}, params)), str(self._folder() / "model")
-        table = table.head(PREDICTED_ROWS).loc[:, columns]
-        asked = self._files(Example({"rows": table}, {}))
-        doxa.save_model(model := doxa.fit(family, **given), path)
-        expected = doxa.predict(model, **asked)
-        with self._stack() as stack:
-            fitting, there = http_cost(stack, lambda: stack.client.fit(family, **given))
-            http, predictions = http_cost(stack, lambda: stack.client.predict(there, **asked))
-        pd.testing.assert_frame_equal(predictions, expected)
-        work, first = f"Fitting `{family}`, {SIZES[scale]}", scale == 1
-        yield self._fit_row(work, family, given, fitting, first)
-        command = command_cost(lambda: ["predict", path, *options(asked)], compiles=first)
-        python = python_cost("predict", path, asked)
-        yield _row(f"Predicting {len(table):,} rows with it", python, http, command)
-
-    def formats(self) -> Iterator[Row]:
-        """Fitting `scaling` is little more than reading its table."""
-        table = doxa.example("loocv", seed=self.seed, scale=10).tables["estimates"]
-        for suffix, write in WRITERS.items():
-            write(table, path := str(self._folder() / f"estimates.{suffix}"))
-            given = {"estimates": path, "function": "linear"}
-            with self._stack() as stack:
-                http = http_cost(stack, functools.partial(stack.client.fit, "scaling", **given))[0]
-            work = f"Fitting `scaling` to {len(table):,} rows of .{suffix}"
-            yield self._fit_row(work, "scaling", given, http, False)
-
-    def _fit_row(
-        self, work: str, family: str, given: dict[str, Any], http: Cost, compiles: bool
-    ) -> Row:
-        words = ["fit", family, *options(given), "--out"]
-        command = command_cost(lambda: [*words, self._folder() / "model"], compiles)
-        return _row(work, python_cost("fit", family, given), http, command)
-
-    def _stack(self) -> Stack:
-        return Stack(self.home, workers=os.cpu_count())
-
-    def _folder(self) -> Path:
-        return Path(tempfile.mkdtemp(dir=self.home))
-
-    def _files(self, example: Example) -> dict[str, Any]:
-        folder = self._folder()
-        for name, table in example.tables.items():
-            (folder / f"{name}.csv").write_bytes(to_csv(table))
-        paths = {name: str(folder / f"{name}.csv") for name in example.tables}
-        return {**paths, **example.params, "seed": self.seed}
+    first_http, http, result = _twice(lambda: stack.client.run(kind, **given))
+    _, python, _ = _twice(lambda: doxa.run(kind, **given))
+    options = [f"--{k}={v if isinstance(v, str) else json.dumps(v)}" for k, v in given.items()]
+    words = [sys.executable, "-m", "doxa", "run", kind, *options, f"--out={folder}/out"]
+    (command, peak), _ = in_fresh_process(time_command, words)
+    for name, table in result.tables.items():
+        assert Path(folder, "out", f"{name}.csv").read_bytes() == to_csv(table), f"{name} differs"
+    return Times(first_http, python, http, command, peak)
 
 
-def _row(work: str, python: Cost, http: Cost, command: Cost, note: str = "") -> Row:
-    return Row(
-        work,
-        python.seconds,
-        python.peak_mb,
-        cold=python.cold,
-        http=http,
-        command=command,
-        note=note,
-    )
+def _twice(call: Callable[[], Any]) -> tuple[float, float, Any]:
+    """The first call's seconds, the least of any call's, and the value."""
+    first, _ = best_time(call, most=1)
+    later, value = best_time(call, budget=0.5)
+    return first, min(first, later), value
+
+
+def time_command(words: list[str]) -> tuple[float, float]:
+    """Run from a small process, since a child's peak memory starts from its parent's."""
+    seconds, _ = best_time(lambda: subprocess.run(words, check=True, capture_output=True), most=1)
+    return seconds, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024

@@ -65,7 +65,7 @@ def _field(rng: np.random.Generator, folder: Path) -> Row:
         people = max(round(share * TRIALS / trials), 5)
         design = Design(rng.normal(0.8, 0.15), 1.5, people, trials, ratings)
         paths.append(_write(rng, design, folder / f"data_{number}.csv"))
-    cold, peak = in_fresh_process(seconds_for, [str(path) for path in paths])
+    _, peak = in_fresh_process(seconds_for, [str(path) for path in paths])
     seconds, result = best_time(partial(doxa.run, "metacognition", trials=paths))
     assert result.summary["studies"] == STUDIES
 
@@ -78,7 +78,6 @@ def _field(rng: np.random.Generator, folder: Path) -> Row:
         f"{STUDIES} files of {len(people):,} people and {result.summary['trials']:,} trials",
         seconds,
         peak,
-        cold=cold,
         peer="metadpy",
         peer_seconds=reading + (sample - reading) * len(people) / fitted,
         goal=20,

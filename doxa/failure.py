@@ -18,8 +18,8 @@ def reported() -> Iterator[None]:
     except BrokenPipeError:
         raise
     except OSError as error:
-        place = f": {error.filename}" if error.filename else ""
-        _exit(f"Error: {error.strerror or error}{place}", error, 1)
+        path = f": {error.filename}" if error.filename else ""
+        _exit(f"Error: {error.strerror or error}{path}", error, 1)
     except KeyboardInterrupt as interruption:
         _exit("\nInterrupted.", interruption, 130)
 

@@ -117,5 +117,10 @@ class Stack:
         leader = psutil.Process(self.events("part started", part=name)[-1]["part_pid"])
         return [leader, *leader.children(recursive=True)]
 
+    def wait_for_kernels(self):
+        """Until the worker's compiling has ended. It stays a zombie while the worker runs."""
+        compiling = psutil.Process(self.events("compiling kernels")[-1]["compiling_pid"])
+        until(lambda: compiling.status() == psutil.STATUS_ZOMBIE, seconds=300)
+
     def processes(self):
         return psutil.Process(self.process.pid).children(recursive=True)

@@ -37,7 +37,7 @@ class Shard:
         return outputs
 
 
-def pack(tasks: Sequence[Task], round: int) -> list[Shard]:
+def into_shards(tasks: Sequence[Task], round: int) -> list[Shard]:
     """Shards of about equal work. Neighbours stay together, since they often share their set-up."""
     sizes = [min(task.seconds, SHARD_SECONDS) for task in tasks]
     count = max(1, math.ceil(sum(sizes) / SHARD_SECONDS))
@@ -79,7 +79,7 @@ class Plan:
             self.shards, self.result = [], end.value
             return
         self.round += 1
-        self.shards = pack(planned.tasks, self.round)
+        self.shards = into_shards(planned.tasks, self.round)
         self.start, self.until = self.until, max(self.until, float(planned.until))
 
 

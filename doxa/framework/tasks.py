@@ -82,7 +82,7 @@ def task(
 ) -> Task:
     """A call of `function(study, context, *arguments)`, which is at the top level of its module.
 
-    `seconds` is a rough cost on one core, reckoned from sizes. Keep it under 20. Raising a
+    `seconds` is a rough cost on one core, estimated from sizes. Keep it under 20. Raising a
     `DoxaError` fails the job with that message.
     """
     return Task(float(seconds), f"{function.__module__}:{function.__name__}", arguments, keywords)

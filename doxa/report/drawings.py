@@ -77,7 +77,7 @@ def draw_all(result: Result, suffixes: Sequence[str] = ("svg",)) -> list[Drawing
             ProcessPoolExecutor(_PROCESSES, context, _begin, (result,)) as pool,
         ):
             found = zip(wanted, pool.map(_draw_here, wanted), strict=True)
-            drawn = {place: drawing for place, drawing in found if not drawing.fault}
+            drawn = {key: drawing for key, drawing in found if not drawing.fault}
     # What failed there is drawn here, where a fault goes to this program's log.
     return [drawn.get((index, suffix)) or draw(plots[index], suffix) for index, suffix in wanted]
 

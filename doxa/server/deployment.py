@@ -73,7 +73,7 @@ class Deployment:
         """In the store too, from which the job is restored if Redis loses it."""
         self.records.relabel(job)
         self.files(job).save_record(self.records.get(job.id) or job)
-        self.tidy(job.owner, job.id)  # It may have ended, or been deleted, meanwhile.
+        self.clean_up(job.owner, job.id)  # It may have ended, or been deleted, meanwhile.
 
     def delete(self, job: JobRecord) -> None:
         """The record goes last, so that a job is listed for as long as it has files."""
@@ -82,7 +82,7 @@ class Deployment:
         self.records.delete(job.id)
         self.files(job).remove()  # A worker may have written meanwhile.
 
-    def tidy(self, owner: str, job_id: str) -> None:
+    def clean_up(self, owner: str, job_id: str) -> None:
         """Leave in the store what an ended job should have, and nothing of a deleted one."""
         files, job = JobFiles(self.store, owner, job_id), self.records.get(job_id)
         if job and job.has_ended:
@@ -96,7 +96,7 @@ class Deployment:
         for owner, job_id in self.records.take_untidy():
             with contextlib.suppress(UnavailableError):  # It comes up again.
                 if self.records.get(job_id):
-                    self.tidy(owner, job_id)
+                    self.clean_up(owner, job_id)
                 else:
                     JobFiles(self.store, owner, job_id).remove()
                 self.records.tidied(owner, job_id)

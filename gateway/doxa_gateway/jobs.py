@@ -73,7 +73,7 @@ def cancel_job(job_id: str) -> dict[str, Any]:
     if job.state != "canceled":
         raise ConflictError(f"The job has already {job.state}. Delete it if it is not wanted.")
     with contextlib.suppress(DoxaError):  # Upkeep comes back to it.
-        deployment.tidy(job.owner, job.id)
+        deployment.clean_up(job.owner, job.id)
     return describe_job(job)
 
 

@@ -161,7 +161,7 @@ def _own_report(job_id: str) -> str:
     # Failing to keep the report is no reason to withhold it.
     with contextlib.suppress(DoxaError, RedisError, FileNotFoundError):
         deployment.files(job).save_report(page)
-        deployment.tidy(job.owner, job.id)  # It may have been deleted meanwhile.
+        deployment.clean_up(job.owner, job.id)  # It may have been deleted meanwhile.
     return page
 
 

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from doxa.framework import shards
 from doxa.framework.local import run_here
-from doxa.framework.shards import pack
+from doxa.framework.shards import into_shards
 from doxa.framework.tasks import SHARD_SECONDS, Context, Round, Task, task
 from doxa.result import Result
 
@@ -40,7 +40,7 @@ def run(monkeypatch):
 
 @given(st.lists(st.floats(0, 3 * SHARD_SECONDS).map(lasting), max_size=40))
 def test_shards_hold_every_task_in_order_and_no_more_than_their_share(tasks):
-    packed = pack(tasks, 0)
+    packed = into_shards(tasks, 0)
     found = [pair for shard in packed for pair in enumerate(shard.tasks, shard.first)]
     assert found == list(enumerate(tasks))
     for shard in packed:
@@ -48,8 +48,8 @@ def test_shards_hold_every_task_in_order_and_no_more_than_their_share(tasks):
 
 
 def test_small_work_is_one_shard_and_long_tasks_stand_alone():
-    assert len(pack([lasting(SHARD_SECONDS / 100)] * 90, 0)) == 1
-    assert len(pack([lasting(3 * SHARD_SECONDS)] * 7, 0)) == 7
+    assert len(into_shards([lasting(SHARD_SECONDS / 100)] * 90, 0)) == 1
+    assert len(into_shards([lasting(3 * SHARD_SECONDS)] * 7, 0)) == 7
 
 
 def test_each_task_has_its_own_random_stream_however_they_are_packed(run):
@@ -65,4 +65,4 @@ def test_progress_goes_by_the_tasks_seconds_and_never_passes_a_task(run):
 
 def test_a_stored_task_cannot_name_other_code():
     with pytest.raises(TypeError, match="not a task"):
-        pack([Task(0, "builtins:print", (), {})], 0)[0].run(None, Context(0, print, None))
+        into_shards([Task(0, "builtins:print", (), {})], 0)[0].run(None, Context(0, print, None))

@@ -42,8 +42,8 @@ def main(name: str) -> None:
 class _BarInFile(tqdm):
     def __init__(self, path: Path, **options: Any) -> None:
         self._path = path
-        wording = "{desc}: {percentage:.0f}%, {remaining} to go"
-        quiet = {"bar_format": wording, "leave": False, "delay": 0, "disable": False}
+        layout = "{desc}: {percentage:.0f}%, {remaining} to go"
+        quiet = {"bar_format": layout, "leave": False, "delay": 0, "disable": False}
         super().__init__(**{**options, **quiet, "file": io.StringIO(), "mininterval": 0.5})
 
     def display(self, msg: str | None = None, pos: int | None = None) -> bool:

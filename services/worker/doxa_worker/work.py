@@ -54,7 +54,7 @@ class Worker:
         if may_have_ended:
             self._job = None
             with contextlib.suppress(DoxaError, RedisError):
-                self.deployment.tidy(job.owner, job.id)
+                self.deployment.clean_up(job.owner, job.id)
 
     def forget_ended(self) -> None:
         """Let go of a job that another worker has finished, or its owner has deleted."""
