@@ -50,8 +50,10 @@ def test_errors_and_losses_agree_with_a_loop_over_people(name, binary, monkeypat
     np.testing.assert_allclose(fit.losses, [losses[own].sum() for own in people])
 
 
+@pytest.mark.parametrize("long", [0, 100])
 @pytest.mark.parametrize("takes_out", ["sequences", "positions", "trends"])
-def test_products_agree_with_least_squares_on_indicators(takes_out):
+def test_products_agree_with_least_squares_on_indicators(takes_out, long, monkeypatch):
+    monkeypatch.setattr("doxa.analyses.certainty.within._LONG", long)
     rng = np.random.default_rng(0)
     lengths = rng.integers(1, 20, 24)
     sequence, position = np.repeat(range(24), lengths), np.concatenate([range(n) for n in lengths])

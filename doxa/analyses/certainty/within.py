@@ -9,13 +9,16 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.sparse.linalg import LinearOperator, cg
+from scipy import sparse
+from scipy.sparse.linalg import LinearOperator, aslinearoperator, cg
 
 from doxa.analyses.certainty.mixed.regression import independent
 
 # Shares of a vector's length: what the solver may leave, and what counts as no variation.
 _TOLERANCE = 1e-11
 _NOTHING = 1e-8
+# Past this length of sequence, multiplying out the normal equations costs more than it saves.
+_LONG = 200
 
 
 class Within:
@@ -38,14 +41,15 @@ class Within:
         self._starts = np.flatnonzero(np.diff(sequence, prepend=-1))
         self._lengths = np.diff(self._starts, append=len(sequence))
         self._position = position
-        if position is not None:
-            self._equations = self._normal_equations(position)
         self._trends: list[np.ndarray] = []
         for trend in trends:
             left = self._centred(trend)
             squares, varies = self._totals(left * left), _NOTHING**2 * self._totals(trend * trend)
             lengths = np.sqrt(np.where(squares > varies, squares, np.inf))
             self._trends.append(left / lengths.repeat(self._lengths))
+        if position is not None:
+            self._scales = np.maximum(np.bincount(position), 1) ** -0.5
+            self._matrix = self._normal_matrix(position)
         self._basis = covariates[:0]
         if len(covariates):
             left = np.array([self._residuals(values) for values in covariates])
@@ -60,10 +64,9 @@ class Within:
         """Exactly 0 where only rounding is left."""
         size, left = math.sqrt(values @ values), self._centred(values)
         if self._position is not None and size:
-            totals = np.bincount(self._position, left)
-            matrix, preconditioner = self._equations
-            effects, _ = cg(matrix, totals, rtol=0, atol=_TOLERANCE * size, M=preconditioner)
-            left -= self._centred(effects.take(self._position))
+            totals = np.bincount(self._position, left) * self._scales
+            effects, _ = cg(self._matrix, totals, rtol=0, atol=_TOLERANCE * size)
+            left -= self._centred((effects * self._scales).take(self._position))
         if len(self._basis):
             left -= (self._basis @ left) @ self._basis
         return left if math.sqrt(left @ left) > _NOTHING * size else np.zeros(len(left))
@@ -78,18 +81,16 @@ class Within:
     def _totals(self, values: np.ndarray) -> np.ndarray:
         return np.add.reduceat(values, self._starts)
 
-    def _normal_equations(self, position: np.ndarray) -> tuple[LinearOperator, LinearOperator]:
-        """Of the positions' effects, with the sequences' eliminated, and their preconditioner.
+    def _normal_matrix(self, position: np.ndarray) -> LinearOperator:
+        """Of the positions' indicators, scaled to unit length, with the sequences eliminated.
 
-        Sequences of one length need one step of conjugate gradients, and others a few.
+        Sequences of one length then need one step of conjugate gradients, and others a few.
         """
-        counts = np.maximum(np.bincount(position), 1)
-
-        def product(effects: np.ndarray) -> np.ndarray:
-            return np.bincount(position, self._centred(effects.take(position)))
-
-        shape = (len(counts), len(counts))
-        return (
-            LinearOperator(shape, product, dtype=float),
-            LinearOperator(shape, lambda totals: totals / counts, dtype=float),
-        )
+        bounds, scales = np.append(self._starts, len(position)), self._scales[position]
+        units = (self._lengths**-0.5).repeat(self._lengths), *self._trends
+        overlaps = sparse.vstack([sparse.csr_array((u * scales, position, bounds)) for u in units])
+        identity = sparse.eye_array(len(self._scales))
+        if self._lengths.max() <= _LONG:
+            return aslinearoperator(identity - overlaps.T @ overlaps)
+        factor = aslinearoperator(overlaps)
+        return aslinearoperator(identity) - factor.T @ factor
