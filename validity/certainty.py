@@ -11,7 +11,7 @@ from scipy.special import expit
 
 import doxa
 from doxa.analyses.certainty.example import simulate
-from doxa.analyses.certainty.names import TIME
+from doxa.analyses.certainty.names import MODELS, TIME
 from doxa.result import Result
 from validity.harness import DATA, Scenario
 
@@ -196,10 +196,23 @@ def _covers(study: Simulate, slope: float, **params: Any) -> Callable[[Rng], boo
     return is_right
 
 
+def _any_predictor(rng: Rng, people: int) -> tuple[str, dict[str, Any]]:
+    """The predictor that certainty follows, and the job's summary."""
+    trials, predictors = _concepts(rng, people)
+    name = rng.choice([name for name in MODELS if name in predictors])
+    return name, _run(_rated(rng, trials, 0.4 * _z(predictors[name]))).summary
+
+
 def _keeps_the_truth(rng: Rng) -> bool:
-    trials, predictors = _concepts(rng, 40)
-    name = rng.choice(predictors.columns.drop(["source_trial", "model_accuracy"])[3:])
-    return name in _run(_rated(rng, trials, 0.4 * _z(predictors[name]))).summary["best_set"]
+    name, summary = _any_predictor(rng, 40)
+    return name in summary["best_set"]
+
+
+def _power(people: int) -> Scenario:
+    def is_right(rng: Rng) -> bool:
+        return _any_predictor(rng, people)[1]["best_predictor"] is not None
+
+    return Scenario(f"Any predictor, slope 0.4, {people} × 24", "Some winner", is_right, None, 200)
 
 
 def _verdict(behaviour: float, learner: float, people: int, wanted: str) -> Callable[[Rng], bool]:
@@ -237,16 +250,16 @@ def _one_rating_of_nothing(rng: Rng) -> pd.DataFrame:
 
 
 def _no_winner(name: str, study: Simulate, **params: Any) -> Scenario:
-    return Scenario(name, "No winner", _names(study, None, **params), 0.95, 200)
+    return Scenario(name, "No winner", _names(study, None, **params), 0.95, 300)
 
 
 def _time_or_none(name: str, study: Simulate) -> Scenario:
-    return Scenario(name, "Time or no winner", _names(study, None, *TIME), 0.95, 200)
+    return Scenario(name, "Time or no winner", _names(study, None, *TIME), 0.95, 300)
 
 
 def _no_outright_winner(name: str, study: Simulate) -> Scenario:
     answer = "Time, no winner, or one that trends could explain"
-    return Scenario(name, answer, lambda rng: not _outright_winner(_run(study(rng))), 0.9, 200)
+    return Scenario(name, answer, lambda rng: not _outright_winner(_run(study(rng))), 0.9, 300)
 
 
 _HELD: dict[str, Any] = {"covariates": ["difficulty"]}
@@ -256,7 +269,7 @@ SCENARIOS = [
         "No winner",
         _names(_shifted, None),
         0.95,
-        200,
+        300,
         needs_data=True,
     ),
     _no_winner("AR(1) 0.8, 12 people × 60 trials", _drifting),
@@ -271,12 +284,12 @@ SCENARIOS = [
         300,
     ),
     Scenario(
-        "Any predictor, slope 0.4, AR(1) 0.5, 40 × 24", "In the set", _keeps_the_truth, 0.9, 200
+        "Any predictor, slope 0.4, AR(1) 0.5, 40 × 24", "In the set", _keeps_the_truth, 0.9, 300
     ),
     Scenario(
-        "Both families equally, 60 × 24", "Undecided", _verdict(0.3, 0.3, 60, "undecided"), 0.9, 200
+        "Both families equally, 60 × 24", "Undecided", _verdict(0.3, 0.3, 60, "undecided"), 0.9, 300
     ),
-    Scenario("The example", "Named", _names(simulate, "local_accuracy_5"), 0.95, 60, 2),
+    Scenario("The example", "Named", _names(simulate, "local_accuracy_5"), 0.95, 100, 2),
     Scenario(
         "Behaviour alone, slope 0.5, 100 × 24",
         "Behavioural",
@@ -287,6 +300,9 @@ SCENARIOS = [
         "The learner alone, slope 0.5, 300 × 24", "Learner", _verdict(0, 0.5, 300, "learner"), 0.8
     ),
     _no_winner("Difficulty drives both, as a covariate, 40 × 40", _difficulty, **_HELD),
+    _no_winner(
+        "The same, in three categories", functools.partial(_difficulty, categories=True), **_HELD
+    ),
     Scenario(
         "Slopes 0.4 ± 0.2 beyond the covariate",
         "Behaviour named",
@@ -298,7 +314,7 @@ SCENARIOS = [
         "Interval covers",
         _covers(functools.partial(_difficulty, slope=0.4), 0.4, **_HELD),
         0.9,
-        200,
+        300,
     ),
     _no_winner("Able people are surer throughout, 80 × 10", _able_and_sure),
     _no_winner("Random walks with t₂ steps, 25 × 200", _random_walks),
@@ -316,6 +332,7 @@ SCENARIOS = [
         "No winner",
         _names(_one_rating_of_nothing, None, feedback="simultaneous"),
         None,
+        300,
     ),
     _no_outright_winner("Able people's certainty rises faster, 60 × 30", _able_people_rise_faster),
     _no_outright_winner(
@@ -325,6 +342,14 @@ SCENARIOS = [
         "A true predictor, slope 0.6, 100 × 24", "A winner beyond trends", _true_winner_stands, 0.8
     ),
     Scenario(
-        "Difficulty drives both, and is not given", "No winner", _names(_difficulty, None), None, 50
+        "Difficulty drives both, and is not given", "No winner", _names(_difficulty, None), None
     ),
+    Scenario(
+        "Able people's certainty rises faster, by best_predictor alone",
+        "Time or no winner",
+        _names(_able_people_rise_faster, None, *TIME),
+        None,
+    ),
+    _power(12),
+    _power(40),
 ]
