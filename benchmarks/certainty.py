@@ -18,7 +18,7 @@ from doxa.analyses.certainty.example import PEOPLE, simulate
 from doxa.analyses.certainty.mixed.groups import group_rows
 from doxa.analyses.certainty.mixed.regression import Regression
 from doxa.analyses.certainty.names import BASELINE, MODELS, TIME
-from doxa.analyses.certainty.ranking import rank
+from doxa.analyses.certainty.ranking import Assessment, rank
 from doxa.analyses.certainty.within import Within
 
 _PREDICTORS = [name for name in MODELS if name != BASELINE]
@@ -65,14 +65,15 @@ def _ranking(table: pd.DataFrame, binary: bool) -> pd.DataFrame:
         Within(y, person, codes.get("sequence", person), position, np.empty((0, len(y))))
         for position in (None, table["trial"].to_numpy() - 1)
     )
-    fits, products = {BASELINE: regression.fit([])}, {}
+    nothing = np.empty(0)
+    assessments = {BASELINE: Assessment(regression.fit([]), nothing, nothing)}
     for name in _PREDICTORS:
         x = table[name].to_numpy(float)
-        fits[name] = regression.fit([x])
-        products[name] = (in_sequences if name in TIME else beyond_time).products(x)
+        products = (in_sequences if name in TIME else beyond_time).products(x)
+        assessments[name] = Assessment(regression.fit([x]), products, nothing)
+    fits = {name: assessments[name].fit for name in rank(assessments).names}
     found = {
-        name: (fits[name].aic, fits[name].coefficients[-1], fits[name].model_errors[-1])
-        for name in rank(fits, products).names
+        name: (fit.aic, fit.coefficients[-1], fit.model_errors[-1]) for name, fit in fits.items()
     }
     found[BASELINE] = (fits[BASELINE].aic, np.nan, np.nan)
     return pd.DataFrame.from_dict(found, orient="index", columns=["aic", "beta", "se"])

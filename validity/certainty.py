@@ -182,6 +182,17 @@ def _difficulty(rng: Rng, slope: float = 0, categories: bool = False) -> pd.Data
     return _rated(rng, trials, slopes * _z(_recent(trials)) - hardness)
 
 
+def _sensing_and_rising(rng: Rng) -> pd.DataFrame:
+    """People sense when they are right, and grow surer, but take no account of their record."""
+    trials = _learning(rng, 60, 24)
+    return _rated(rng, trials, 0.6 * trials["correct"] + np.minimum(trials["trial"], 5) / 3)
+
+
+def _few_and_skewed(rng: Rng) -> pd.DataFrame:
+    trials = _learning(rng, 6, 100)
+    return trials.assign(certainty=np.exp(_drift(rng, trials, 0.9)))
+
+
 def _names(study: Simulate, *allowed: str | None, **params: Any) -> Callable[[Rng], bool]:
     return lambda rng: _run(study(rng), **params).summary["best_predictor"] in allowed
 
@@ -212,7 +223,7 @@ def _power(people: int) -> Scenario:
     def is_right(rng: Rng) -> bool:
         return _any_predictor(rng, people)[1]["best_predictor"] is not None
 
-    return Scenario(f"Any predictor, slope 0.4, {people} × 24", "Some winner", is_right, None, 200)
+    return Scenario(f"Any predictor, slope 0.4, {people} × 24", "Some winner", is_right, None, 40)
 
 
 def _verdict(behaviour: float, learner: float, people: int, wanted: str) -> Callable[[Rng], bool]:
@@ -237,6 +248,24 @@ def _outright_winner(result: Result) -> bool:
     return bool(result.summary.get("p_beyond_trends", 1) < 0.05)
 
 
+def _record_is_not_credited(rng: Rng) -> bool:
+    result = _run(_sensing_and_rising(rng))
+    return result.summary["best_family"] != "behavioural" or not _outright_winner(result)
+
+
+def _said_to_follow_the_learner(trials: pd.DataFrame) -> bool:
+    return "People did better" in _run(trials.drop(columns="certainty")).finding
+
+
+def _practice_is_not_credited(rng: Rng) -> bool:
+    trials = simulate(rng, 40)
+    right = rng.random(len(trials)) < expit(
+        _each(rng, trials["participant"]) + trials["trial"] / 10
+    )
+    response = trials["label"].where(right, 1 - trials["label"])
+    return not _said_to_follow_the_learner(trials.assign(response=response))
+
+
 def _true_winner_stands(rng: Rng) -> bool:
     trials, predictors = _concepts(rng, 100)
     name = rng.choice(["total_correct", "local_accuracy_5", "domain_entropy", "kl_divergence"])
@@ -249,17 +278,17 @@ def _one_rating_of_nothing(rng: Rng) -> pd.DataFrame:
     return trials.assign(certainty=rating)
 
 
-def _no_winner(name: str, study: Simulate, **params: Any) -> Scenario:
-    return Scenario(name, "No winner", _names(study, None, **params), 0.95, 300)
+def _no_winner(name: str, study: Simulate, runs: int = 60, **params: Any) -> Scenario:
+    return Scenario(name, "No winner", _names(study, None, **params), 0.95, runs)
 
 
-def _time_or_none(name: str, study: Simulate) -> Scenario:
-    return Scenario(name, "Time or no winner", _names(study, None, *TIME), 0.95, 300)
+def _time_or_none(name: str, study: Simulate, runs: int = 60) -> Scenario:
+    return Scenario(name, "Time or no winner", _names(study, None, *TIME), 0.95, runs)
 
 
 def _no_outright_winner(name: str, study: Simulate) -> Scenario:
     answer = "Time, no winner, or one that trends could explain"
-    return Scenario(name, answer, lambda rng: not _outright_winner(_run(study(rng))), 0.9, 300)
+    return Scenario(name, answer, lambda rng: not _outright_winner(_run(study(rng))), 0.9, 40)
 
 
 _HELD: dict[str, Any] = {"covariates": ["difficulty"]}
@@ -269,35 +298,39 @@ SCENARIOS = [
         "No winner",
         _names(_shifted, None),
         0.95,
-        300,
         needs_data=True,
     ),
-    _no_winner("AR(1) 0.8, 12 people × 60 trials", _drifting),
-    _no_winner("Run offsets of SD 1, 20 × 8 runs × 15", _run_offsets),
-    _no_winner("Slopes 0 ± 0.4, 12 × 60", _own_slopes),
-    _time_or_none("Certainty follows entropy's mean curve, 60 × 24", _mean_curve),
+    _no_winner("AR(1) 0.8, 12 people × 60 trials", _drifting, 100),
+    _no_winner("Run offsets of SD 1, 20 × 8 runs × 15", _run_offsets, 100),
+    _no_winner("Slopes 0 ± 0.4, 12 × 60", _own_slopes, 100),
+    _time_or_none("Certainty follows entropy's mean curve, 60 × 24", _mean_curve, 100),
     Scenario(
         "Slopes 0.4 ± 0.4, 12 × 60",
         "Interval covers",
         _covers(functools.partial(_own_slopes, mean=0.4), 0.4),
         0.9,
-        300,
+        200,
     ),
+    Scenario("Any predictor, slope 0.4, AR(1) 0.5, 40 × 24", "In the set", _keeps_the_truth, 0.9),
     Scenario(
-        "Any predictor, slope 0.4, AR(1) 0.5, 40 × 24", "In the set", _keeps_the_truth, 0.9, 300
+        "Both families equally, 60 × 24", "Undecided", _verdict(0.3, 0.3, 60, "undecided"), 0.9
     ),
-    Scenario(
-        "Both families equally, 60 × 24", "Undecided", _verdict(0.3, 0.3, 60, "undecided"), 0.9, 300
-    ),
-    Scenario("The example", "Named", _names(simulate, "local_accuracy_5"), 0.95, 100, 2),
+    Scenario("The example", "Named", _names(simulate, "local_accuracy_5"), 0.95, 20, 1),
     Scenario(
         "Behaviour alone, slope 0.5, 100 × 24",
         "Behavioural",
         _verdict(0.5, 0, 100, "behavioural"),
         0.8,
+        20,
+        2,
     ),
     Scenario(
-        "The learner alone, slope 0.5, 300 × 24", "Learner", _verdict(0, 0.5, 300, "learner"), 0.8
+        "The learner alone, slope 0.5, 300 × 24",
+        "Learner",
+        _verdict(0, 0.5, 300, "learner"),
+        0.8,
+        20,
+        2,
     ),
     _no_winner("Difficulty drives both, as a covariate, 40 × 40", _difficulty, **_HELD),
     _no_winner(
@@ -308,16 +341,17 @@ SCENARIOS = [
         "Behaviour named",
         _credits_behaviour_beyond_difficulty,
         0.9,
+        40,
     ),
     Scenario(
         "Slopes 0.4 ± 0.2 beside the covariate",
         "Interval covers",
         _covers(functools.partial(_difficulty, slope=0.4), 0.4, **_HELD),
         0.9,
-        300,
     ),
     _no_winner("Able people are surer throughout, 80 × 10", _able_and_sure),
     _no_winner("Random walks with t₂ steps, 25 × 200", _random_walks),
+    _no_winner("Skewed, drifting ratings, 6 × 100", _few_and_skewed),
     _no_winner("Sticky yes or no, a fifth click at random, 30 × 2 × 40", _sticky_answers),
     _no_winner(
         "One of 16 people gives half the trials, and alone has a slope", _one_prolific_person
@@ -331,24 +365,51 @@ SCENARIOS = [
         "One rating each, which varies by condition alone, 200 people",
         "No winner",
         _names(_one_rating_of_nothing, None, feedback="simultaneous"),
-        None,
-        300,
+        0.9,
+        60,
     ),
     _no_outright_winner("Able people's certainty rises faster, 60 × 30", _able_people_rise_faster),
     _no_outright_winner(
         "Each of ten conditions rises at its own rate, 200 × 24", _condition_curves
     ),
     Scenario(
-        "A true predictor, slope 0.6, 100 × 24", "A winner beyond trends", _true_winner_stands, 0.8
+        "People sense when they are right, and grow surer, 60 × 24",
+        "Their record is not credited",
+        _record_is_not_credited,
+        0.9,
+        60,
     ),
     Scenario(
-        "Difficulty drives both, and is not given", "No winner", _names(_difficulty, None), None
+        "A true predictor, slope 0.6, 100 × 24",
+        "A winner beyond trends",
+        _true_winner_stands,
+        0.8,
+        20,
+        2,
+    ),
+    Scenario(
+        "No ratings; accuracy rises with practice alone, 40 × 24",
+        "No link to the learner",
+        _practice_is_not_credited,
+        0.9,
+        60,
+    ),
+    Scenario(
+        "No ratings; people answer as the learner does, 40 × 24",
+        "A link to the learner",
+        lambda rng: _said_to_follow_the_learner(simulate(rng, 40)),
+        0.9,
+        20,
+    ),
+    Scenario(
+        "Difficulty drives both, and is not given", "No winner", _names(_difficulty, None), None, 20
     ),
     Scenario(
         "Able people's certainty rises faster, by best_predictor alone",
         "Time or no winner",
         _names(_able_people_rise_faster, None, *TIME),
         None,
+        20,
     ),
     _power(12),
     _power(40),

@@ -48,7 +48,7 @@ def test_their_effects_are_in_the_joint_table_and_travel_to_workers(rated, monke
     joint = result.tables["joint"].query("family == 'covariate'")
     assert joint["predictor"].tolist() == ["RT", "block = b", "block = c"]
     np.testing.assert_allclose(joint["beta"], [-2 * rated["rt"].std(), 3, 0], atol=0.2)
-    assert "RT and block" in result.finding and "RT and block" in result.methods
+    assert "beyond RT, block and" in result.finding and "RT and block" in result.methods
 
 
 def test_rows_with_an_empty_covariate_are_left_out_but_their_feedback_counts(rated):

@@ -327,6 +327,35 @@ def test_shards_that_travel_give_the_result_of_one(binary, monkeypatch):
         pd.testing.assert_frame_equal(sharded.tables[name], table, rtol=1e-6)
 
 
+def test_the_predictors_means_are_of_rated_trials_and_never_many(trials, monkeypatch):
+    unrated = (trials.index % 5 == 0) | (trials["trial"] == 2)
+    trials = trials.assign(certainty=trials["certainty"].mask(unrated))
+    tables, keys = run(trials, **GIVEN).tables, ["condition", "trial"]
+    means = tables["predictor_means"].set_index(keys)
+    expected = tables["predictors"].dropna(subset="certainty").groupby(keys)[list(means)].mean()
+    pd.testing.assert_frame_equal(means.sort_index(), expected)
+    monkeypatch.setattr("doxa.analyses.certainty.curves._MOST_POINTS", 50)
+    fewer = run(trials, **GIVEN).tables
+    assert len(fewer["predictor_means"].merge(tables["predictor_means"])) == 50
+    pd.testing.assert_frame_equal(fewer["ranking"], tables["ranking"])
+
+
+def test_without_condition_and_trial_a_persons_rows_are_one_sequence(trials):
+    found = run(trials.drop(columns=["condition", "trial"]), **GIVEN).tables
+    expected = run(trials.assign(condition="all"), **GIVEN).tables
+    pd.testing.assert_frame_equal(found["ranking"], expected["ranking"])
+    pd.testing.assert_frame_equal(found["curves"], expected["curves"])
+
+
+@pytest.mark.parametrize(("low", "high", "shown"), [(0.5, 1, None), (50, 100, 0), (1, 5, 1)])
+def test_ratings_that_are_chances_are_drawn_level_with_accuracy(low, high, shown):
+    trials = simulate(np.random.default_rng(0), 10, binary=False).filter(regex="^(?!feature|cond)")
+    result = run(trials.assign(certainty=np.interp(trials["certainty"], (1, 5), (low, high))))
+    next(plot for plot in plots_of(result) if plot.name == "curves").draw(figure := Figure())
+    own_axis = [axis.get_ylim() for axis in figure.axes[1:]]
+    assert own_axis == ([] if shown is None else [pytest.approx((shown, high), abs=0.04 * high)])
+
+
 def test_a_result_stored_without_the_newer_tables_and_columns_draws_the_same_figures():
     result = run(simulate(np.random.default_rng(0), 20, binary=False), **GIVEN)
     newer = ["in_best_set", "low", "high"]
@@ -350,7 +379,9 @@ def test_figures_draw(binary, feedback, names):
     trials = simulate(
         np.random.default_rng(0), 60, predictor="total_correct", binary=binary, feedback=feedback
     )
-    plots = list(plots_of(run(trials, feedback=feedback)))
+    result = run(trials, feedback=feedback)
+    # Figures must not need the one table that grows with the trials.
+    plots = plots_of(replace(result, tables=result.tables | {"predictors": None}))
     assert [plot.name for plot in plots] == names.split()
     for plot in plots:
         plot.draw(figure := Figure(plot.size))

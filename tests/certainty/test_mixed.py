@@ -4,7 +4,7 @@ import pytest
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from doxa.analyses.certainty import descent
+from doxa.analyses.certainty import minimise
 from doxa.analyses.certainty.mixed import groups, tallies
 from doxa.analyses.certainty.mixed.groups import group_rows
 from doxa.analyses.certainty.mixed.individuals import individual_aics
@@ -79,7 +79,7 @@ def test_several_predictors_agree_with_dense_matrices(binary):
 def test_scoring_and_the_general_search_reach_one_peak(name, monkeypatch):
     table = design(name, False)
     scored = regression(table, False).fit([table["between"].to_numpy()])
-    monkeypatch.setattr(LinearModel, "_score", scoring_gives_up)
+    monkeypatch.setattr(LinearModel, "_fisher_scoring", scoring_gives_up)
     searched = regression(table, False).fit([table["between"].to_numpy()])
     assert scored.aic == pytest.approx(searched.aic, abs=1e-5)
     assert scored.flag == searched.flag
@@ -178,8 +178,8 @@ def test_a_constant_predictor_is_flagged(binary):
 
 @both_kinds
 def test_a_search_cut_short_reports_nothing(binary, monkeypatch):
-    monkeypatch.setattr(descent, "_TOLERANCE", 1e3)
-    monkeypatch.setattr(LinearModel, "_score", scoring_gives_up)
+    monkeypatch.setattr(minimise, "_TOLERANCE", 1e3)
+    monkeypatch.setattr(LinearModel, "_fisher_scoring", scoring_gives_up)
     table = design("nested", binary)
     fit = regression(table, binary).fit([table["within"].to_numpy()])
     assert fit.flag == "not_converged"

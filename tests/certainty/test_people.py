@@ -11,7 +11,7 @@ from doxa.analyses.certainty.example import simulate
 from doxa.analyses.certainty.mixed.groups import group_rows
 from doxa.analyses.certainty.mixed.regression import Regression
 from doxa.analyses.certainty.mixed.sandwich import Sandwich
-from doxa.analyses.certainty.ranking import Ranking
+from doxa.analyses.certainty.ranking import Ranking, p_above_zero
 from doxa.analyses.certainty.within import Within
 from tests.certainty.designs import design
 
@@ -108,11 +108,66 @@ def test_a_winner_needs_five_people(rated, people):
 
 
 def test_a_winner_that_peoples_own_trends_could_explain_says_so(rated):
-    assert "like pace" not in run(rated).finding
+    assert "only moves along" not in run(rated).finding
     final = (rated["label"] == rated["response"]).groupby(rated["participant"]).transform("mean")
     noise = np.random.default_rng(0).normal(0, 0.5, len(rated))
     result = run(rated.assign(certainty=final * rated["trial"] + noise))
-    assert result.summary["best_predictor"] == "total_correct" and "like pace" in result.finding
+    assert (
+        result.summary["best_predictor"] == "total_correct" and "only moves along" in result.finding
+    )
+
+
+def test_a_winner_that_a_sense_of_being_right_could_explain_says_so():
+    rng = np.random.default_rng(0)
+    trials = simulate(rng, 100).filter(["participant", "trial"])
+    trials["correct"] = rng.random(len(trials)) < 0.85
+    sense = 1.5 * trials["correct"] + np.minimum(trials["trial"], 5)
+    trials["certainty"] = sense + rng.normal(0, 0.5, len(trials))
+    result = run(trials)
+    assert result.summary["best_predictor"].endswith("_current")
+    assert "sense of whether they were right" in result.finding
+    assert "moves along" not in run(trials, feedback="first").finding
+
+
+@pytest.mark.parametrize(
+    ("name", "slope", "words"),
+    [
+        ("local_accuracy_3", 2, "rose by 2 (95% CI 2 to 2) for each further right answer"),
+        ("trial", -0.25, "fell by 0.25 (95% CI 0.25 to 0.25) with each trial"),
+        ("log_trial", 3 / np.log(2), "rose by 3 (95% CI 3 to 3) with each doubling"),
+        ("current_accuracy", 5, "rose by 5 (95% CI 5 to 5) from wrong answers to right"),
+    ],
+)
+def test_the_effect_is_in_the_predictors_own_units(rated, name, slope, words):
+    x, noise = run(rated).tables["predictors"][name], np.random.default_rng(0).normal(size=720)
+    assert words in run(rated.assign(certainty=slope * x + 0.002 * noise)).finding
+
+
+def test_a_falling_slope_has_its_interval_turned_round(rated):
+    rising, falling = (run(rated.assign(certainty=s * rated["certainty"])) for s in (1, -1))
+    assert falling.finding == rising.finding.replace("rose by", "fell by") != rising.finding
+
+
+def test_intervals_and_p_have_a_degree_of_freedom_fewer_than_people(rated):
+    ranking = run(rated[: 24 * 6]).tables["ranking"].dropna(subset="beta")
+    beta, se = ranking["beta"], ranking["se"]
+    np.testing.assert_allclose(ranking[["low", "high"]].T, stats.t.interval(0.95, 5, beta, se))
+    np.testing.assert_allclose(ranking["p"], 2 * stats.t.sf(abs(beta / se), 5))
+
+
+def test_the_test_over_people_is_scipys():
+    values = np.random.default_rng(0).normal(0.3, 1, (7, 4))
+    expected = stats.ttest_1samp(values, 0, alternative="greater").pvalue
+    np.testing.assert_allclose(p_above_zero(values), expected)
+
+
+def test_accuracy_that_only_rises_with_practice_is_not_credited_to_the_learner():
+    rng = np.random.default_rng(0)
+    trials = simulate(rng, 100).drop(columns="certainty")
+    assert "People did better where it did better" in run(trials).finding
+    right = rng.random(len(trials)) < 0.4 + trials["trial"] / 40
+    result = run(trials.assign(response=trials["label"].where(right, 1 - trials["label"])))
+    assert result.summary["accuracy_p"] < 0.001 and "cannot tell whether" in result.finding
 
 
 def test_two_names_for_one_model_are_both_in_the_set(rated):

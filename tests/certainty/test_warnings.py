@@ -24,10 +24,11 @@ def test_correct_that_overrules_label_and_response(rated):
     assert not warning(rated.assign(response=rated["response"].map("fj".__getitem__)), "disagrees")
 
 
-def test_codes_for_no_answer_among_the_ratings(rated):
+def test_a_slip_among_the_ratings(rated):
     assert not warning(rated, "far from the rest")
-    rated.loc[:3, "certainty"] = -99
-    assert "such as -99" in warning(rated, "far from the rest")
+    rated["certainty"] += np.random.default_rng(0).random(len(rated))
+    rated.loc[3, "certainty"] = 452
+    assert "such as 452" in warning(rated, "far from the rest")
 
 
 def test_one_rating_repeated_through_each_sequence(rated):
@@ -52,4 +53,4 @@ def test_collinear_joint_predictors(trials):
     x = (x - x.mean()).to_numpy()
     left = np.linalg.lstsq(x[:, :-1], x[:, -1])[1][0]
     assert vif.iloc[-1] == pytest.approx(x[:, -1] @ x[:, -1] / left)
-    assert any("VIF" in text and repr(vif.idxmax()) in text for text in result.warnings)
+    assert any("VIF" in text and repr(vif.idxmax()) in text for text in result.notes)

@@ -11,12 +11,12 @@ from doxa.analyses.certainty.certainty_model import default_predictor, model_fit
 from doxa.analyses.certainty.fitted import Fitted, ModelFit
 from doxa.analyses.certainty.hypotheses import Hypotheses, hypotheses
 from doxa.analyses.certainty.learner.learner import Learner
-from doxa.analyses.certainty.mixed.groups import group_rows
-from doxa.analyses.certainty.mixed.regression import UNUSABLE, Fit, Regression
-from doxa.analyses.certainty.names import TIME
+from doxa.analyses.certainty.mixed.regression import UNUSABLE, Fit
+from doxa.analyses.certainty.names import TIME, could_stand_for_sensitivity
 from doxa.analyses.certainty.predictors import learner_values
-from doxa.analyses.certainty.ranking import Ranking, choose_joint, p_above_zero, rank
-from doxa.analyses.certainty.regressions import Assessment, products_of
+from doxa.analyses.certainty.ranking import Assessment, Ranking, choose_joint, p_above_zero, rank
+from doxa.analyses.certainty.ratings import Ratings
+from doxa.analyses.certainty.regressions import Regressions
 from doxa.analyses.certainty.results import result_of
 from doxa.analyses.certainty.study import Study
 from doxa.framework.tasks import SHARD_SECONDS, Context, Round, Steps, task
@@ -39,10 +39,8 @@ def analyse(study: Study, context: Context) -> Steps:
     if not study.models:
         return result_of(study, found)
     assessments = dict(zip(study.models, outputs, strict=True))
-    fits = {name: own.fit for name, own in assessments.items()}
-    aics = {name: own.aics for name, own in assessments.items()}
-    ranking = rank(fits, products_of(assessments))
-    found = replace(found, fits=fits, person_aics=aics, ranking=ranking)
+    ranking = rank(assessments)
+    found = replace(found, assessments=assessments, ranking=ranking)
     return result_of(study, (yield from _follow_up(study, found, ranking)))
 
 
@@ -109,18 +107,21 @@ def _model(study: Study, context: Context, name: str, learned: Learned) -> Model
 def _beyond_trends(
     study: Study, context: Context, name: str, direction: float, learned: Learned
 ) -> float:
-    products = study.regressions.products_beyond_trends(study.when_rated(name, learned))
+    beyond_accuracy = could_stand_for_sensitivity(name, study.feedback)
+    products = study.regressions.products_beyond_trends(
+        study.when_rated(name, learned), beyond_accuracy
+    )
     return float(p_above_zero(direction * products))
 
 
-def _accuracy(study: Study, context: Context, model_accuracy: np.ndarray) -> Fit | None:
+def _accuracy(study: Study, context: Context, model_accuracy: np.ndarray) -> Assessment | None:
     """People's accuracy regressed on the learner's, unless they are always right or wrong."""
-    correct = study.trials.sequences.correct
+    correct, factors = study.trials.sequences.correct, study.factors
     if correct.all() or not correct.any():
         return None
-    groups = group_rows({name: study.trials.code(name) for name in study.factors})
-    person = study.trials.code("participant")
-    return Regression(correct.astype(float), groups, True, person).fit([model_accuracy])
+    outcome = Ratings(np.arange(len(correct)), correct.astype(float), [], 0)
+    regressions = Regressions(study.trials, outcome, factors, factors, study.simultaneous)
+    return regressions.assess("model_accuracy", model_accuracy)
 
 
 def _describe(study: Study, context: Context, learner: Learner) -> Hypotheses:

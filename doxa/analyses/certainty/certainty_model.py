@@ -16,7 +16,6 @@ from doxa.analyses.certainty.names import BASELINE, LEARNER, needs_responses
 from doxa.analyses.certainty.notes import fit_notes
 from doxa.analyses.certainty.predictors import learner_values, predictor
 from doxa.analyses.certainty.ranking import Ranking, rank
-from doxa.analyses.certainty.regressions import products_of
 from doxa.analyses.certainty.study import Study, read_study
 from doxa.analyses.certainty.summary import (
     describe_design,
@@ -54,10 +53,9 @@ def fit(request: Request) -> Model:
     if ranked:
         assess = study.regressions.assess
         assessments = {name: assess(name, study.when_rated(name, found.values)) for name in ranked}
-        fits = {name: own.fit for name, own in assessments.items()}
-        ranking = rank(fits, products_of(assessments))
-        found = replace(found, fits=fits, ranking=ranking)
-        wanted = default_predictor(fits, ranking)
+        ranking = rank(assessments)
+        found = replace(found, assessments=assessments, ranking=ranking)
+        wanted = default_predictor(found.fits, ranking)
     if not wanted:
         return model_of(study, found)
     if (kept := model_fit(study, wanted, found.values)).fit.flag in UNUSABLE:

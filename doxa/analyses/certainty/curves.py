@@ -11,6 +11,8 @@ from doxa.analyses.certainty.ratings import Ratings
 from doxa.analyses.certainty.trials import Trials
 from doxa.numerics.statistics import correlation
 
+_MOST_POINTS = 20_000
+
 
 class Points:
     """Some trials, gathered by condition and position. Simultaneous ones all have position 0."""
@@ -61,9 +63,20 @@ def squared_correlations(columns: pd.DataFrame, outcome: pd.Series) -> np.ndarra
 def predictor_means(predictors: pd.DataFrame) -> pd.DataFrame:
     """The means of the table `predictors` over the rated rows of each condition and trial."""
     keys = [predictors["condition"], predictors["trial"].where(predictors["certainty"].notna())]
+    groups = predictors["certainty"].groupby(keys, sort=False, observed=True)
+    # Unrated rows go to point 0. Column by column is quicker than the frame's mean, with no copy.
+    point = groups.ngroup().fillna(-1).to_numpy(np.intp) + 1
+    counts = groups.size()
     names = ["certainty", *(name for name in predictors if name in MODELS and name != "trial")]
-    means = predictors[names].groupby(keys, sort=False).mean()
-    return means.reset_index().astype({"trial": "int64"})
+    means = {name: np.bincount(point, predictors[name])[1:] / counts.to_numpy() for name in names}
+    return pd.DataFrame(means, counts.index).reset_index().astype({"trial": "int64"})
+
+
+def sampled(points: pd.DataFrame) -> pd.DataFrame:
+    """No more rows than a figure can show, in their order."""
+    if len(points) <= _MOST_POINTS:
+        return points
+    return points.sample(_MOST_POINTS, random_state=0).sort_index(ignore_index=True)
 
 
 def curves_table(

@@ -239,7 +239,8 @@ ANALYSES = [
             "sequences": "Each sequence's accuracy, and the rule that the learner ends it with.",
             "curves": "Mean accuracy and certainty at each trial of each condition.",
             "comparison": "Mean certainty here and in the other experiment, trial by trial.",
-            "predictor_means": "Mean certainty and predictors at each trial of each condition.",
+            "predictor_means": "Mean certainty and predictors at each trial of each condition, "
+            "or at a sample of 20,000 of those points.",
             "predictors": "Every predictor at every trial, unstandardised.",
         },
         references=[

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import textwrap
-from collections.abc import Iterator, Mapping
-from functools import partial
+from collections.abc import Callable, Iterator, Mapping
+from functools import cache, partial
 from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 import pandas as pd
 
-from doxa.analyses.certainty.curves import predictor_means
+from doxa.analyses.certainty.curves import predictor_means, sampled
 from doxa.analyses.certainty.names import BASELINE, label, stem
 from doxa.report.plots import COLOURS, Plot, name_rows, panel_grid, shortened
 from doxa.result import Result
@@ -62,14 +62,9 @@ def figures(result: Result) -> Iterator[Plot]:
     if "ranking" in tables and len(ranked := tables["ranking"].dropna(subset="aic")):
         caption = "Each predictor's AIC above the best model's. Further left is better."
         if "in_best_set" in ranked:
-            caption += (
-                " Those in bold, on a band, did not fit people reliably worse than the first."
-            )
+            caption += " Those in bold, on a band, did not fit reliably worse than the first."
         yield Plot("ranking", caption, partial(_ranking, ranked), (6.5, 1.1 + 0.17 * len(ranked)))
-        # A stored result may lack the means, which spare reading every trial.
-        means = tables.get("predictor_means")
-        means = predictor_means(tables["predictors"]) if means is None else means
-        yield from _fit_plots(means, ranked, unit, scale)
+        yield from _fit_plots(cache(partial(_predictor_means, tables)), ranked, unit, scale)
     if "joint" in tables and len(terms := tables["joint"].iloc[1:].dropna(subset="beta")) > 1:
         caption = "Standardised coefficients of the joint regression, with 95% intervals."
         if (terms["family"] == "covariate").any():
@@ -80,7 +75,9 @@ def figures(result: Result) -> Iterator[Plot]:
         caption = f"People's accuracy against the ideal learner's, at each {unit}."
         caption += " On the dashed line they are equal."
         r2 = result.summary.get("accuracy_r2")
-        yield Plot("accuracy", caption, partial(_accuracy, tables["curves"], r2), (4.5, 4.2))
+        yield Plot(
+            "accuracy", caption, partial(_accuracy, sampled(tables["curves"]), r2), (4.5, 4.2)
+        )
     if "comparison" in tables:
         caption = f"Mean certainty in this experiment against the other's, at each {unit}."
         draw = partial(_comparison, tables["comparison"], result.summary)
@@ -97,8 +94,15 @@ def _rating_scale(result: Result) -> Limits | None:
     return ends.min() - margin, ends.max() + margin
 
 
+def _predictor_means(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+    """Results stored by 0.2.0 lack the table, so every trial is read, but only to draw a fit."""
+    if "predictor_means" in tables:
+        return tables["predictor_means"]
+    return sampled(predictor_means(tables["predictors"]))
+
+
 def _fit_plots(
-    means: pd.DataFrame, ranked: pd.DataFrame, unit: str, scale: Limits | None
+    means: Callable[[], pd.DataFrame], ranked: pd.DataFrame, unit: str, scale: Limits | None
 ) -> Iterator[Plot]:
     distinct = ranked[ranked["predictor"] != BASELINE]
     distinct = distinct[~distinct["predictor"].map(stem).duplicated()]
@@ -119,6 +123,11 @@ def _fit_plots(
 
 
 def _curve_plot(curves: pd.DataFrame, scale: Limits | None) -> Plot:
+    # Probabilities and percentages are drawn level with accuracy, since readers will compare them.
+    if scale and scale[0] > -0.04 and scale[1] < 1.04:
+        scale = None
+    elif scale and scale[0] > -4 and 99 < scale[1] < 104:
+        scale = (100 * _PROPORTIONS[0], 100 * _PROPORTIONS[1])
     conditions, by_trial = curves["condition"].unique(), curves["trial"].max() > 1
     shown = conditions[: _MOST_PANELS if by_trial else _MOST_BARS]
     curves = curves[curves["condition"].isin(shown)]
@@ -218,10 +227,10 @@ def _comparison(points: pd.DataFrame, summary: Mapping[str, Any], figure: Figure
     figure.legend(loc="outside upper center")
 
 
-def _fit(means: pd.DataFrame, limits: Limits, axis: Axes, model: Any) -> None:
+def _fit(means: Callable[[], pd.DataFrame], limits: Limits, axis: Axes, model: Any) -> None:
     name = model.predictor
-    _scatter(axis, means[name], means["certainty"])
-    axis.set_xlabel(_on_two_lines(_title(name), 30))
+    _scatter(axis, means()[name], means()["certainty"])
+    axis.set_xlabel(_on_two_lines(_title(name), 33))
     axis.set_ylim(limits)
     axis.locator_params(nbins=4)
     kind = _FAMILIES[model.family]["label"]

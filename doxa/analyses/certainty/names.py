@@ -57,6 +57,11 @@ def family(name: str, feedback: str) -> str:
     return "learner" if name in LEARNER else "behavioural"
 
 
+def could_stand_for_sensitivity(name: str, feedback: str) -> bool:
+    """Whether it might win only by telling if the current trial is right, which people sense."""
+    return name != "current_accuracy" and feedback != "first"
+
+
 def stem(name: str) -> str:
     """What a predictor's variants share. A log, another window or the current trial make one.
 

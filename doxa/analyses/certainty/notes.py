@@ -9,13 +9,13 @@ from doxa.analyses.certainty.fitted import Fitted
 from doxa.analyses.certainty.mixed.groups import Groups
 from doxa.analyses.certainty.mixed.individuals import LEAST_RATINGS
 from doxa.analyses.certainty.mixed.regression import Fit
-from doxa.analyses.certainty.names import BASELINE
 from doxa.analyses.certainty.study import Study
 from doxa.analyses.certainty.warnings import flagged
 from doxa.errors import listing
 from doxa.prose import counted
 
 _FEW_LEVELS = 5
+_HIGH_VIF = 10
 _FLAGS = {
     "singular": "the variance of a random intercept is estimated as zero, which is a valid fit",
     "constant": "the predictor never varies, so nothing is estimated",
@@ -49,11 +49,16 @@ def table_notes(study: Study, found: Fitted, tables: Mapping[str, pd.DataFrame])
         yield "Accuracy never varies, so it is not tested against the learner's."
     if found.fits and not study.simultaneous:
         everyone = len(study.trials.names["participant"])
-        if left_out := everyone - len(found.person_aics[BASELINE]):
+        if left_out := everyone - found.ranked_individuals:
             yield (
                 "The ranking by individuals leaves out those whose certainty never varies or who "
                 f"gave under {LEAST_RATINGS} ratings: {left_out:,} of {everyone:,} participants."
             )
+    if found.joint and len(alike := tables["joint"].query(f"vif > {_HIGH_VIF}")["predictor"]):
+        yield (
+            f"The joint regression can hardly tell {listing(alike)} from its other terms (VIF over "
+            f"{_HIGH_VIF}), which widens the intervals there. The ranking is not affected."
+        )
     # The intercept alone has no r2.
     missing = sum(
         tables[name]["r2"].isna().sum() for name in ("ranking", "accuracy") if name in tables
@@ -77,7 +82,7 @@ def _about_trials(study: Study) -> Iterator[str]:
             )
         if gaps := int((np.diff(trials.numbers)[sequences.position[1:] > 0] > 1).sum()):
             yield (
-                f"Trial numbers skip in {counted(gaps, 'place')}. The trials on either side are "
+                f"Trial numbers have {counted(gaps, 'gap')}. The trials on either side are "
                 "taken as consecutive, and 'trial' in the results is the position in the sequence."
             )
     if not study.ratings:

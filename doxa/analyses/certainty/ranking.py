@@ -9,7 +9,6 @@ from scipy.special import chdtrc, stdtr
 
 from doxa.analyses.certainty.mixed.regression import UNUSABLE, Fit, independent
 from doxa.analyses.certainty.names import BASELINE, family, stem
-from doxa.numerics.contrasts import design_variance
 
 LEAST_PEOPLE = 5
 LEVEL = 0.05
@@ -18,6 +17,35 @@ _PER_FAMILY = 3
 _ALIKE = 0.95
 # Losses that differ by less than this share are one model's, fitted twice.
 _SAME_LOSS = 1e-7
+
+
+@dataclass(frozen=True)
+class Assessment:
+    """One predictor's mixed regression, and by person its `products` and their own `aics`.
+
+    The products are those of `Within`. The baseline has none, nor have single ratings.
+    """
+
+    fit: Fit
+    products: np.ndarray
+    aics: np.ndarray
+
+    @property
+    def p_within(self) -> float:
+        """Two-sided and uncorrected."""
+        if not self.products.size:
+            return math.nan
+        return 2 * float(p_above_zero(self.products * np.sign(self.products.sum())))
+
+    def obstacle(self, tests: int) -> str:
+        """Why the link does not hold across people, as one of so many tests. Empty if it does."""
+        if len(self.products) < LEAST_PEOPLE:
+            return "few_people"
+        if not self.products.any():
+            return "no_variation"
+        if self.p_within * tests >= LEVEL:
+            return "chance"
+        return "" if np.sign(self.products.sum()) == self.fit.direction else "reversed"
 
 
 @dataclass(frozen=True)
@@ -47,34 +75,22 @@ class Ranking:
         return "undecided"
 
 
-def rank(fits: Mapping[str, Fit], products: Mapping[str, np.ndarray]) -> Ranking:
-    """`products` has each predictor's sums from `Within`. With none, people gave one rating."""
-    names = best_first(fits)
-    first, p_within = names[0], {}
-    if products:
-        p = 2 * p_above_zero(np.column_stack([s * np.sign(s.sum()) for s in products.values()]))
-        p_within = dict(zip(products, np.minimum(len(p) * p, 1).tolist(), strict=True))
+def rank(assessments: Mapping[str, Assessment]) -> Ranking:
+    """The best of many predictors always gains something, so tests have Bonferroni's correction."""
+    fits = {name: own.fit for name, own in assessments.items()}
+    names, tests = best_first(fits), len(fits) - 1
+    first = names[0]
+    p_within = {n: min(a.p_within * tests, 1) for n, a in assessments.items() if a.products.size}
     if math.isnan(fits[first].aic):
         obstacle = "unfitted"
     elif first == BASELINE:
         obstacle = "baseline"
-    elif products:
-        obstacle = _obstacle_within(fits[first], products[first], p_within[first])
+    elif p_within:
+        obstacle = assessments[first].obstacle(tests)
     else:
-        # The best of many always gains something, hence Bonferroni's correction.
         gain = max(fits[first].log_likelihood - fits[BASELINE].log_likelihood, 0)
-        obstacle = "" if chdtrc(1, 2 * gain) * (len(fits) - 1) < LEVEL else "baseline"
+        obstacle = "" if chdtrc(1, 2 * gain) * tests < LEVEL else "baseline"
     return Ranking(names, p_within, _best_set(names, fits), obstacle)
-
-
-def _obstacle_within(fit: Fit, products: np.ndarray, p: float) -> str:
-    if len(products) < LEAST_PEOPLE:
-        return "few_people"
-    if not products.any():
-        return "no_variation"
-    if p >= LEVEL:
-        return "chance"
-    return "" if np.sign(products.sum()) == fit.direction else "reversed"
 
 
 def _best_set(names: list[str], fits: Mapping[str, Fit]) -> list[str]:
@@ -89,9 +105,11 @@ def _best_set(names: list[str], fits: Mapping[str, Fit]) -> list[str]:
 
 def p_above_zero(values: np.ndarray) -> np.ndarray:
     """One-sided t tests of the means of `values`, (people, tests). ½ where nothing is known."""
-    variance, df = design_variance(values)
+    people, mean = len(values), values.mean(axis=0)
     with np.errstate(divide="ignore", invalid="ignore"):
-        return np.nan_to_num(stdtr(df, -values.sum(axis=0) / np.sqrt(variance)), nan=0.5)
+        se = np.sqrt(np.square(values - mean).sum(axis=0) / (people * (people - 1)))
+        p = stdtr(people - 1, -mean / se)
+    return np.where(np.isnan(p), 0.5, p)
 
 
 def best_first(fits: Mapping[str, Fit]) -> list[str]:

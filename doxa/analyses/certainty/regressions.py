@@ -1,8 +1,7 @@
-"""The regressions of a study's certainty, and what they share."""
+"""The regressions of one outcome, certainty or accuracy, and what they share."""
 
 import functools
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -10,20 +9,12 @@ from doxa.analyses.certainty.covariates import design
 from doxa.analyses.certainty.curves import Points
 from doxa.analyses.certainty.mixed.groups import Groups, group_rows
 from doxa.analyses.certainty.mixed.individuals import People
-from doxa.analyses.certainty.mixed.regression import Fit, Regression
+from doxa.analyses.certainty.mixed.regression import Regression
 from doxa.analyses.certainty.names import BASELINE, TIME
+from doxa.analyses.certainty.ranking import Assessment
 from doxa.analyses.certainty.ratings import Ratings
 from doxa.analyses.certainty.trials import Trials
 from doxa.analyses.certainty.within import Within
-
-
-@dataclass(frozen=True)
-class Assessment:
-    """One predictor's mixed regression, and by person its `products` and their own `aics`."""
-
-    fit: Fit
-    products: np.ndarray | None
-    aics: np.ndarray
 
 
 class Regressions:
@@ -62,30 +53,35 @@ class Regressions:
         return self.mixed if groups is self.groups else self._regression(groups)
 
     def assess(self, name: str, predictor: np.ndarray) -> Assessment:
-        fit = self.mixed.fit([] if name == BASELINE else [predictor])
+        fit, nothing = self.mixed.fit([] if name == BASELINE else [predictor]), np.empty(0)
         if self._simultaneous:
-            return Assessment(fit, None, np.empty(0))
+            return Assessment(fit, nothing, nothing)
         within = self._within_sequences if name in TIME else self._beyond_time
-        products = None if name == BASELINE else within.products(predictor)
+        products = nothing if name == BASELINE else within.products(predictor)
         return Assessment(fit, products, self._people.aics(predictor))
 
-    def products_beyond_trends(self, predictor: np.ndarray) -> np.ndarray:
-        """As in `assess`, but each sequence has its own trend and each condition its own curve."""
-        trials = self._trials
+    def products_beyond_trends(self, predictor: np.ndarray, beyond_accuracy: bool) -> np.ndarray:
+        """As in `assess`, but each sequence has its own trend and each condition its own curve.
+
+        `beyond_accuracy` also takes out whether the current trial was correct.
+        """
+        trials, covariates = self._trials, self.covariates
         position = self._ratings.of(trials.sequences.position)
         trends = position.astype(float), np.log1p(position)
         # Where conditions are as many as people, their curves would leave nothing.
         if len(trials.names["condition"]) < len(trials.names["participant"]):
             position = Points(trials, self._ratings.rows, simultaneous=False).point
-        return self._within(position, trends).products(predictor)
+        if beyond_accuracy:
+            covariates = np.vstack([covariates, self._ratings.of(trials.sequences.correct)])
+        return self._within(position, covariates, trends).products(predictor)
 
     @functools.cached_property
     def _within_sequences(self) -> Within:
-        return self._within(None)
+        return self._within(None, self.covariates)
 
     @functools.cached_property
     def _beyond_time(self) -> Within:
-        return self._within(self._ratings.of(self._trials.sequences.position))
+        return self._within(self._ratings.of(self._trials.sequences.position), self.covariates)
 
     @functools.cached_property
     def _people(self) -> People:
@@ -95,14 +91,12 @@ class Regressions:
         ratings = self._ratings
         return Regression(ratings.certainty, groups, ratings.binary, self._person, self.covariates)
 
-    def _within(self, position: np.ndarray | None, trends: Sequence[np.ndarray] = ()) -> Within:
+    def _within(
+        self, position: np.ndarray | None, covariates: np.ndarray, trends: Sequence[np.ndarray] = ()
+    ) -> Within:
         certainty, sequence = self._ratings.certainty, self._code("sequence")
         centred = certainty - certainty.mean()
-        return Within(centred, self._person, sequence, position, self.covariates, trends)
+        return Within(centred, self._person, sequence, position, covariates, trends)
 
     def _code(self, key: str) -> np.ndarray:
         return self._ratings.of(self._trials.code(key))
-
-
-def products_of(assessments: Mapping[str, Assessment]) -> dict[str, np.ndarray]:
-    return {name: own.products for name, own in assessments.items() if own.products is not None}

@@ -6,14 +6,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from doxa.analyses.certainty import text
 from doxa.analyses.certainty.certainty_model import model_of
-from doxa.analyses.certainty.curves import curves_table, predictor_means, squared_correlations
+from doxa.analyses.certainty.curves import (
+    curves_table,
+    predictor_means,
+    sampled,
+    squared_correlations,
+)
+from doxa.analyses.certainty.finding import finding
 from doxa.analyses.certainty.fitted import Fitted
+from doxa.analyses.certainty.methods import methods
 from doxa.analyses.certainty.mixed.regression import Fit
-from doxa.analyses.certainty.names import BASELINE, family
+from doxa.analyses.certainty.names import family
 from doxa.analyses.certainty.notes import fit_notes, table_notes
-from doxa.analyses.certainty.ranking import Ranking
+from doxa.analyses.certainty.ranking import Assessment, Ranking
 from doxa.analyses.certainty.study import Study
 from doxa.analyses.certainty.summary import (
     describe_design,
@@ -22,7 +28,7 @@ from doxa.analyses.certainty.summary import (
     describe_slope,
     describe_spread,
 )
-from doxa.analyses.certainty.warnings import fit_warnings, joint_warnings
+from doxa.analyses.certainty.warnings import fit_warnings
 from doxa.result import Result
 
 Values = Mapping[str, np.ndarray]
@@ -33,16 +39,14 @@ def result_of(study: Study, found: Fitted) -> Result:
     groups = study.regressions.groups if study.ratings else None
     summary = describe_ranking(study, found) | describe_design(study, groups)
     summary |= _other_facts(study, found, tables)
-    others = {"the joint regression": found.joint, "the test of accuracy": found.accuracy}
+    accuracy = found.accuracy.fit if found.accuracy else None
+    others = {"the joint regression": found.joint, "the test of accuracy": accuracy}
     fits = found.fits | {name: fit for name, fit in others.items() if fit}
-    warnings = list(fit_warnings(study, found, fits))
-    if found.joint:
-        warnings += joint_warnings(tables["joint"])
     return Result(
-        finding=text.finding(study, found, summary),
-        methods=text.methods(study, found),
+        finding=finding(study, found, summary),
+        methods=methods(study, found),
         summary=summary,
-        warnings=warnings,
+        warnings=list(fit_warnings(study, found, fits)),
         notes=[*fit_notes(study, fits, groups), *table_notes(study, found, tables)],
         tables=tables,
         models={"certainty": model_of(study, found)} if found.model or found.learner else {},
@@ -50,30 +54,32 @@ def result_of(study: Study, found: Fitted) -> Result:
 
 
 def _tables(study: Study, found: Fitted) -> dict[str, pd.DataFrame]:
-    made, values = {}, {name: study.predictor(name, found.values) for name in study.predictors}
+    tables, values = {}, {name: study.predictor(name, found.values) for name in study.predictors}
     predictors = _predictors(study, values | found.values)
     curves = curves_table(study.trials, study.ratings, study.simultaneous, found.values)
     if found.ranking:
         means = predictor_means(predictors)
-        made["ranking"] = _ranking(study, found.fits, found.ranking, means)
+        tables["ranking"] = _ranking(study, found.fits, found.ranking, means)
     if found.joint:
-        made["joint"] = _joint(study, found.joint_names, values, found.joint)
-    if found.ranking and found.person_aics[BASELINE].size:
-        made["individual_ranking"] = _individual_ranking(study, found, found.ranking.names)
+        tables["joint"] = _joint(study, found.joint_names, values, found.joint)
+    if found.ranking and found.ranked_individuals:
+        tables["individual_ranking"] = _individual_ranking(study, found, found.ranking.names)
     if found.accuracy:
-        made["accuracy"] = _accuracy(study, found.values["model_accuracy"], found.accuracy, curves)
+        tables["accuracy"] = _accuracy(
+            study, found.values["model_accuracy"], found.accuracy, curves
+        )
     if found.hypotheses:
-        made["hypotheses"] = found.hypotheses.by_condition
-        made["sequences"] = found.hypotheses.by_sequence
-    made["curves"] = curves
+        tables["hypotheses"] = found.hypotheses.by_condition
+        tables["sequences"] = found.hypotheses.by_sequence
+    tables["curves"] = curves
     if study.comparison:
-        made["comparison"] = study.comparison.table
+        tables["comparison"] = study.comparison.table
     if found.ranking:
-        made["predictor_means"] = means
-    return made | {"predictors": predictors}
+        tables["predictor_means"] = sampled(means)
+    return tables | {"predictors": predictors}
 
 
-def _other_facts(study: Study, found: Fitted, made: Mapping[str, pd.DataFrame]) -> dict[str, Any]:
+def _other_facts(study: Study, found: Fitted, tables: Mapping[str, pd.DataFrame]) -> dict[str, Any]:
     trials = study.trials
     facts = {
         "sequences": len(trials.sequences.lengths),
@@ -87,11 +93,11 @@ def _other_facts(study: Study, found: Fitted, made: Mapping[str, pd.DataFrame]) 
         facts["learner_log_likelihood"] = np.log(np.where(right, chances, 1 - chances)).sum()
         facts["model_accuracy"] = found.values["model_accuracy"].mean()
     if found.accuracy:
-        test = made["accuracy"].iloc[0]
-        facts |= {f"accuracy_{name}": test[name] for name in ("beta", "p", "r2")}
+        test = tables["accuracy"].iloc[0]
+        facts |= {f"accuracy_{name}": test[name] for name in ("beta", "p", "p_within", "r2")}
     if found.ranking:
         facts["certainty_range"] = [study.ratings.certainty.min(), study.ratings.certainty.max()]
-        ranked = made["ranking"].dropna(subset="aic").drop_duplicates("family")
+        ranked = tables["ranking"].dropna(subset="aic").drop_duplicates("family")
         firsts = dict(zip(ranked["family"], ranked["predictor"], strict=True))
         facts |= {f"best_{k}": firsts[k] for k in ("behavioural", "learner") if k in firsts}
     if study.comparison:
@@ -148,7 +154,7 @@ def _joint(study: Study, names: list[str], values: Values, fit: Fit) -> pd.DataF
 
 
 def _individual_ranking(study: Study, found: Fitted, names: list[str]) -> pd.DataFrame:
-    aics = np.array([found.person_aics[name] for name in names])
+    aics = np.array([found.assessments[name].aics for name in names])
     # Variants of a predictor often tie for one person, and rounding must not part them.
     excess = np.round(aics - aics.min(axis=0), 4)
     best = excess == 0
@@ -168,12 +174,15 @@ def _individual_ranking(study: Study, found: Fitted, names: list[str]) -> pd.Dat
     )
 
 
-def _accuracy(study: Study, model: np.ndarray, fit: Fit, curves: pd.DataFrame) -> pd.DataFrame:
+def _accuracy(
+    study: Study, model: np.ndarray, test: Assessment, curves: pd.DataFrame
+) -> pd.DataFrame:
     correct = study.trials.sequences.correct
     means = {"n": len(correct), "accuracy": correct.mean(), "model_accuracy": model.mean()}
-    columns = {name: np.array([value]) for name, value in means.items()}
     r2 = squared_correlations(curves[["model_accuracy"]], curves["accuracy"])
-    return pd.DataFrame(columns | _regression_columns(study, [fit], r2))
+    return pd.DataFrame(
+        {**means, "p_within": test.p_within, **_regression_columns(study, [test.fit], r2)}
+    )
 
 
 def _predictors(study: Study, values: Values) -> pd.DataFrame:

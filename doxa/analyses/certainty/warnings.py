@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping
 
 import numpy as np
-import pandas as pd
 
 from doxa.analyses.certainty.fitted import Fitted
 from doxa.analyses.certainty.learner.fitting import ALPHA_RANGE, BETA_RANGE
@@ -13,7 +12,6 @@ from doxa.analyses.certainty.study import Study
 from doxa.errors import listing
 from doxa.prose import counted
 
-_HIGH_VIF = 10
 _FLAGS = {
     "too_few_rows": "there are too few rows, so nothing is estimated",
     "separation": "a threshold on the predictor separates the two answers, so the slope is "
@@ -40,14 +38,6 @@ def fit_warnings(study: Study, found: Fitted, fits: Mapping[str, Fit]) -> Iterat
         yield "One participant gives no errors over people, so those and their tests are empty."
     if study.ratings:
         yield from _about_ratings(study)
-
-
-def joint_warnings(joint: pd.DataFrame) -> Iterator[str]:
-    if (collinear := joint["vif"] > _HIGH_VIF).any():
-        yield (
-            f"The joint regression can hardly tell some predictors apart (VIF over {_HIGH_VIF}), "
-            f"so read their signs with care: {listing(joint['predictor'][collinear])}."
-        )
 
 
 def flagged(fits: Mapping[str, Fit], meanings: Mapping[str, str]) -> Iterator[str]:

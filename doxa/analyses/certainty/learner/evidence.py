@@ -17,7 +17,8 @@ from doxa.numerics.kernel import kernel
 _LONG = 3000
 
 
-def strength(alpha: float) -> float:
+def log_likelihood_ratio(alpha: float) -> float:
+    """Of one example, between a rule that gives its label and one that does not."""
     return float(np.log((1 + alpha) / (1 - alpha)))
 
 
@@ -27,7 +28,7 @@ def ages(sequences: Sequences) -> np.ndarray:
 
 
 def balances(sequences: Sequences, memory: np.ndarray) -> np.ndarray:
-    """[objects, states]. `memory` goes by age."""
+    """(objects, states). `memory` goes by age."""
     balance = np.zeros((2**sequences.features, len(sequences) + 1))
     _add_short(balance, sequences.bounds, sequences.objects, sequences.labels, memory, _LONG)
     for long in np.flatnonzero(sequences.lengths > _LONG):
@@ -40,7 +41,7 @@ def balances(sequences: Sequences, memory: np.ndarray) -> np.ndarray:
 
 
 def final_balances(sequences: Sequences, memory: np.ndarray) -> np.ndarray:
-    """[objects, sequences]: once all of a sequence's labels are known."""
+    """(objects, sequences): once all of a sequence's labels are known."""
     count, objects = len(sequences.lengths), 2**sequences.features
     weights = (
         sequences.labels * memory[sequences.spread(sequences.lengths - 1) - sequences.position]

@@ -6,10 +6,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from doxa.analyses.certainty.descent import descend
-from doxa.analyses.certainty.learner.evidence import ages, balances, responding_states, strength
+from doxa.analyses.certainty.learner.evidence import (
+    ages,
+    balances,
+    log_likelihood_ratio,
+    responding_states,
+)
 from doxa.analyses.certainty.learner.grammar import Prior, prior
 from doxa.analyses.certainty.learner.posterior import bits, blocks, half_count, likelihoods
+from doxa.analyses.certainty.minimise import minimise
 from doxa.analyses.certainty.sequences import Sequences
 from doxa.framework.tasks import Progress, part_of
 
@@ -17,7 +22,7 @@ ALPHA_RANGE = (0.01, 0.99)
 BETA_RANGE = (0.0, 3.0)
 _ALPHAS = (0.15, 0.55, 0.9)
 _BETAS = (0.0, 0.7, 2.2)
-# A large study climbs first on about this many trials, which leaves a few steps for them all.
+# A large study is fitted first on about this many trials, which leaves a few steps for them all.
 _SAMPLE = 10_000
 
 
@@ -35,7 +40,7 @@ def fit_learner(
     given: tuple[float | None, float | None],
     progress: Progress,
 ) -> Estimate:
-    """Those of α and β that are not given, from the best of a grid: there may be several peaks."""
+    """Those of α and β that are not given, from the best of a grid: there may be several maxima."""
     alpha, beta = given
     if alpha is not None and beta is not None:
         return Estimate(alpha, beta)
@@ -48,11 +53,11 @@ def fit_learner(
         progress(0)
         grid |= likelihood.across(_ALPHAS if alpha is None else (alpha,), decay)
     share, start = len(sample) / len(sequences), max(grid, key=grid.__getitem__)
-    best = _climb(likelihood, start, bounds, part_of(progress, 0, share))
+    best = _maximise(likelihood, start, bounds, part_of(progress, 0, share))
     if sample is sequences:
         return best
     likelihood = ResponseLikelihood(sequences, rules, simultaneous)
-    return _climb(likelihood, (best.alpha, best.beta), bounds, part_of(progress, share, 1))
+    return _maximise(likelihood, (best.alpha, best.beta), bounds, part_of(progress, share, 1))
 
 
 def _sample(sequences: Sequences) -> Sequences:
@@ -84,7 +89,7 @@ class ResponseLikelihood:
         return {(alpha, beta): self._sum(alpha, balance)[0] for alpha in alphas}
 
     def with_gradients(self, alpha: float, beta: float) -> tuple[float, np.ndarray]:
-        """The gradients are [α and β, responses]: those of each response's log probability."""
+        """The gradients are (α and β, responses): those of each response's log probability."""
         memory = self.ages**-beta
         return self._sum(alpha, self._balance(memory), self._balance(-np.log(self.ages) * memory))
 
@@ -99,28 +104,28 @@ class ResponseLikelihood:
         value, gradients = 0.0, np.empty((2, len(self.responses)))
         for block in blocks(len(self.responses), side):
             responses = self.responses[block]
-            high, low = likelihoods(strength(alpha) * balance[:, block])
+            high, low = likelihoods(log_likelihood_ratio(alpha) * balance[:, block])
             by_high = high * (mass @ low)
             total = by_high.sum(axis=0)
             belongs = member @ by_high / total
-            lean = responses * (belongs - 0.5)
-            chance = 0.5 + alpha * lean
+            margin = responses * (belongs - 0.5)
+            chance = 0.5 + alpha * margin
             value += np.log(chance).sum()
             if by_beta is None:
                 continue
             # An object's evidence moves `belongs` by the covariance of the two memberships.
-            pull = member[:, None] - belongs
-            halves = low * (mass.T @ (high * pull)), by_high * pull
+            deviation = member[:, None] - belongs
+            halves = low * (mass.T @ (high * deviation)), by_high * deviation
             covariances = np.concatenate([bits(half) @ part for part in halves])
             by_belongs = alpha * responses / (chance * total)
-            by_strength = np.einsum("os,os->s", covariances, balance[:, block]) * by_belongs
-            gradients[0, block] = lean / chance + by_strength * (2 / (1 - alpha**2))
+            by_ratio = np.einsum("os,os->s", covariances, balance[:, block]) * by_belongs
+            gradients[0, block] = margin / chance + by_ratio * (2 / (1 - alpha**2))
             by_decay = np.einsum("os,os->s", covariances, by_beta[:, block]) * by_belongs
-            gradients[1, block] = by_decay * strength(alpha)
+            gradients[1, block] = by_decay * log_likelihood_ratio(alpha)
         return value, gradients
 
 
-def _climb(
+def _maximise(
     likelihood: ResponseLikelihood,
     start: tuple[float, float],
     bounds: np.ndarray,
@@ -141,6 +146,6 @@ def _climb(
         value, gradients = at(*point / scale)
         return -value, -gradients.sum(axis=1) / scale
 
-    best = descend(objective, scale * start, *(scale * bounds.T))
+    best = minimise(objective, scale * start, *(scale * bounds.T))
     alpha, beta = (best.point / scale).tolist()
     return Estimate(alpha, beta, best.converged)

@@ -34,7 +34,7 @@ class Prior:
         return Prior(p * self.mass, p * (self.surprise - np.log(p) * self.mass), p * self.top)
 
     def pairs(self, other: "Prior") -> "Prior":
-        """A formula of each, as [our tables, their tables]."""
+        """A formula of each, as (our tables, their tables)."""
         surprise = np.outer(self.surprise, other.mass) + np.outer(self.mass, other.surprise)
         return Prior(np.outer(self.mass, other.mass), surprise, np.outer(self.top, other.top))
 

@@ -10,8 +10,8 @@ from doxa.analyses.certainty.learner.evidence import (
     ages,
     balances,
     final_balances,
+    log_likelihood_ratio,
     responding_states,
-    strength,
 )
 from doxa.analyses.certainty.learner.grammar import prior
 from doxa.analyses.certainty.learner.posterior import Beliefs, exact_beliefs
@@ -30,11 +30,11 @@ class Learner:
     top: int | None = None
 
     def evidence(self, sequences: Sequences) -> np.ndarray:
-        """[objects, states]."""
+        """(objects, states)."""
         return balances(sequences, self._memory(sequences))
 
     def final_evidence(self, sequences: Sequences) -> np.ndarray:
-        """[objects, sequences]."""
+        """(objects, sequences)."""
         return final_balances(sequences, self._memory(sequences))
 
     def beliefs(self, evidence: np.ndarray, progress: Progress) -> Beliefs:
@@ -45,7 +45,7 @@ class Learner:
         return truncated_beliefs(formulas, self.top, evidence, progress)
 
     def _memory(self, sequences: Sequences) -> np.ndarray:
-        return strength(self.alpha) * ages(sequences) ** -self.beta
+        return log_likelihood_ratio(self.alpha) * ages(sequences) ** -self.beta
 
 
 def learner_predictors(
@@ -80,8 +80,8 @@ def learner_predictors(
     log_share = -np.log(math.prod(1 + np.exp(-np.abs(row)) for row in evidence))
     for name, log in (("map", beliefs.log_map), ("max_likelihood", log_share)):
         predictors[name], predictors[f"log_{name}"] = np.exp(log[rating]), log[rating]
-    lean = learner.alpha * (beliefs.membership[sequences.objects, responding] - 0.5)
-    predictors["response_probability"] = 0.5 + lean * sequences.responses
+    margin = learner.alpha * (beliefs.membership[sequences.objects, responding] - 0.5)
+    predictors["response_probability"] = 0.5 + margin * sequences.responses
     predictors["log_response_probability"] = np.log(predictors["response_probability"])
-    predictors["model_accuracy"] = 0.5 + lean * sequences.labels
+    predictors["model_accuracy"] = 0.5 + margin * sequences.labels
     return predictors

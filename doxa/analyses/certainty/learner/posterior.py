@@ -1,7 +1,7 @@
 """The exact posterior over formulas, given the evidence about each object.
 
 A table's likelihood is a product over objects, so it splits into a factor for the low half of its
-bits and one for the high half. With the prior as a matrix [high half, low half], every sum over
+bits and one for the high half. With the prior as a matrix (high half, low half), every sum over
 tables is a matrix product: 256 × 256 for the 65,536 tables of four features.
 """
 
@@ -23,7 +23,7 @@ TIE = 1e-9
 class Beliefs:
     """The posterior in each of several states, with L(table) = exp(Σ evidence of its members).
 
-    `membership` is [objects, states]: the chance that each belongs to the concept. `log_total` is
+    `membership` is (objects, states): the chance that each belongs to the concept. `log_total` is
     ln Σ prior·L, and `log_map` is of the best formula's posterior. The surprises are the posterior
     means of −ln prior, for formulas and for tables.
     """
@@ -41,7 +41,7 @@ class Beliefs:
 
 @functools.cache
 def bits(count: int) -> np.ndarray:
-    """[bit, number]: the bits of every number that has this many."""
+    """(bit, number): the bits of every number that has this many."""
     return ((np.arange(2**count) >> np.c_[:count]) & 1).astype(float)
 
 
@@ -57,7 +57,7 @@ def half_count(evidence: np.ndarray) -> int:
 
 
 def likelihoods(evidence: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The high and the low factors, each [half tables, states], with the largest scaled to 1."""
+    """The high and the low factors, each (half tables, states), with the largest scaled to 1."""
     # Nothing is lost below e⁻⁹⁰, even against the smallest prior, and denormal numbers are slow.
     factors = np.empty((2, half_count(evidence), evidence.shape[1]))
     _multiply_out(np.exp(np.clip(evidence, -90, 90)), factors)
@@ -65,7 +65,7 @@ def likelihoods(evidence: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def exact_beliefs(prior: Prior, evidence: np.ndarray, progress: Progress) -> Beliefs:
-    """`evidence` is [objects, states]."""
+    """`evidence` is (objects, states)."""
     (objects, states), side = evidence.shape, half_count(evidence)
     half = objects // 2
     mass, top = prior.mass.reshape(side, side), prior.top.reshape(side, side)
@@ -116,7 +116,7 @@ def _largest(prior: np.ndarray, high: np.ndarray, low: np.ndarray) -> tuple[np.n
 
 @kernel(reorder_sums=True)
 def _multiply_out(odds: np.ndarray, factors: np.ndarray) -> None:
-    """`factors` is [low and high, half tables, states]."""
+    """`factors` is (low and high, half tables, states)."""
     half, states = len(odds) // 2, odds.shape[1]
     for side in range(2):
         for s in range(states):

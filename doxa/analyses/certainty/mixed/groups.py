@@ -35,7 +35,7 @@ class Cells:
 
     @functools.cached_property
     def indices(self) -> np.ndarray:
-        """Each cell's index in a flattened [majors, minors]."""
+        """Each cell's index in a flattened (majors, minors)."""
         return self.major.astype(np.intp) * self.minors + self.minor
 
     def by_level(self, pair: np.ndarray) -> np.ndarray:

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from doxa.analyses.certainty.mixed.regression import is_constant
 from doxa.analyses.certainty.mixed.tallies import TIE, tally
 from doxa.numerics.kernel import kernel
 
@@ -35,43 +36,24 @@ def individual_aics(bounds: np.ndarray, x: np.ndarray, y: np.ndarray, binary: bo
 
     Where x is constant for a person, their model is the intercept alone.
     """
-    counts, z, (varies, yy, zy) = np.diff(bounds), np.empty(len(x)), np.empty((3, len(bounds) - 1))
-    _standardise(bounds, x, y, z, varies, yy, zy)
+    counts = np.diff(bounds).astype(np.intp)
+
+    def means(values: np.ndarray) -> np.ndarray:
+        return np.add.reduceat(values, bounds[:-1]) / counts
+
+    centre = means(x)
+    z = x - centre.repeat(counts)
+    sd = np.sqrt(means(z * z))
+    varies = ~is_constant(centre, sd)
+    z /= np.where(varies, sd, np.inf).repeat(counts)
     if not binary:
-        left = np.maximum(yy - zy**2 / counts, _LEAST_UNEXPLAINED * yy)
-        return counts * (1 + np.log(2 * np.pi * left / counts)) + 2 * (2 + varies)
+        variance = means(np.square(y - means(y).repeat(counts)))
+        unexplained = np.maximum(variance - means(z * y) ** 2, _LEAST_UNEXPLAINED * variance)
+        return counts * (1 + np.log(2 * np.pi * unexplained)) + 2 * (2 + varies)
     own, deviances = tally(bounds, z[None], y), np.empty(len(counts))
     thresholds = own.thresholds(own.x[0], own.bounds)
     _fit_each(own.bounds, own.x[0], own.counts, own.successes, thresholds, deviances)
     return deviances + 2 * (1 + varies)
-
-
-@kernel(reorder_sums=True)
-def _standardise(
-    bounds: np.ndarray,
-    x: np.ndarray,
-    y: np.ndarray,
-    z: np.ndarray,
-    varies: np.ndarray,
-    yy: np.ndarray,
-    zy: np.ndarray,
-) -> None:
-    """x within each person, whether it varies, and the sums of squares and products about means."""
-    for person in range(len(varies)):
-        rows = range(bounds[person], bounds[person + 1])
-        count = bounds[person + 1] - bounds[person]
-        mean_x = mean_y = sum_xx = sum_yy = sum_xy = 0.0
-        for i in rows:
-            mean_x, mean_y = mean_x + x[i], mean_y + y[i]
-        mean_x, mean_y = mean_x / count, mean_y / count
-        for i in rows:
-            dx, dy = x[i] - mean_x, y[i] - mean_y
-            sum_xx, sum_yy, sum_xy = sum_xx + dx * dx, sum_yy + dy * dy, sum_xy + dx * dy
-        sd = math.sqrt(sum_xx / count)
-        scale = 1 / sd if sd > 1e-10 * abs(mean_x) else 0.0
-        for i in rows:
-            z[i] = (x[i] - mean_x) * scale
-        varies[person], yy[person], zy[person] = scale > 0, sum_yy, sum_xy * scale
 
 
 @kernel(reorder_sums=True)
@@ -86,6 +68,7 @@ def _fit_each(
     """Newton's method, from the intercept alone.
 
     Where a threshold separates the answers, the limit leaves only the rows on it to chance.
+    g0 and g1 are the gradient by the intercept and the slope, and h00, h01 and h11 the Hessian.
     """
     for person in range(len(deviances)):
         own, threshold = range(bounds[person], bounds[person + 1]), thresholds[person]

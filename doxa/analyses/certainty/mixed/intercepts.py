@@ -53,12 +53,12 @@ class System:
             pivots = self._root.diagonal() ** 2
             half = lapack.dtrtri(self._root)[0]
             inverse = half @ half.T
-            own, couplings = inverse.diagonal().copy(), self._couplings(inverse)
+            inverse_diagonal, couplings = inverse.diagonal().copy(), self._couplings(inverse)
         else:
-            pivots, own = self._diagonal, 1 / self._diagonal
-            couplings = own.take(self.cells.minor) * self.weights
+            pivots, inverse_diagonal = self._diagonal, 1 / self._diagonal
+            couplings = inverse_diagonal.take(self.cells.minor) * self.weights
         by_variance, by_weight = np.empty(2), np.empty(len(couplings))
-        _differentiate(*self._layout, own, couplings, by_variance, by_weight)
+        _differentiate(*self._layout, inverse_diagonal, couplings, by_variance, by_weight)
         return np.log(np.concatenate((self._d, pivots))).sum(), by_variance, by_weight
 
     def _pairs(self) -> np.ndarray:
@@ -110,18 +110,18 @@ def _eliminate(
     diagonal: np.ndarray,
     grid: np.ndarray,
 ) -> None:
-    """d, the diagonal of S, and the weights as [majors, minors] if `grid` has room for them."""
-    of_major, of_minor = variances[0], variances[1]
+    """d, the diagonal of S, and the weights as (majors, minors) if `grid` has room for them."""
+    major_variance, minor_variance = variances[0], variances[1]
     for b in range(len(diagonal)):
         diagonal[b] = 1
     for a in range(len(d)):
         total = 0.0
         for c in range(starts[a], starts[a + 1]):
             total += weights[c]
-        d[a] = 1 + of_major * total
-        shrink = of_major / d[a]
+        d[a] = 1 + major_variance * total
+        shrink = major_variance / d[a]
         for c in range(starts[a], starts[a + 1]):
-            diagonal[minor[c]] += of_minor * weights[c] * (1 - shrink * weights[c])
+            diagonal[minor[c]] += minor_variance * weights[c] * (1 - shrink * weights[c])
             if len(grid):
                 grid[a, minor[c]] = weights[c]
 
@@ -168,26 +168,26 @@ def _differentiate(
     weights: np.ndarray,
     variances: np.ndarray,
     d: np.ndarray,
-    own: np.ndarray,
+    inverse_diagonal: np.ndarray,
     couplings: np.ndarray,
     by_variance: np.ndarray,
     by_weight: np.ndarray,
 ) -> None:
-    """`own` is the diagonal of S⁻¹."""
-    of_major, of_minor = variances[0], variances[1]
+    """Fills `by_variance` and `by_weight`. `inverse_diagonal` is that of S⁻¹."""
+    major_variance, minor_variance = variances[0], variances[1]
     by_major = by_minor = 0.0
     for a in range(len(d)):
         total, coupled, shrink = 0.0, 0.0, 1 / d[a]
         for c in range(starts[a], starts[a + 1]):
             total += weights[c]
             coupled += weights[c] * couplings[c] * shrink
-        by_major += (total - of_minor * coupled) * shrink
-        by_minor -= of_major * coupled
-        shared = of_major * (1 + of_major * of_minor * coupled) * shrink
+        by_major += (total - minor_variance * coupled) * shrink
+        by_minor -= major_variance * coupled
+        shared = major_variance * (1 + major_variance * minor_variance * coupled) * shrink
         for c in range(starts[a], starts[a + 1]):
-            by_minor += weights[c] * own[minor[c]]
-            by_weight[c] = shared + of_minor * (
-                own[minor[c]] - 2 * of_major * shrink * couplings[c]
+            by_minor += weights[c] * inverse_diagonal[minor[c]]
+            by_weight[c] = shared + minor_variance * (
+                inverse_diagonal[minor[c]] - 2 * major_variance * shrink * couplings[c]
             )
     by_variance[0], by_variance[1] = by_major, by_minor
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from doxa.analyses.certainty.descent import descend
+from doxa.analyses.certainty.minimise import minimise
 from doxa.analyses.certainty.mixed.groups import Cells, Groups
 from doxa.analyses.certainty.mixed.intercepts import System, sum_by_level
 from doxa.analyses.certainty.mixed.optimum import Optimum, VarianceAxes
@@ -21,8 +21,8 @@ LARGEST_RATIO = 1e7
 _LEAST_RESIDUAL = 1e-10
 _SCORING_STEPS = 20
 # A step of this share of a standard error would change the AIC by 1e-6.
-_SETTLED = 1e-3
-# With fewer groups the likelihood can have a peak for each factor, so both are tried.
+_LEAST_STEP = 1e-3
+# With fewer groups the likelihood can have a maximum for each factor, so try both.
 _FEW_GROUPS = 20
 
 
@@ -73,10 +73,10 @@ class LinearModel:
         self._starts = [_Covariance(self._cells, ratios) for ratios in starts]
 
     def fit(self, x: np.ndarray) -> Optimum:
-        """The highest peak that is found. `x` is [terms, rows], with the constant first."""
+        """The highest maximum that is found. `x` is (terms, rows), with the constant first."""
         sums = self._summarise(x)
-        peaks = [self._search(sums, start) for start in self._starts]
-        best, converged = max(peaks, key=lambda peak: (peak[1], -round(peak[0].value, 6)))
+        maxima = [self._search(sums, start) for start in self._starts]
+        best, converged = max(maxima, key=lambda pair: (pair[1], -round(pair[0].value, 6)))
         return Optimum(
             log_likelihood=-best.value,
             coefficients=best.swept[:-1, -1],
@@ -102,8 +102,8 @@ class LinearModel:
         return sum_by_level(self._cells, self._cells.rows, values)
 
     def _search(self, sums: _Sums, start: _Covariance) -> tuple[_Profile, bool]:
-        """A peak, and whether it is one. The general search takes over where scoring gives up."""
-        profile, converged = self._score(sums, self._profile(sums, start))
+        """The fit, and whether it converged. L-BFGS-B takes over where scoring gives up."""
+        profile, converged = self._fisher_scoring(sums, self._profile(sums, start))
         if converged:
             return profile, True
         axes = VarianceAxes.around(self._groups, profile.covariance.ratios)
@@ -116,14 +116,14 @@ class LinearModel:
             return found.value, axes.gradient(found.covariance.ratios, found.gradient)
 
         high = axes.point(np.full(2, LARGEST_RATIO))
-        found = descend(objective, axes.point(profile.covariance.ratios), 0 * high, high)
+        found = minimise(objective, axes.point(profile.covariance.ratios), 0 * high, high)
         return at(found.point), found.converged
 
-    def _score(self, sums: _Sums, profile: _Profile) -> tuple[_Profile, bool]:
+    def _fisher_scoring(self, sums: _Sums, profile: _Profile) -> tuple[_Profile, bool]:
         """Step for as long as the likelihood rises."""
         for _ in range(_SCORING_STEPS):
-            ratios, longest = self._stepped(profile)
-            if longest < _SETTLED:
+            ratios, longest = self._scoring_step(profile)
+            if longest < _LEAST_STEP:
                 return profile, True
             moved = self._profile(sums, _Covariance(self._cells, ratios))
             if not moved.value < profile.value:
@@ -131,7 +131,7 @@ class LinearModel:
             profile = moved
         return profile, False
 
-    def _stepped(self, profile: _Profile) -> tuple[np.ndarray, float]:
+    def _scoring_step(self, profile: _Profile) -> tuple[np.ndarray, float]:
         """The ratios that would be best if groups were balanced, and how many SEs away they are.
 
         A factor's variance moves by the `excess` of its sum of squares over what is expected, and
@@ -154,7 +154,7 @@ class LinearModel:
     def _profile(self, sums: _Sums, covariance: _Covariance) -> _Profile:
         scores, rows = covariance.system.solve(sums.by_level), len(self._y)
         swept, ratios, majors = sums.products.copy(), covariance.ratios, self._cells.majors
-        _discount(swept, scores, sums.by_level, ratios, majors)
+        _apply_inverse(swept, scores, sums.by_level, ratios, majors)
         if not _sweep(swept, scores) or not (variance := swept.item(-1) / rows) > 0:
             raise np.linalg.LinAlgError
         squares = self._cells.by_factor(scores[-1] ** 2)
@@ -164,7 +164,7 @@ class LinearModel:
 
 
 @kernel(reorder_sums=True)
-def _discount(
+def _apply_inverse(
     products: np.ndarray, scores: np.ndarray, sums: np.ndarray, ratios: np.ndarray, majors: int
 ) -> None:
     """From [X y]'[X y] to [X y]'V⁻¹[X y]."""

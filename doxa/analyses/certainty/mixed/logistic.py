@@ -10,7 +10,7 @@ import math
 
 import numpy as np
 
-from doxa.analyses.certainty.descent import descend
+from doxa.analyses.certainty.minimise import minimise
 from doxa.analyses.certainty.mixed.groups import Cells, Groups
 from doxa.analyses.certainty.mixed.intercepts import System, sum_by_level
 from doxa.analyses.certainty.mixed.optimum import Optimum, VarianceAxes
@@ -32,7 +32,7 @@ def fit_logistic(groups: Groups, tallies: Tallies, linear: Optimum) -> Optimum:
     """The tallies go by cell, and their first term is the constant.
 
     `linear` is the linear model of the same 0s and 1s. Its residual variance stands for p(1 − p),
-    which turns its estimates into a start, and its covariance into coordinates that are round.
+    which turns its estimates into a start, and its covariance into coordinates of unit curvature.
     """
     fitted, terms, rows = len(groups.factors), len(tallies.x), len(groups.order)
     share = tallies.successes.sum() / rows
@@ -53,22 +53,22 @@ def fit_logistic(groups: Groups, tallies: Tallies, linear: Optimum) -> Optimum:
     start = np.concatenate([axes.point(guess), np.zeros(terms)])
     high = np.concatenate([axes.point(np.full(2, _LARGEST_VARIANCE)), np.full(terms, 1e6)])
     low = np.concatenate([np.zeros(fitted), -high[fitted:]])
-    best = descend(objective, start, low, high)
+    best = minimise(objective, start, low, high)
     point, intercepts = best.point, laplace.intercepts
 
     # As in lme4, the standard errors allow for the variances having been estimated too.
     free = np.flatnonzero((point > low) & (point < high) | (np.arange(len(point)) >= fitted))
     nearby = [objective(point + step)[1] for step in _STEP * np.eye(len(point))[free]]
     hessian = (np.array(nearby) - best.gradient)[:, free] / _STEP
-    curvatures, directions = np.linalg.eigh((hessian + hessian.T) / 2)
-    spread = basis @ directions[-terms:] / np.sqrt(np.maximum(curvatures, 1e-300))
+    eigenvalues, eigenvectors = np.linalg.eigh((hessian + hessian.T) / 2)
+    root = basis @ eigenvectors[-terms:] / np.sqrt(np.maximum(eigenvalues, 1e-300))
     return Optimum(
         log_likelihood=-best.value,
         coefficients=origin + basis @ point[fitted:],
-        covariance=spread @ spread.T,
+        covariance=root @ root.T,
         variances=axes.variances(point[:fitted]),
         intercepts=intercepts,
-        converged=best.converged and curvatures[0] > 0,
+        converged=best.converged and eigenvalues[0] > 0,
     )
 
 
@@ -79,10 +79,10 @@ class _Laplace:
         self.intercepts, self._cells, self._tallies = intercepts, cells, tallies
         self._each_cell = np.arange(len(cells.minor) + 1, dtype=np.uint32)
         self._odds, self._gradients = np.empty((2, len(tallies.counts)))
-        shifts, self._weights, self._skews = np.empty((3, len(cells.minor)))
-        # What both kinds of pass over the tallies take.
+        cell_odds, self._weights, self._weight_gradients = np.empty((3, len(cells.minor)))
+        # The leading arguments of both kernels.
         layout = cells.major, cells.minor + np.uint32(cells.majors), tallies.bounds
-        self._tallied = *layout, tallies.counts, tallies.successes, self._odds, shifts
+        self._arrays = *layout, tallies.counts, tallies.successes, self._odds, cell_odds
 
     def at(
         self, coefficients: np.ndarray, variances: np.ndarray
@@ -92,16 +92,18 @@ class _Laplace:
         fixed = np.dot(coefficients, tallies.x, out=self._gradients)
         fixed.clip(-_LARGEST_LOGIT, _LARGEST_LOGIT, out=fixed)
         np.exp(fixed, out=self._odds)
-        gain = fixed @ tallies.successes
+        fixed_term = fixed @ tallies.successes
         system, scores, step = self._find_mode(variances, by_level)
         determinant, traces, by_weight = system.log_determinant()
-        by_intercept = sum_by_level(cells, self._each_cell, self._skews * by_weight)
-        adjoint, intercepts, rest = system.solve(by_intercept), scores * by_level, step * by_level
-        pulls = adjoint * by_level / 2 - rest
-        loss = _loss(*self._tallied, intercepts, by_weight, pulls, self._gradients)
-        value = loss - gain + (scores @ intercepts + determinant + by_intercept @ rest) / 2
+        by_intercept = sum_by_level(cells, self._each_cell, self._weight_gradients * by_weight)
+        adjoint = system.solve(by_intercept)
+        intercepts, remainder = scores * by_level, step * by_level
+        mode_terms = adjoint * by_level / 2 - remainder
+        loss = _loss(*self._arrays, intercepts, by_weight, mode_terms, self._gradients)
+        penalty = scores @ intercepts + determinant + by_intercept @ remainder
+        value = loss - fixed_term + penalty / 2
         scores += step
-        self.intercepts = intercepts + rest
+        self.intercepts = intercepts + remainder
         by_variance = (traces + cells.by_factor((adjoint - scores) * scores)) / 2
         return value, by_variance, tallies.x @ self._gradients
 
@@ -115,10 +117,12 @@ class _Laplace:
         """
         scores = self.intercepts * self._cells.by_level((variances > 1e-8) / (variances + 1e-300))
         for _ in range(_MOST_STEPS):
-            downhill = -scores
-            _weigh(*self._tallied, scores * by_level, downhill, self._weights, self._skews)
+            residuals = -scores
+            _sum_cells(
+                *self._arrays, scores * by_level, residuals, self._weights, self._weight_gradients
+            )
             system = System(self._cells, self._weights, variances)
-            step = system.solve(downhill)
+            step = system.solve(residuals)
             longest = np.abs(step * by_level).max()
             if not longest > _LAST_STEP:
                 return system, scores, step
@@ -129,34 +133,37 @@ class _Laplace:
 
 
 @kernel(reorder_sums=True)
-def _weigh(
+def _sum_cells(
     major: np.ndarray,
     minor: np.ndarray,
     bounds: np.ndarray,
     counts: np.ndarray,
     successes: np.ndarray,
     odds: np.ndarray,
-    shifts: np.ndarray,
+    cell_odds: np.ndarray,
     intercepts: np.ndarray,
-    downhill: np.ndarray,
+    residuals: np.ndarray,
     weights: np.ndarray,
-    skews: np.ndarray,
+    weight_gradients: np.ndarray,
 ) -> None:
-    """Each cell's exp(Zb) and sums of w = p(1 − p) and w(1 − 2p). `downhill` gains Z'(y − p)."""
-    for c in range(len(shifts)):
+    """Each cell's exp(Zb), and its sums of w = p(1 − p) and of w's gradient, w(1 − 2p).
+
+    Z'(y − p) is added to `residuals`.
+    """
+    for c in range(len(cell_odds)):
         logit = intercepts[major[c]] + intercepts[minor[c]]
-        shifts[c] = math.exp(min(max(logit, -_LARGEST_LOGIT), _LARGEST_LOGIT))
-    for c in range(len(shifts)):
-        shift, residual, weight, skew = shifts[c], 0.0, 0.0, 0.0
+        cell_odds[c] = math.exp(min(max(logit, -_LARGEST_LOGIT), _LARGEST_LOGIT))
+    for c in range(len(cell_odds)):
+        cell, residual, weight, weight_gradient = cell_odds[c], 0.0, 0.0, 0.0
         for i in range(bounds[c], bounds[c + 1]):
-            q = 1 / (1 + odds[i] * shift)
-            p = odds[i] * shift * q
+            q = 1 / (1 + odds[i] * cell)
+            p = odds[i] * cell * q
             residual += successes[i] - counts[i] * p
             weight += counts[i] * p * q
-            skew += counts[i] * p * q * (q - p)
-        downhill[major[c]] += residual
-        downhill[minor[c]] += residual
-        weights[c], skews[c] = weight, skew
+            weight_gradient += counts[i] * p * q * (q - p)
+        residuals[major[c]] += residual
+        residuals[minor[c]] += residual
+        weights[c], weight_gradients[c] = weight, weight_gradient
 
 
 @kernel(reorder_sums=True)
@@ -167,23 +174,27 @@ def _loss(
     counts: np.ndarray,
     successes: np.ndarray,
     odds: np.ndarray,
-    shifts: np.ndarray,
+    cell_odds: np.ndarray,
     intercepts: np.ndarray,
     by_weight: np.ndarray,
-    pulls: np.ndarray,
+    mode_terms: np.ndarray,
     gradients: np.ndarray,
 ) -> float:
-    """−ln p(y) + y'Xβ. `gradients` gets the gradient of −ln L by each tally's Xβ."""
+    """−ln p(y) + y'Xβ. `gradients` gets the gradient of −ln L by each tally's Xβ.
+
+    `by_weight` and `mode_terms` carry Xβ's effects on the determinant, through W and through b.
+    """
     loss, product = 0.0, 1.0
-    for c in range(len(shifts)):
+    for c in range(len(cell_odds)):
         logit = intercepts[major[c]] + intercepts[minor[c]]
         logit = min(max(logit, -_LARGEST_LOGIT), _LARGEST_LOGIT)
-        shift, half, pull = shifts[c], by_weight[c] / 2, pulls[major[c]] + pulls[minor[c]]
+        cell, half = cell_odds[c], by_weight[c] / 2
+        mode_term = mode_terms[major[c]] + mode_terms[minor[c]]
         for i in range(bounds[c], bounds[c + 1]):
-            total = 1 + odds[i] * shift
+            total = 1 + odds[i] * cell
             q = 1 / total
-            p = odds[i] * shift * q
-            gradients[i] = counts[i] * p * (1 + q * (half * (q - p) - pull)) - successes[i]
+            p = odds[i] * cell * q
+            gradients[i] = counts[i] * p * (1 + q * (half * (q - p) - mode_term)) - successes[i]
             if counts[i] > 1:
                 loss += counts[i] * math.log(total)
             else:

@@ -1,4 +1,4 @@
-"""What the two likelihoods share: their answer, and coordinates in which they are round."""
+"""What the two likelihoods share: their answer, and coordinates of about unit curvature."""
 
 from dataclasses import dataclass
 

@@ -17,7 +17,7 @@ TIE = 1e-9
 
 @dataclass(frozen=True)
 class Tallies:
-    """Group g owns the tallies from `bounds[g]` to `bounds[g + 1]`. `x` is [terms, tallies]."""
+    """Group g owns the tallies from `bounds[g]` to `bounds[g + 1]`. `x` is (terms, tallies)."""
 
     bounds: np.ndarray
     x: np.ndarray
@@ -32,7 +32,7 @@ class Tallies:
 
 
 def tally(bounds: np.ndarray, x: np.ndarray, y: np.ndarray) -> Tallies:
-    """Rows of one group that are equal in `x`, [terms, rows], are counted together."""
+    """Rows of one group that are equal in `x`, (terms, rows), are counted together."""
     ends, firsts = np.zeros_like(bounds), np.empty(len(y), np.intp)
     counts, successes = np.empty((2, len(y)))
     _count(bounds, x, y, ends, firsts, counts, successes)

@@ -18,7 +18,7 @@ class Minimum:
     converged: bool
 
 
-def descend(
+def minimise(
     objective: Callable[[np.ndarray], tuple[float, np.ndarray]],
     start: np.ndarray,
     low: np.ndarray,
