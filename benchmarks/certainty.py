@@ -22,39 +22,47 @@ from doxa.analyses.certainty.ranking import Assessment, rank
 from doxa.analyses.certainty.within import Within
 
 _PREDICTORS = [name for name in MODELS if name != BASELINE]
-# All the fits of each design would keep lme4 busy for minutes.
+# All the fits would keep lme4 busy for minutes.
 _EVERY_NTH_FOR_LME4 = 20
 _GOALS = {"logistic": 20, "linear": 3}
 
 
 def rows() -> Iterator[Row]:
     for kind in _GOALS:
-        for runs, design in (
-            (4, "138 people with 4 sequences"),
-            (1, "552 people in 10 conditions"),
-        ):
-            table = _predictors(PEOPLE, runs, kind == "logistic")
-            work = f"Ranking {len(MODELS)} {kind} mixed models, {len(table):,} rows, {design}"
-            with threadpool_limits(1):
-                yield _race(work, table, kind)
+        binary = kind == "logistic"
+        repeated, single = _trials(binary, runs=4), _trials(binary, runs=1)
+        table = _predictors(repeated)
+        work = f"Ranking {len(MODELS)} {kind} mixed models: 138 people × 4 sequences × 24 trials"
         with threadpool_limits(1):
-            yield _growth(f"The same, {10 * len(table):,} rows", table, kind == "logistic")
+            row, papers = _race(work, table, kind), _race("", _predictors(single), kind)
+            row = _with_lme4(row, table, binary)
+        job, _ = best_time(partial(doxa.run, "certainty", trials=repeated))
+        note = (
+            f"{row.note}. {papers.peer_seconds / papers.seconds:.3g}× with 552 people in 10 "
+            f"conditions. The whole job, which also fits the learner, takes {job:.2g} s"
+        )
+        yield replace(row, note=note)
 
 
-def _predictors(sequences: int, runs: int, binary: bool) -> pd.DataFrame:
-    """The two factors that a job would take, the certainty, and the predictors."""
-    trials = simulate(np.random.default_rng(1), sequences, binary=binary)
-    table = doxa.run("certainty", trials=trials, alpha=0.64, beta=0).tables["predictors"]
-    sequence = pd.factorize(table["participant"])[0]
-    factors = {"participant": sequence, "condition": table["condition"]}
-    if runs > 1:
-        # Each person takes sequences of a like mean, so that both factors have a variance.
-        means = table.groupby(sequence)["certainty"].mean()
-        order = (means + np.random.default_rng(1).normal(0, means.std(), sequences)).rank()
-        table = table.iloc[np.argsort(order.to_numpy()[sequence], kind="stable")]
-        factors = {"participant": sequence // runs, "sequence": sequence}
-    columns = table[["certainty", *_PREDICTORS]].reset_index(drop=True)
-    return pd.DataFrame(factors).astype("category").join(columns)
+def _trials(binary: bool, runs: int) -> pd.DataFrame:
+    """The example's sequences, dealt out `runs` to a person."""
+    rng = np.random.default_rng(1)
+    trials = simulate(rng, PEOPLE, binary=binary)
+    # Each person takes sequences of a like mean, so that both factors have a variance.
+    means = trials.groupby("participant")["certainty"].mean()
+    ranks = (means + rng.normal(0, means.std(), PEOPLE)).rank().astype(int) - 1
+    rank_of_row = trials["participant"].map(ranks)
+    return trials.assign(participant=rank_of_row // runs, run=rank_of_row % runs)
+
+
+def _predictors(trials: pd.DataFrame) -> pd.DataFrame:
+    """The two factors that the job takes, the certainty, and the predictors."""
+    result = doxa.run("certainty", trials=trials)
+    table = result.tables["predictors"]
+    table["sequence"] = table.groupby(["participant", "condition", "run"], sort=False).ngroup()
+    table["participant"] = pd.factorize(table["participant"])[0]
+    factors = table[result.summary["random_intercepts"]].astype("category")
+    return factors.join(table[["certainty", *_PREDICTORS]])
 
 
 def _ranking(table: pd.DataFrame, binary: bool) -> pd.DataFrame:
@@ -92,7 +100,10 @@ def _race(work: str, table: pd.DataFrame, kind: str) -> Row:
         "glmm": partial(glmm_ranking, table, binary, warm=False),
         "glmm, warm starts": partial(glmm_ranking, table, binary, warm=True),
     }
-    row = race(work, partial(_ranking, table, binary), peers, _agree, goal=_GOALS[kind])
+    return race(work, partial(_ranking, table, binary), peers, _agree, goal=_GOALS[kind])
+
+
+def _with_lme4(row: Row, table: pd.DataFrame, binary: bool) -> Row:
     if not has_lme4():
         return replace(row, note=f"{row.note}; lme4 is not installed")
     some = table.columns[3::_EVERY_NTH_FOR_LME4]
@@ -105,10 +116,3 @@ def _race(work: str, table: pd.DataFrame, kind: str) -> Row:
             row, peer="lme4", peer_seconds=seconds, note=f"glmm {row.peer_seconds:.3g} s"
         )
     return replace(row, note=f"{row.note}, lme4 {seconds:.3g} s, scaled from {len(theirs)} fits")
-
-
-def _growth(work: str, table: pd.DataFrame, binary: bool) -> Row:
-    small, _ = best_time(partial(_ranking, table, binary))
-    large, _ = best_time(partial(_ranking, _predictors(10 * PEOPLE, 1, binary), binary), budget=4)
-    verdict = "met" if large <= 12 * small else "**missed**"
-    return Row(work, large, note=f"{large / small:.3g}× the time; at most 12×, {verdict}")
