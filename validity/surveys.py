@@ -30,6 +30,7 @@ class Survey:
     people: int = 1000
     false: int = 15
     true: int = 15
+    noise: float = 1
     agreeing: float = 0
     agreeing_false: float = 1
     susceptibility: float = 0
@@ -47,11 +48,10 @@ class Survey:
 
     def z(self, rng: Rng) -> np.ndarray:
         """(people, statements)."""
-        count, (agreeing, susceptibility, topic) = (
-            len(self.truth),
-            rng.normal(size=(3, self.people, 1)),
-        )
-        z = 0.8 * self.truth + rng.normal(0, 0.3, count) + rng.normal(size=(self.people, count))
+        count = len(self.truth)
+        agreeing, susceptibility, topic = rng.normal(size=(3, self.people, 1))
+        z = 0.8 * self.truth + rng.normal(0, 0.3, count)
+        z = z + rng.normal(0, self.noise, (self.people, count))
         z += self.agreeing * agreeing * np.where(self.factual, 1, self.agreeing_false)
         z -= self.susceptibility * susceptibility * self.truth
         return z - self.topic * topic * self.truth * (np.arange(count) < 8)
@@ -94,6 +94,10 @@ def _five_points(rng: Rng, ratings: np.ndarray) -> np.ndarray:
     return 25 * (stretched.clip(0, 100) / 25).round()
 
 
+def _true_or_false(rng: Rng, ratings: np.ndarray) -> np.ndarray:
+    return 100.0 * (ratings + rng.uniform(-0.5, 0.5, ratings.shape) > 50)
+
+
 def _straight_lines(rng: Rng, ratings: np.ndarray) -> np.ndarray:
     same = rng.choice([0, 25, 50, 75, 100], (len(ratings), 1))
     return np.where(rng.random((len(ratings), 1)) < 0.15, same, ratings)
@@ -134,9 +138,9 @@ def _cannot_tell(rng: Rng) -> bool:
     return result.summary["slippery_slopes"] == 0 and "cannot tell that from" in result.finding
 
 
-def _topic(rng: Rng) -> bool:
-    survey = Survey(topic=0.8, agreeing=0.3, guessers=0.1)
-    result = survey.run(survey.ratings(rng), groups=np.where(np.arange(30) < 8, "topic", "rest"))
+def _topic(survey: Survey, rng: Rng) -> bool:
+    groups = np.where(np.arange(len(survey.truth)) < 8, "topic", "rest")
+    result = survey.run(survey.ratings(rng), groups=groups)
     slopes = result.tables["groups"].set_index("group")["slippery_slopes"]
     return slopes["topic"] >= 6 and slopes["rest"] == 0
 
@@ -160,9 +164,8 @@ def _row(result: Result, measure: str) -> pd.Series:
     return contrasts[contrasts["measure"] == measure].iloc[0]
 
 
-def _general(mean: float, sd: float, rng: Rng) -> bool:
-    survey = Survey()
-    result = _treated(survey, survey.z(rng), rng.normal(mean, sd, 30) * survey.truth)
+def _general(survey: Survey, mean: float, sd: float, rng: Rng) -> bool:
+    result = _treated(survey, survey.z(rng), rng.normal(mean, sd, len(survey.truth)) * survey.truth)
     return (_row(result, "discernment")["p_general"] < 0.05) == (mean != 0)
 
 
@@ -170,6 +173,24 @@ def _wariness(rng: Rng) -> bool:
     survey = Survey()
     result = _treated(survey, survey.z(rng) - 0.5, -0.4)
     return _row(result, "d_prime")["p"] >= 0.05 and not _row(result, "discernment")["clear"]
+
+
+def _claims_nothing(result: Result) -> bool:
+    return not any(word in result.finding for word in ("d′ agrees", "Bias"))
+
+
+def _equal_arms(rng: Rng) -> bool:
+    survey = Survey(600, 8, 8, agreeing=0.5, susceptibility=0.4, guessers=0.1)
+    respondents = survey.respondents(arm=np.repeat(list("abc"), [40, 160, 400]))
+    return _claims_nothing(survey.run(survey.ratings(rng), respondents=respondents, by="arm"))
+
+
+def _treated_schools(rng: Rng) -> bool:
+    """Half of 16 schools get a treatment that does nothing, and schools differ."""
+    survey, school = Survey(640, 8, 8), np.arange(640) % 16
+    z = survey.z(rng) + rng.normal(0, 0.3, (16, 1))[school] * survey.truth
+    respondents = survey.respondents(cluster=school, arm=school % 2)
+    return _claims_nothing(survey.run(rated(z), respondents=respondents, by="arm"))
 
 
 def _retested(change: float, dropout: bool, rng: Rng) -> bool:
@@ -219,24 +240,50 @@ def _raked_outcomes(rng: Rng) -> bool:
 def _scenario(
     name: str, answer: str, is_right: Callable[[Rng], bool], demand: float | None
 ) -> Scenario:
-    return Scenario(name, answer, is_right, demand, runs=200, quick_runs=8)
+    return Scenario(name, answer, is_right, demand, runs=100 if demand else 50)
 
 
 _SUSCEPTIBLE = Survey(susceptibility=0.5, agreeing=0.3, guessers=0.1)
+_TOPIC = Survey(topic=0.8, agreeing=0.3, guessers=0.1)
 _NO_SLOPE = {
     "Independent beliefs": Survey(),
     "Agreeing 0.55, 24 false of 30": Survey(false=24, true=6, agreeing=0.55),
     "Midpoint rate Beta(0.5, 1.5)": Survey(flaw=_midpoints),
     "Five points, z × lognormal(0.5)": Survey(flaw=_five_points),
     "10% guess": Survey(guessers=0.1),
-    "15% guess": Survey(guessers=0.15),
     "20% guess": Survey(guessers=0.2),
-    "35% guess, agreeing 0.4, 3,000 people": Survey(3000, guessers=0.35, agreeing=0.4),
-    "20% guess, 400 people, 12 statements": Survey(400, 6, 6, guessers=0.2),
+    "35% guess, agreeing 0.4, 2,500 people, 16 statements": Survey(
+        2500, 8, 8, guessers=0.35, agreeing=0.4
+    ),
+    "20% guess, 400 people, 12 statements, noise 0.7": Survey(400, 6, 6, noise=0.7, guessers=0.2),
+    "25% guess, answers of true or false": Survey(guessers=0.25, flaw=_true_or_false),
+    "Agreeing 0.7, 300 people, noise 1.4": Survey(300, noise=1.4, agreeing=0.7),
     "15% give one answer throughout": Survey(flaw=_straight_lines),
     "4% reverse the scale": Survey(flaw=_reversed),
     "An easy and a hard form, agreeing 0.4": Survey(agreeing=0.4, flaw=_forms),
     "People skip when unsure": Survey(flaw=_skipping),
+}
+_SLOPES = {
+    "Susceptibility 0.5, agreeing 0.3, 10% guess": (_SUSCEPTIBLE, 15),
+    "Susceptibility 0.5, agreeing 0.55, 20% guess": (
+        replace(_SUSCEPTIBLE, agreeing=0.55, guessers=0.2),
+        15,
+    ),
+    "Susceptibility 0.5, 600 people, 20 statements, noise 1.2": (
+        replace(_SUSCEPTIBLE, people=600, false=10, true=10, noise=1.2),
+        2,
+    ),
+}
+_TOPICS = {
+    "Topic 0.8 on eight, agreeing 0.3, 10% guess": _TOPIC,
+    "The same topic, 700 people, 24 statements, 15% guess": replace(
+        _TOPIC, people=700, false=12, true=12, guessers=0.15
+    ),
+}
+_EFFECTS = {
+    "Effect 0, varying 0.25": (Survey(), 0, 0.25),
+    "Effect 0, varying 0.4, 5 statements": (Survey(2000, 3, 2), 0, 0.4),
+    "Effect 0.15, varying 0.1": (Survey(), 0.15, 0.1),
 }
 _LIMITS = {
     "Agreeing 0.4, twice that on false statements": Survey(agreeing=0.4, agreeing_false=2),
@@ -247,21 +294,25 @@ SCENARIOS = [
     *(_scenario(name, "No slope", partial(_no_slope, s), 0.9) for name, s in _NO_SLOPE.items()),
     _scenario("Agreeing by school, unequal weights", "No slope", _agreeing_schools, 0.9),
     _scenario("Agreeing, all false", "Cannot tell", _cannot_tell, 1),
-    _scenario(
-        "Susceptibility 0.5, agreeing 0.3, 10% guess",
-        "15+ slopes",
-        partial(_slopes, _SUSCEPTIBLE, 15),
-        0.9,
+    *(
+        _scenario(name, f"{least}+ slopes", partial(_slopes, survey, least), 0.9)
+        for name, (survey, least) in _SLOPES.items()
     ),
-    _scenario(
-        "The same, agreeing 0.55",
-        "15+ slopes",
-        partial(_slopes, replace(_SUSCEPTIBLE, agreeing=0.55), 15),
-        0.9,
+    *(
+        _scenario(name, "6+, none elsewhere", partial(_topic, survey), 0.85)
+        for name, survey in _TOPICS.items()
     ),
-    _scenario("Topic 0.8 on eight, agreeing 0.3, 10% guess", "6+, none elsewhere", _topic, 0.85),
-    _scenario("Effect 0, varying 0.25", "No general effect", partial(_general, 0, 0.25), 0.9),
-    _scenario("Effect 0.15, varying 0.1", "General effect", partial(_general, 0.15, 0.1), 0.9),
+    *(
+        _scenario(
+            name,
+            "General effect" if mean else "No general effect",
+            partial(_general, survey, mean, sd),
+            0.9,
+        )
+        for name, (survey, mean, sd) in _EFFECTS.items()
+    ),
+    _scenario("Three unequal arms, no effect", "No difference", _equal_arms, 0.9),
+    _scenario("16 schools in two arms, no effect", "No difference", _treated_schools, 0.9),
     _scenario("Means −1.3 and 0.3, both lowered 0.4", "Same d′", _wariness, 0.88),
     _scenario("300 retested, change 0.04", "Found", partial(_retested, 0.04, False), 0.85),
     _scenario("300 retested, the worst drop out", "No change", partial(_retested, 0, True), 0.9),

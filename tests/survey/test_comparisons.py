@@ -175,6 +175,37 @@ def test_slopes_that_guessers_make_are_not_claimed():
     assert survey.run(ratings, careless=0).summary["slippery_slopes"] > 20
 
 
+def test_the_check_for_guessing_keeps_the_slopes_of_a_short_survey():
+    survey = Survey(false=6, true=6, susceptibility=0.5, guessers=0.1)
+    summary = survey.run(survey.ratings(np.random.default_rng(0))).summary
+    assert summary["guessing_p"] < 0.001 and summary["slippery_slopes"] >= 3
+
+
+def test_a_topic_whose_slopes_show_only_among_its_own_is_named():
+    survey = Survey(people=500, topic=0.6, guessers=0.05)
+    groups = np.where(np.arange(30) < 8, "health", "rest")
+    result = survey.run(survey.ratings(np.random.default_rng(0)), groups=groups)
+    assert "Among the 'health' statements alone" in result.finding
+
+
+def test_arms_that_differ_from_the_start_did_not_change_differently():
+    rng = np.random.default_rng(1)
+    z = SURVEY.z(rng) + TREATED[:, None] * SURVEY.truth
+    before, after = rated(z + rng.normal(0, 0.4, (2, *z.shape)))
+    result = SURVEY.run(before, after, respondents=SURVEY.respondents(arm=TREATED), by="arm")
+    assert first(result.tables["contrasts"], "wave == 'post' and measure == 'discernment'")["clear"]
+    assert "no clear difference by 'arm' in the change: 'True' less" in result.finding
+
+
+@pytest.mark.parametrize(("shift", "stretch", "claimed"), [(15, 1, True), (0, 0.3, False)])
+def test_bias_is_claimed_only_if_the_criterion_agrees(trial, shift, stretch, claimed):
+    wary = 0.7 * trial[0][:60]
+    ratings = np.vstack([wary, 50 + stretch * (wary - 50) + shift])
+    result = run(long(ratings).assign(arm=lambda r: r["participant"] // 60), by="arm")
+    row = first(result.tables["contrasts"], "measure == 'bias'")
+    assert row["difference"] > 0 and row["p_holm"] < 0.001 and row["clear"] == claimed
+
+
 def test_repeats_that_are_waves_stop(trial):
     before, _, ratings, _ = trial
     with pytest.raises(InputError, match=r"later ratings of false .* lower.*'wave'"):

@@ -90,7 +90,7 @@ def test_each_side_has_the_means_and_quartiles_of_repeated_scores(skipping):
 
 @pytest.mark.parametrize("skipping", [0, 0.5])
 def test_independence_is_the_sum_over_every_pattern_of_belief(skipping, monkeypatch):
-    monkeypatch.setattr(scores, "_PAIRS_AT_ONCE", 50)
+    monkeypatch.setattr(scores, "_RATINGS_AT_ONCE", 10)
     rng = np.random.default_rng(1)
     grid, w = random_grid(rng, 30, 6, skipping), rng.uniform(0.5, 2, 30)
     found = scores.distribution(comparable(beliefs_in(grid)), w)[0]
@@ -128,6 +128,13 @@ def test_split_halves_are_weighted_correlations(skipping, monkeypatch):
     found = split_scores(comparable(beliefs_in(grid)), w, halves[0])
     np.testing.assert_allclose(found[["first_half", "second_half"]], expected.index.tolist())
     np.testing.assert_allclose(found.share, expected / expected.sum())
+
+
+def test_the_poisson_binomial_is_scipys():
+    chances = np.random.default_rng(0).random((40, 3))
+    chances[:2, 0] = 0, 1
+    theirs = stats.poisson_binom.pmf(np.arange(41)[:, None], chances.T)
+    np.testing.assert_allclose(scores.poisson_binomial(chances), theirs, atol=1e-14)
 
 
 def test_sets_of_statements_that_differ_in_difficulty_make_no_split_half_correlation():

@@ -136,6 +136,14 @@ def test_the_finding_names_a_real_difference_and_its_direction():
     assert "lower where 'sex' is 'M' than where it is 'F'" in result.finding
 
 
+def test_two_levels_are_one_difference():
+    frame = sample(said=np.resize(["no", "no", "yes", "yes", "no", "yes"], 60))
+    result = run(frame, outcomes="said", by="sex")
+    assert result.tables["contrasts"]["clear"].tolist() == [True, True]
+    assert "The share whose 'said' is 'yes' is 75 percentage points" in result.finding
+    assert "'y' is clear: 'M' less 'F' is" in run(frame, by="sex").finding
+
+
 def test_a_small_group_that_happens_to_agree_is_no_clear_difference():
     said = np.r_[["no"] * 12, np.resize(["yes"] + ["no"] * 9, 988)]
     frame = sample(1000, said=said, size=np.repeat(["few", "many"], [12, 988]))

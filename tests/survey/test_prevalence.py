@@ -76,8 +76,9 @@ def test_the_threshold_is_on_the_users_scale():
         assert column(result, "statements", "prevalence") == [share, share]
     with pytest.raises(InputError, match="from the midpoint, 4, to under 7"):
         run(likert, rating_range="1,7", threshold=3)
-    either = run(FOUR, rating_range="-100,100", threshold=60)
-    assert any("For a rating of 60, give 80" in text for text in either.warnings)
+    wide = run(FOUR, rating_range="-100,100", threshold=60)
+    assert (wide.summary["threshold"], column(wide, "statements", "prevalence")) == (80, [0.25, 0])
+    assert run(FOUR, rating_range="-100,100").summary["threshold"] == 50
 
 
 def test_strength_is_the_distance_from_the_midpoint():
@@ -316,6 +317,7 @@ def test_studies_and_outputs_survive_the_trip_to_a_worker(kind, monkeypatch):
 def test_each_of_the_chapters_figures_is_drawn(simulated):
     chapter = {"scores", "split-half", "predictions", "prevalence", "ratings", "slippery-slope"}
     assert set(draw(simulated[1])) == chapter | {
+        "topics",
         "prevalence-by-1",
         "discernment",
         "contrasts",

@@ -134,7 +134,7 @@ def of_statements(statements: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def contrasts_of(study: Study, rows: pd.DataFrame) -> pd.DataFrame:
-    """The table `contrasts`. Discernment is `clear` only where d′ differs in the same way."""
+    """The table `contrasts`. A difference in ratings is `clear` only if one in rates agrees."""
     extra = ["se_statements", "p_general", "p_pooled"]
     keys = ["wave", "statement", "variable", "category", "against"]
     rows = rows.reindex(columns=[*keys, "measure", "difference", "se", "df", *extra])
@@ -142,10 +142,18 @@ def contrasts_of(study: Study, rows: pd.DataFrame) -> pd.DataFrame:
     table = contrast_table(rows, keys[:2], ["variable", "wave", "measure"])
     within = [variable_name(study, "wave"), variable_name(study, "group")]
     question = table["variable"].where(table["variable"].isin(within), "")
+    question = question.mask(is_change(study, table), ":change")
     table = mark_clear(table, question + ":" + table["measure"])
-    d_prime = table[keys].merge(table[table["measure"] == "d_prime"], "left", keys)
-    agrees = (d_prime["p"] < ALPHA) & (d_prime["difference"] * table["difference"] > 0)
-    return table.assign(clear=table["clear"] & (agrees | (table["measure"] != "discernment")))
+    for name, check, sign in [("discernment", "d_prime", 1), ("bias", "criterion", -1)]:
+        other = table[keys].merge(table[table["measure"] == check], "left", keys)
+        agrees = (other["p"] < ALPHA) & (sign * other["difference"] * table["difference"] > 0)
+        table["clear"] &= agrees | (table["measure"] != name)
+    return table
+
+
+def is_change(study: Study, contrasts: pd.DataFrame) -> pd.Series:
+    """Which rows compare how much two categories of people changed between waves."""
+    return contrasts["wave"].notna() & ~contrasts["wave"].isin([wave.name for wave in study.waves])
 
 
 def _estimate_rows(design: Design, found: Sequence[Measured], by: Subgroups) -> pd.DataFrame:

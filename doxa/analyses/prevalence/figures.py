@@ -13,13 +13,13 @@ import pandas as pd
 from doxa.analyses.survey.figures import (
     as_percent,
     boxes,
+    difference_plots,
     estimate_plot,
     full_width,
     legend_above,
     rows_height,
     weight_figures,
 )
-from doxa.report.contrasts import contrast_plots
 from doxa.report.plots import COLOURS, Plot, name_rows, panel_grid, shortened
 from doxa.result import Result
 
@@ -143,10 +143,18 @@ def _comparisons(result: Result, scale: Sequence[float]) -> Iterator[Plot]:
     table = table[table["measure"].isin(_TITLES)]
     shown = table.assign(title=table["measure"].map(_TITLES), is_share=table["measure"] == "share")
     yield estimate_plot("discernment", "How people tell true statements from false", shown)
-    contrasts = _in_rating_points(
-        contrasts[contrasts["measure"].isin(_TITLES)], "difference", scale
-    )
-    yield from contrast_plots(contrasts.drop(columns="statement"), ["measure"], _TITLES)
+    contrasts = contrasts[contrasts["measure"].isin(_TITLES)].drop(columns="statement")
+    contrasts = _in_rating_points(contrasts, "difference", scale)
+    of_groups = contrasts["variable"].isin(_group_variable(result))
+    for name, rows in [("contrasts", contrasts[~of_groups]), ("topics", contrasts[of_groups])]:
+        plots = difference_plots(rows, rows["measure"] == "share", ["measure"], _TITLES)
+        yield from (replace(plot, name=name) for plot in plots)
+
+
+def _group_variable(result: Result) -> list[str]:
+    """What `contrasts` calls the groups of statements, where `by` may have taken `group`."""
+    people = result.tables["prevalence_by"]["variable"] if "prevalence_by" in result.tables else []
+    return [name for name in ("group", "statement group") if name not in set(people)]
 
 
 def _in_rating_points(table: pd.DataFrame, value: str, scale: Sequence[float]) -> pd.DataFrame:
@@ -216,6 +224,9 @@ def _ratings(
 ) -> None:
     (factual, table), low, unit = cell, scale[0], (scale[1] - scale[0]) / 100
     x, half = low + unit * table["rating"], 2.15 * unit
+    # The bins of a short scale lie just beside its points.
+    if 0.015 < unit <= 0.1 and (np.abs(x - x.round()) <= 2.5 * unit).all():
+        x, half = x.round(), min(0.35, 4.5 * unit)
     label = "Weighted" if weighted else None
     boxes(axes, x - half, x + half, 0, table["weighted"], fc=COLOURS[3], label=label)
     if weighted:

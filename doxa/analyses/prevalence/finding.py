@@ -5,10 +5,15 @@ from typing import Any
 
 import pandas as pd
 
-from doxa.analyses.prevalence.comparisons import variable_name
+from doxa.analyses.prevalence.comparisons import is_change, variable_name
 from doxa.analyses.prevalence.study import Study
 from doxa.analyses.survey.means import ALPHA
-from doxa.analyses.survey.text import higher_or_lower, setting, share_with_interval, with_interval
+from doxa.analyses.survey.text import (
+    higher_or_lower,
+    setting,
+    share_with_interval,
+    signed_difference,
+)
 from doxa.numerics.contrasts import holm
 from doxa.prose import counted, in_prose, p_text
 
@@ -17,19 +22,17 @@ _GAP = "the gap between ratings of true and false statements"
 
 
 def finding(study: Study, summary: Mapping[str, Any], tables: Mapping[str, pd.DataFrame]) -> str:
-    statements = tables["statements"].head(len(study.statements))
-    sentences = [
-        *_about_prevalence(study, summary, statements),
-        *_about_strength(summary),
-        *_about_slopes(summary),
-    ]
+    """What the user asked to compare comes first."""
+    statements, sentences = tables["statements"].head(len(study.statements)), list[str]()
     if (contrasts := tables.get("contrasts")) is not None:
-        waves = contrasts["variable"] == variable_name(study, "wave")
-        groups = contrasts["variable"] == variable_name(study, "group")
-        sentences += _about_people(study, contrasts[waves], "between waves")
-        names = in_prose([repr(by.variable) for by in study.people.subgroups if by.pairs])
-        sentences += _about_people(study, contrasts[~waves & ~groups], f"by {names}")
-        sentences += _about_groups(contrasts[groups & (contrasts["measure"] == "share")])
+        sentences += _about_comparisons(study, contrasts)
+    sentences += _about_prevalence(study, summary, statements)
+    sentences += [*_about_strength(summary), *_about_slopes(summary)]
+    if "group_slippery_slope" in tables:
+        sentences += _about_topics(summary, tables["group_slippery_slope"])
+    if contrasts is not None:
+        sentences += _about_groups(study, contrasts)
+    sentences += _about_predictions(study, summary)
     text = " ".join(sentence[0].upper() + sentence[1:] for sentence in sentences)
     # Discernment is explained once.
     before, explanation, after = text.partition(f", {_GAP},")
@@ -105,6 +108,42 @@ def _about_slopes(summary: Mapping[str, Any]) -> Iterator[str]:
         )
 
 
+def _about_topics(summary: Mapping[str, Any], slopes: pd.DataFrame) -> Iterator[str]:
+    """The group with the most slopes, if the test over all statements missed some."""
+    if "waves" in summary:
+        slopes = slopes[slopes["wave"] == summary["waves"][0]]
+    clear = slopes["adjusted_p_holm"] < ALPHA / max(slopes["group"].nunique(), 1)
+    counts = clear.groupby(slopes["group"]).sum()
+    if counts.max() > max(summary["slippery_slopes"], 1):
+        yield (
+            f"Among the {counts.idxmax()!r:.100} statements alone, {counts.max():,} beliefs go "
+            "with holding more of that group's."
+        )
+
+
+def _about_predictions(study: Study, summary: Mapping[str, Any]) -> Iterator[str]:
+    if "prediction_kind" not in summary:
+        return
+    what, (unit, factor) = "how common each belief is", _unit(study, "prevalence")
+    if summary["prediction_kind"] == "mean_rating":
+        what, (unit, factor) = "each statement's mean rating", _unit(study, "rating")
+        factor *= 100
+    miss = float(f"{factor * summary['prediction_mean_absolute_error']:.2g}")
+    yield f"People's mean prediction of {what} misses by {miss:g}{unit} on average."
+
+
+def _about_comparisons(study: Study, contrasts: pd.DataFrame) -> Iterator[str]:
+    """With waves, the question about categories of people is whether they changed alike."""
+    names = [by.variable for by in study.people.subgroups if by.pairs]
+    rows, compared = contrasts[contrasts["variable"].isin(names)], in_prose([*map(repr, names)])
+    if (changes := is_change(study, rows)).any():
+        yield from _about_people(study, rows[changes], f"by {compared} in the change")
+    else:
+        yield from _about_people(study, rows, f"by {compared}")
+    waves = contrasts[contrasts["variable"] == variable_name(study, "wave")]
+    yield from _about_people(study, waves, "between waves")
+
+
 def _about_people(study: Study, rows: pd.DataFrame, compared: str) -> Iterator[str]:
     """The clearest difference in discernment and in bias, or else in what there is."""
     if rows.empty:
@@ -114,8 +153,8 @@ def _about_people(study: Study, rows: pd.DataFrame, compared: str) -> Iterator[s
     if gaps.empty:
         yield from _about_shares(study, rows, compared)
         return
-    if (row := _clearest(study, gaps)) is not None:
-        yield (f"Discernment, {_GAP}, {_differs(study, row)}, and d′ agrees. {_scope(row, gaps)}")
+    if (row := _clearest(gaps)) is not None:
+        yield f"Discernment, {_GAP}, {_differs(study, row)}, and d′ agrees. {_scope(row, gaps)}"
     elif (holm(gaps["p"]) < ALPHA).any():
         row = next(gaps.nsmallest(1, "p").itertuples())
         yield (
@@ -123,15 +162,9 @@ def _about_people(study: Study, rows: pd.DataFrame, compared: str) -> Iterator[s
             "better or worse discernment from a different use of the scale."
         )
     else:
-        row, size = next(gaps.itertuples()), ""
-        if len(gaps) == 1:
-            factor, unit = _points(study)
-            value, low, high = (factor * x for x in (row.difference, row.low, row.high))
-            amount = with_interval(value, low, high, unit)
-            size = f": {row.category!r} less {row.against!r} is {amount}"
-        yield f"No difference {compared} in discernment, {_GAP}, is clear{size}."
+        yield f"Discernment, {_GAP}, shows no clear difference {compared}{_size(study, gaps)}."
     # Where discernment differs, that is the answer.
-    if not gaps["clear"].any() and (row := _clearest(study, biases)) is not None:
+    if not gaps["clear"].any() and (row := _clearest(biases)) is not None:
         yield f"Bias, or belief in true and false statements alike, {_differs(study, row)}."
 
 
@@ -141,15 +174,17 @@ def _about_shares(study: Study, rows: pd.DataFrame, compared: str) -> Iterator[s
     shares = rows[rows["measure"] == ("prevalence" if single else "share")]
     if shares.empty:
         yield f"These data cannot tell whether beliefs differ {compared}."
-    elif (row := _clearest(study, shares)) is None:
-        yield f"No difference {compared} in the share of misinformed beliefs is clear."
+    elif (row := _clearest(shares)) is None:
+        size = _size(study, shares)
+        yield f"The share of misinformed beliefs shows no clear difference {compared}{size}."
     else:
         yield f"The share of misinformed beliefs {_differs(study, row)}, for these statements."
 
 
-def _about_groups(shares: pd.DataFrame) -> Iterator[str]:
-    if shares["clear"].any():
-        row = next(shares[shares["clear"]].nsmallest(1, "p").itertuples())
+def _about_groups(study: Study, contrasts: pd.DataFrame) -> Iterator[str]:
+    rows = contrasts[contrasts["variable"] == variable_name(study, "group")]
+    shares = rows[rows["measure"] == "share"]
+    if (row := _clearest(shares)) is not None:
         wave = "" if pd.isna(row.wave) else f" in wave {row.wave!r}"
         yield (
             f"The share of misinformed beliefs{wave} is "
@@ -158,18 +193,21 @@ def _about_groups(shares: pd.DataFrame) -> Iterator[str]:
         )
 
 
-def _clearest(study: Study, rows: pd.DataFrame) -> Any:
-    """A clear row or None. A difference in change says more than one within a wave."""
-    clear = rows[rows["clear"]]
-    changes = clear[~clear["wave"].isin([wave.name for wave in study.waves])]
-    return next((changes if len(changes) else clear).nsmallest(1, "p").itertuples(), None)
+def _clearest(rows: pd.DataFrame) -> Any:
+    """A clear row or None."""
+    return next(rows[rows["clear"]].nsmallest(1, "p").itertuples(), None)
+
+
+def _size(study: Study, rows: pd.DataFrame) -> str:
+    """How large a lone difference that is not clear may be."""
+    if len(rows) > 1 or rows["p"].min() < ALPHA:
+        return ""
+    row = next(rows.itertuples())
+    return ": " + signed_difference(row, *_unit(study, row.measure))
 
 
 def _differs(study: Study, row: Any) -> str:
-    factor, unit = _points(study)
-    if row.measure in ("share", "prevalence"):
-        factor, unit = 100, " percentage points"
-    size = higher_or_lower(row, unit, factor)
+    size = higher_or_lower(row, *_unit(study, row.measure))
     if row.variable == variable_name(study, "wave"):
         return f"is {size} in wave {row.category!r} than in {row.against!r}"
     where = f"where {row.variable!r} is {row.category!r} than where it is {row.against!r}"
@@ -188,7 +226,9 @@ def _scope(row: Any, family: pd.DataFrame) -> str:
     return "That holds for these statements, and is not shown for others like them."
 
 
-def _points(study: Study) -> tuple[float, str]:
-    """What turns points of 100 into those of the user's scale, and their name."""
+def _unit(study: Study, measure: str) -> tuple[str, float]:
+    """The name of a measure's unit for the user, and the factor that gives it."""
+    if measure in ("share", "prevalence"):
+        return " percentage points", 100
     low, high = study.params["rating_range"] or (0, 100)
-    return (high - low) / 100, " rating points"
+    return " rating points", (high - low) / 100

@@ -99,7 +99,7 @@ def _about_slopes(summary: Mapping[str, Any]) -> Iterator[str]:
     if pd.notna(summary["guessing_p"]):
         yield (
             f"As {summary['at_chance']:.0%} did no better than chance, the mean slope also had to "
-            f"be positive among those with the fewest errors ({p_text(summary['guessing_p'])})."
+            f"be positive in the ratings of those who did best ({p_text(summary['guessing_p'])})."
         )
 
 
@@ -117,5 +117,6 @@ def _about_contrasts(
             "Differences were tested by t tests over people, paired between waves and between "
             "groups of statements, with Holm's adjustment. A claim about statements in general "
             "added the variance between statements, with Satterthwaite's degrees of freedom. By "
-            "doxa's own rule, a difference in discernment was claimed only if d′ agreed."
+            "doxa's own rule, a difference in discernment was claimed only if d′ agreed, and one "
+            "in bias only if the criterion did."
         )

@@ -19,17 +19,12 @@ def rounded(values: Any) -> np.ndarray:
     return np.round(values, 9)
 
 
-def read_threshold(params: Mapping[str, Any], warnings: list[str]) -> float:
+def read_threshold(params: Mapping[str, Any]) -> float:
     given, (low, high) = params["threshold"], params["rating_range"] or (0, 100)
-    percent = float(rounded((given - low) * 100 / (high - low)))
-    if 50 <= given < 100:
-        if given > 50 and 50 <= percent < 100 and abs(percent - given) > 1:
-            warnings.append(
-                f"The threshold was read as {given:g}% of the way from {low:g} to {high:g}, which "
-                f"is a rating of {low + given * (high - low) / 100:g}. For a rating of {given:g}, "
-                f"give {percent:.9g}."
-            )
+    # The default is the midpoint of any scale, and what cannot be a rating is a percentage.
+    if given == 50 or max(high, 50) < given < 100:
         return given
+    percent = float(rounded((given - low) * 100 / (high - low)))
     if not 50 <= percent < 100:
         fault = "right answers would count as misinformed" if percent < 50 else "no rating is above"
         raise InputError(

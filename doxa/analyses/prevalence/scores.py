@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 
 from doxa.analyses.prevalence.beliefs import Beliefs, Comparable
 from doxa.analyses.prevalence.slope import JUST_UNDER
@@ -12,7 +11,7 @@ from doxa.analyses.survey.means import ratio
 from doxa.framework.tasks import Progress, unwatched
 
 SHARE_BINS = 20
-_PAIRS_AT_ONCE = 20_000_000
+_RATINGS_AT_ONCE = 100_000
 
 
 def score_columns(beliefs: Beliefs) -> dict[str, np.ndarray]:
@@ -70,14 +69,28 @@ def _independent(
     expected, done = np.zeros(top + 1), 0
     for length in np.unique(lengths).tolist():
         alike, counts = np.flatnonzero(lengths == length), np.arange(length + 1)
-        step = max(_PAIRS_AT_ONCE // length**2, 1)
+        step = max(_RATINGS_AT_ONCE // length, 1)
         for some in np.split(alike, range(step, len(alike), step)):
             progress(done / len(takers))
-            entries = beliefs.starts[raters[first[some]], None] + counts[:-1]
-            mass = stats.poisson_binom.pmf(counts[:, None], chances[beliefs.statement[entries]])
+            entries = beliefs.starts[raters[first[some]]] + counts[:-1, None]
+            mass = poisson_binomial(chances[beliefs.statement[entries]])
             expected += np.bincount(_bins(counts, length, top), mass @ takers[some], top + 1)
             done += len(some)
     return expected
+
+
+def poisson_binomial(chances: np.ndarray) -> np.ndarray:
+    """The chance of each count, (statements + 1, questionnaires), from each statement's `chances`.
+
+    `scipy.stats.poisson_binom` takes 0.7 s on 2,000 questionnaires of 100 statements, this 0.01 s.
+    """
+    mass = np.zeros((len(chances) + 1, chances.shape[1]))
+    mass[0] = 1
+    for done, chance in enumerate(chances, 1):
+        moved = mass[:done] * chance
+        mass[:done] -= moved
+        mass[1 : done + 1] += moved
+    return mass
 
 
 def _bins(count: np.ndarray, rated: np.ndarray | int, top: int) -> np.ndarray:

@@ -40,7 +40,7 @@ class Study:
 
 def read_study(request: Request) -> Study:
     tables, params, messages = request.tables, request.params, Messages()
-    threshold = read_threshold(params, messages.warnings)
+    threshold = read_threshold(params)
     people, person = read_people(tables, params, messages)
     statements = read_statements(tables["statements"])
     count = len(people.participants)

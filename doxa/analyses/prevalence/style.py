@@ -3,7 +3,8 @@
 Two habits make independent beliefs go together. Someone who tends to agree errs more on false
 statements and less on true ones, so a statement's score adds the errors on those of the opposite
 truth value to the errors on its own kind: agreeing raises one term and lowers the other. Someone
-who guesses errs more on all, so the people who do worst are set aside.
+who guesses errs more on all, so the people who do worst are set aside. Where more may have guessed
+than that removes, the slope must also show among those who do best.
 """
 
 from dataclasses import dataclass
@@ -12,33 +13,36 @@ import numpy as np
 from scipy import special
 
 from doxa.analyses.prevalence.beliefs import MISINFORMED, NEITHER, Beliefs
-from doxa.analyses.prevalence.slope import JUST_UNDER, Contrast, compare_sides
+from doxa.analyses.prevalence.slope import Contrast, compare_sides
 from doxa.analyses.survey.design import Design, Matrix
 from doxa.analyses.survey.means import ratio
 
 FEWEST_OF_EACH = 3
 # Both were tuned by simulation. Equal weights leave some of an uneven habit of agreeing.
 OPPOSITE_WEIGHT, SET_ASIDE_PER_CHANCE = 1.5, 3
-# The check for guessing has fewer people, so it over-corrects less in order to keep its power.
-_CHECK_WEIGHT, _LEAST_CHECKED = 1.2, 0.15
+# The check for guessing takes this share of those who seem not to guess, and at least this of all.
+_SHARE_CHECKED, _LEAST_CHECKED = 0.55, 0.15
+# Ratings cancel agreeing more exactly than codes do, and so need less of the opposite term.
+_CHECK_WEIGHT = 1.1
 
 
 @dataclass(frozen=True)
 class Style:
     """What a wave's answers, coded 0 (right), ½ (neither) or 1 (misinformed), say of its people.
 
-    `errors`, `counts`: (people, 2) are the sum of each one's codes and their number, over false and
-    over true statements. `kept`: (people,) is how much of their weight is not set aside.
-    `means`: (statements,) are the mean codes of those kept, and `excess`: (people, 2) is how far
-    each person's are above those, on average. `chance`: (2,) is the mean of `means`.
+    `counts`: (people, 2) are each one's numbers of false and of true statements. `kept`: (people,)
+    is how much of their weight is not set aside. `means`: (statements,) are the mean codes of those
+    kept, `excess`: (people, 2) is how far each person's are above those on average, and `chance`:
+    (2,) is the mean of `means`. `rating_means` and `rating_excess` are the same for `_wrongness`.
     """
 
-    errors: np.ndarray
     counts: np.ndarray
     kept: np.ndarray
     means: np.ndarray
     excess: np.ndarray
     chance: np.ndarray
+    rating_means: np.ndarray
+    rating_excess: np.ndarray
     at_chance: float
     set_aside: float
     correlation: float
@@ -55,8 +59,8 @@ def answering_style(beliefs: Beliefs, weights: np.ndarray, careless: float) -> S
     both = counts.min(axis=1) > 0
     if np.bincount(factual, minlength=2).min() < FEWEST_OF_EACH or not both.any():
         return None
-    errors, weights = beliefs.by_truth(codes), weights[both] / weights[both].sum()
-    rates = errors[both] / counts[both]
+    rates = beliefs.by_truth(codes)[both] / counts[both]
+    weights = weights[both] / weights[both].sum()
     rate, kept = rates.mean(axis=1).round(9), np.zeros(len(both))
     at_chance = weights[rate >= 0.5].sum()
     set_aside = min(careless, SET_ASIDE_PER_CHANCE * at_chance)
@@ -66,12 +70,11 @@ def answering_style(beliefs: Beliefs, weights: np.ndarray, careless: float) -> S
     kept[both] = ((mass.cumsum() - set_aside) / mass).clip(0, 1).round(9)[rank]
     remaining = kept.copy()
     remaining[both] *= weights
-    # A statement whose raters were all set aside is in nobody's score.
-    means = np.nan_to_num(beliefs.means(remaining, codes), nan=0.5)
-    excess = ratio(beliefs.by_truth(codes - means[beliefs.statement]), counts)
+    means, excess = _centred(beliefs, remaining, codes)
     chance = np.array([means[~factual].mean(), means[factual].mean()])
+    ratings = _centred(beliefs, remaining, _wrongness(beliefs))
     correlation = _correlation(rates, weights)
-    return Style(errors, counts, kept, means, excess, chance, at_chance, set_aside, correlation)
+    return Style(counts, kept, means, excess, chance, *ratings, at_chance, set_aside, correlation)
 
 
 def adjusted_slopes(
@@ -86,37 +89,55 @@ def adjusted_slopes(
         blank = np.full((chosen.sum(), 2), np.nan)
         columns, guessing = Contrast(blank, blank, *blank.T).columns(), np.nan
     else:
-        own, opposite = _scores(style, beliefs, style.means[chosen])
-        usable = ~np.isnan(own + opposite) & (beliefs.answer != NEITHER)
-        own, opposite = np.where(usable, own, 0), np.where(usable, opposite, 0)
+        scores = _scores(style, beliefs, style.means[chosen])
+        usable = ~np.isnan(scores) & (beliefs.answer != NEITHER)
         kept = usable * beliefs.of_person(style.kept)
-        contrast = _compare(design, style, beliefs, own + OPPOSITE_WEIGHT * opposite, kept)[0]
+        contrast = _compare(design, style, beliefs, scores, kept)[0]
         columns, guessing = contrast.columns(one_sided=True), np.nan
         if style.leaves_guessers:
-            scores = own + _CHECK_WEIGHT * opposite
-            guessing = _guessing_p(design, style, beliefs, scores, usable)
+            guessing = _guessing_p(design, style, beliefs, style.rating_means[chosen], usable)
             columns["p_holm"] = np.maximum(columns["p_holm"], guessing)
     return {f"adjusted_{name}": values for name, values in columns.items()}, guessing
 
 
-def _scores(style: Style, beliefs: Beliefs, means: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """(entries,): the person's errors on the others of its kind, and on the opposite, or NaN.
+def _wrongness(beliefs: Beliefs) -> np.ndarray:
+    """(entries,): each rating's distance from the right end of the scale, from 0 to 1."""
+    return np.abs(beliefs.rating / np.float64(100) - beliefs.factual[beliefs.statement])
+
+
+def _centred(
+    beliefs: Beliefs, weights: np.ndarray, values: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The statements' mean `values`, and (people, 2): people's mean excess over those."""
+    # A statement whose raters were all set aside has no mean.
+    means = np.nan_to_num(beliefs.means(weights, values), nan=0.5)
+    return means, ratio(beliefs.by_truth(values - means[beliefs.statement]), beliefs.by_truth())
+
+
+def _scores(style: Style, beliefs: Beliefs, means: np.ndarray) -> np.ndarray:
+    """(entries,): the person's errors on the others of its kind and on the opposite, or NaN.
 
     Dividing by the normal density puts mean codes on the scale on which a habit shifts them alike.
     """
     kind = beliefs.factual.astype(np.intp)
     others = ratio(np.bincount(kind, means)[kind] - means, np.bincount(kind)[kind] - 1)
+    own = _mean_of_others(beliefs, beliefs.answer / MISINFORMED - means[beliefs.statement])
+    opposite = (style.excess / _density(style.chance))[:, ::-1].take(_person_and_kind(beliefs))
+    return own / _density(others)[beliefs.statement] + OPPOSITE_WEIGHT * opposite
+
+
+def _mean_of_others(beliefs: Beliefs, values: np.ndarray) -> np.ndarray:
+    """(entries,): the person's mean of `values` over the other statements of the same truth."""
     index = _person_and_kind(beliefs)
-    excess = beliefs.answer / MISINFORMED - means[beliefs.statement]
-    own = (beliefs.by_truth(excess).take(index) - excess) / _density(others)[beliefs.statement]
-    own *= ratio(1, beliefs.by_truth() - 1).take(index)
-    return own, (style.excess / _density(style.chance))[:, ::-1].take(index)
+    others = beliefs.by_truth(values).take(index) - values
+    return others * ratio(1, beliefs.by_truth() - 1).take(index)
 
 
 def _compare(
     design: Design, style: Style, beliefs: Beliefs, scores: np.ndarray, kept: np.ndarray
 ) -> tuple[Contrast, Matrix]:
     """Scores lose their regression on the number rated: those who skip when unsure err less."""
+    scores = np.where(kept > 0, scores, 0)
     rated, totals = style.counts.sum(axis=1), design.weights * beliefs.by_person(kept)
     if totals.any() and np.ptp(rated[totals > 0]):
         centred = rated - np.average(rated, weights=totals)
@@ -128,23 +149,24 @@ def _compare(
 
 
 def _guessing_p(
-    design: Design, style: Style, beliefs: Beliefs, scores: np.ndarray, usable: np.ndarray
+    design: Design, style: Style, beliefs: Beliefs, means: np.ndarray, usable: np.ndarray
 ) -> float:
-    """One test of the mean slope, among the better half of those who seem not to guess.
+    """One test of the mean slope, among the people who do best.
 
-    For each statement they are chosen on the other statements. Choosing on all of them would make
+    They are few, so their scores are made of the ratings, which say more than right or wrong. For
+    each statement they are chosen on the other statements. Choosing on all of them would make
     independent beliefs seem to exclude each other, and hide a real slope.
     """
-    rates, index = ratio(style.errors, style.counts), _person_and_kind(beliefs)
-    rate = rates.sum(axis=1)
-    both = ~np.isnan(rate)
-    share = max((1 - 2 * style.at_chance) / 2, _LEAST_CHECKED)
-    cut = np.quantile(rate[both], share, weights=design.weights[both], method="inverted_cdf")
-    own = style.errors.take(index) - beliefs.answer / MISINFORMED
-    rest = own * ratio(1, style.counts - 1).take(index) + rates[:, ::-1].take(index)
-    contrast, influence = _compare(
-        design, style, beliefs, scores, usable & (rest * JUST_UNDER <= cut)
-    )
+    index, excess = _person_and_kind(beliefs), _wrongness(beliefs) - means[beliefs.statement]
+    overall, opposite = style.rating_excess.sum(axis=1), style.rating_excess[:, ::-1].take(index)
+    both = ~np.isnan(overall)
+    share = max(_SHARE_CHECKED * (1 - 2 * style.at_chance), _LEAST_CHECKED)
+    cut = np.quantile(overall[both], share, weights=design.weights[both], method="inverted_cdf")
+    # In a group of statements, people are still chosen on all the others.
+    own = (style.rating_excess * style.counts).take(index) - excess
+    best = own * ratio(1, style.counts - 1).take(index) + opposite <= cut + 1e-9
+    scores = _mean_of_others(beliefs, excess) + _CHECK_WEIGHT * opposite
+    contrast, influence = _compare(design, style, beliefs, scores, usable & best)
     precision = np.nan_to_num(1 / contrast.se**2)
     variance = design.variances((influence @ precision)[:, None])[0]
     if not variance > 0:

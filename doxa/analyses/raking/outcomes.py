@@ -39,8 +39,19 @@ def outcome_tables(
     tables = {"estimates": _named(estimates, names)[_ESTIMATES]}
     if differences:
         contrasts = contrast_table(_named(differences, names), _KEYS, ["variable", "outcome"])
-        tables["contrasts"] = mark_clear(contrasts)
+        # An outcome with two levels is one test, and both have its verdict.
+        verdicts = mark_clear(contrasts[~is_complement(contrasts)])["clear"]
+        pair = [contrasts[key] for key in ("outcome", "variable", "category", "against")]
+        tables["contrasts"] = contrasts.assign(
+            clear=verdicts.astype(float).reindex(contrasts.index).groupby(pair).bfill() == 1
+        )
     return tables
+
+
+def is_complement(table: pd.DataFrame) -> pd.Series:
+    """The rows of the first of two levels, such as No and Yes, where the last says it all."""
+    levels = table.groupby("outcome")["level"]
+    return (levels.transform("nunique") == 2) & (table["level"] != levels.transform("last"))
 
 
 def _named(parts: list[pd.DataFrame], names: pd.DataFrame) -> pd.DataFrame:

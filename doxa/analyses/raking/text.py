@@ -5,12 +5,15 @@ from typing import Any
 
 import pandas as pd
 
+from doxa.analyses.raking.outcomes import is_complement
 from doxa.analyses.raking.study import Study
+from doxa.analyses.survey.means import ALPHA
 from doxa.analyses.survey.text import (
     about_errors,
     higher_or_lower,
     setting,
     share_with_interval,
+    signed_difference,
     with_interval,
 )
 from doxa.prose import counted, in_prose
@@ -64,10 +67,17 @@ def _about_estimates(estimates: pd.DataFrame) -> str:
 
 
 def _about_contrasts(contrasts: pd.DataFrame) -> str:
+    contrasts = contrasts[~is_complement(contrasts)]
     tested, clear = contrasts.dropna(subset="p"), contrasts[contrasts["clear"]]
     variables = in_prose([repr(name) for name in contrasts["variable"].unique()])
     if tested.empty:
         return f"These data cannot compare the categories of {variables}."
+    if len(tested) == 1 and tested["p"].min() >= ALPHA:
+        row = next(tested.itertuples())
+        size = signed_difference(row)
+        if row.measure == "share":
+            size = f"for {row.level!r:.100}, {signed_difference(row, ' percentage points', 100)}"
+        return f"No difference by {row.variable!r} in {row.outcome!r} is clear: {size}."
     if clear.empty:
         return f"No difference by {variables} is clear, which does not show that there is none."
     row = next(clear.nsmallest(1, "p").itertuples())

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
+from doxa.report.contrasts import contrast_plots
 from doxa.report.plots import COLOURS, Plot, name_rows, panel_grid, shortened
 from doxa.result import Result
 
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 
 _MOST_CATEGORIES, _ROWS_PER_PANEL, _MOST_PANELS = 90, 30, 8
 _MANY_CATEGORIES, _MOST_FIGURES = 20, 4
+_DIFFERENCES = ("difference", "low", "high")
 
 
 def weight_figures(result: Result) -> Iterator[Plot]:
@@ -71,6 +73,19 @@ def estimate_plot(name: str, what: str, table: pd.DataFrame) -> Plot:
         caption += f" The {_ROWS_PER_PANEL - 1} largest categories are shown."
     height = 0.6 + 0.17 * max(len(rows) for rows in cells)
     return full_width(panel_grid(name, caption, cells, _estimates, columns=2, height=height))
+
+
+def difference_plots(
+    table: pd.DataFrame,
+    is_share: pd.Series,
+    panels: Sequence[str],
+    titles: Mapping[str, str] | None = None,
+) -> Iterator[Plot]:
+    """The figure of `contrasts`, with shares in the finding's unit."""
+    points = {name: table[name] * np.where(is_share, 100, 1) for name in _DIFFERENCES}
+    unit = " Differences of shares are in percentage points." if is_share.any() else ""
+    for plot in contrast_plots(table.assign(**points), panels, titles):
+        yield replace(plot, caption=plot.caption + unit)
 
 
 def _estimates(axes: Axes, table: pd.DataFrame) -> None:

@@ -129,8 +129,9 @@ class PrevalenceParams(_WeightingParams):
         metadata={
             "description": "A belief is misinformed above this rating for a non-factual statement, "
             "and as far below the midpoint for a factual one. It is on the scale of "
-            "`rating_range`, except that a number from 50 to under 100 is a percentage of the way "
-            "along it: 50 is always the midpoint."
+            "`rating_range`, but 50 always means the midpoint, and a number from 50 to under 100 "
+            "that is past the scale's end is a percentage of the way along it.",
+            "section": "Answers",
         },
     )
     by = fields.List(

@@ -84,6 +84,11 @@ def higher_or_lower(row: Any, unit: str = "", scale: float = 1) -> str:
     return f"{size} {'higher' if row.difference > 0 else 'lower'}"
 
 
+def signed_difference(row: Any, unit: str = "", scale: float = 1) -> str:
+    size = with_interval(scale * row.difference, scale * row.low, scale * row.high, unit)
+    return f"{row.category!r} less {row.against!r} is {size}"
+
+
 def _about_spread(summary: Mapping[str, Any]) -> str:
     return (
         f"The weights, scaled to a mean of 1, ranged from {summary['weight_min']:.3g} to "
