@@ -80,9 +80,11 @@ def _table_lines(name: str, table: Mapping[str, Any], doubts: Mapping[str, Any])
     size = f"{counted(table['row_count'], 'row')} and {counted(len(table['header']), 'column')}"
     yield f"{name}: {size}"
     matches = [ours if ours == own else f"{ours} = {own}" for ours, own in table["matches"].items()]
+    used = {*table["matches"].values(), *table["answers"]}
     sections = {
         "Read as": [", ".join(counted(n, what) for what, n in table["counts"].items())],
         "Columns": [", ".join(matches[:30]) + (", ..." if len(matches) > 30 else "")],
+        "Unused": [listing(own for own in table["header"] if own not in used)],
         "Items": [listing(table["items"]) + ", ..." * (table["counts"].get("item", 0) > 10)],
         "Note": table["notes"],
         "Doubt": [f"{why} Guess: {remedy['label']}." for why, remedy in doubts.items()],

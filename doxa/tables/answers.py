@@ -49,6 +49,15 @@ def answer_columns(grid: Grid, listed: Collection[str]) -> tuple[Grid, list[str]
             {"Each is an item of its own": {"value_columns": ranges}},
             parameter="value_columns",
         )
+    lacking = {n: [p.name for p in grid.parts if p.header and n not in p.header] for n in answers}
+    # Files with lists of items of their own are a design, and a few columns that differ a slip.
+    if 0 < 2 * len(odd := [n for n in answers if lacking[n] and not grid.unpacked]) < len(answers):
+        grid = grid.failing(
+            f"Not every file has {listing(odd)}: {odd[0]!r} is not in {listing(lacking[odd[0]])}. "
+            "Name them alike, or set value_columns to the columns to use.",
+            {"Use them where they are": {"value_columns": ranges}},
+            parameter="value_columns",
+        )
     if others := [name for name in names if name in unlike]:
         everything = _as_ranges(names, grid.header)
         grid = grid.failing(
@@ -117,7 +126,8 @@ def item_names(grid: Grid, headers: list[str], listed: Collection[str]) -> list[
         options = [_differing(headers), headers, worded, wording]
         codes = sum(_CODE.fullmatch(as_typed(name)) is not None for name in headers)
         are_names = all(len(text.split()) <= 3 and "?" not in text for text in wording)
-        if 2 * codes > len(headers) and (are_names or worded != wording):
+        is_coded = 2 * codes > len(headers) or any(map(is_unnamed, headers))
+        if is_coded and (are_names or worded != wording):
             options.insert(0, worded)
     options = [names for names in options if len(set(names)) == len(names) and all(names)]
     return max(options, key=lambda names: sum(name_key(name) in listed for name in names))
@@ -129,15 +139,18 @@ def _differing(texts: list[str]) -> list[str]:
     questions = {text[: max(found.start(1), found.start(2))] for text, found in rows.items()}
     if 2 * len(rows) > len(texts) and 2 * len(questions) <= len(rows):
         return [(rows[t][1] or rows[t][2]).strip() if t in rows else t for t in texts]
+    whole = texts
+    if all(re.match(r"Q?\d+[.):] +\S+ \S", text) for text in texts):
+        texts = [text.split(maxsplit=1)[1] for text in texts]
     start = _common_start(texts)
     end = _common_start([text[::-1] for text in texts])[::-1]
     around = f"{start} {end}"
-    is_question = len(around.split()) > 2 or re.search(r"\w.*[?:]", around)
+    is_question = len(around.split()) > 2 or re.search(r"\w.*[?:)]|\w (in|of|for)  ", around)
     is_tag = " " not in start + end and (re.search(r"\d", start) or len(texts) > 5)
     short = [re.sub(r"^(an?|the) ", "", text[len(start) : len(text) - len(end)]) for text in texts]
     are_words = all(re.search(r"[^\W\d_]{2}", text) and not _CODE.fullmatch(text) for text in short)
     return (
-        short if start + end and len(texts) > 1 and are_words and (is_question or is_tag) else texts
+        short if start + end and len(texts) > 1 and are_words and (is_question or is_tag) else whole
     )
 
 

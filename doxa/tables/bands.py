@@ -32,6 +32,7 @@ class Band:
 def parse_band(label: str) -> Band | None:
     """None for a label that names no numbers, such as `Prefer not to say`."""
     text = _UNITS.sub("", label.casefold().replace("_", " ").replace("–", "-").replace("—", "-"))
+    text = re.sub(r"(?<![\d.])(\d{1,3})(?= ?(?:-|to) ?\d+k\b)", r"\1k", text)  # 30-75k
     text = " ".join(re.sub(r"(?<=\d)k\b", "000", text).split())
     step = 10.0 ** -max(map(len, re.findall(r"\.(\d+)", text)), default=0)
     # Each form, with the start and the end that its first and last numbers give.

@@ -49,7 +49,7 @@ class Choices:
     value_columns: Sequence[str] = ()
     keep_columns: Sequence[str] = ()
     sheet: Sequence[str] = ()
-    layout: str = "long"
+    layout: str | None = None
     item_names: str | None = None
     decimal: str | None = None
     percentages: str | None = None

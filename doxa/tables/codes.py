@@ -10,6 +10,7 @@ import numpy as np
 
 _USUAL = re.compile(r"9+[5-9]|88+|77+|666+|555+")
 _MOST = 5  # Codes at one end.
+SUREST = (-9, -99, -999, -9999)
 
 
 def likely_codes(numbers: np.ndarray, items: np.ndarray) -> list[float]:
@@ -20,16 +21,20 @@ def likely_codes(numbers: np.ndarray, items: np.ndarray) -> list[float]:
         # A value that most people give to one item, and nobody to another, is that item's answer.
         own = items == items[(numbers == value).argmax()]
         is_usual = 2 * np.isin(numbers[own], found).sum() > own.sum() > 1
-        if is_usual and not own.all() and (numbers[~own] != value).all():
+        if is_usual and value not in SUREST and not own.all() and (numbers[~own] != value).all():
             return likely_codes(numbers[~own], items[~own])
     return found
+
+
+def is_usual_code(text: str) -> bool:
+    return _USUAL.fullmatch(text.removeprefix("-")) is not None or text in ("-1", "-8", "-9")
 
 
 def _suspects(numbers: np.ndarray) -> list[float]:
     values, counts = np.unique(numbers, return_counts=True)
     found: list[float] = []
-    # The low end is tried again, as codes at the high end make the rest look wide.
-    for sign in (-1, 1, -1):
+    # The high end is tried again, as codes at the low end make the rest look wide.
+    for sign in (1, -1, 1):
         outward, uses = sign * values[::sign], counts[::sign]
         for size in range(min(_MOST, len(values) - 2), 0, -1):
             if _are_codes(outward[-size:], uses[-size:], outward[:-size], uses[:-size], sign):
@@ -39,7 +44,7 @@ def _suspects(numbers: np.ndarray) -> list[float]:
     for value in (-99, -999, -9999, 999, 9999, 99999):
         # Even among the others, one that is far commoner than any of about its size.
         near = (values / value >= 0.5) & (values / value <= 2) & (values != value)
-        if counts[values == value].sum() > 3 * counts[near].max(initial=0.5):
+        if counts[values == value].sum() > 2.5 * counts[near].max(initial=0.5):
             found.append(float(value))
     return sorted(found)
 
@@ -49,29 +54,34 @@ def _are_codes(
 ) -> bool:
     """Whether the `outer` values are codes beside the `rest`. Both are times `sign`, and rise."""
     gap, span, total = outer[0] - rest[-1], rest[-1] - rest[0], counts.sum()
-    if total < 5:
+    if total < 5 or uses.sum() > total:
         return False
     # People pile up at a scale's end, whereas a tail thins out.
     has_end = counts[-1] >= max(3, total / 100)
-    is_short = span <= 10 and total >= 10 and not (rest % 1).any()
+    is_scale = has_end and span < len(rest) <= 11 and total >= 10 and not (rest % 1).any()
     is_only_negative = sign < 0 and rest[-1] <= 0 < outer[0]
-    is_scale = is_short and has_end and len(rest) > span and sign > 0
+    is_apart = gap > max(2, np.ptp(np.repeat(rest[-10:], np.minimum(counts[-10:], 10))[-10:]))
+    is_off_grid = gap > max(8, span / 8, 2 * np.diff(rest[-4:]).max())  # Unlike 80, 90, 99.
 
     def is_code(value: float, count: int) -> bool:
-        digits = f"{abs(value):.0f}" if value % 1 == 0 else ""
-        if _USUAL.fullmatch(digits) and (set(digits) == {"9"} or count > 1 or has_end):
-            usual_gap = max(8, span / 8, np.median(np.diff(rest)))  # 95 follows 75 and 85.
-            return gap > span or is_only_negative or (count > 2 and gap > usual_gap)
-        if is_only_negative and len(digits) == 1:
+        if value % 1 == 0 and _USUAL.fullmatch(digits := f"{abs(value):.0f}"):
+            is_likely = set(digits) == {"9"} or count > 1 or has_end
+            if is_only_negative:
+                return is_likely or is_apart
+            return is_likely and (gap > span or (count > 2 and is_off_grid))
+        if is_only_negative and value in range(10):
+            if -rest[0] in (1, 10, 100) and uses.sum() < total / 10 and outer.tolist() == [1]:
+                return True  # Just below a scale from 0 to one of those.
             is_bipolar = gap <= 2 and span <= 2 * outer[-1]  # As a scale from -3 to 3 is.
-            is_apart = (count > 1 and rest[-1] < 0) or (has_end and gap > 2)
-            return not is_bipolar and (is_apart or (count > 4 and span >= 10))
-        if is_scale and value in (7, 8, 9) and outer[-1] > 7:
-            return (gap > 2 and (count > 1 or counts[-1] >= 10)) or (
-                count > 1 and rest[-1] == 7 < value - 1
-            )
-        if is_scale and counts[-1] >= 10:
+            is_piled = (count > 1 and rest[-1] < 0) or (count > 4 and span >= 10)
+            return not is_bipolar and (is_piled or (is_apart and value in (1, 7, 8, 9)))
+        if is_scale and value in (7, 8, 9):
+            if rest[-1] == 7:
+                return count > 1 and gap > 1
+            return gap > 2 and (count > 2 or (outer[-1] > 7 and (count > 1 or counts[-1] >= 10)))
+        if is_scale and counts[-1] >= 10 and sign > 0:
             return gap > 3 * span
-        return count > 2 and gap > 5 * span and total >= 20
+        is_far = (gap > 5 * span and total >= 20) or (is_only_negative and is_apart)
+        return is_far and count > (1 if value == 9 else 2)
 
-    return 2 * uses.sum() <= total + 1 and all(map(is_code, outer, uses))
+    return all(map(is_code, outer, uses))

@@ -20,6 +20,7 @@ from doxa.tables.cells import (
     spread,
     texts_of,
 )
+from doxa.tables.codes import SUREST
 from doxa.tables.columns import NO_ANSWER, Column, value_key
 from doxa.tables.formats.isolated import UNSAVED_FORMULA
 from doxa.tables.grid import BadCells, Grid
@@ -59,7 +60,7 @@ def _converted(grid: Grid, column: Column) -> Grid:
     if grid.choices.as_read and (column.kind == "choice" or grid.frame[name].dtype.kind == "f"):
         is_searched = False
     else:
-        is_searched = column.role == "answer"
+        is_searched = column.role == "answer" or column.kind == "outcome"
     grid = recode.recoded(recode.without_missing(grid, column), column)
     read = _names if column.kind in ("text", "id", "choice") else _numbers
     grid, cells = read(grid, column, is_searched)
@@ -81,7 +82,10 @@ def _names(grid: Grid, column: Column, is_searched: bool) -> tuple[Grid, pd.Seri
         # Answers that are words need no search, and each distinct one is read once.
         read = read_numbers(from_codes(*distinct(cells), cells.index), Marks("."))
         grid, read = _without_labelled_gaps(grid, column, read)
-        grid = grid if read.problems else doubts.with_codes_asked(grid, column, read.values)
+        if read.problems:
+            grid = doubts.with_stray_codes_asked(grid, column)
+        else:
+            grid = doubts.with_codes_asked(grid, column, read.values)
     if column.categories:
         grid = recode.as_categories(grid, column)
     cells = (grid := _banded(grid, column)).frame[column.name]
@@ -121,7 +125,7 @@ def _banded(grid: Grid, column: Column) -> Grid:
 def _choices(grid: Grid, column: Column, names: pd.Series) -> tuple[Grid, pd.Series]:
     """Each answer in its commonest spelling, and words such as NA as no answer."""
     codes, texts = names.cat.codes.to_numpy(), names.cat.categories.tolist()
-    gaps = spread([text in NO_ANSWER and text != "None" for text in texts], codes, False)
+    gaps = spread([text in {*NO_ANSWER, "."} - {"None"} for text in texts], codes, False)
     gaps &= ~doubts.valid_rows(grid, column)
     if "None" in texts and not grid.choices.as_read:
         grid, nones = doubts.none_as_gap(grid, column, names)
@@ -149,6 +153,8 @@ def _numbers(grid: Grid, column: Column, is_searched: bool) -> tuple[Grid, pd.Se
     elif is_searched:
         grid = doubts.with_codes_asked(grid, column, read.values)
         grid = grid if read.labels is None else doubts.with_order_asked(grid, column, read.labels)
+    elif column.blank and not grid.choices.as_read and (read.values <= SUREST[1]).any():
+        grid = doubts.with_codes_asked(grid, column, read.values)
     grid = grid.refusing(column.name, [_with_advice(column, cells, p) for p in read.problems])
     grid, values = recode.reversed_items(grid, column, read.values)
     if column.kind == "boolean":
@@ -211,8 +217,10 @@ def _with_advice(column: Column, cells: pd.Series, problem: BadCells) -> BadCell
     rule = {column.name: order}
     why = "is not a number. Give the labels from lowest to highest with recode, as in"
     is_likely = is_ordered or any(map(standing, texts))
-    remedies = {"This is their order": {"recode": rule}} if is_likely else {}
-    return BadCells(problem.rows, f"{why} {json.dumps(rule)}.", remedies, order)
+    scale = {column.scale: [1, len(order)]} if column.scale else {}
+    remedies = {"This is their order": {"recode": rule, **scale}} if is_likely else {}
+    ends = f", and {column.scale} as 1,{len(order)}" if scale else ""
+    return BadCells(problem.rows, f"{why} {json.dumps(rule)}{ends}.", remedies, order)
 
 
 def _without_repeats(grid: Grid, column: Column) -> Grid:

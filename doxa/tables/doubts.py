@@ -8,8 +8,8 @@ import pandas as pd
 
 from doxa.errors import listing
 from doxa.prose import counted
-from doxa.tables.cells import Labelled, among, blanked, distinct, spread
-from doxa.tables.codes import likely_codes
+from doxa.tables.cells import Labelled, among, as_names, blanked, distinct, spread
+from doxa.tables.codes import SUREST, is_usual_code, likely_codes
 from doxa.tables.columns import NO_ANSWER, Column, value_key
 from doxa.tables.grid import BadCells, Grid
 from doxa.tables.labels import in_another_order, no_answers
@@ -50,17 +50,30 @@ def with_codes_asked(grid: Grid, column: Column, numbers: np.ndarray) -> Grid:
     rows = np.zeros(len(numbers), bool)
     for group in grid.frame.groupby(apart).indices.values() if apart else [slice(None)]:
         rows[group] = np.isin(numbers[group], likely_codes(numbers[group], items[group]))
+    if column.role != "answer" and column.kind == "number":  # As true values, which all repeat.
+        rows &= np.isin(numbers, SUREST[1:])
     if not rows.any():
-        return grid
+        return _with_scale_asked(grid, column, numbers)
     rest, codes = numbers[~rows], [f"{code:.15g}" for code in np.unique(numbers[rows])]
     why = f"looks like a code, beside answers from {np.nanmin(rest):g} to {np.nanmax(rest):g}."
-    return with_scale_asked(_asking(grid, column, rows, why, codes), column, rest)
+    return _with_scale_asked(_asking(grid, column, rows, why, codes), column, rest)
 
 
-def with_scale_asked(grid: Grid, column: Column, numbers: np.ndarray) -> Grid:
+def with_stray_codes_asked(grid: Grid, column: Column) -> Grid:
+    """Among answers that are words, a number such as -99 is a code unless others are numbers."""
+    names = as_names(grid.frame[column.name][~valid_rows(grid, column)]).cat.categories
+    numbers = names[names.str.fullmatch(r"-?[\d.,]*\d")].tolist()
+    if not numbers or not all(map(is_usual_code, numbers)):
+        return grid
+    rows = among(grid.frame[column.name], numbers)
+    return _asking(grid, column, rows, "looks like a code, beside answers in words.", numbers)
+
+
+def _with_scale_asked(grid: Grid, column: Column, numbers: np.ndarray) -> Grid:
     """What `scales.to_percent` would ask next, so that one round settles it too."""
-    low, high = float(np.fmin.reduce(numbers)), float(np.fmax.reduce(numbers))
-    if not column.scale or grid.choices.params.get(column.scale) or not high <= 10:
+    low, high = pd.Series(numbers).agg(["min", "max"]) if column.scale else (0, np.inf)
+    given = [name for name, value in grid.choices.params.items() if value]
+    if not column.scale or column.scale in given or "sweep" in given or not high <= 10:
         return grid
     return grid.failing(
         f"The answers in {grid.theirs(column)!r} run from {low:g} to {high:g}, so the scale may "

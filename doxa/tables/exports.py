@@ -16,6 +16,7 @@ from doxa.tables.tools import tool_of
 
 _IMPORT_ID = re.compile(r"""\{["']ImportId["']""")
 _TOTALS = {"total", "totals", "grand total", "sum", "mean", "means", "average", "avg"}
+_STATISTICS = {"sd", "std", "stdev", "se", "sem", "median", "min", "max", "n", "count", "variance"}
 _TOTAL_WORD = re.compile(rf"(?i)(?<![a-z])({'|'.join(_TOTALS)})(?![a-z])")
 _CHECKED = 20  # How many of a row's or column's numbers are checked for being totals.
 
@@ -50,7 +51,7 @@ def _is_wording(row: Sequence[str], frame: pd.DataFrame) -> bool:
     """Whether the row has words of its own above each column of numbers or of a few answers."""
     if any(re.fullmatch(r"[-+\d.,]+", text) for text in row):
         return False
-    found = []
+    found, is_wide = [], len(set(row)) > 5
     for text, (_, cells) in zip(row, frame.iloc[1:200].items(), strict=True):
         if text in NO_ANSWER:
             continue
@@ -60,7 +61,9 @@ def _is_wording(row: Sequence[str], frame: pd.DataFrame) -> bool:
             and sum(re.fullmatch(r"[-+\d.,]+", own) is not None for own in below) > len(below) / 2
         ):
             found.append(text if text[0].isalpha() else "")
-        elif 2 * len(set(below)) < len(below) and (text in below or re.search(r"\?| .* ", text)):
+        elif 2 * len(set(below)) < len(below) and (
+            text in below or is_wide or re.search(r"\?| .* ", text)
+        ):
             found.append("" if text in below else text)
     return len(set(found)) > max(1, len(found) / 2) and all(found)
 
@@ -111,17 +114,20 @@ def _without_total_rows(grid: Grid) -> Grid:
     """A name is not enough, as `mean` may be an item: the row's numbers have to bear it out."""
     start = max(len(grid.frame) - 10, 2)
     names = enumerate(map(text_of, grid.frame.iloc[start:, :1].to_numpy(object).flat), start)
-    named = {index: name for index, name in names if name_key(name).removesuffix(":") in _TOTALS}
+    keys = {index: name_key(name).removesuffix(":") for index, name in names}
+    named = {index: key for index, key in keys.items() if key in _TOTALS}
+    if keys and len(grid.header) > 4 and np.diff(grid.frame.index[-3:]).tolist() == [1, 2]:
+        named.setdefault(len(grid.frame) - 1, "below an empty row")
     if not named or len(grid.header) < 2:
         return grid
-    data = np.ones(len(grid.frame), bool)
+    data, statistics = np.ones(len(grid.frame), bool), [i for i in keys if keys[i] in _STATISTICS]
+    data[statistics] = False
     numbers = number_matrix(grid.frame.iloc[:, 1:_CHECKED], grid.parts[0].point).T
-    for index, name in named.items():
+    for index in named:
         if _sums_up(numbers[index], numbers[:index][data[:index]])[-1]:
             data[index] = False
-            row = grid.frame.index[index]
-            grid = grid.noting(f"Row {row}, {name!r}, sums up others and was left out.")
-    return grid.keep(data)
+    # A row such as SD is known by the mean or the total beside it.
+    return grid if data[list(named)].all() else grid.leave_out(~data, "summing up the others")
 
 
 def total_columns(grid: Grid, names: Sequence[str]) -> list[str]:

@@ -74,7 +74,6 @@ class Part:
     point: bool = True
     offset: int = 0
     header: Sequence[str] = ()
-    sha256: str = ""
 
 
 @dataclass(frozen=True)

@@ -21,10 +21,11 @@ _NO_ANSWER = re.compile(
     r"do(n'?t| not|es not) (know|remember|apply)|\b(dk|rf|n/?a)\b|refus|declin|no (answer|response)"
     r"|not (applicable|asked|answered|ascertained)|inapplicable|missing|skipped|prefer not|timeout"
     r"|rather not|can(no|')t (say|choose)|wei(ß|ss) nicht|keine angabe|ne sai[st] pas|no sabe"
+    r"|weet (het )?niet|non so|não sabe|no contesta"
 )
-_UNDECIDED = re.compile(r"not sure|unsure|no opinion|undecided")
-_POLES = "true|agree|likely|sure|certain|confident|accurate|believe|yes"
-_NEGATIVE = re.compile(rf"\b(false|no|(not|un|in|dis)(.* )?({_POLES}))\b")
+_UNDECIDED = re.compile(r"not sure|unsure|no opinion|undecided|(never|not|n't) heard|^other")
+_POLES = "true|agree|likely|sure|certain|confident|accurate|believe|yes|high"
+_NEGATIVE = re.compile(rf"\b(false|no|low|(not|un|in|dis)(.* )?({_POLES}))\b")
 _STRONG = re.compile(r"(?<!not )\b(definitely|strongly|very|extremely|completely|certainly|at all)")
 _WEAK = re.compile(r"probably|somewhat|slightly|not very|a little|mildly")
 
@@ -46,6 +47,10 @@ def with_numbered_labels(cells: list[Any]) -> list[Any]:
     return cells
 
 
+def says_no_answer(cell: Any) -> bool:
+    return isinstance(cell, Labelled) and _NO_ANSWER.search(name_key(cell.label)) is not None
+
+
 def no_answers(
     labels: Sequence[Labelled], codes: np.ndarray
 ) -> tuple[list[Labelled], list[Labelled]]:
@@ -54,7 +59,7 @@ def no_answers(
     `codes` are all the numbers in use. A scale may have `Don't know` at its middle or its foot.
     """
     numbered = [own for own in labels if not isinstance(own.code, str)]
-    said = [own for own in numbered if _NO_ANSWER.search(name_key(own.label))]
+    said = list(filter(says_no_answer, numbered))
     undecided = [own for own in numbered if _UNDECIDED.search(name_key(own.label))]
     scale = np.setdiff1d(codes, [own.code for own in said + undecided])
     if not scale.size:
@@ -70,7 +75,7 @@ def no_answers(
 def standing(label: str) -> tuple[int, int] | None:
     """The lowest and highest that a label can be on a scale of agreement from -3 to 3."""
     text = name_key(label)
-    if re.search(r"neither|neutral|50/50", text):
+    if re.search(r"neither|neutral|50/50|^medium$", text):
         return 0, 0
     if _UNDECIDED.search(text) or "uncertain" in text:
         return -3, 0

@@ -1,7 +1,8 @@
 """A long table's rows as observations: one row for each, with every column that is required."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -113,18 +114,7 @@ def _filled_in(grid: Grid, source: Grid, table: Table, column: Column) -> Grid:
         ]
         sequences = [distinct(grid.frame[name])[0] for name in keys] or np.zeros(len(grid.frame))
         cells, otherwise = grid.frame.groupby(sequences).cumcount() + 1, "Use the rows' order"
-        numbers = {
-            name: pd.Series(read_numbers(own, Marks()).values) for name, own in others.items()
-        }
-        # One that rises through every row says nothing new.
-        unlike = {
-            n: own
-            for n, own in numbers.items()
-            if own.hasnans or own.groupby(sequences).diff().min() < 0
-        }
-        likely = sorted(
-            (n for n, own in unlike.items() if own.count()), key=lambda n: -unlike[n].count()
-        )
+        likely = _other_orders(others, sequences)
     else:
         cells, otherwise = constant(column.default or "", grid.frame.index), "Do without it"
         likely = [name for name, own in others.items() if own[~is_empty(own)].nunique() > 1]
@@ -137,3 +127,15 @@ def _filled_in(grid: Grid, source: Grid, table: Table, column: Column) -> Grid:
             column=column.name,
         )
     return grid.with_columns({column.name: cells})
+
+
+def _other_orders(columns: Mapping[str, pd.Series], sequences: Any) -> list[str]:
+    """The columns of numbers, likeliest first, unless each just rises through all the rows."""
+    numbers = pd.DataFrame({n: read_numbers(own, Marks()).values for n, own in columns.items()})
+    numbers = numbers.dropna(axis=1, how="all")
+    if numbers.empty:
+        return []
+    falls = numbers.groupby(sequences).diff().min() < 0
+    if not falls.any() and numbers.notna().all(axis=None):
+        return []
+    return sorted(numbers, key=lambda name: (falls[name], -numbers[name].nunique()))

@@ -17,6 +17,11 @@ from doxa.tables.tools import PERSON_HEADERS, POSSIBLE_PERSON_HEADERS
 
 # Columns that any table can be asked for.
 FILE, SHEET, ROW = IMPLICIT = "file_name", "sheet_name", "row_number"
+_USUAL: dict[str | None, tuple[str, ...]] = {
+    "person": (*PERSON_HEADERS, *POSSIBLE_PERSON_HEADERS),
+    "item": ("item", "stimulus", "word", "question", "statement"),
+    "answer": ("response", "answer", "judgment", "judgement", "guess", "rating", "value"),
+}
 
 
 def with_implicit(grid: Grid, names: Sequence[str]) -> Grid:
@@ -100,13 +105,13 @@ def header_of(grid: Grid) -> list[str]:
 
 def lookalikes(grid: Grid, column: Column) -> list[str]:
     """The unused headers that may be the column under another name."""
-    people = (*PERSON_HEADERS, *POSSIBLE_PERSON_HEADERS) if column.role == "person" else ()
-    key, known = header_key(column.name), set(map(header_key, people))
+    key, known = header_key(column.name), set(map(header_key, _USUAL.get(column.role, ())))
     unused = {name: header_key(name) for name in grid.header if name not in grid.names.values()}
     return [
         name
         for name, own in unused.items()
-        if own in known or key in own or (len(own) > 3 and key.startswith(own))
+        if not grid.tool.is_sign(name)
+        and (own in known or key in own or (len(own) > 3 and key.startswith(own)))
     ]
 
 
@@ -123,13 +128,10 @@ def lacking_column(grid: Grid, source: Grid, table: Table, column: Column) -> Gr
     )
     if table.wide and name in table.wide and grid.layout == "long":
         why += " If the table is wide, set layout."
-        has_item, has_answer = (own in grid.names for own in table.wide)
-        if (
-            not has_answer
-            and len(source.header) > 3
-            and not (has_item and table.person in grid.names)
-        ):
-            layout = "participant_columns" if has_item else "participant_rows"
+        items = source.frame.get(source.names.get(table.wide[0]))
+        is_long = table.wide[1] in grid.names or (items is not None and not items.is_unique)
+        if len(source.header) > 3 and not is_long:
+            layout = "participant_rows" if items is None else "participant_columns"
             remedies = {"The table is wide": {"layout": layout}, **remedies}
     if len(source.header) == 1 or re.search("[,;\t|]", "".join(source.header)):
         why += " If the columns are run together, set separator."

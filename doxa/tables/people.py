@@ -11,7 +11,7 @@ from doxa.tables.cells import as_names, is_empty
 from doxa.tables.columns import Column
 from doxa.tables.grid import Grid, is_unnamed
 from doxa.tables.matching import FILE, ROW, with_implicit, with_mapped
-from doxa.tables.tools import PERSON_HEADERS, POSSIBLE_PERSON_HEADERS
+from doxa.tables.tools import NAME_HEADERS, PERSON_HEADERS, POSSIBLE_PERSON_HEADERS
 
 
 def with_people(grid: Grid, person: Column, several: bool) -> Grid:
@@ -23,7 +23,7 @@ def with_people(grid: Grid, person: Column, several: bool) -> Grid:
     if person.name not in grid.names and (by_row or several):
         by_file = several and (not by_row or len(grid.frame) == len(grid.parts))
         grid = with_mapped(grid, {person.name: [FILE if by_file else ROW]})
-        if not by_file and len(grid.parts) > 1 and person.kind != "id":
+        if not by_file and 1 < len(grid.parts) >= len(grid.frame) / 3 and person.kind != "id":
             grid = _asking(grid, person, "its files have several rows each", [ROW, FILE])
         if by_file and len({part.name for part in grid.parts}) < len(grid.parts):
             why = f"Its files have no column {person.name!r}, and their names repeat."
@@ -42,7 +42,10 @@ def with_people(grid: Grid, person: Column, several: bool) -> Grid:
 
 
 def _with_id_column(grid: Grid, person: Column, by_row: bool) -> Grid:
-    sure, possible = _ids(grid, PERSON_HEADERS), _ids(grid, POSSIBLE_PERSON_HEADERS)
+    sure, possible = (
+        _ids(grid, PERSON_HEADERS),
+        _ids(grid, POSSIBLE_PERSON_HEADERS + (() if by_row else NAME_HEADERS)),
+    )
     otherwise = ROW if by_row else FILE
     if by_row and not sure:
         unnamed = grid.header[:1] if is_unnamed(grid.header[0]) and person.kind != "id" else []
@@ -59,7 +62,10 @@ def _with_id_column(grid: Grid, person: Column, by_row: bool) -> Grid:
     for name, ids in possible.items():
         # An id that several files share, each in all its rows, may be one person's sessions.
         files = ids.groupby(grid.part_indices())
-        if by_row or ((files.nunique() == 1).all() and not files.first().is_unique):
+        is_shared = (files.nunique() == 1).all() and 1 < ids.nunique() < len(grid.parts)
+        # Or each file holds several people, one after another.
+        runs = np.count_nonzero(np.diff(ids.cat.codes)) + 1
+        if by_row or is_shared or len(grid.parts) < runs <= len(ids) / 4:
             return _asking(grid, person, f"{name!r} repeats", [name, otherwise])
     return grid
 

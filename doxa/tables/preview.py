@@ -7,7 +7,6 @@ from doxa.errors import InputError
 from doxa.tables.cells import as_names, text_of
 from doxa.tables.choices import BY_COLUMN, by_table
 from doxa.tables.columns import Table
-from doxa.tables.doubts import with_scale_asked
 from doxa.tables.grid import Fault, Grid
 from doxa.tables.options import FOR_ALL_TABLES, READING_OPTIONS
 from doxa.tables.read import open_tables, read_opened
@@ -57,9 +56,6 @@ def _as_found(grid: Grid) -> dict[str, Any]:
 
 def _as_read(grid: Grid) -> dict[str, Any]:
     columns = [column for column in grid.columns if column.name in grid.frame]
-    for column in columns:
-        if column.scale and grid.frame[column.name].dtype == float:
-            grid = with_scale_asked(grid, column, grid.frame[column.name].to_numpy())
     roles = {column.role: grid.frame[column.name] for column in columns}
     counts = {role: roles[role].nunique() for role in ("study", "person", "item") if role in roles}
     return {

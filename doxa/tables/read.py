@@ -136,9 +136,9 @@ def _found(opened: Opened, table: Table, choices: Choices) -> list[Grid]:
     if len(empty) == len(grids):
         why = "It has a header and no rows" if grids[0].header else "It is empty"
         return [grids[0].failing(f"{why}. Give a header and a row for each observation.")]
-    grids = without_copies([grid for grid in grids if grid.faults or not grid.frame.empty])
+    grids = [grid for grid in grids if grid.faults or not grid.frame.empty]
     if len(grids) > 1 and not _are_studies(grids, table):
-        grids = [stacked(grids)]
+        grids = [without_copies(stacked(grids))]
     notes = [*opened.notes, *([f"Left out, as empty: {listing(empty)}."] if empty else [])]
     answers = [column.name for column in table.columns if column.role == "answer"]
     headers = [theirs for ours in answers for theirs in choices.columns.get(ours, [ours])]

@@ -26,8 +26,10 @@ from doxa.tables.cells import (
 from doxa.tables.choices import EVERY_COLUMN, Reversal, named_by
 from doxa.tables.columns import Column, value_key
 from doxa.tables.grid import BadCells, Grid
+from doxa.tables.labels import says_no_answer
 from doxa.tables.truth import NO_TRUTH, WORDS
 
+_KEYS = ("person", "item")
 _DATE = re.compile(
     r"\d{4}-\d\d-\d\d.*|\d\d?[./]\d\d?[./]\d+|\d\d?[-. ]+[A-Z][a-z]{2}|[A-Z][a-z]{2}-\d\d"
 )
@@ -49,7 +51,8 @@ def aimed_at(
             if found := found or named_by(name, list(headers.values())):
                 yield name, items.isin(found).to_numpy(), entry
     for name, entry in entries.items():
-        if named_by(name, own):
+        # A pattern in a wide table is for its answers, and not for its ids.
+        if named_by(name, own) and not (grid.wide and "*" in name and column.role in _KEYS):
             yield name, np.ones(len(grid.frame), bool), entry
 
 
@@ -188,7 +191,15 @@ def as_categories(grid: Grid, column: Column) -> Grid:
             f"cells formatted as text, or turn each back with recode, as in {example}."
         )
         return grid.refusing(column.name, [BadCells(among(cells, dates), why)])
-    if len(wanted.intersection(by_code)) <= len(wanted.intersection(by_label)):
+    if not any(isinstance(value, Labelled) for value in values):
         return grid
-    plain = [value.code if isinstance(value, Labelled) else value for value in values]
-    return grid.with_columns({column.name: from_codes(codes, plain, cells.index)})
+    is_coded = len(wanted.intersection(by_code)) > len(wanted.intersection(by_label))
+    keys = by_code if is_coded else by_label
+    gaps = [
+        v for v, key in zip(values, keys, strict=True) if says_no_answer(v) and key not in wanted
+    ]
+    if gaps:
+        said = listing(gap.label for gap in gaps)
+        grid = grid.noting(f"In {grid.theirs(column)!r}, {said} counted as no answer.")
+    kept = [None if v in gaps else getattr(v, "code", v) if is_coded else v for v in values]
+    return grid.with_columns({column.name: from_codes(codes, kept, cells.index)})

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from doxa.errors import listing
+from doxa.tables.cells import as_names
 from doxa.tables.columns import header_key
 from doxa.tables.grid import Grid, check_size
 from doxa.tables.sources import DATA_SUFFIX
@@ -43,32 +44,54 @@ def stacked(grids: Sequence[Grid]) -> Grid:
     )
 
 
-def without_copies(grids: Sequence[Grid]) -> list[Grid]:
-    """Without files that copy another. The other has a note or, if it is not clear, a fault."""
-    choice = grids[0].choices.copies
-    kept: dict[int, Grid] = {}
-    seen: dict[str, int] = {}
-    # A copy's name is the longer.
-    for index in np.argsort([len(grid.parts[0].name) for grid in grids], stable=True).tolist():
-        grid, part = grids[index], grids[index].parts[0]
-        path = DATA_SUFFIX.sub("", part.name)
-        by_name = seen.get(_COPY.sub("", path)) if _COPY.search(path) else None
-        by_content = seen.get(part.sha256) if part.sha256 else None
-        original = by_name if by_content is None else by_content
-        if original is None or choice == "keep":
-            kept[index] = grid
-            seen |= {path: index, part.sha256: index}
-        elif choice or (by_content is not None and _COPY.search(path)):
-            kept[original] = kept[original].noting(
-                f"Left out {part.name!r}, a copy of another file."
-            )
+def without_copies(grid: Grid) -> Grid:
+    """Without the files whose rows are another's, or with a fault if that is not clear."""
+    if grid.choices.copies == "keep":
+        return grid
+    files, stems = grid.part_indices(), [DATA_SUFFIX.sub("", part.name) for part in grid.parts]
+    contents = np.zeros(len(files), np.uint64)
+    for _, cells in grid.frame.items():
+        codes = as_names(cells).cat.codes.to_numpy(np.int64)
+        contents = pd.util.hash_array(contents + codes.astype(np.uint64))
+    contents = pd.factorize(contents)[0]
+    rows = np.split(contents, np.searchsorted(files, range(1, len(stems))))
+    originals, by_stem = _originals(rows, stems), {stem: i for i, stem in enumerate(stems)}
+    # Two people may give the same few answers by chance. Neighbouring files show how easily.
+    others = [own for index, own in enumerate(rows[:200]) if index not in originals]
+    agreed = np.concatenate([np.arange(20) == 0, *map(np.isin, others, others[1:])]).mean()
+    for index, stem in enumerate(stems):
+        name, is_named = grid.parts[index].name, _COPY.search(stem) is not None
+        original = originals.get(index, by_stem.get(_COPY.sub("", stem)) if is_named else None)
+        if original is None:
+            continue
+        is_related = re.match(rf"{re.escape(stems[original])}([\W_]|$)", stem) is not None
+        if not (is_named or is_related or agreed ** len(rows[index]) < 1e-12):
+            continue
+        other = grid.parts[original].name
+        if grid.choices.copies or (is_named and np.array_equal(rows[index], rows[original])):
+            grid = grid.keep(grid.part_indices() != index)
+            grid = grid.noting(f"Left out {name!r}, a copy of {other!r}.")
         else:
-            sign = "is named like a copy of" if by_content is None else "is the same as"
-            kept[original] = kept[original].failing(
-                f"It {sign} {kept[original].parts[0].name!r}. Set copies to drop to leave it out, "
-                "or to keep if it is other data.",
+            sign = "Its rows are all in" if index in originals else "It is named like a copy of"
+            grid = grid.failing(
+                f"{sign} {other!r}. Set copies to drop to leave it out, or to keep if it is other "
+                "data.",
                 {"It is a copy": {"copies": "drop"}, "It is other data": {"copies": "keep"}},
-                file=part.name,
+                file=name,
                 parameter="copies",
             )
-    return [kept[index] for index in sorted(kept)]
+    return grid
+
+
+def _originals(rows: Sequence[np.ndarray], names: Sequence[str]) -> dict[int, int]:
+    """For each file that another holds all of, that other. Rows that are alike have one number."""
+    holders = np.full(sum(map(len, rows)), -1)
+    seen: dict[bytes, int] = {}
+    originals = {}
+    # A copy has no more rows than its original, and the longer name.
+    for index in sorted(range(len(rows)), key=lambda index: (-len(rows[index]), len(names[index]))):
+        own, same = holders[rows[index]], seen.setdefault(rows[index].tobytes(), index)
+        if same != index or (own.size and own.min() == own.max() >= 0):
+            originals[index] = same if same != index else int(own[0])
+        holders[rows[index][own < 0]] = index
+    return originals

@@ -11,15 +11,17 @@ PERSON_HEADERS = (
     *("participant_id", "participant_number", "participant_nr", "participant_code", "subject"),
     *("subject_id", "subject_nr", "subject_number", "subj", "subj_id", "subj_idx", "sub_id"),
     *("respondent", "respondent_id", "response_id", "person_id", "prolific_pid", "prolific_id"),
-    *("worker_id", "record_id", "case_id", "participant_private_id", "ppt"),
+    *("worker_id", "record_id", "case_id", "participant_private_id", "ppt", "sona_id"),
 )
 POSSIBLE_PERSON_HEADERS = ("id", "pid", "sid", "uid", "user_id", "person", "sub", "run_id", "vp")
+NAME_HEADERS = ("pp", "code", "name", "participant_name", "subject_name", "subject_code")
 
 _IN_ANY_FILE = (
     r"timestamp|ip ?address|(study|session|assignment|hit|prolific|worker|response)_?p?id"
     r"|(?-i:.*_DO(_.*)?|DO-.*)|.* - display order.*"
     r"|.*[_-] ?(first click|last click|page submit|click count)"
 )
+_PREVIEWS = {"Status": ("Survey Preview", "Survey Test"), "DistributionChannel": ("preview",)}
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,7 @@ class Tool:
     signs: tuple[str, ...] = ()
     least: int = 2
     own: str = ""
-    tests: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    tests: Mapping[str, tuple[str, ...]] = field(default_factory=lambda: _PREVIEWS)
     wording: bool = False
     screens: bool = False
 

@@ -16,7 +16,7 @@ def check_on_headers(grids: Sequence[Grid], tables: Sequence[Table]) -> None:
     for grid in {grid.table: grid for grid in grids}.values():
         for ours in grid.choices.columns:
             _check_mapping(grid, ours, grids, tables)
-        layout = grid.choices.layout
+        layout = grid.choices.layout or "long"
         is_expected = not wide or ("layout", layout) in grid.choices.aimed
         if layout != "long" and grid.table not in wide and is_expected:
             raise InputError(

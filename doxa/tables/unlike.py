@@ -13,14 +13,22 @@ from doxa.tables.columns import NO_ANSWER, value_key
 from doxa.tables.grid import Grid
 from doxa.tables.numbers import number_matrix
 
-# The whole headers of what is often asked besides the items, and words in those of measurements.
+# The whole headers of what is often asked besides the items. The second may also name an item.
 _COVARIATE = re.compile(
-    r"(what is your |participant |respondent )?(age|gender|sex|education|educ|income|ethnicity"
-    r"|race|country|language|party|condition|cond|group|site|wave|session|consent|date|time|id|nr"
-    r"|no|code|alter|geschlecht|year of birth|birth ?year|criterion|true value|actual|category"
-    r"|total|sum|mean|score|order|progress)( in years| years| group)?|how old are you"
+    r"(what is your |participant |respondent )?(age|gender|sex|education|educ?|ethnicity|cond"
+    r"|condition|id|nr|alter|geschlecht|year (of birth|born)|birth ?year|criterion|true value"
+    r"|nationality|bmi|finished|total|sum|score)( in years| years| group)?|how old are you"
 )
-_MEASUREMENT = re.compile(r"\b(rt|duration|latency|seconds|(?<= )(ms|score|order)$|total score)\b")
+_POSSIBLE_COVARIATE = re.compile(
+    r"(what is your )?(income|race|country|language|party|group|site|wave|session|date|time|no"
+    r"|code|actual|category|mean|order|progress|status|completed?|(fe)?male|year|height|weight"
+    r"|zip|points|version|list|politics|ideology|religion|device|browser)"
+)
+# Words of measurements, in any header, and in one that is written as a variable's name.
+_MEASUREMENT = re.compile(
+    r"\b(rt|duration|latency|seconds|consent|total score|(?<= )(ms|score|order)$)\b"
+)
+_VARIABLE = re.compile(r"\b(time|secs?|id|conf|confidence|certainty|version|cm|kg|age|gender)\b")
 _SAMPLED_CELLS = 100_000
 
 
@@ -44,13 +52,16 @@ def unlike_columns(grid: Grid, names: Sequence[str]) -> list[str]:
         alike, unlike = alike | on_scale, unlike | off_scale | (~is_numeric & filled.any(axis=1))
     # Qualtrics' embedded data, unlike its questions, have no wording but their names.
     unworded = np.array([grid.wording.get(name) == name for name in names]) & grid.tool.wording
-    measured = np.array([_MEASUREMENT.search(_spaced(name)) is not None for name in names])
+    measured = np.array(list(map(_is_measurement, names)))
     for few in (unworded, measured):
         unlike |= few & (2 * few.sum() <= len(names))
     headers = [(_spaced(name), _spaced(grid.wording.get(name, ""))) for name in names]
     covariate = np.array([any(map(_COVARIATE.fullmatch, pair)) for pair in headers])
+    possible = np.array([any(map(_POSSIBLE_COVARIATE.fullmatch, pair)) for pair in headers])
+    possible |= _by_form(names)
     # Age may be a word to rate, if it stands among the others and is answered as they are.
-    unlike |= covariate & ~(alike & _between(~unlike & ~covariate))
+    inside = _between(~unlike & ~covariate & ~possible)
+    unlike |= (covariate & ~(alike & inside)) | (possible & ~inside)
     recoded = {own for name in grid.choices.recode for own in named_by(name, names)}
     return (
         []
@@ -61,6 +72,24 @@ def unlike_columns(grid: Grid, names: Sequence[str]) -> list[str]:
 
 def _spaced(header: str) -> str:
     return " ".join(re.findall(r"[^\W_]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", header))).lower()
+
+
+def _is_measurement(header: str) -> bool:
+    words = _spaced(header)
+    is_variable = " " in words and " " not in header
+    return bool(_MEASUREMENT.search(words) or (is_variable and _VARIABLE.search(words)))
+
+
+def _by_form(names: Sequence[str]) -> np.ndarray:
+    """Which headers are words among numbered ones, or a question's number or a copy among words."""
+    headers = pd.Index(names)
+    numbered = np.array(headers.str.fullmatch(r"[^\s\d]*\d\S*"))
+    if 3 * numbered.sum() >= 2 * len(names):
+        return ~numbered & ~np.array(headers.str.contains("(?i)check|attn|attention|catch|[0-9]"))
+    copies = headers.str.extract(r"^(.+?)\.+\d+$", expand=False).isin(
+        names
+    )  # As R and pandas write.
+    return (copies | headers.str.fullmatch(r"Q\d+")) & (3 * numbered.sum() < len(names))
 
 
 def _between(chosen: np.ndarray) -> np.ndarray:
@@ -93,6 +122,8 @@ def _by_numbers(numbers: np.ndarray, is_numeric: np.ndarray) -> tuple[np.ndarray
     off = (np.diff(numbers) == 1).all(axis=1) & (counts > 5)  # It numbers the rows.
     lows, highs = np.fmin.reduce(numbers, axis=1), np.fmax.reduce(numbers, axis=1)
     bottom, top = np.quantile([lows[is_numeric], highs[is_numeric]], 0.5, axis=1, method="lower")
+    # Ones and twos, where all else is an amount.
+    off |= (highs <= 2) & (counts > 5) & (top > 20) & ~((highs > 2) & (highs <= 10)).any()
     if 2 * (highs == top).sum() < is_numeric.sum() or numbers.shape[1] < 8:
         return np.zeros(len(numbers), bool), off
     # One value off the scale is a code or an attention check's answer, and not another scale.

@@ -9,8 +9,8 @@ import pandas as pd
 from doxa.errors import listing
 from doxa.prose import counted
 from doxa.tables.answers import answer_columns, item_names
-from doxa.tables.cells import all_empty, among, distinct, from_codes, is_empty
-from doxa.tables.columns import Table
+from doxa.tables.cells import all_empty, among, as_names, distinct, from_codes, is_empty
+from doxa.tables.columns import NO_ANSWER, Table
 from doxa.tables.grid import Grid, check_size, is_unnamed
 from doxa.tables.rows import where
 
@@ -21,14 +21,25 @@ def with_layout(grid: Grid, table: Table) -> Grid:
         return grid
     (item, answer), choices = table.wide, grid.choices
     layout = "participant_rows" if grid.unpacked and item not in grid.names else choices.layout
+    if not layout and grid.names.keys().isdisjoint(table.wide) and _has_one_scale(grid):
+        layout, grid = "participant_rows", grid.noting("It was read as a row for each person.")
     across = table.person if layout == "participant_columns" else item
     is_long = across in grid.names and answer in grid.names
-    if layout == "long" or (is_long and ("layout", layout) not in choices.aimed):
+    if layout in (None, "long") or (is_long and ("layout", layout) not in choices.aimed):
         return replace(grid, unpacked=())
     names = {ours: theirs for ours, theirs in grid.names.items() if ours not in (across, answer)}
     if across != item and is_unnamed(grid.header[0]):
         names.setdefault(item, grid.header[0])
-    return replace(grid, layout=layout, names=names, wide=(across, answer))
+    return replace(grid, layout=str(layout), names=names, wide=(across, answer))
+
+
+def _has_one_scale(grid: Grid) -> bool:
+    """Whether most of several columns hold the same few values, as a long table's never do."""
+    sample = grid.frame.iloc[:200, :100]
+    values = [frozenset(as_names(cells).cat.categories) - NO_ANSWER for _, cells in sample.items()]
+    scale = max(values, key=values.count)
+    sharing = sum(bool(own) and own <= scale for own in values)
+    return 1 < len(scale) <= min(11, len(sample) / 2) and sharing >= max(4, 2 * len(values) / 3)
 
 
 def lengthened(grid: Grid, table: Table, listed: Collection[str]) -> Grid:

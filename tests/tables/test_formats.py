@@ -271,7 +271,7 @@ def test_rows_of_sums_and_means_are_not_people(read):
     text = "participant,x,y\nann,1,4\nbo,2,7\ncy,2,\n\nTotal,5,11\nMean:,1.67,5.5\n"
     frame = read(text, layout="participant_rows")
     assert list(frame["participant"].cat.categories) == ["ann", "bo", "cy"]
-    assert "Row 6, 'Total'" in reading_notes({"t": frame})[0]
+    assert "2 rows of 5: summing up" in reading_notes({"t": frame})[0]
     traits = read("item,ann,bo\nkind,1,4\nshy,3,7\nmean,2,1\n", layout="participant_columns")
     assert list(traits["item"].cat.categories) == ["kind", "shy", "mean"]
 

@@ -85,11 +85,11 @@ class _Opener:
         grids, hashes, rows, cells = [], [], 0, 0
         for number, source in enumerate(sources, 1):
             if isinstance(source, pd.DataFrame):
-                found = iter([self._named(frame_grid(source), str(number), "")])
+                found = iter([self._named(frame_grid(source), str(number))])
             else:
                 file = source if isinstance(source, Upload) else _read(source)
                 hashes.append(hashlib.sha256(file.data).hexdigest())
-                found = self._grids(file, hashes[-1], nested=False)
+                found = self._grids(file, nested=False)
             for grid in found:
                 grids.append(grid)
                 rows, cells = rows + len(grid.frame), cells + grid.frame.size
@@ -113,7 +113,7 @@ class _Opener:
         _check_count(len(tables))
         return sorted(tables)
 
-    def _grids(self, file: Upload, sha256: str, nested: bool) -> Iterator[Grid]:
+    def _grids(self, file: Upload, nested: bool) -> Iterator[Grid]:
         try:
             data = self._gunzip(file.data) if file.data.startswith(b"\x1f\x8b") else file.data
             archive = self._archive(data)
@@ -123,23 +123,21 @@ class _Opener:
                 self.archived = True
                 for name in self.tables_among(archive.namelist()):
                     member = Upload(name, _member(archive, name))
-                    yield from self._grids(member, hashlib.sha256(member.data).hexdigest(), True)
+                    yield from self._grids(member, nested=True)
             else:
-                yield from (self._named(g, file.name, sha256) for g in self._by_format(data))
+                yield from (self._named(g, file.name) for g in self._by_format(data))
         except InputError as error:
-            grid = self._named(Grid(pd.DataFrame()), file.name, sha256)
+            grid = self._named(Grid(pd.DataFrame()), file.name)
             yield grid.failing(error.detail, file=grid.parts[0].name, **error.facts)
         except LimitError as error:
             raise LimitError(error.detail, **{"file": file.name, **error.facts}) from None
 
-    def _named(self, grid: Grid, file: str, sha256: str) -> Grid:
+    def _named(self, grid: Grid, file: str) -> Grid:
         file, (part,) = label(file).replace("\\", "/"), grid.parts
         if part.label:
             part = replace(part, name=f"{file}: {part.label}")
         else:
-            part = Part(
-                file, PurePosixPath(DATA_SUFFIX.sub("", file)).name, part.point, sha256=sha256
-            )
+            part = Part(file, PurePosixPath(DATA_SUFFIX.sub("", file)).name, part.point)
         return replace(grid, table=self.hints.table, parts=[part])
 
     def _by_format(self, data: bytes) -> list[Grid]:

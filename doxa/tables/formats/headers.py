@@ -10,6 +10,7 @@ from doxa.prose import counted
 from doxa.tables.cells import is_empty
 from doxa.tables.columns import header_key
 from doxa.tables.grid import Grid, unique_names
+from doxa.tables.tools import tool_of
 
 HEAD_ROWS = 50
 _DIGITS = frozenset("0123456789")
@@ -48,7 +49,8 @@ def find_header(rows: Iterable[Sequence[str]], hints: Hints) -> int:
         if len(names) > 1 and names >= hints.required:
             return len(found)
         numbers = [number for number, cell in enumerate(row, 1) if cell.strip()]
-        extents.append(max(numbers, default=0))
+        # SurveyMonkey names only the first of a question's columns.
+        extents.append(len(row) if tool_of(row[:9]).wording else max(numbers, default=0))
         filled.append(len(numbers))
         found.append(len(names) if len(names) > 1 else len(names & hints.required))
     if not any(extents):

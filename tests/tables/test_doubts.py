@@ -1,0 +1,308 @@
+"""What may change the answer and is not clear stops, and either remedy then settles it."""
+
+import io
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pyreadstat
+import pytest
+
+from doxa.tables.codes import likely_codes
+from doxa.tables.columns import Column, Table
+from doxa.tables.sources import Upload
+
+WIDE = {"layout": "participant_rows"}
+FOODS = ["apple", "bread", "butter", "cheese", "honey", "rice"]
+RNG = np.random.default_rng(0)
+LIKERT, SLIDER = RNG.integers(1, 6, 120), RNG.integers(0, 101, 300)
+SIZES = RNG.lognormal(5, 0.6, 120).round()
+ANSWERS = Table(
+    "t",
+    "",
+    [
+        Column("participant", "text", "", role="person"),
+        Column("item", "text", "", role="item"),
+        Column("response", "choice", "", blank=True, role="answer"),
+    ],
+    wide=("item", "response"),
+)
+
+
+def long(answers, name="estimate"):
+    rows = np.arange(len(answers))
+    return pd.DataFrame({"participant": rows // 6, "item": np.take(FOODS, rows % 6), name: answers})
+
+
+def wide(answers, **others):
+    return pd.DataFrame(np.reshape(answers, (-1, 6)), columns=FOODS).assign(**others)
+
+
+def items(frame):
+    return frame["item"].cat.categories.tolist()
+
+
+def saved(book):
+    book.save(file := io.BytesIO())
+    return file.getvalue()
+
+
+def book_of(rows):
+    book = openpyxl.Workbook()
+    for row in [["participant", "item", "estimate"], *rows]:
+        book.active.append(row)
+    return book
+
+
+@pytest.mark.parametrize(
+    ("answers", "codes"),
+    [
+        (LIKERT, [99]),
+        (LIKERT, [9, 9]),
+        (LIKERT, [8, 9, 9, 8]),
+        (LIKERT, [-1, -1]),
+        (LIKERT, [-9, -8, -9, 98, 99]),
+        (LIKERT, [55]),
+        (LIKERT - 3, [-9, -9]),
+        (LIKERT - 3, [99]),
+        (LIKERT, [99] * 80),
+        (SLIDER, [999]),
+        (SLIDER, [-1] * 6),
+        (SLIDER, [-77, -77]),
+        (SLIDER - 50, [-999]),
+        (SIZES, [-99]),
+        (SIZES, [-1, -1]),
+        (SIZES, [9999, 9999]),
+        (np.append(SIZES, 1500), [999] * 6),
+        (SIZES, [123456] * 4),
+    ],
+)
+def test_codes_among_answers(read, answers, codes):
+    table = long(np.append(codes, answers))
+    missing, valid = read.remedies(table)
+    assert read(table, **missing)["estimate"].mean() == pytest.approx(np.mean(answers))
+    assert read(table, **valid)["estimate"].count() == len(table)
+
+
+@pytest.mark.parametrize(
+    "scale",
+    [
+        range(-90, 91),
+        range(-3, 4),
+        [-2, -1, 1, 2],
+        [10, 20, 30, 40, 50],
+        range(1, 10),
+        [50, 60, 70, 80, 90, 99],
+    ],
+)
+def test_a_scale_has_no_codes(scale):
+    for size in (30, 3000):
+        answers = np.random.default_rng(size).choice(scale, size).astype(float)
+        assert likely_codes(answers, np.zeros(size)) == []
+
+
+def test_an_attention_checks_answer_is_no_code(read):
+    assert len(read(wide(LIKERT, check=99), **WIDE)) == 140
+    table = wide(LIKERT)
+    table.loc[:1, "rice"] = 99
+    assert read.error(table, **WIDE).facts["column"] == "rice"
+
+
+def test_codes_among_coded_choices(read):
+    table = long(np.append(LIKERT % 2 + 1, [-9] * 6), "response")
+    assert read(table, ANSWERS, **read.remedies(table, ANSWERS)[0])["response"].nunique() == 2
+
+
+def test_missing_values_spare_trials_and_falsehood(read):
+    columns = [Column("trial", "number", "", role="order"), Column("ok", "boolean", "", blank=True)]
+    table = Table("t", "", [*columns, Column("sure", "number", "", blank=True, role="answer")])
+    rows = read.rows("trial,ok,sure\n0,0,0\n9,1,9\n1,False,2\n", table, missing_values="0,9")
+    assert rows == [(0, False, None), (9, True, None), (1, False, 2)]
+    text = "participant,item,estimate,truth\na,x,9,9\na,y,9,1\n"
+    assert [row[2:] for row in read.rows(text, missing_values="estimate=9")] == [
+        (None, 9),
+        (None, 1),
+    ]
+    assert [row[2] for row in read.rows(text, missing_values={"y": [9]})] == [9, None]
+
+
+def labelled(tmp_path, codes, labels):
+    pyreadstat.write_sav(
+        long(codes), path := tmp_path / "a.sav", variable_value_labels={"estimate": labels}
+    )
+    return path
+
+
+def test_labels_that_call_a_code_no_answer(read, tmp_path):
+    path = labelled(tmp_path, LIKERT, {1: "Low", 4: "High", 5: "Refused"})
+    assert read(path)["estimate"].max() == 4
+    assert "'Refused' counted as no answer" in read.notes(path)
+    assert read(path, valid_values="5")["estimate"].max() == 5
+    path = labelled(tmp_path, LIKERT, {1: "False", 3: "Don't know", 5: "True"})
+    assert [read(path, **remedy)["estimate"].nunique() for remedy in read.remedies(path)] == [4, 5]
+
+
+@pytest.mark.parametrize(
+    ("labels", "order"),
+    [
+        (
+            ["Definitely true", "Probably true", "Not sure", "Probably false", "Definitely false"],
+            [5, 4, 3, 2, 1],
+        ),
+        (["Strongly disagree", "Disagree", "Agree", "Strongly agree", "Neither"], [1, 2, 4, 5, 3]),
+        (["1 low", "2", "5 high", "3", "4"], [1, 2, 5, 3, 4]),
+    ],
+)
+def test_labels_in_another_order_than_their_codes(read, tmp_path, labels, order):
+    path = labelled(tmp_path, LIKERT, dict(enumerate(labels, 1)))
+    by_labels, by_codes = read.remedies(path)
+    assert read(path, **by_labels)["estimate"].tolist() == [order[code - 1] for code in LIKERT]
+    assert read(path, **by_codes)["estimate"].tolist() == LIKERT.tolist()
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        ["Not at all sure", "Not very sure", "Somewhat sure", "Very sure", "Certain"],
+        ["Very unlikely", "Unlikely", "Neither likely nor unlikely", "Likely", "Very likely"],
+        ["Not at all confident", "Slightly confident", "Moderately", "Confident", "Extremely"],
+    ],
+)
+def test_labels_in_their_order_raise_no_question(read, tmp_path, labels):
+    assert read.notes(labelled(tmp_path, LIKERT, dict(enumerate(labels, 1)))) == ""
+
+
+def test_none_is_an_answer_or_a_gap(read):
+    def answers(other, **params):
+        return read(long([other] * 6 + ["None"] * 6, "response"), ANSWERS, **params)[
+            "response"
+        ].count()
+
+    assert (answers("Some"), answers("yes")) == (12, 6)
+    remedies = read.remedies(long(["left"] * 6 + ["None"] * 6, "response"), ANSWERS)
+    assert [answers("left", **remedy) for remedy in remedies] == [6, 12]
+
+
+@pytest.mark.parametrize(("odd", "stray"), [("1,200", "52,5"), ("1.200", "52.5"), ("1.200", "52")])
+def test_a_thousand_among_whole_numbers_is_not_guessed_from_one_decimal(read, odd, stray):
+    text = long([odd, stray, *map("{:.0f}".format, SIZES[:10])]).to_csv(index=False)
+    assert [read(text, **remedy)["estimate"].iloc[0] for remedy in read.remedies(text)] == [
+        1200,
+        1.2,
+    ]
+
+
+def test_percentages_among_plain_numbers(read):
+    book = book_of([["a", "x", 0.45], ["a", "y", 30], ["a", "z", 0]])
+    book.active["C2"].number_format = "0%"
+    for source in (saved(book), "participant,item,estimate\na,x,45%\na,y,30\na,z,0\n"):
+        readings = [read(source, **remedy)["estimate"].tolist() for remedy in read.remedies(source)]
+        assert readings == [[45, 30, 0], [0.45, 30, 0]]
+
+
+def test_hidden_rows_and_formulas(read):
+    book = book_of([["a", "x", 1], ["b", "x", 2]])
+    book.active.row_dimensions[3].hidden = True
+    assert [len(read(saved(book), **remedy)) for remedy in read.remedies(saved(book))] == [1, 2]
+    assert len(read(saved(book), where="participant=a")) == 1
+    error = read.error(saved(book_of([["a", "x", "=1+1"], ["b", "x", "=C2"]])))
+    assert "formula with no stored value" in error.detail
+
+
+@pytest.mark.parametrize(
+    "others",
+    [
+        {"Age": np.arange(20) * 7 % 40 + 18},
+        {"Q9": np.arange(20) * 7 % 40 + 18},
+        {"Gender": np.arange(20) % 2 + 1},
+        {"Duration (s)": np.arange(20) * 7 % 5},
+        {"Nr": np.arange(20)},
+        {"crt": np.arange(20) % 7 / 7},
+        {"comments": "fine"},
+    ],
+    ids=lambda others: next(iter(others)),
+)
+def test_columns_unlike_the_answers(read, others):
+    table = wide(LIKERT, **others)
+    without, _ = read.remedies(table, **WIDE)
+    assert items(read(table, **without, **WIDE)) == FOODS
+    assert items(read(table, value_columns=[f"-{next(iter(others))}"], **WIDE)) == FOODS
+
+
+def test_words_unlike_the_answers(read):
+    table = wide(np.where(LIKERT > 2, "yes", "no"), hand=["left", "right"] * 10)
+    assert "'hand'" in read.error(table, ANSWERS, **WIDE).detail
+    assert len(items(read(table[["apple", "hand", *FOODS[1:]]], ANSWERS, **WIDE))) == 7
+    assert "age" in items(read(wide(LIKERT).rename(columns={"butter": "age"}), **WIDE))
+
+
+def test_a_table_of_items_says_which_columns_are_answers(read):
+    listing = Table("items", "", [Column("item", "id", "", role="item")])
+    sources = {"estimates": wide(LIKERT, party=2), "items": {"item": FOODS}}
+    assert items(read.several([read.table, listing], sources, **WIDE)["estimates"]) == FOODS
+
+
+def test_two_columns_of_one_name(read):
+    text = "participant,a,b,a\np,1,2,3\n"
+    (remedy,) = read.remedies(text, **WIDE)
+    assert items(read(text, **remedy, **WIDE)) == ["a (column 2)", "b", "a (column 4)"]
+    retest = {"item": {"a (column 2)": "a", "a (column 4)": "a"}}
+    assert read(text, recode=retest, **remedy, **WIDE)["item"].tolist() == ["a", "b", "a"]
+
+
+def files(**texts):
+    return [Upload(f"{name}.csv", text.encode()) for name, text in texts.items()]
+
+
+def test_copied_and_empty_files(read):
+    ann, bo = "item,estimate\nx,1\n", "item,estimate\nx,2\n"
+    source = files(**{"ann - Copy": ann, "ann": ann, "bo": bo, "cy": "", "di": "item,estimate\n"})
+    assert [row[0] for row in read.rows(source)] == ["ann", "bo"]
+    assert "empty: 'cy.csv', 'di.csv'" in read.notes(source)
+    assert len(read(files(ann=ann, bo=ann))) == 2  # So few answers agree by chance.
+    for source in (files(ann=ann, ann_old=ann), files(**{"ann": ann, "ann (1)": bo})):
+        assert [len(read(source, **remedy)) for remedy in read.remedies(source)] == [1, 2]
+
+
+def test_an_export_that_a_later_one_repeats(read):
+    table = long(SIZES)
+    source = files(monday=table[:60].to_csv(index=False), friday=table.to_csv(index=False))
+    assert [len(read(source, **remedy)) for remedy in read.remedies(source)] == [120, 180]
+
+
+def test_files_keep_their_own_ids(read):
+    def sessions(header):
+        return files(
+            **{f"{p}{n}": f"{header},item,estimate\n{p},x,{n}\n" for p in "ab" for n in "12"}
+        )
+
+    assert read(sessions("Subject"))["participant"].tolist() == list("aabb")
+    people = [
+        read(sessions("ID"), **r)["participant"].nunique() for r in read.remedies(sessions("ID"))
+    ]
+    assert people == [2, 4]
+
+
+def test_files_that_lack_a_column(read):
+    source = files(a="item,estimate,truth\nx,1,5\n", b="item,estimate,actual\nx,2,5\n")
+    renamed, without = read.remedies(source)
+    assert read(source, **renamed)["truth"].tolist() == [5, 5]
+    assert read.rows(source, **without) == [("a", "x", 1, 5)]
+    assert read(source, columns="truth=truth,none")["truth"].count() == 1
+
+
+def test_rows_as_people_are_not_matched_across_files(read):
+    people = Table("people", "", [Column("participant", "id", "", role="person")])
+    own = wide(LIKERT).to_csv(index=False)
+    tables = read.several([read.table, people], {"estimates": own, "people": own}, **WIDE)
+    assert set(tables["estimates"]["participant"]) == set(tables["people"]["participant"])
+    with pytest.raises(Exception, match="participant=row_number"):
+        read.several([read.table, people], {"estimates": own, "people": own + own[-12:]}, **WIDE)
+
+
+def test_one_message_lists_every_fault(read):
+    table = long(["lots", "~5", -99, -99, *SIZES[:20].astype(int)]).assign(truth="1,200")
+    table.loc[9, "item"] = None
+    error = read.error(table.to_csv(index=False))
+    assert len(error.faults) == 4
+    assert all(text in error.detail for text in ("'lots'", "'~5'", "'-99'", "'1,200'", "row 11"))

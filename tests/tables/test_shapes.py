@@ -1,0 +1,199 @@
+"""Tables whose rows, sheets or files are not one observation each."""
+
+import json
+import shlex
+
+import pandas as pd
+import pyarrow as pa
+import pytest
+import rdata
+from click.testing import CliRunner
+from pyarrow import parquet
+
+from doxa.cli import main
+from doxa.framework.reruns import params_for_stored
+from doxa.tables.checks import headers_of, unread_files
+from doxa.tables.columns import Column, Table
+from tests.tables.test_doubts import LIKERT, WIDE, files, items, wide
+from tests.tables.test_formats import FRAME, HEADER, ROWS, workbook
+
+TRIALS = Table(
+    "t",
+    "",
+    [
+        Column("participant", "text", "", role="person", aliases=("Subj_idx",)),
+        Column("condition", "text", "", default="all"),
+        Column("trial", "number", "", role="order"),
+        Column("correct", "boolean", "", blank=True, role="answer"),
+        Column("certainty", "number", "", blank=True, role="answer"),
+    ],
+)
+STUDIES = Table(
+    "t", "", [Column("study", "text", "", required=False, role="study"), *TRIALS.columns]
+)
+
+
+@pytest.mark.parametrize(
+    ("headers", "names"),
+    [
+        (["How many? [apple]", "How many? [ice cream]"], ["apple", "ice cream"]),
+        (["How many, per 100 g? - apple", "How many, per 100 g? - pear"], ["apple", "pear"]),
+        (["How big is an apple?", "How big is a pear?"], ["apple", "pear"]),
+        (["Q1_apple", "Q1_pear"], ["apple", "pear"]),
+        (["apple juice", "pear juice"], None),
+        (["item 1", "item 2"], None),
+        (["Fat [apple]", "Sugar [apple]"], None),
+    ],
+)
+def test_items_are_what_differs_between_headers(read, headers, names):
+    table = pd.DataFrame([[1, 2]], columns=headers)
+    assert headers_of(read(table, **WIDE)) == dict(zip(names or headers, headers, strict=True))
+    assert items(read(table, item_names="headers", **WIDE)) == headers
+
+
+@pytest.mark.parametrize(
+    "top",
+    [
+        "id,Q1_1,Q1_2\nYour id,How many? - apple,How many? - pear\n",
+        "id,Q1,Q2\n,apple,pear\n",
+        "id,apple,pear\nWho,Calories in an apple?,Calories in a pear?\n",
+        "V1,V2,V10,Q1,Q2\nResponseID,ResponseSet,Finished,Guess:-apple,Guess:-pear\n",
+        "Respondent ID,Collector ID,How many?,\n,,apple,pear\n",
+    ],
+)
+def test_a_second_header_is_not_data(read, top):
+    own = "x," * (top.split("\n")[0].count(",") - 2)
+    text = top + "".join(f"{n}7,{own}{n},{n + 1}\n" for n in (1, 5, 2))
+    frame = read(text, **WIDE)
+    assert (items(frame), frame["estimate"].tolist()) == (["apple", "pear"], [1, 2, 5, 6, 2, 3])
+
+
+def test_a_first_row_of_words_may_be_a_person(read):
+    assert "'lots'" in read.error("id,x,y\na,lots,lots\nb,1,2\nc,3,4\n", **WIDE).detail
+
+
+def test_previews_and_the_tools_own_columns(read):
+    text = (
+        "Status,Finished,ResponseId,Q1,Q1_DO_1,T_Page Submit,SC0\n"
+        "1,1,R_1,9,1,2.5,3\n0,1,R_2,4,2,3.5,3\n"
+    )
+    assert read.rows(text, **WIDE) == [("R_2", "Q1", 4)]
+    assert len(read(text, where="Status=0,1", **WIDE)) == 2
+    redcap = "record_id,redcap_event_name,a,b,form_complete\n7,one,1,2,2\n"
+    assert read.rows(redcap, **WIDE) == [("7", "a", 1), ("7", "b", 2)]
+
+
+def test_sheets_as_one_table(read):
+    book = workbook(notes=[["About"]], one=[HEADER, ROWS[0]], two=[HEADER, *ROWS[1:]])
+    for sheet in ("all", "one,two", [2, 3], "one:two"):
+        assert read.rows(book, sheet=sheet) == ROWS
+    book = workbook(ann=[HEADER[1:], ["x", 1]], bo=[HEADER[1:], ["x", "lots"]])
+    assert read.error(book, sheet="all").facts["file"] == "data.csv: bo"
+    assert read.rows(book, sheet="all", where="sheet_name=ann") == [("ann", "x", 1)]
+
+
+def test_a_cell_of_several_answers(read):
+    screens = [None, {"x": "1", "y": "2"}, "space", {"z": 3}]
+    rows = [{"subject": "a", "trial_type": "t", "trial_index": 1, "response": s} for s in screens]
+    assert read.rows(json.dumps(rows)) == [("a", "x", 1), ("a", "y", 2), ("a", "z", 3)]
+    rows = [{"participant": "a", "item": "x", "response": {"guess": 5, "sure": 1}}]
+    assert read.rows(json.dumps(rows), columns="estimate=guess") == [("a", "x", 5)]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "participant,correct,certainty\na,1,3\na,0,4\nb,1,5\n",
+        "participant,correct,certainty\na,1,\na,,3\na,0,\na,,4\nb,1,\nb,,5\n",
+        "participant,trial,certainty,correct\na,1,3,\na,1,,1\na,2,4,\na,2,,0\nb,1,5,\nb,1,,1\n",
+        "participant,trial_type,trial_index,correct,certainty\n"
+        "a,intro,0,,0\na,key,1,true,f\na,slider,2,,3\na,key,3,false,j\na,slider,4,,4\n"
+        "b,key,0,true,f\nb,slider,1,,5\n",
+    ],
+)
+def test_trials_without_numbers_or_over_two_rows(read, text):
+    expected = [("a", "all", 1, True, 3), ("a", "all", 2, False, 4), ("b", "all", 1, True, 5)]
+    assert read.rows(text, TRIALS) == expected
+
+
+def test_a_column_that_may_be_the_trial_or_the_condition(read):
+    text = "participant,trial_no,correct,certainty\na,2,1,3\na,1,0,4\n"
+    assert [read(text, TRIALS, **r)["trial"].tolist() for r in read.remedies(text, TRIALS)] == [
+        [2, 1],
+        [1, 2],
+    ]
+    text = "participant,cond,correct,certainty\na,x,1,3\na,y,0,4\n"
+    assert [
+        read(text, TRIALS, **r)["condition"].nunique() for r in read.remedies(text, TRIALS)
+    ] == [2, 1]
+
+
+def test_files_as_separate_studies(read):
+    source = files(
+        one="Subj_idx,correct,certainty\n1,1,0.5\n2,0,0.75\n",
+        two="participant;Study;correct;certainty\n1;1;yes;2,5\n2;2;no;4\n",
+        bad="participant,correct,certainty\n1,1,lots\n2,1,3\n",
+    )
+    frame = read(source, STUDIES)
+    assert frame["study"].tolist() == ["one", "one", "two: 1", "two: 2"]
+    assert frame["certainty"].tolist() == [0.5, 0.75, 2.5, 4]
+    assert "'lots'" in unread_files(frame)["bad"]
+    people = files(ann="correct,certainty\n1,2\n", bo="correct,certainty\n1,3\n")
+    assert read(people, STUDIES)["participant"].tolist() == ["ann", "bo"]
+
+
+def test_r_files(read, tmp_path):
+    frame = FRAME.astype({"participant": object, "item": "category"})
+    rdata.write_rds(tmp_path / "a.rds", frame)
+    rdata.write_rda(
+        tmp_path / "a.RData", {"other": pd.DataFrame({"z": [1.0]}), "mine": frame}, compression="xz"
+    )
+    assert read.rows(tmp_path / "a.rds") == read.rows(tmp_path / "a.RData") == ROWS
+    rdata.write_rds(tmp_path / "b.rds", [1.0])
+    assert "no data frame" in read.error(tmp_path / "b.rds").detail
+
+
+def test_havens_missing_codes_in_parquet(read, tmp_path):
+    def attribute(name, value):
+        return f"1026 1 262153 {len(name)} {name} {value}"
+
+    # How R writes an empty labelled_spss vector with na_values = -9 and na_range = c(90, 99).
+    parts = [
+        "A 3 263427 197888 5 UTF-8 782 0",
+        attribute("na_values", "14 1 -9"),
+        attribute("na_range", "14 2 90 99"),
+        attribute("class", "16 1 262153 14 haven_labelled"),
+        "254 ",
+    ]
+    metadata = {
+        "ARROW:extension:name": "arrow.r.vctrs",
+        "ARROW:extension:metadata": " ".join(parts).replace(" ", "\n"),
+    }
+    table = pa.table(FRAME.assign(estimate=[-9.0, 3, 98]).to_dict("list"))
+    schema = table.schema.set(2, table.field(2).with_metadata(metadata))
+    parquet.write_table(table.cast(schema), tmp_path / "a.parquet")
+    assert [row[2] for row in read.rows(tmp_path / "a.parquet")] == [None, 3, None]
+
+
+def test_stored_tables_are_not_recoded_or_questioned_again(read):
+    table = wide(LIKERT)
+    table.loc[0, "rice"] = 99
+    params = {"recode": "apple=reverse 1-5", "valid_values": "99", **WIDE}
+    stored = read(table, **params)
+    again = read(stored, **params_for_stored("loocv", params, {"estimates": stored}))
+    assert read.rows(again, as_read=True) == read.rows(stored, as_read=True)
+    assert again["estimate"].iloc[0] == 6 - LIKERT[0]
+
+
+def test_inspect_prints_a_command_that_runs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    table = wide(LIKERT, Age=range(20, 60, 2))
+    table.loc[0, "apple"] = 99
+    table.to_csv("a.csv", index=False)
+    statements = pd.DataFrame({"statement": table.columns[:6], "factual": [True, False] * 3})
+    statements.to_csv("b.csv", index=False)
+    words = ["inspect", "prevalence", "--ratings", "a.csv", "--statements", "b.csv"]
+    shown = CliRunner().invoke(main, words, catch_exceptions=False).output
+    assert all(text in shown for text in ("20 people, 6 items", "'Age'", "looks like a code"))
+    command = shlex.split(shown.splitlines()[-1])
+    assert CliRunner().invoke(main, [*command[1:], "--no-report"]).exit_code == 0
