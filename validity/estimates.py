@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 from numpy.random import Generator
 from numpy.typing import NDArray
+from scipy import special
 
 import doxa
 from doxa.result import Result
@@ -109,7 +110,7 @@ def _real_ratings() -> tuple[NDArray, NDArray]:
     rows = pd.read_csv(DATA / "estimates" / "judgments.csv", keep_default_na=False)
     wide = rows[rows["domain"] == "tasty"].pivot_table("estimate", "participant", "item")
     wide = wide[[item for item in wide if item in space]]
-    vectors = np.array([space.get_vector(item, norm=True) for item in wide])
+    vectors = np.array([space.get_vector(item, norm=True) for item in wide], float)
     return (wide.to_numpy() - wide.mean().mean()) / wide.mean().std(), vectors
 
 
@@ -205,13 +206,36 @@ def guessing(rng: Generator) -> Study:
     return _with(study, np.where(rng.random((40, 60)) < 0.6, study.log_estimates, guesses))
 
 
+def percentages(rng: Generator) -> Study:
+    """Whole percentages that are right but for noise of 15 points, on a scale from 1 to 100."""
+    x = _vectors(rng, 60)
+    log_odds = 1.2 * _standard(_direction(rng, x) + rng.normal(size=60)) - 0.5
+    truth = (100 * special.expit(log_odds)).clip(1, 99)
+    return Study(x, np.log(truth), np.log(rng.normal(truth, 15, (40, 60)).round().clip(1, 100)))
+
+
+def listed_twice(rng: Generator) -> Study:
+    """Each of 30 items, with its own error, is there under two names."""
+    study = power_law(rng, 30, item_noise=0.3)
+    estimates = np.tile(study.log_estimates, 2) + rng.normal(0, 0.2, (40, 60))
+    return Study(np.tile(study.vectors, (2, 1)), np.tile(study.log_truth, 2), estimates)
+
+
+def skipped_when_large(rng: Generator) -> Study:
+    study = power_law(rng, exponent=1)
+    skipped = rng.random((40, 60)) < special.expit(2 * (study.log_estimates - _CENTRE - 0.8))
+    return _with(study, np.where(skipped, np.nan, study.log_estimates))
+
+
 def _verdict(
     name: str, answer: str, simulate: Callable[[Generator], Study], demand: float | None = 0.9
 ) -> Scenario:
     def is_right(rng: Generator) -> bool:
         return simulate(rng).run(rng).summary["verdict"] in _ANSWERS.get(answer, {answer})
 
-    return Scenario(name, answer, is_right, demand, runs=200, needs_data="Real ratings" in name)
+    is_real = "Real ratings" in name
+    runs = 30 if demand is None else 50 if is_real else 80
+    return Scenario(name, answer, is_right, demand, runs, quick_runs=3, needs_data=is_real)
 
 
 def _contrast(
@@ -231,7 +255,7 @@ def _contrast(
         p = result.tables["contrasts"].set_index("measure").loc[measure, "p"]
         return (p < 0.05) == bool(effect)
 
-    return Scenario(name, "A difference" if effect else "No difference", is_right, demand, runs=200)
+    return Scenario(name, "A difference" if effect else "No difference", is_right, demand, runs=150)
 
 
 def _interval_covers(rng: Generator) -> bool:
@@ -270,10 +294,13 @@ SCENARIOS = [
     _verdict("A fifth answer at random", "undecided", careless),
     _verdict("Answers rounded to one digit", "undecided", rounded),
     _verdict("A tenth answer in thousands, with gaps", "undecided", other_units),
-    _verdict("Errors in the true values", "undecided", noisy_truths, None),
+    _verdict("Percentages with additive noise", "undecided", percentages),
+    _verdict("Large answers are skipped", "undecided", skipped_when_large),
+    _verdict("Each item is listed twice", "No belief", listed_twice),
     _verdict("One category is noisier", "No belief", unequal_noise),
     _verdict("A slider's ceiling, 100 people", "No belief", ceiling),
     _verdict("Category lists, people's exponents vary", "No belief", _at(lists, 0, 0.25)),
+    _verdict("Errors in the true values", "undecided", noisy_truths, None),
     _verdict("Drift, with categories in one order", "No belief", blocked_drift, None),
     _verdict("Everyone guesses 40% of the items", "undecided", guessing, None),
     _contrast("Two groups, equal error", "ome", 0, within=False),

@@ -172,7 +172,7 @@ def test_bad_input_is_refused(run, toy, lists):
         ({"estimates": None}, "Give either"),
         ({"lists": lists, "high": "rich"}, "no condition 'rich'.*'High', 'low', 'control'"),
         ({"lists": lists, "low": "HIGH"}, "two different"),
-        ({"lists": lists.assign(position=0.5)}, "row 2: 0.5 is not a place"),
+        ({"lists": lists.assign(position=0.5)}, "row 2: 0.5 is not a position"),
         ({"lists": lists, "estimates": two}, "Set 'domain'"),
         ({"estimates": two, "domain": "c"}, "no domain 'c'"),
         ({"words": pd.DataFrame({"word": ["zzyzx"]})}, "No word of table 'words'"),

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import doxa
-from doxa.analyses.associations.clouds import _place
+from doxa.analyses.associations.clouds import _layout
 from doxa.report.figures import plots_of, render
 from tests.estimation.studies import study
 
@@ -63,6 +63,6 @@ def test_the_example_of_associations_is_analysed_and_drawn(install):
 @pytest.mark.parametrize("seed", range(3))
 def test_the_words_of_a_cloud_do_not_overlap(seed):
     halves = np.random.default_rng(seed).uniform((5, 3), (20, 6), (40, 2))
-    centres = _place(halves)
+    centres = _layout(halves)
     overlaps = (np.abs(centres[:, None] - centres) < halves[:, None] + halves).all(axis=2)
     assert (overlaps == np.eye(40)).all()

@@ -296,6 +296,15 @@ def test_transfer_agrees_with_refits(run, toy, estimates):
     assert ours.loc[("a", "cross"), "weight_r"] == pytest.approx(np.corrcoef(weights)[0, 1])
 
 
+def test_domains_on_different_scales_are_not_pooled(run, estimates):
+    wide = estimates.assign(domain="b", estimate=estimates["truth"] ** 4)
+    result = run(pd.concat([estimates.assign(domain="a"), wide]), scale="auto")
+    transfer = result.tables["transfer"]
+    assert result.tables["domains"]["scale"].tolist() == ["raw", "log"]
+    assert set(transfer["kind"]) == {"cross"} and warned(result, "none are pooled")
+    assert transfer["r"].notna().all() and transfer[["r2", "rmse"]].isna().all(axis=None)
+
+
 def test_many_stored_shards_give_the_result_of_one(run, toy, monkeypatch):
     estimates = study(toy[1], people=3, items=14).drop(index=[0, 1])
     estimates = pd.concat([estimates.assign(domain="a"), estimates.tail(28).assign(domain="b")])

@@ -117,4 +117,4 @@ def test_the_seeding_effect_agrees_with_lmer(data, web, items, where):
     ours = result.tables["contrasts"].set_index(["domain", "measure"]).loc[expected.index]
     np.testing.assert_allclose(ours["difference"], expected["difference"], atol=0.002)
     np.testing.assert_allclose(ours["se"], expected["se"], rtol=0.15)
-    assert "In 'CO2', the order-of-magnitude error was 0.5" in result.finding
+    assert "In 'CO2', estimates were typically off by a factor of 3." in result.finding

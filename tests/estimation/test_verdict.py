@@ -9,6 +9,7 @@ import doxa
 from doxa.analyses.estimation import domains, levels
 from doxa.analyses.estimation.aggregation import average_repeats
 from doxa.analyses.estimation.belief_test import FLIPS, SEED, belief_test, spline_residuals
+from doxa.analyses.estimation.verdict import exponent_bounds
 from doxa.analyses.loocv import batches
 from doxa.errors import InputError
 from tests.estimation.studies import PAPER, study, warned
@@ -86,6 +87,24 @@ def test_an_exact_law_shows_no_belief_and_a_constant_ratio_is_neither(rng):
     assert "about 5.0 times too low" in low.finding
 
 
+@pytest.mark.parametrize(
+    ("ratio", "words"),
+    [
+        (1 / 5, "about 5.0 times too low (95% interval 4.4 to 5.7 times)"),
+        (3, "about 3.0 times too high (95% interval 2.6 to 3.4 times)"),
+        (0.7, "about 30% too low (95% interval 20 to 39%)"),
+        (1.5, "about 50% too high (95% interval 31 to 71%)"),
+        (1.1, "not reliably too high or too low (95% interval 0.96 to 1.3 times the truth)"),
+    ],
+)
+def test_the_bias_is_worded_with_its_interval(ratio, words):
+    """Five people's levels have a standard error of 0.048 in logarithms, and t is 2.776."""
+    rows = pd.MultiIndex.from_product([range(5), range(20)], names=["participant", "item"])
+    rows = rows.to_frame(index=False).assign(truth=lambda rows: 10.0 + rows["item"])
+    rows["estimate"] = ratio * rows["truth"] * np.exp(0.048 * 2**0.5 * (rows["participant"] - 2))
+    assert words in doxa.run("loocv", estimates=rows, models="linear").finding
+
+
 def test_few_items_say_that_they_cannot_tell(rng):
     assert "could not be tested" in simulated.beliefs(rng, 12).run(rng).finding
     assert "too little power" in simulated.power_law(rng, 20).run(rng).finding
@@ -95,6 +114,21 @@ def test_people_who_answer_at_random_are_no_distortion(rng):
     result = simulated.careless(rng).run(rng)
     assert summary(result)["exponent_high"] > 0.9
     assert warned(result, "leave out 8 people")
+
+
+def test_noise_that_a_scale_cuts_off_is_no_distortion():
+    rng = np.random.default_rng(0)
+    study = simulated.percentages(rng)
+    means = study.log_estimates.mean(axis=0)
+    assert exponent_bounds(means, study.log_truth, np.empty((60, 0)))[0] > 1.1
+    result = study.run(rng)
+    assert result.summary["verdict"] == "undecided" and warned(result, "the median estimates")
+
+
+def test_an_item_under_two_names_is_no_belief(rng):
+    studies = [simulated.listed_twice(rng) for _ in range(5)]
+    p = [study.run(rng).summary["domains"]["all"]["belief_p"] for study in studies]
+    assert np.median(p) > 0.05
 
 
 def test_a_wide_range_takes_logarithms_and_zeros_are_halved(rng):

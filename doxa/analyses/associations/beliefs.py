@@ -12,8 +12,8 @@ from doxa.analyses.estimation import belief_model
 from doxa.analyses.estimation.belief_test import SEED, belief_test
 from doxa.analyses.estimation.combining import combined
 from doxa.analyses.estimation.models.ridge import Ridge
+from doxa.analyses.estimation.text import by_domain, within
 from doxa.analyses.estimation.verdict import errors_beyond_truth
-from doxa.analyses.estimation.wording import by_domain, within
 from doxa.errors import InputError
 from doxa.framework.tasks import Progress
 from doxa.numerics.statistics import correlation

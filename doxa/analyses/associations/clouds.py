@@ -30,14 +30,14 @@ def draw_cloud(axes: Axes, words: Sequence[str], strengths: NDArray, colour: str
     widths = [text_to_path.get_text_width_height_descent(w, font, False)[0] / 10 for w in words]
     shares = (strengths - strengths.min()) / np.ptp(strengths) if np.ptp(strengths) else 0.3
     sizes = np.broadcast_to(_SMALLEST + (_LARGEST - _SMALLEST) * shares, len(words))
-    while (centres := _place(np.column_stack([sizes * widths + 4, sizes * 1.15]) / 2)) is None:
+    while (centres := _layout(np.column_stack([sizes * widths + 4, sizes * 1.15]) / 2)) is None:
         sizes = sizes * 0.9
     for word, size, centre in zip(words, sizes, centres, strict=True):
         style = {"ha": "center", "va": "center", "size": size, "color": colour, "in_layout": False}
         axes.annotate(word, (0.5, 0.5), centre, "axes fraction", "offset points", **style)
 
 
-def _place(halves: NDArray) -> NDArray | None:
+def _layout(halves: NDArray) -> NDArray | None:
     """Each box at the free spot nearest the middle, or None if one does not fit."""
     spots = np.mgrid[-1:1:61j, -1:1:75j].reshape(2, -1).T
     spots = spots[np.argsort((spots**2).sum(axis=1), kind="stable")] * _HALF_SIZE

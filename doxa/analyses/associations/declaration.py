@@ -22,7 +22,7 @@ ANALYSES = [
             "associations": "Each word's association with high estimates, from highest to lowest.",
             "relatedness": "Each rated word's association and mean rating.",
             "word_frequencies": "How often each word was given for each end, and its association.",
-            "serial_positions": "The mean association of the words at each place in the lists.",
+            "serial_positions": "The mean association of the words at each position in the lists.",
         },
         references=[ZOU_BHATIA_2021],
         check="doxa.analyses.associations.study:read_study",

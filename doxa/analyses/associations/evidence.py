@@ -14,7 +14,7 @@ from doxa.numerics.statistics import TTest
 
 ENDS = ("high", "low")
 TEST_COLUMNS = {
-    **{"source": str, "test": str, "condition": str, "n": int},
+    **{"source": "str", "test": "str", "condition": "str", "n": int},
     **dict.fromkeys(["estimate", "t", "df", "p", "low", "high"], float),
 }
 

@@ -83,17 +83,16 @@ def _labelled(axes: Axes, rows: pd.DataFrame, column: str) -> None:
     x, y = rows["association"].to_numpy(), rows[column].to_numpy()
     dots(axes, x, y, markersize=4)
     axes.margins(0.12)
-    places = np.column_stack([(v - v.min()) / (np.ptp(v) or 1) for v in (x, y)])
-    taken, longest = np.empty((0, 2)), np.array([0.14, 0.03])
-    for index in np.argsort(-((places - np.median(places, axis=0)) ** 2).sum(axis=1))[:40]:
+    # Boxes are centres and half sizes, (boxes, 2), as shares of a narrow panel's range.
+    points = np.column_stack([(v - v.min()) / (np.ptp(v) or 1) for v in (x, y)])
+    centres, halves = points, np.full_like(points, 0.01)
+    for index in np.argsort(-((points - np.median(points, axis=0)) ** 2).sum(axis=1))[:40]:
         word = shortened(rows["word"].iloc[index], 14)
-        # A label's half size, as a share of a narrow panel's range.
-        half = np.array([0.014 * len(word) + 0.02, 0.045])
+        half = np.array([0.014 * len(word) + 0.01, 0.035])
         for side, align in (1, "bottom"), (-1, "top"):
-            centre = places[index] + (0, side * 0.055)
-            on_points = (np.abs(places - centre) < half).all(axis=1).any()
-            if not on_points and not (np.abs(taken - centre) < half + longest).all(1).any():
-                taken = np.vstack([taken, centre])
+            centre = points[index] + (0, side * 0.055)
+            if not (np.abs(centres - centre) < half + halves).all(axis=1).any():
+                centres, halves = np.vstack([centres, centre]), np.vstack([halves, half])
                 style: dict[str, Any] = {"ha": "center", "va": align, "size": "small"}
                 at = x[index], y[index]
                 axes.annotate(word, at, (0, 3 * side), textcoords="offset points", **style)
@@ -117,7 +116,7 @@ def _relatedness(table: pd.DataFrame, tests: pd.DataFrame) -> Plot:
 
 def _frequencies(name: str, cells: list[tuple[str, pd.DataFrame]], tests: pd.DataFrame) -> Plot:
     def draw(axes: Axes, cell: tuple[str, pd.DataFrame]) -> None:
-        axes.axhline(0, color=GREY, linewidth=0.6)
+        axes.grid(axis="y")
         _labelled(axes, cell[1], "relative_frequency")
         axes.set_title(f"{_SOURCES[cell[0]]}\n{_r(tests, cell[0])}")
 
@@ -137,6 +136,6 @@ def _serial_positions(table: pd.DataFrame) -> Plot:
             axes.errorbar(curve["position"], curve["mean"], curve["se"], label=label, **style)
         axes.locator_params(axis="x", integer=True)
 
-    caption = "The mean association of the words at each place in the lists, ± 1 standard error."
+    caption = "The mean association of the words at each position in the lists, ± 1 standard error."
     labels = "Serial position", "Mean association"
     return panel_grid("serial-positions", caption, [table], draw, labels)

@@ -28,7 +28,7 @@ def read_responses(
     if "lists" in tables:
         rows = tables["lists"]
         odd = (rows["position"] % 1 != 0) | ~rows["position"].between(0, 1e6)
-        refuse_rows("lists", rows, "position", odd, "is not a place in a list. Count from 1.")
+        refuse_rows("lists", rows, "position", odd, "is not a position in a list. Count from 1.")
         responses["lists"] = _by_end("lists", _filled("lists", rows, "word", notes), params, notes)
     for name, rows in responses.items():
         lexicon.require_some(name, _folded(rows["word"]).unique())

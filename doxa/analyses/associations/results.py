@@ -5,14 +5,13 @@ from typing import Any
 
 import pandas as pd
 
-from doxa.analyses.associations import wording
+from doxa.analyses.associations import text
 from doxa.analyses.associations.beliefs import Beliefs
-from doxa.analyses.associations.cautions import cautions, notes
 from doxa.analyses.associations.evidence import TEST_COLUMNS, Evidence
 from doxa.analyses.associations.study import Study
+from doxa.analyses.associations.warnings import notes_of, warnings_of
 from doxa.analyses.estimation.belief_test import ALPHA
 from doxa.analyses.estimation.fitted import predicts
-from doxa.analyses.estimation.typed import typed_table
 from doxa.analyses.estimation.vectors import space_name, space_provenance
 from doxa.result import Result
 
@@ -25,7 +24,8 @@ def result_of(
     evidence: Evidence,
     noted: list[str],
 ) -> Result:
-    tests, target = typed_table(evidence.tests, TEST_COLUMNS), study.params["target"]
+    tests = pd.DataFrame(evidence.tests, columns=list(TEST_COLUMNS)).astype(TEST_COLUMNS)
+    target = study.params["target"]
     tables = {"associations": associations}
     for name, table in {"tests": tests, **evidence.tables}.items() if len(tests) else ():
         tables[name] = table.copy()
@@ -49,11 +49,11 @@ def result_of(
             "lowest": words.tail(each).tolist()[::-1],
         }
     return Result(
-        finding=wording.finding(domains, tests, target),
-        methods=wording.methods(beliefs, study.candidates, tests, study.params),
+        finding=text.finding(domains, tests, target),
+        methods=text.methods(beliefs, study.candidates, tests, study.params),
         summary={"space": space_name(beliefs.spaces), "target": target, "domains": domains},
-        warnings=[*beliefs.warnings, *evidence.warnings, *cautions(domains, target)],
-        notes=[*beliefs.notes, *noted, *notes(tables)],
+        warnings=[*beliefs.warnings, *evidence.warnings, *warnings_of(domains, target)],
+        notes=[*beliefs.notes, *noted, *notes_of(tables)],
         tables=tables,
         provenance=space_provenance(beliefs.spaces),
     )

@@ -37,13 +37,13 @@ def scan_words(beliefs: Beliefs, spaces: Spaces, count: int) -> Iterator[pd.Data
             for row, sign in ((offset, 1), (offset + len(weights), -1)):
                 words = ends.words[row]
                 usable = [
-                    place
-                    for place, word in enumerate(words)
+                    index
+                    for index, word in enumerate(words)
                     if any(map(str.isalpha, word)) and fold(word) not in judged
                 ]
-                for place in usable[:count]:
-                    rank = place + 1 if sign > 0 else space["words"] - place
-                    ranked[words[place]] = rank, sign * ends.scores[row, place]
+                for index in usable[:count]:
+                    rank = index + 1 if sign > 0 else space["words"] - index
+                    ranked[words[index]] = rank, sign * ends.scores[row, index]
             words = sorted(ranked, key=ranked.__getitem__)
             ranks, scores = np.array([ranked[word] for word in words]).reshape(-1, 2).T
             yield _block(beliefs.domains[first + offset], words, scores, ranks.astype(int))

@@ -12,8 +12,8 @@ from doxa.analyses.estimation import belief_model
 from doxa.analyses.estimation.domains import Estimates
 from doxa.analyses.estimation.fitted import state_of
 from doxa.analyses.estimation.reading import read_estimates
+from doxa.analyses.estimation.text import within
 from doxa.analyses.estimation.vectors import OwnVectors, fold, space_name
-from doxa.analyses.estimation.wording import within
 from doxa.errors import InputError, LimitError, listing, suggestion
 from doxa.framework.declarations import Request
 from doxa.numerics.statistics import varies

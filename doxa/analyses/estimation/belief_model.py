@@ -27,6 +27,7 @@ from doxa.analyses.estimation.models.ridge import Ridge
 from doxa.analyses.estimation.models.tuning import best_penalty, candidate_penalties
 from doxa.analyses.estimation.models.unfit import UnfitError
 from doxa.analyses.estimation.reading import read_estimates
+from doxa.analyses.estimation.text import by_domain, within
 from doxa.analyses.estimation.vectors import (
     Found,
     OwnVectors,
@@ -34,7 +35,6 @@ from doxa.analyses.estimation.vectors import (
     read_vectors,
     space_provenance,
 )
-from doxa.analyses.estimation.wording import by_domain, within
 from doxa.errors import InputError, LimitError, listing
 from doxa.framework.declarations import Request
 from doxa.numerics.statistics import accuracy

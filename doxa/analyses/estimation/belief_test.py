@@ -9,6 +9,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from scipy import special, stats
 
@@ -27,10 +28,11 @@ _CELLS_AT_ONCE = 2_000_000
 
 @dataclass(frozen=True)
 class Residuals:
-    """`values`: (n,). `basis`: (n, regressors), orthonormal, spans what was taken out."""
+    """`values`, `truth`: (n,). `basis`: (n, regressors), orthonormal, spans what was taken out."""
 
     values: NDArray
     basis: NDArray
+    truth: NDArray
 
 
 def spline_residuals(u: NDArray, v: NDArray, list_terms: NDArray) -> Residuals:
@@ -43,7 +45,7 @@ def spline_residuals(u: NDArray, v: NDArray, list_terms: NDArray) -> Residuals:
             break
         weighted = basis.T * (cut / np.maximum(np.abs(residuals), cut))
         residuals = u - basis @ np.linalg.solve(weighted @ basis, weighted @ u)
-    return Residuals(np.where(np.abs(residuals) > rounding, residuals, 0), basis)
+    return Residuals(np.where(np.abs(residuals) > rounding, residuals, 0), basis, v)
 
 
 def belief_test(residuals: Residuals, vectors: NDArray) -> tuple[float, float]:
@@ -73,8 +75,11 @@ def belief_test(residuals: Residuals, vectors: NDArray) -> tuple[float, float]:
     scores = special.ndtri((stats.rankdata(residuals.values) - 0.5) / n)
     if np.ptp(scores - basis @ (scores @ basis)) < 1e-9:  # The function leaves nothing to explain.
         return 1.0, math.nan
+    # An item that is listed under two names has one error, so both take one sign.
+    rows = np.column_stack([residuals.truth, vectors])
+    items, _ = pd.Index([row.tobytes() for row in rows]).factorize()
     signs = (1 - 2 * rng.integers(2, size=(k, n), dtype=np.int8) for k in _parts(FLIPS, n))
-    null = np.concatenate([likelihood_ratios(scores * flips) for flips in signs])
+    null = np.concatenate([likelihood_ratios(scores * flips[:, items]) for flips in signs])
     p = (1 + np.sum(null >= likelihood_ratios(scores[None]))) / (1 + FLIPS)
     hits = np.concatenate([likelihood_ratios(simulated(k)) for k in _parts(_SIMULATIONS, n)])
     return float(p), float(np.mean(hits > np.quantile(null, 1 - ALPHA)))

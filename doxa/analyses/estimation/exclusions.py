@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from doxa.analyses.estimation.items import Items
+from doxa.analyses.estimation.text import Remarks
 from doxa.analyses.estimation.vectors import (
     Found,
     OwnVectors,
@@ -17,7 +18,6 @@ from doxa.analyses.estimation.vectors import (
     look_up,
     space_name,
 )
-from doxa.analyses.estimation.wording import Remarks
 from doxa.errors import InputError, listing
 from doxa.framework.declarations import Request
 from doxa.prose import counted
@@ -93,7 +93,7 @@ def require_vectors(
     source = "the table 'vectors'" if own else f"the space {space_name(found.spaces)!r}"
     missing = ~found.present
     if found.present.mean() < least:
-        place = "" if name == "all" else f" of {name!r}"
+        where = "" if name == "all" else f" of {name!r}"
         remedy = (
             "Name them alike in both tables."
             if own
@@ -103,7 +103,7 @@ def require_vectors(
             )
         )
         raise UncoveredError(
-            f"Most items{place} ({missing.sum():,} of {len(missing):,}) have no vector in "
+            f"Most items{where} ({missing.sum():,} of {len(missing):,}) have no vector in "
             f"{source}: {describe_missing(items.texts, found)}. {remedy}",
             table="estimates",
             column="item",

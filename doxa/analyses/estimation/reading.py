@@ -22,8 +22,8 @@ from doxa.analyses.estimation.exclusions import (
 from doxa.analyses.estimation.items import Items, in_use, read_items
 from doxa.analyses.estimation.leaks import without_leaks
 from doxa.analyses.estimation.scales import Scale
+from doxa.analyses.estimation.text import Remarks
 from doxa.analyses.estimation.vectors import Found, OwnVectors, read_vectors
-from doxa.analyses.estimation.wording import Remarks
 from doxa.errors import InputError, LimitError, listing, suggestion
 from doxa.framework.declarations import Request
 from doxa.numerics.contrasts import in_order

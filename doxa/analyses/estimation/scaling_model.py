@@ -25,7 +25,7 @@ from doxa.analyses.estimation.models.power import Power, at_bound
 from doxa.analyses.estimation.models.scaling import Curve, scaling_regression
 from doxa.analyses.estimation.models.unfit import UnfitError
 from doxa.analyses.estimation.reading import read_estimates
-from doxa.analyses.estimation.wording import by_domain, within
+from doxa.analyses.estimation.text import by_domain, within
 from doxa.errors import InputError
 from doxa.framework.declarations import Request
 from doxa.numerics.statistics import accuracy, explained
@@ -57,7 +57,7 @@ def fit(request: Request) -> Model:
             chosen, scale = "linear", domain.scale.name
             warnings.append((domain.name, f"The function is a straight line on the {scale} scale."))
         scalings.append(_fit_domain(domain, chosen))
-        warnings += [(domain.name, warning) for warning in _cautions(scalings[-1], chosen)]
+        warnings += [(domain.name, warning) for warning in _warnings(scalings[-1], chosen)]
     model = model_of(scalings, function, request.params)
     said = by_domain(warnings, len(estimates.domains))
     return replace(model, summary={**model.summary, "warnings": said})
@@ -116,7 +116,7 @@ def _is_transformed_below_zero(domain: Domain) -> bool:
     return domain.scale.name != "raw" and domain.truth.min() < 0
 
 
-def _cautions(fitted: Scaling, function: str) -> Iterator[str]:
+def _warnings(fitted: Scaling, function: str) -> Iterator[str]:
     if at_bound(delta := fitted.parameters.get("delta", np.nan)):
         yield f"δ is at its bound of {delta:g}."
     domain = fitted.domain

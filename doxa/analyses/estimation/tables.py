@@ -93,7 +93,7 @@ RESPONSES = [
         [
             Column("participant", "text", "Who listed the word.", role="person"),
             Column("condition", "text", "Which end they were asked about."),
-            Column("position", "number", "The word's place in the list, from 1.", role="order"),
+            Column("position", "number", "The word's position in the list, from 1.", role="order"),
             Column("word", "text", "The word.", blank=True, is_name=True),
         ],
         required=False,

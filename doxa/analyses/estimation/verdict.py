@@ -31,14 +31,16 @@ MOST_PAIRED = 2_000
 class Verdict:
     """`belief_p` and `belief_power` are NaN where belief could not be tested.
 
-    `careless` has the people whom the exponent's bounds leave out.
+    `careless` has the people whom the exponent's bounds leave out. They are `of_medians` where
+    only the means look distorted.
     """
 
     belief_p: float
     belief_power: float
     exponent_low: float
     exponent_high: float
-    careless: list[str]
+    careless: tuple[str, ...] = ()
+    of_medians: bool = False
 
     @property
     def name(self) -> str:
@@ -59,15 +61,23 @@ def judge(domain: Domain) -> Verdict:
     if domain.vectors.size:
         p, power = belief_test(spline_residuals(u, v, terms), domain.vectors)
     bounds = exponent_bounds(u, v, terms)
+    if not shows_scaling(*bounds):
+        return Verdict(p, power, *bounds)
     # People who answer at random flatten the aggregate, with no noise to show for it.
-    if shows_scaling(*bounds) and (careless := careless_people(answers, u)).any():
+    if (careless := careless_people(answers, u)).any():
         rest = aggregate(answers, _rule(domain), ~careless[:, None])[:, 0]
         rated = ~np.isnan(rest)
         without = exponent_bounds(rest[rated], v[rated], terms[rated])
         if not shows_scaling(*without):
-            names = [domain.participants[person] for person in np.flatnonzero(careless)]
-            return Verdict(p, power, *without, names)
-    return Verdict(p, power, *bounds, [])
+            names = tuple(domain.participants[person] for person in np.flatnonzero(careless))
+            return Verdict(p, power, *without, careless=names)
+    # Noise that is not proportional, or that the scale's ends cut off, biases a mean of logarithms
+    # unequally. A median is the same on any scale.
+    medians = aggregate(answers, "median")[:, 0]
+    slope = stats.theilslopes(*_within_lists(medians, v, terms)).slope
+    if PROPORTIONAL[0] <= slope <= PROPORTIONAL[1]:
+        return Verdict(p, power, *exponent_bounds(medians, v, terms), of_medians=True)
+    return Verdict(p, power, *bounds)
 
 
 def errors_beyond_truth(domain: Domain) -> Residuals:
@@ -79,14 +89,10 @@ def exponent_bounds(u: NDArray, v: NDArray, terms: NDArray) -> tuple[float, floa
     """Noise in u or v flattens the slope of one on the other, so the two enclose the exponent."""
     if len(u) - terms.shape[1] < LEAST_DIMENSIONS or not (varies(u) and varies(v)):
         return -math.inf, math.inf
-    if terms.size:
-        basis, spread = orthonormal(np.column_stack([np.ones(len(u)), terms])), np.ptp(v)
-        u, v = u - basis @ (u @ basis), v - basis @ (v @ basis)
-        if np.ptp(v) < 1e-9 * spread:  # The truth differs only between lists.
-            return -math.inf, math.inf
-    if len(u) > MOST_PAIRED:
-        sample = np.random.default_rng(SEED).choice(len(u), MOST_PAIRED, replace=False)
-        u, v = u[sample], v[sample]
+    spread = np.ptp(v)
+    u, v = _within_lists(u, v, terms)
+    if np.ptp(v) < 1e-9 * spread:  # The truth differs only between lists.
+        return -math.inf, math.inf
     low, reverse = _lowest_slope(v, u), _lowest_slope(u, v)
     return low, 1 / reverse if reverse > 0 else math.inf
 
@@ -109,6 +115,17 @@ def _series(domain: Domain) -> tuple[Answers, NDArray, NDArray, NDArray]:
     answers, v = domain.on_scale(domain.verdict_scale)
     answers = without_levels(answers)
     return answers, aggregate(answers, _rule(domain))[:, 0], v, list_terms(answers)
+
+
+def _within_lists(u: NDArray, v: NDArray, terms: NDArray) -> tuple[NDArray, NDArray]:
+    """Both less the list terms, for as many items as can be paired."""
+    if terms.size:
+        basis = orthonormal(np.column_stack([np.ones(len(u)), terms]))
+        u, v = u - basis @ (u @ basis), v - basis @ (v @ basis)
+    if len(u) <= MOST_PAIRED:
+        return u, v
+    sample = np.random.default_rng(SEED).choice(len(u), MOST_PAIRED, replace=False)
+    return u[sample], v[sample]
 
 
 def _rule(domain: Domain) -> str:

@@ -130,6 +130,8 @@ def _pooling(study: Study, combined: list[Combined]) -> list[Task]:
     items = sum(domain.size for domain in pooled)
     if "belief" not in study.models or len(pooled) < 2 or items > MOST_POOLED_ITEMS:
         return []
+    if len({domain.scale for domain in pooled}) > 1:  # Logarithms and amounts cannot share weights.
+        return []
     return [task(ridge_seconds(items, pooled[0].vectors.shape[1]), _pool, combined)]
 
 

@@ -85,8 +85,8 @@ def _dot_plot(name: str, caption: str, view: _View, label: str, people: bool) ->
             named = model if several and len(view.models) > 1 else None
             errors = np.where(off, np.nan, se)
             axes.errorbar(np.maximum(mean, _LOWEST_R2), y, xerr=errors, label=named, **style)
-            for value, place in zip(mean[off], y[off], strict=True):
-                text, at = f"← {value:.3g}", (_LOWEST_R2, place)
+            for value, row in zip(mean[off], y[off], strict=True):
+                text, at = f"← {value:.3g}", (_LOWEST_R2, row)
                 axes.annotate(text, at, (6, 0), textcoords="offset points", va="center")
         names = domains if several else view.models
         if not people:
@@ -245,7 +245,8 @@ def _mimicry(view: _View) -> Iterator[Plot]:
     if domains := [domain for domain in view.domains if view.summaries[domain]["mimicry"]]:
         caption = (
             "The belief model's predictions against true values, with scaling functions fitted to "
-            f"them: beliefs alone can mimic scaling.{first_of(_MOST_PANELS, len(domains))}"
+            "them, to see whether beliefs alone mimic scaling."
+            f"{first_of(_MOST_PANELS, len(domains))}"
         )
         labels = "True value", "Estimate predicted by belief"
         yield panel_grid("mimicry", caption, domains[:_MOST_PANELS], draw, labels)
@@ -290,20 +291,22 @@ def _transfer(view: _View) -> Iterator[Plot]:
             r[row, :-1] = rows.set_index("trained_on")["r"].reindex(domains)
             r[row, row] = own[own["model"] == "belief"]["r"].iloc[0]
             r[row, -1] = rows[rows["kind"] == "pooled"]["r"].mean()
+        r = r[:, :-1] if np.isnan(r[:, -1]).all() else r
         image = axes.imshow(r, cmap="PuOr", vmin=-1, vmax=1, aspect="auto")
         for (row, column), value in np.ndenumerate(r):
-            text = "" if np.isnan(value) else f"{value:.2f}".replace("-", "−")
+            text = "" if np.isnan(value) else f"{round(value, 2) + 0:.2f}".replace("-", "−")
             colour = "white" if abs(value) > 0.6 else "black"
             axes.text(column, row, text, ha="center", va="center", color=colour, size="small")
         names = [shortened(name, 20) for name in domains]
-        axes.set_xticks(range(len(names) + 1), [*names, "all, pooled"], rotation=40, ha="right")
+        sources = [*names, "all, pooled"][: r.shape[1]]
+        axes.set_xticks(range(len(sources)), sources, rotation=40, ha="right")
         axes.set_yticks(range(len(names)), names)
         axes.set(xlabel="Weights fitted to", ylabel="Domain predicted")
         figure.colorbar(image, label="r")
 
     if len(domains) > 1:
         caption = (
-            "How well each domain's weights predict each other domain. The diagonal and the pooled "
+            "How well each domain's weights predict each other domain. The diagonal and any pooled "
             "fit are cross-validated; elsewhere, items that two domains share were not left out."
             f"{first_of(len(domains), len(believed))}"
         )

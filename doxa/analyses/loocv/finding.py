@@ -10,8 +10,8 @@ import pandas as pd
 
 from doxa.analyses.estimation.belief_test import ALPHA
 from doxa.analyses.estimation.parameters import SCALING_MODELS
+from doxa.analyses.estimation.text import number
 from doxa.analyses.estimation.verdict import PROPORTIONAL, Verdict, shows_scaling
-from doxa.analyses.estimation.wording import number
 from doxa.analyses.loocv import contest
 from doxa.analyses.loocv.fits import DomainFit
 from doxa.errors import listing
@@ -25,7 +25,7 @@ _VERDICTS = {
     "belief": "people's errors depend on what they believe about the items",
     "scaling": "people distort the true values",
     "both": "people distort the true values, and also err by what they believe about the items",
-    "undecided": "these data show neither errors of belief nor errors of scaling",
+    "undecided": "these data cannot tell whether people err by belief or by scaling",
 }
 MEASURES = {
     "ome": "order-of-magnitude error",
@@ -47,7 +47,9 @@ def finding(
     models: list[str],
     contrasts: pd.DataFrame | None,
 ) -> str:
-    several, sentences = len(fits) > 1, [_lead(summaries)]
+    several, sentences = len(fits) > 1, list(_verdicts(summaries))
+    if contrasts is not None:  # Whoever gives `by` ran the study for this comparison.
+        sentences += _contrasts(contrasts, several)
     for fit in fits if len(fits) <= _MOST_IN_BRIEF else []:
         summary = summaries[fit.domain.name]
         said = [*_evidence(fit), *_how_far(summary)] if fit.verdict else []
@@ -58,34 +60,26 @@ def finding(
         sentences += said
     if len(fits) > _MOST_IN_FULL:
         sentences.append(_winners(summaries))
-    if contrasts is not None:
-        sentences += _contrasts(contrasts, several)
     return " ".join(sentences)
 
 
-def _lead(summaries: Mapping[str, Summary]) -> str:
+def _verdicts(summaries: Mapping[str, Summary]) -> Iterator[str]:
     by_verdict: dict[str | None, list[str]] = {}
     for name, summary in summaries.items():
         by_verdict.setdefault(summary["verdict"], []).append(name)
     lacking = by_verdict.pop(None, [])
-    if not by_verdict:
-        return "Without true values there is no verdict on belief or scaling."
-    if len(summaries) == 1:
-        (verdict,) = by_verdict
-        return f"The verdict is {verdict}: {_VERDICTS[str(verdict)]}."
-    verdicts = [
-        f"{verdict} in {listing(names, most=8)} ({_VERDICTS[str(verdict)]})"
-        for verdict, names in by_verdict.items()
-    ]
-    return (
-        f"The verdict is {', and '.join(verdicts)}."
-        + (f" Without true values there is none in {listing(lacking, most=8)}." if lacking else "")
-        + (
-            f" By chance alone, about one domain in {1 / ALPHA:.0f} shows belief."
-            if len(summaries) > _MOST_IN_FULL
-            else ""
-        )
-    )
+    for verdict, names in by_verdict.items():
+        where = f" for {_domains(names)}" if len(summaries) > 1 else ""
+        yield f"The verdict{where} is {verdict}: {_VERDICTS[str(verdict)]}."
+    if lacking:
+        where = f" for {_domains(lacking)}" if by_verdict else ""
+        yield f"Without true values there is no verdict on belief or scaling{where}."
+    if by_verdict and len(summaries) > _MOST_IN_FULL:
+        yield f"By chance alone, about one domain in {1 / ALPHA:.0f} shows belief."
+
+
+def _domains(names: list[str]) -> str:
+    return listing(names, most=8) if len(names) > 8 else in_prose([repr(name) for name in names])
 
 
 def _evidence(fit: DomainFit) -> list[str]:
@@ -119,7 +113,8 @@ def _scaling(verdict: Verdict, scale: str) -> str:
         return (
             f"{what} has no upper bound, so these data cannot tell whether people distort values."
         )
-    bounds = f"{what} is from {number(low)} to {number(high)} (95% bounds)"
+    least, most = (number(bound, 3 if bound >= 1 else 2) for bound in (low, high))
+    bounds = f"{what} is between {least} and {most} (95% bounds)"
     if shows_scaling(low, high):
         return f"{bounds}, so people {'compress' if high < 1 else 'exaggerate'} differences."
     if low >= PROPORTIONAL[0] and high <= PROPORTIONAL[1]:
@@ -131,21 +126,26 @@ def _how_far(summary: Summary) -> Iterator[str]:
     logs = not math.isnan(summary["ome"])
     name = "signed_error" if logs else "raw_error"
     error, low, high = (summary[name + end] for end in ("", "_low", "_high"))
-    if logs:
-        limits = f"{number(10**low)} to {number(10**high)} times the truth"
-        typical = f"a factor of {number(10 ** summary['ome'], 3 if summary['ome'] < 0.1 else 2)}"
-        size = f"{number(10 ** abs(error))} times"
-        if abs(error) < math.log10(2):
-            size = f"{number(100 * abs(10**error - 1))}%"
-    else:
-        limits = f"{number(low)} to {number(high)}"
-        typical, size = number(summary["absolute_error"]), number(abs(error))
-    bias = f"about {size} too {'high' if error > 0 else 'low'}"
     if low <= 0 <= high or error == 0:
         bias = "not reliably too high or too low"
-    interval = "" if math.isnan(low) else f" (95% interval {limits})"
+        limits = [number(10**end if logs else end) for end in (low, high)]
+        unit = " times the truth" if logs else ""
+    else:
+        sizes, unit = np.abs([error, low, high] if error > 0 else [error, high, low]), ""
+        if logs and sizes[0] < math.log10(2):
+            sizes, unit = 100 * np.abs(10 ** np.copysign(sizes, error) - 1), "%"
+        elif logs:
+            sizes, unit = 10**sizes, " times"
+        size, *limits = map(number, sizes)
+        bias = f"about {size}{unit} too {'high' if error > 0 else 'low'}"
+    interval = "" if math.isnan(low) else f" (95% interval {' to '.join(limits)}{unit})"
+    typical = _factor(summary["ome"]) if logs else number(summary["absolute_error"])
     yield f"On average estimates were {bias}{interval}."
     yield f"A single estimate was typically off by {typical}."
+
+
+def _factor(ome: float) -> str:
+    return f"a factor of {number(10**ome, 3 if ome < 0.1 else 2)}"
 
 
 def _contest(fit: DomainFit, summary: Summary, models: list[str]) -> Iterator[str]:
@@ -216,26 +216,38 @@ def _contrasts(table: pd.DataFrame, several: bool) -> Iterator[str]:
     """For each domain and variable, the clearest pair of levels on the first measure."""
     groups = list(table.groupby(["domain", "variable"], sort=False))
     groups.sort(key=lambda group: np.nan_to_num(group[1]["p_holm"].min(), nan=1))
-    for (domain, variable), rows in groups[:_MOST_CONTRASTS]:
-        first = rows["measure"] == rows["measure"].iloc[0]
-        row, where = (
-            rows[first].sort_values("p").iloc[0],
-            f"In {domain!r}, the" if several else "The",
-        )
-        start = f"{where} {MEASURES[row.measure]}"
-        if math.isnan(row.p):
-            yield f"{start} could not be compared by {variable!r}: it needs more people and items."
-            continue
-        shown = f"a difference of {number(row.difference)}"
-        if row.p_holm >= 0.05:
-            shown = f"not reliably different: {number(row.difference)}"
-        among = "" if first.sum() == 1 else f", the clearest of {first.sum()} pairs by Holm's test"
-        yield (
-            f"{start} was {number(row.category_mean)} where {variable!r} is {row.category!r} and "
-            f"{number(row.against_mean)} where it is {row.against!r}, {shown} (95% interval "
-            f"{number(row.low)} to {number(row.high)}, {p_text(row.p_holm)}{among})."
-        )
-        if others := rows[~first & (rows["p_holm"] < _SECONDARY_P)]["measure"].unique().tolist():
-            yield f"The levels differed in {in_prose([MEASURES[m] for m in others])}."
+    for (domain, _), rows in groups[:_MOST_CONTRASTS]:
+        measures = [own for _, own in rows.groupby("measure", sort=False)]
+        first, *others = (own.sort_values("p").iloc[0] for own in measures)
+        said = _contrast(first, len(measures[0]))
+        yield f"In {domain!r}, {said}" if several else said[0].upper() + said[1:]
+        for row in (row for row in others if row.p_holm < _SECONDARY_P):
+            yield (
+                f"The {MEASURES[row.measure]} was {number(row.category_mean)} at "
+                f"{row.category!r} and {number(row.against_mean)} at {row.against!r} "
+                f"(difference {_difference(row)})."
+            )
     if len(groups) > _MOST_CONTRASTS:
         yield f"These are the clearest of {len(groups)} comparisons in the table 'contrasts'."
+
+
+def _contrast(row: pd.Series, pairs: int) -> str:
+    measure = MEASURES[row.measure]
+    if math.isnan(row.p):
+        return f"the {measure} could not be compared by {row.variable!r}: too few people or items."
+    means = row.category_mean, row.against_mean
+    start, what, (first, second) = f"the {measure} was", "difference", map(number, means)
+    if row.measure == "ome":
+        start, what = "estimates were typically off by", f"difference in {measure}"
+        first, second = map(_factor, means)
+    doubt = "" if row.p_holm < 0.05 else ", which is not reliably different"
+    among = f" by Holm's test, the clearest of {pairs} pairs" if pairs > 1 else ""
+    return (
+        f"{start} {first} where {row.variable!r} is {row.category!r}, and {second} where it is "
+        f"{row.against!r}{doubt} ({what} {_difference(row)}{among})."
+    )
+
+
+def _difference(row: pd.Series) -> str:
+    interval = f"95% interval {number(row.low)} to {number(row.high)}"
+    return f"{number(row.difference)}, {interval}, {p_text(row.p_holm)}"

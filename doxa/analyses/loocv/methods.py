@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from doxa.analyses.estimation.belief_test import ALPHA, FLIPS
+from doxa.analyses.estimation.text import describe_series, describe_vectors
 from doxa.analyses.estimation.verdict import PROPORTIONAL
-from doxa.analyses.estimation.wording import describe_series, describe_vectors
 from doxa.analyses.loocv.contest import INTERVAL_SES
 from doxa.analyses.loocv.fits import DomainFit
 from doxa.analyses.loocv.study import Study
@@ -105,7 +105,8 @@ def _verdict(fits: Sequence[DomainFit]) -> Iterator[str]:
             "logarithms where the values allowed (or log-odds, if the models did), with zeros at "
             "half the smallest positive value, and with terms for any lists of items. Scaling was "
             "claimed if the 95% Theil–Sen limits (Sen, 1968) of estimate on truth and of truth on "
-            f"estimate put the exponent below {PROPORTIONAL[0]} or above {PROPORTIONAL[1]}. "
+            f"estimate put the exponent below {PROPORTIONAL[0]} or above {PROPORTIONAL[1]}, "
+            "unless that vanished without careless people, or the medians' slope lay between. "
             "Guessing, and beliefs that are aligned with the truth, can pass for scaling."
         )
     if any(fit.verdict and fit.domain.vectors.size for fit in fits):
@@ -113,6 +114,12 @@ def _verdict(fits: Sequence[DomainFit]) -> Iterator[str]:
             "Belief was claimed if the vectors explained the normal scores of the residuals from a "
             "robust (Huber) natural spline in the truth, by a variance-component likelihood ratio "
             f"against {FLIPS} sign flips, at p ≤ {ALPHA}. A test that fails does not show absence."
+        )
+    if any(fit.accuracy.overall for fit in fits):
+        yield (
+            "Order-of-magnitude error is the mean of |log₁₀(estimate/truth)|, and the typical "
+            "factor is 10 to that power; where logarithms were not allowed, errors are "
+            "differences. The interval of the mean signed error treats people and items as sampled."
         )
     if any(fit.accuracy.contrasts for fit in fits):
         yield (

@@ -11,30 +11,29 @@ from doxa.analyses.estimation import belief_model, scaling_model
 from doxa.analyses.estimation.domains import Estimates
 from doxa.analyses.estimation.fitted import settings_of
 from doxa.analyses.estimation.parameters import SCALING_MODELS
-from doxa.analyses.estimation.typed import typed_table
+from doxa.analyses.estimation.text import by_domain
 from doxa.analyses.estimation.vectors import space_name, space_provenance
-from doxa.analyses.estimation.wording import by_domain
 from doxa.analyses.loocv import contest, transfer
-from doxa.analyses.loocv.cautions import cautions, notes
 from doxa.analyses.loocv.finding import finding
 from doxa.analyses.loocv.fits import DomainFit
 from doxa.analyses.loocv.methods import methods
 from doxa.analyses.loocv.study import Study
 from doxa.analyses.loocv.summaries import TEXT_KEYS, summary_of
+from doxa.analyses.loocv.warnings import notes_of, warnings_of
 from doxa.numerics import statistics
 from doxa.numerics.contrasts import contrast_table
 from doxa.result import Model, Result
 
 _COMPARISONS = {
-    **dict.fromkeys(["domain", "level", "measure", "model", "against"], str),
+    **dict.fromkeys(["domain", "level", "measure", "model", "against"], "str"),
     **{"t": float, "df": int, "p": float, "share_better": float, "biased": bool},
     **dict.fromkeys(["r2_difference", "r2_difference_low", "r2_difference_high"], float),
 }
 _TRANSFER = {
-    **{"domain": str, "kind": str, "trained_on": str, "n": int, "shared_items": int},
+    **{"domain": "str", "kind": "str", "trained_on": "str", "n": int, "shared_items": int},
     **dict.fromkeys(["r", "r2", "rmse", "p", "weight_r", "weight_p"], float),
 }
-_PARAMETERS = {"domain": str, "model": str, "parameter": str, "value": float}
+_PARAMETERS = {"domain": "str", "model": "str", "parameter": "str", "value": float}
 
 
 def result_of(study: Study, fits: Sequence[DomainFit]) -> Result:
@@ -44,13 +43,14 @@ def result_of(study: Study, fits: Sequence[DomainFit]) -> Result:
     warnings, noted = list(estimates.warnings), list(estimates.notes)
     for fit in fits:
         name, tuned = fit.domain.name, isinstance(params["penalty"], str)
-        warnings += [(name, text) for text in cautions(fit, models, summaries[name], tuned)]
-        noted += [(name, text) for text in notes(fit, models, summaries[name])]
-    pooled = any(fit.pooled is not None for fit in fits)
-    if sum(bool(fit.weights.size) for fit in fits) > 1 and not pooled:
+        warnings += [(name, text) for text in warnings_of(fit, models, summaries[name], tuned)]
+        noted += [(name, text) for text in notes_of(fit, models, summaries[name])]
+    scales = [fit.domain.scale for fit in fits if fit.weights.size]
+    if len(set(scales)) > 1:
+        note = "The domains differ in scale, so none are pooled, and 'transfer' across has only r."
+        noted.append((None, note))
+    elif len(scales) > 1 and all(fit.pooled is None for fit in fits):
         noted.append((None, "The domains together are too large or ill-scaled for a pooled fit."))
-    if len({fit.domain.scale for fit in fits if fit.weights.size}) > 1:
-        noted.append((None, "The domains differ in scale, so in 'transfer' read only the cross r."))
     if tables["comparisons"]["t"].isna().any():
         noted.append((None, "Where two models' differences do not vary, there is no t test."))
     return Result(
@@ -91,17 +91,15 @@ def _model_tables(
     tables = {
         "domains": domains,
         "accuracy": _stacked(_accuracy(fit, models) for fit in fits),
-        "comparisons": typed_table(
-            (r for f in fits for r in _comparisons(f, models)), _COMPARISONS
-        ),
-        "parameters": typed_table(_parameters(fits), _PARAMETERS),
+        "comparisons": _table((r for f in fits for r in _comparisons(f, models)), _COMPARISONS),
+        "parameters": _table(_parameters(fits), _PARAMETERS),
         "predictions": _stacked(_predictions(fit, models) for fit in fits),
         "participants": _stacked(_participants(fit, models) for fit in fits),
         "items": _stacked(_items(fit) for fit in fits),
     }
     if believed := [fit for fit in fits if fit.weights.size]:
         tables["weights"] = _stacked(_weights(fit, estimates) for fit in believed)
-        tables["transfer"] = typed_table(_transfer(believed), _TRANSFER)
+        tables["transfer"] = _table(_transfer(believed), _TRANSFER)
     return tables
 
 
@@ -116,6 +114,10 @@ def _accuracy_tables(fits: Sequence[DomainFit]) -> dict[str, pd.DataFrame]:
         tables["contrasts"] = contrast_table(rows, ["domain"], ["domain", "variable", "measure"])
         tables["contrasts"] = tables["contrasts"].astype({"domain": "str"})
     return tables
+
+
+def _table(rows: Iterable[tuple[Any, ...]], types: Mapping[str, Any]) -> pd.DataFrame:
+    return pd.DataFrame(rows, columns=list(types)).astype(types)
 
 
 def _stacked(blocks: Iterable[dict[str, Any]]) -> pd.DataFrame:
@@ -223,6 +225,7 @@ def _transfer(fits: Sequence[DomainFit]) -> Iterator[tuple[Any, ...]]:
             together = statistics.accuracy(domain.observed, pooled)
             p = statistics.correlation_p(together[0], n)
             yield domain.name, "pooled", None, n, 0, *together, p, np.nan, np.nan
+        scores[[other.scale != domain.scale for other in domains], 1:] = np.nan
         p = statistics.correlation_p(scores[:, 0], n)
         numbers = np.column_stack([scores, p, weight_r[target], weight_p[target]]).tolist()
         for source in (source for source in range(len(fits)) if source != target):

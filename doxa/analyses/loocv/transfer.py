@@ -30,10 +30,10 @@ def left_out_pooled(domains: Sequence[Domain], penalty: float | str) -> list[NDA
         return []
     residuals = ridge.residuals(y)
     errors = residuals / ridge.diagonal
-    places = defaultdict(list)
+    rows_of = defaultdict(list)
     for row, item in enumerate(item for domain in domains for item in domain.items):
-        places[fold(item)].append(row)
-    for rows in (np.array(rows) for rows in places.values() if len(rows) > 1):
+        rows_of[fold(item)].append(row)
+    for rows in (np.array(rows) for rows in rows_of.values() if len(rows) > 1):
         errors[rows] = np.linalg.solve(ridge.block(rows), residuals[rows])
     return np.split(y - errors, np.cumsum([len(domain.items) for domain in domains])[:-1])
 

@@ -46,21 +46,21 @@ class SquareDesign(Design):
     """With as many parameters as distinct items, their η can stand for θ.
 
     The Hessian is then a fixed matrix plus a diagonal, which takes no product to form. `inverse`
-    turns (η, δ) into (θ, δ), `roughness` is ‖w‖² as a quadratic form in (η, δ), and `places` has
-    each row's place in η.
+    turns (η, δ) into (θ, δ), `roughness` is ‖w‖² as a quadratic form in (η, δ), and `indices` has
+    each row's index in η.
     """
 
     inverse: NDArray
     roughness: NDArray
-    places: NDArray
+    indices: NDArray
 
     def without(self, items: NDArray) -> Self:
-        return replace(super().without(items), places=np.delete(self.places, items))
+        return replace(super().without(items), indices=np.delete(self.indices, items))
 
     def hessian(self, by_eta: NDArray, mixed: NDArray, penalty: float) -> NDArray:
         hessian, size = penalty * self.roughness, len(self.roughness)
-        hessian.flat[:: size + 1] += np.bincount(self.places, by_eta, size)
-        hessian[-1] = hessian[:, -1] = np.bincount(self.places, mixed, size)
+        hessian.flat[:: size + 1] += np.bincount(self.indices, by_eta, size)
+        hessian[-1] = hessian[:, -1] = np.bincount(self.indices, mixed, size)
         return hessian
 
     def into_hessian(self, gradient: NDArray) -> NDArray:
@@ -73,8 +73,8 @@ class SquareDesign(Design):
 def design_of(vectors: NDArray) -> Design:
     """The vectors, centred, in as few coordinates as keep their inner products."""
     seen: dict[bytes, int] = {}
-    places = np.array([seen.setdefault(vector.tobytes(), len(seen)) for vector in vectors])
-    first = np.unique(places, return_index=True)[1]
+    indices = np.array([seen.setdefault(vector.tobytes(), len(seen)) for vector in vectors])
+    first = np.unique(indices, return_index=True)[1]
     x = vectors - vectors.mean(axis=0)
     if x.shape[1] >= len(first):
         x = x @ np.linalg.qr((x[first[1:]] - x[0]).T).Q
@@ -83,4 +83,4 @@ def design_of(vectors: NDArray) -> Design:
         return Design(rows)
     inverse = np.eye(len(first) + 1)
     inverse[:-1, :-1] = np.linalg.inv(rows[first])
-    return SquareDesign(rows, inverse, inverse[1:-1].T @ inverse[1:-1], places)
+    return SquareDesign(rows, inverse, inverse[1:-1].T @ inverse[1:-1], indices)

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from doxa.analyses.estimation.models.design import Design, design_of
-from doxa.analyses.estimation.models.newton import Newton, Problem, off_zero
+from doxa.analyses.estimation.models.newton import Newton, Problem, nonzero
 from doxa.analyses.estimation.models.tuning import usual_penalty
 from doxa.analyses.estimation.models.unfit import UnfitError
 
@@ -63,7 +63,7 @@ class JointFit:
 
     def predict(self, rows: NDArray) -> NDArray:
         """Past the edge, the response stays at its limit: 0 for a positive δ, else infinity."""
-        delta = off_zero(self.delta)
+        delta = nonzero(self.delta)
         with np.errstate(divide="ignore", over="ignore"):
             scaled = np.maximum(delta * (rows @ self.theta[:-1]), -1)
             return self.mean * np.exp(np.log1p(scaled) / delta)

@@ -9,7 +9,7 @@ from doxa.analyses.estimation.models.design import Design
 from doxa.analyses.estimation.models.unfit import UnfitError
 
 
-def off_zero(delta: float) -> float:
+def nonzero(delta: float) -> float:
     return delta if abs(delta) > 1e-6 else 1e-6
 
 
@@ -40,7 +40,7 @@ class _Point:
 
     def __init__(self, problem: Problem, theta: NDArray, height: float) -> None:
         self.problem, self.theta, self.height = problem, theta, height
-        self.delta, self.eta = off_zero(theta[-1]), problem.design.rows @ theta[:-1]
+        self.delta, self.eta = nonzero(theta[-1]), problem.design.rows @ theta[:-1]
         scaled = self.delta * self.eta
         self.base, self.value = 1 + scaled, np.inf
         if self.base.min() > 0:
@@ -55,26 +55,26 @@ class _Point:
     def gradient(self) -> NDArray:
         self.log_g_delta = (self.eta / self.base - self.log_g) / self.delta
         self.g_eta, self.g_delta = self.g / self.base, self.g * self.log_g_delta
-        self.push = self.height * (1 - 1 / self.base)
+        self.barrier_gradient = self.height * (1 - 1 / self.base)
         gradient = np.empty_like(self.theta)
         gradient[:-1] = (
-            self.error * self.g_eta + self.push * self.delta
+            self.error * self.g_eta + self.barrier_gradient * self.delta
         ) @ self.problem.design.rows
         gradient[1:-1] += self.problem.penalty * self.theta[1:-1]
-        gradient[-1] = self.error @ self.g_delta + self.push @ self.eta
+        gradient[-1] = self.error @ self.g_delta + self.barrier_gradient @ self.eta
         return gradient
 
     def hessian(self, exact: float) -> NDArray:
-        """After `gradient`. With `exact` at 0 in place of 1, it is Gauss and Newton's."""
+        """After `gradient`. With `exact` at 0 in place of 1, it is that of Gauss–Newton."""
         eta, delta, base = self.eta, self.delta, self.base
-        error, wall = exact * self.error, self.height / base**2
+        error, barrier_hessian = exact * self.error, self.height / base**2
         log_g_delta2 = -((eta / base) ** 2 + 2 * self.log_g_delta) / delta
-        by_eta = self.g_eta * (self.g_eta + error * (1 - delta) / base) + wall * delta**2
+        by_eta = self.g_eta * (self.g_eta + error * (1 - delta) / base) + barrier_hessian * delta**2
         mixed = self.g_eta * (self.g_delta + error * (self.log_g_delta - eta / base))
-        mixed += wall * delta * eta + exact * self.push
+        mixed += barrier_hessian * delta * eta + exact * self.barrier_gradient
         by_delta = self.g_delta**2 + error * self.g * (self.log_g_delta**2 + log_g_delta2)
         hessian = self.problem.design.hessian(by_eta, mixed, self.problem.penalty)
-        hessian[-1, -1] = (by_delta + wall * eta**2).sum() + 1e-14
+        hessian[-1, -1] = (by_delta + barrier_hessian * eta**2).sum() + 1e-14
         return hessian
 
 
@@ -116,9 +116,9 @@ class Newton:
         self._factorise(point, 0 * point.gradient())
         eta, delta = row @ theta[:-1], point.delta
         base = 1 + delta * eta
-        slope = np.append(row / base, (eta / base - np.log1p(delta * eta) / delta) / delta)
+        gradient = np.append(row / base, (eta / base - np.log1p(delta * eta) / delta) / delta)
         root = self._lapack.dtrtrs(
-            self._factor, self._problem.design.into_hessian(slope), lower=True
+            self._factor, self._problem.design.into_hessian(gradient), lower=True
         )[0]
         return np.sqrt(root @ root * 2 * point.value / len(self._problem.t))
 
@@ -134,11 +134,11 @@ class Newton:
 
     def _factorise(self, point: _Point, gradient: NDArray) -> None:
         """Where the objective is not convex, its second-order terms are faded out."""
-        pressed = self._problem.highest if gradient[-1] < 0 else self._problem.lowest
+        active_bound = self._problem.highest if gradient[-1] < 0 else self._problem.lowest
         for exact, damping in ((1, 0), (0.5, 0), (0, 0), (0, 1e-10)):
             hessian = point.hessian(exact)
             hessian.flat[:: len(hessian) + 1] *= 1 + damping
-            if point.theta[-1] == pressed:
+            if point.theta[-1] == active_bound:
                 hessian[-1, -1] = 1e3 * abs(hessian[-1, -1])
             self._factor, failed = self._lapack.dpotrf(
                 hessian.T, lower=True, overwrite_a=True, clean=False

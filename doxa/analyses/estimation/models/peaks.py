@@ -10,8 +10,8 @@ _MIDDLE = (_POINTS - 1) / 2
 _STENCIL = np.arange(_POINTS)[:, None]
 _TO_COEFFICIENTS = np.linalg.inv(np.vander(np.arange(_POINTS) - _MIDDLE, increasing=True))
 _DERIVATIVE = np.diag(np.arange(1.0, _POINTS), 1)
-# From a polynomial's coefficients to those of its slope and of its bend, as (power, which, power).
-_SLOPE_AND_BEND = np.stack([_DERIVATIVE, -_DERIVATIVE @ _DERIVATIVE], axis=1)[:-1]
+# From a polynomial's coefficients to those of its first derivative and of minus its second.
+_TO_DERIVATIVES = np.stack([_DERIVATIVE, -_DERIVATIVE @ _DERIVATIVE], axis=1)[:-1]
 
 
 @dataclass(frozen=True)
@@ -43,12 +43,12 @@ def highest(values: NDArray) -> Peaks:
     rows, peak = np.divmod(cells, size)
     first, top = np.minimum(np.maximum(peak - _POINTS // 2, 0), size - _POINTS), flat[cells]
     curve = _TO_COEFFICIENTS @ (flat[cells - peak + first + _STENCIL] - top)
-    derivatives, centre = _SLOPE_AND_BEND @ curve, first + _MIDDLE
+    derivatives, centre = _TO_DERIVATIVES @ curve, first + _MIDDLE
     low, high = np.maximum(peak - 1, 0) - centre, np.minimum(peak + 1, size - 1) - centre
     offset = peak - centre
     for _ in range(4):
-        rise, fall = _evaluate(derivatives, offset)
-        step = rise / np.maximum(fall, np.abs(rise) + 1e-300)
+        gradient, curvature = _evaluate(derivatives, offset)
+        step = gradient / np.maximum(curvature, np.abs(gradient) + 1e-300)
         offset, previous = np.minimum(np.maximum(offset + step, low), high), offset
         if np.abs(offset - previous).max() < 1e-4:
             break

@@ -16,7 +16,7 @@ from doxa.errors import listing
 from doxa.prose import counted
 
 
-def cautions(
+def warnings_of(
     fit: DomainFit, models: Sequence[str], summary: Mapping[str, Any], tuned: bool
 ) -> Iterator[str]:
     """The results that should not be taken at face value."""
@@ -34,6 +34,11 @@ def cautions(
             f"The exponent's bounds leave out {counted(len(careless), 'person')} whose answers "
             f"hardly follow the others' ({listing(careless, most=5)}). With them, the estimates "
             "would look distorted."
+        )
+    if fit.verdict and fit.verdict.of_medians:
+        yield (
+            "The exponent's bounds are those of the median estimates, which follow the truth. The "
+            "means look distorted, as they do when answers are skewed or meet the end of a scale."
         )
     if fit.verdict and not domain.allows_logs and domain.scale.name == "raw":
         yield (
@@ -60,7 +65,7 @@ def cautions(
     yield from _wild_predictions(domain, models, aggregate)
 
 
-def notes(fit: DomainFit, models: Sequence[str], summary: Mapping[str, Any]) -> Iterator[str]:
+def notes_of(fit: DomainFit, models: Sequence[str], summary: Mapping[str, Any]) -> Iterator[str]:
     """How the data were taken, and the reason for each null."""
     domain, people = fit.domain, fit.people
     if domain.loses_levels:

@@ -8,7 +8,7 @@ import pandas as pd
 from doxa.errors import listing
 
 
-def cautions(domains: Mapping[str, Mapping[str, Any]], target: str) -> Iterator[str]:
+def warnings_of(domains: Mapping[str, Mapping[str, Any]], target: str) -> Iterator[str]:
     if weak := [name for name, domain in domains.items() if not domain["reliable"]]:
         where = f" in {listing(weak)}" if len(domains) > 1 else ""
         yield (
@@ -17,7 +17,7 @@ def cautions(domains: Mapping[str, Mapping[str, Any]], target: str) -> Iterator[
         )
 
 
-def notes(tables: Mapping[str, pd.DataFrame]) -> Iterator[str]:
+def notes_of(tables: Mapping[str, pd.DataFrame]) -> Iterator[str]:
     if (tests := tables.get("tests")) is not None:
         lacking = tests[tests["low"].isna() & (tests["test"] != "sign_agreement")]
         if len(lacking):

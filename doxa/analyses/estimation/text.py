@@ -21,15 +21,15 @@ class Remarks:
 
 def by_domain(warnings: list[tuple[str | None, str]], domains: int) -> list[str]:
     """Each warning once, headed by its domains unless it holds for all of them."""
-    places: dict[str, list[str | None]] = {}
+    domains_of: dict[str, list[str | None]] = {}
     for domain, warning in warnings:
-        places.setdefault(warning, []).append(domain)
+        domains_of.setdefault(warning, []).append(domain)
     named = {domain for domain, _ in warnings if domain is not None}
     return [
         warning
         if None in where or len(set(where)) == len(named) == domains
         else f"In {listing(dict.fromkeys(where))}: {warning}"
-        for warning, where in places.items()
+        for warning, where in domains_of.items()
     ]
 
 

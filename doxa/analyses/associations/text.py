@@ -10,7 +10,7 @@ import pandas as pd
 from doxa.analyses.associations.beliefs import Beliefs
 from doxa.analyses.associations.words import FREQUENT_WORDS
 from doxa.analyses.estimation.belief_test import FLIPS
-from doxa.analyses.estimation.wording import describe_series, describe_vectors
+from doxa.analyses.estimation.text import describe_series, describe_vectors
 from doxa.prose import in_prose, p_text
 
 _MOST_DOMAINS = 3
@@ -70,6 +70,8 @@ def _words_of(domain: Mapping[str, Any], target: str) -> Iterator[str]:
         yield f"What items mean predicts {what}{tested}."
     if domain["reliable"] or target != "errors":
         yield f"The {words}."
+    if domain["reliable"] and target != "errors":
+        yield f"The model behind them predicts left-out items with R² = {domain['belief_r2']:.2f}."
     if not math.isnan(r := domain["stability"]):
         advice = ", so single words would change with other items" if r < _STABLE else ""
         yield (
