@@ -31,20 +31,12 @@ def rows() -> Iterator[Row]:
     )
     yield paper
     seconds, _ = best_time(lambda: doxa.run("loocv", **tables))
-    note = "The peer tunes nothing, and gives no verdict, scores or crowd."
+    large, peak = in_fresh_process(large_job, 0.1)
+    note = (
+        "The peer tunes nothing, and gives no verdict, scores or crowd. 2,000 items × 500 people, "
+        f"each missing a different tenth, take {large:.3g} s and {peak:,.0f} MB (goal: 2 GB)."
+    )
     yield replace(paper, work="The same by default", seconds=seconds, goal=20, note=note)
-    for missing, which in ((0, "complete"), (0.1, "each missing a different tenth")):
-        seconds, peak = in_fresh_process(large_job, missing)
-        work = f"By default, 2,000 items × 500 people, {which}"
-        yield Row(work, seconds, peak, note="The goal is under 2 GB.")
-    for model in ("joint_cubic", "joint_power", "joint", "exemplar", "mapping", "best"):
-        seconds, _ = best_time(
-            lambda model=model: doxa.run(
-                "loocv", **tables, **PAPER, models=model, individuals=False
-            ),
-            1,
-        )
-        yield Row(f"Leave-one-out of `{model}`, the mean of 200 items", seconds)
 
 
 def large_job(missing: float) -> float:
