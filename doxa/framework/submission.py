@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import pandas as pd
+import pyarrow as pa
 
 import doxa
 from doxa.framework import sweep
@@ -74,6 +75,8 @@ class Resources:
             points = sweep.grid(inputs.schema, params)
             declared = [sweep.for_all_points(table, points) for table in declared]
         tables, hashes = read_tables(declared, sources, params)
+        # Arrow would keep the memory of the files' text, and all that follows would add to it.
+        pa.default_memory_pool().release_unused()
         return Request(tables, params, self.spaces, self.model), hashes
 
 
