@@ -1,7 +1,6 @@
 """From Confidence Database files to the result, against metadpy."""
 
 import tempfile
-import time
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -23,12 +22,11 @@ _FITS_A_STUDY = 1
 def rows() -> Iterator[Row]:
     rng = np.random.default_rng(1)
     with tempfile.TemporaryDirectory() as folder, threadpool_limits(1):
-        for people, trials in ((20, 700), (50, 200)):
-            path = _write(rng, Design(people=people, trials=trials), Path(folder) / "study.csv")
-            metadpy_fits(path, 1)  # It compiles its likelihood first.
-            work = f"Meta-d′ and the rest, from a file of {people} people × {trials} trials"
-            peers = {"metadpy": partial(metadpy_fits, path)}
-            yield race(work, partial(_meta_d, path), peers, _agree, goal=100)
+        path = _write(rng, Design(people=20, trials=700), Path(folder) / "study.csv")
+        metadpy_fits(path, 1)  # It compiles its likelihood first.
+        work = "Meta-d′ and the other measures, from a file of 20 people × 700 trials"
+        peers = {"metadpy": partial(metadpy_fits, path)}
+        yield race(work, partial(_meta_d, path), peers, _agree, goal=100)
         yield _field(rng, Path(folder))
 
 
@@ -65,7 +63,7 @@ def _field(rng: np.random.Generator, folder: Path) -> Row:
         people = max(round(share * TRIALS / trials), 5)
         design = Design(rng.normal(0.8, 0.15), 1.5, people, trials, ratings)
         paths.append(_write(rng, design, folder / f"data_{number}.csv"))
-    _, peak = in_fresh_process(seconds_for, [str(path) for path in paths])
+    _, peak = in_fresh_process(analyse, [str(path) for path in paths])
     seconds, result = best_time(partial(doxa.run, "metacognition", trials=paths))
     assert result.summary["studies"] == STUDIES
 
@@ -86,7 +84,5 @@ def _field(rng: np.random.Generator, folder: Path) -> Row:
     )
 
 
-def seconds_for(paths: list[str]) -> float:
-    start = time.perf_counter()
+def analyse(paths: list[str]) -> None:
     doxa.run("metacognition", trials=paths)
-    return time.perf_counter() - start

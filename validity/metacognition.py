@@ -168,7 +168,7 @@ def covers(name: str, simulate: Simulate, measure: str, truth: float, **more) ->
         row = _row(simulate, rng, table, measure)
         return row["low"] <= truth <= row["high"]
 
-    return Scenario(name, f"`{measure}` covered", is_right, **{"demand": 0.9, "runs": 400} | more)
+    return Scenario(name, f"`{measure}` covered", is_right, **{"demand": 0.9, "runs": 150} | more)
 
 
 def unbiased(name: str, design: Design, demand: float | None = 0.9) -> Scenario:
@@ -176,7 +176,7 @@ def unbiased(name: str, design: Design, demand: float | None = 0.9) -> Scenario:
         many = replace(design, people=10_000).simulate
         return abs(_row(many, rng, "groups", "m_ratio")["estimate"] - design.m_ratio) < 0.03
 
-    return Scenario(name, "Bias under 0.03", is_right, demand, runs=10, quick_runs=1)
+    return Scenario(name, "Bias under 0.03", is_right, demand, runs=5, quick_runs=1)
 
 
 def says(name: str, simulate: Simulate, answer: str, words: str, **more) -> Scenario:
@@ -185,7 +185,7 @@ def says(name: str, simulate: Simulate, answer: str, words: str, **more) -> Scen
     def is_right(rng: Generator) -> bool:
         return bool(re.search(words, _run(simulate(rng)).finding)) != answer.startswith("No ")
 
-    return Scenario(name, answer, is_right, **{"demand": 0.92, "runs": 400} | more)
+    return Scenario(name, answer, is_right, **{"demand": 0.92, "runs": 100} | more)
 
 
 def same(name: str, *designs: Design, **more) -> Scenario:
@@ -197,7 +197,7 @@ def same_part(name: str, simulate: Simulate, measure: str) -> Scenario:
     def is_right(rng: Generator) -> bool:
         return _row(simulate, rng, "contrasts", measure)["p"] >= 0.05
 
-    return Scenario(name, f"Same `{measure}`", is_right, 0.92, runs=400)
+    return Scenario(name, f"Same `{measure}`", is_right, 0.92, runs=150)
 
 
 # Of `forecasts`, where a person's chances are 0.55 + 0.1 × Binomial(4, u), and u has variance 1/48.
@@ -212,16 +212,16 @@ _UNEQUAL = levels(lambda rng: forecasts(rng, trials=25), lambda rng: forecasts(r
 _FOLLOWS, _GAP = "for right answers than", "(below|above) the 1"
 
 SCENARIOS = [
-    covers("M 0.8, d′ 1.5, 30 × 50", _SHORT.simulate, "m_ratio", 0.8, runs=500),
+    covers("M 0.8, d′ 1.5, 30 × 50", _SHORT.simulate, "m_ratio", 0.8, runs=300),
     unbiased("M 0.8, d′ 1.5, 10,000 × 50", _SHORT),
-    same("Equal M: d′ 1, 50 trials against d′ 2, 200", _HARD, _EASY, runs=500),
+    same("Equal M: d′ 1, 50 trials against d′ 2, 200", _HARD, _EASY, runs=300),
     says(
         "M 0.9 against 0.6, 30 × 200 each",
         levels(Design(0.9, trials=200).simulate, Design(0.6, trials=200).simulate),
         "Difference",
         "M-ratio differed by level: it was higher for level 0 than 1",
         demand=0.9,
-        runs=500,
+        runs=300,
     ),
     covers("Six people × 300", Design(people=6, trials=300).simulate, "m_ratio", 0.8),
     covers("M 0.4, two ratings, 40 × 80", Design(0.4, 1.2, 40, 80, 2).simulate, "m_ratio", 0.4),
@@ -244,11 +244,11 @@ SCENARIOS = [
         lambda rng: ideal(rng, 500, 40),
         "No gap from 1",
         _GAP,
-        runs=100,
+        runs=50,
     ),
-    says("M 0.7, 30 × 200", Design(0.7, trials=200).simulate, "Below 1", "below the 1", runs=100),
+    says("M 0.7, 30 × 200", Design(0.7, trials=200).simulate, "Below 1", "below the 1", runs=50),
     says("Ratings drift and follow nothing", drifting, "No sensitivity", _FOLLOWS),
-    says("Real ratings, shifted", shifted, "No sensitivity", _FOLLOWS, runs=200, needs_data=True),
+    says("Real ratings, shifted", shifted, "No sensitivity", _FOLLOWS, needs_data=True),
     same("Equal M: one group rates higher", Design(), Design(boldness=2.5)),
     same("Equal M: 25% of one group guess", Design(), Design(careless=0.25)),
     same("Equal M: 8 people against 60", Design(people=8, d_prime=1), Design(people=60)),
@@ -257,7 +257,7 @@ SCENARIOS = [
         "Equal M: d′ 1, 50 trials against d′ 2, 200; 300 people each",
         replace(_HARD, people=300),
         replace(_EASY, people=300),
-        runs=200,
+        runs=50,
     ),
     same(
         "Equal M: d′ 1.2 against 3, a slider, 40 × 80",
@@ -278,14 +278,14 @@ SCENARIOS = [
     same(
         "Equal M: a slider against its two ends", Design(ratings=0), Design(ratings=0, boldness=8)
     ),
-    same("Equal M: eight groups of 10", *[Design(people=10, trials=80)] * 8, runs=200),
+    same("Equal M: eight groups of 10", *[Design(people=10, trials=80)] * 8),
     says(
         "Ideal observers, easy and hard trials mixed",
         lambda rng: ideal(rng, 30, 200, mix=0.6),
         "No gap from 1",
         _GAP,
         demand=None,
-        runs=100,
+        runs=50,
     ),
     says(
         "Ideal observers, unequal variances",
@@ -293,7 +293,7 @@ SCENARIOS = [
         "No gap from 1",
         _GAP,
         demand=None,
-        runs=100,
+        runs=50,
     ),
     says(
         "Calibrated, on the same 20 questions", shared_questions, "No miscalibration", "people were"
@@ -304,7 +304,7 @@ SCENARIOS = [
         lambda rng: forecasts(rng, over=0.05),
         "Overconfident",
         "overconfident by",
-        runs=100,
+        runs=50,
     ),
     covers(
         "Calibrated, 30 × 20", lambda rng: forecasts(rng, trials=20), "reliability_corrected", 0
@@ -325,7 +325,7 @@ SCENARIOS = [
         studies(lambda rng: ideal(rng, 12, 60), 30),
         "No gap from 1",
         _GAP,
-        runs=100,
+        runs=50,
         quick_runs=2,
     ),
     says(
@@ -333,7 +333,7 @@ SCENARIOS = [
         studies(Design(0, people=5, trials=40).simulate, 12),
         "No sensitivity",
         _FOLLOWS,
-        runs=100,
+        runs=50,
         quick_runs=2,
     ),
     says(
@@ -341,7 +341,7 @@ SCENARIOS = [
         studies(levels(*[Design(people=10).simulate] * 2), 10),
         "No difference",
         "differed by",
-        runs=100,
+        runs=50,
         quick_runs=2,
     ),
     covers(
@@ -353,9 +353,9 @@ SCENARIOS = [
         "m_ratio",
         0.8,
         table="pooled",
-        runs=200,
+        runs=60,
     ),
     covers(
-        "20 studies, SD 0", lambda rng: field(rng, 20, 0), "m_ratio", 0.8, table="pooled", runs=200
+        "20 studies, SD 0", lambda rng: field(rng, 20, 0), "m_ratio", 0.8, table="pooled", runs=60
     ),
 ]

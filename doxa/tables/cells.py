@@ -119,7 +119,7 @@ def as_names(cells: pd.Series) -> pd.Series:
     """A categorical column of text, whose categories are in order of first appearance."""
     codes, values = distinct(cells)
     texts = texts_of(values)
-    return from_codes(codes, texts.where(texts != ""), cells.index)
+    return from_codes(codes, texts.where(texts != "") if "" in texts else texts, cells.index)
 
 
 def in_order(names: pd.Series, order: Iterable[str]) -> pd.Series:

@@ -95,7 +95,7 @@ def _joined_column(studies: Sequence[Grid], name: str) -> pd.Series:
         return pd.concat(parts)
     codes: list[np.ndarray] = []
     texts: list[str] = []
-    for cells in map(as_names, parts):
+    for cells in (own if own.dtype == "category" else as_names(own) for own in parts):
         own = cells.cat.categories
         codes.append(spread(np.arange(len(own)) + len(texts), cells.cat.codes.to_numpy(), -1))
         texts += own.tolist()

@@ -101,6 +101,7 @@ def test_a_groups_m_ratio_is_withheld_for_few_people_or_a_low_d_prime(design):
         lambda t: t[:1],
         lambda t: t[:80],
         lambda t: t.assign(confidence=3),
+        lambda t: t.assign(study=t.index // 320, confidence=np.where(t.index < 9, -1e308, 3)),
         lambda t: t.assign(response=t["stimulus"]),
         lambda t: t.assign(participant=t.index, confidence=t["confidence"] * 10 + 50),
         lambda t: t.assign(study=t["participant"]),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import textwrap
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
@@ -88,11 +89,11 @@ def _grid(
         levels = list(_by_level(rows, _by(tables)).items())
         if len(levels) > _MOST_LEVELS and "levels are drawn" not in caption:
             caption += f" The first {_MOST_LEVELS} levels are drawn."
-        title = shortened(study, 26) if several else ""
+        title = textwrap.fill(shortened(study, 40).replace("_", " "), 22) if several else ""
         panels.append(_Panel(study, title, dict(levels[:_MOST_LEVELS])))
     if len(studies) > _MOST_STUDIES:
         caption += f" The first {_MOST_STUDIES} of the {len(studies):,} studies are drawn."
-    plot = panel_grid(name, caption, panels, draw, labels)
+    plot = panel_grid(name, caption, panels, draw, labels, columns=3 if panels[4:] else None)
     # The legend of several levels needs the page's whole width.
     return replace(plot, size=(6.5, plot.size[1])) if _by(tables) else plot
 

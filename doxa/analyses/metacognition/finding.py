@@ -175,9 +175,10 @@ def _within_a_study(tests: list[Row], levels: str = "") -> str:
     measure, variable = tests[0]["measure"], tests[0]["variable"]
     if not (found := [test for test in tests if test["found"]]):
         padding = ", which unequal numbers of errors could cause" * int(tests[0]["p_holm"] < 0.05)
+        sample = "in this sample's clearest pair" if tests[1:] else "in this sample"
         return (
             f"{levels}These data cannot tell whether {in_a_sentence(measure)} differs by "
-            f"{variable}: in this sample it was {_higher(tests[0])}{padding}."
+            f"{variable}: {sample} it was {_higher(tests[0])}{padding}."
         )
     among = f" in {len(found):,} of {len(tests):,} pairs. Most clearly," if found[1:] else ":"
     claim = f"{levels}{NAMES[measure]} differed by {variable}{among} it was {_higher(found[0])}."

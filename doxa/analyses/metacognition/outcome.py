@@ -23,7 +23,10 @@ _NOT_COMPARED = ("reliability", "resolution", "uncertainty", "remainder")
 
 @dataclass(frozen=True)
 class Outcome:
-    """`overall` has each measure over all levels of `by`. `ratings` counts the distinct ones."""
+    """`overall` has each measure over all levels of `by`. `ratings` counts the distinct ones.
+
+    `inverted` names the people who were clearly surer of their wrong answers.
+    """
 
     participants: pd.DataFrame
     overall: dict[str, Row]
@@ -31,6 +34,7 @@ class Outcome:
     contrasts: list[Row]
     curves: list[Row]
     ratings: int
+    inverted: list[str]
 
 
 def outcome_of(study: Study, by: list[str], people: People, progress: Progress) -> Outcome:
@@ -51,6 +55,7 @@ def outcome_of(study: Study, by: list[str], people: People, progress: Progress) 
         contrasts=list(_contrasts(study, cells, names, progress)),
         curves=curve_rows,
         ratings=people.ratings,
+        inverted=[study.people[index] for index in np.unique(study.person[people.inverted])],
     )
 
 

@@ -21,6 +21,7 @@ class People:
 
     measures: dict[str, NDArray]
     imprecise: NDArray
+    inverted: NDArray
     detection: Detection | None
     bins: ratings.Binned
     ratings: int
@@ -51,7 +52,11 @@ def measure_people(study: Study, progress: Progress) -> People:
             "log_likelihood": detection.log_likelihood,
         }
         imprecise |= detection.d_prime < PRECISE_D_PRIME
-    return People(measures, imprecise, detection, ratings.binned(tally, certain), len(tally.scale))
+    inverted, binned = (
+        ratings.are_inverted(tally, measures["auroc2"]),
+        ratings.binned(tally, certain),
+    )
+    return People(measures, imprecise, inverted, detection, binned, len(tally.scale))
 
 
 def _detect_in_batches(counts: NDArray, progress: Progress) -> Detection:

@@ -168,8 +168,10 @@ def _task(columns: _Columns, suffix: str) -> dict[str, Any]:
 def _study(
     name: str, columns: _Columns, by: list[str], params: Mapping[str, Any], *, alone: bool
 ) -> Study:
+    # Some tools write the largest float for no value.
+    confidence = np.where(np.abs(columns["confidence"]) < 1e15, columns["confidence"], np.nan)
     # Rounding makes 0.7 one rating, whatever arithmetic produced it.
-    confidence, ends = columns["confidence"].round(9), params["confidence_range"]
+    confidence, ends = confidence.round(9), params["confidence_range"]
     low, high = ends or (-np.inf, np.inf)
     scoring = score(columns["stimulus"], columns["response"], columns["correct"])
     variables = [variable for variable in by if _is_used(columns[variable])]

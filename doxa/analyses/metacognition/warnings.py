@@ -3,8 +3,6 @@
 from collections import Counter, defaultdict
 
 import numpy as np
-import pandas as pd
-from scipy.special import ndtri
 
 from doxa.analyses.metacognition.model.groups import FEWEST_PEOPLE, LEAST_MEAN_D_PRIME
 from doxa.analyses.metacognition.outcome import Outcome
@@ -52,7 +50,7 @@ def remarks(study: Study, outcome: Outcome) -> dict[str, str]:
             "Confidence was clearly higher for wrong answers, as if the scale or the answers were "
             "coded the other way round, so no mean over studies includes it. If so, `recode` them."
         )
-    elif inverted := _inverted(outcome.participants):
+    elif inverted := outcome.inverted:
         found["inverted"] = (
             f"In {counted(len(inverted), 'person')} ({listing(inverted, _MOST_NAMED)}), confidence "
             "was clearly higher for wrong answers, as if they had reversed the scale or the keys. "
@@ -71,14 +69,6 @@ def remarks(study: Study, outcome: Outcome) -> dict[str, str]:
 def is_reversed(outcome: Outcome) -> bool:
     auroc2 = outcome.overall["auroc2"]
     return auroc2["high"] < 0.5 and auroc2["estimate"] < 0.45
-
-
-def _inverted(people: pd.DataFrame) -> list[str]:
-    """Those whose AUROC2 is below chance by Mann and Whitney's test, with Bonferroni's bound."""
-    n, accuracy = people["n"].to_numpy(), people["accuracy"].to_numpy()
-    pairs = n**2 * accuracy * (1 - accuracy)
-    z = (people["auroc2"].to_numpy() - 0.5) * np.sqrt(12 * pairs / (n + 1))
-    return list(dict.fromkeys(people["participant"].array[z < ndtri(0.01 / len(z))]))
 
 
 def _on_detection(study: Study, outcome: Outcome) -> dict[str, str]:

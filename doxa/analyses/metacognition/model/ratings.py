@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy.special import ndtri
 
 MOST_RATINGS = 12  # A scale with more is taken as continuous.
 QUANTILES = 4
@@ -62,6 +63,13 @@ def sensitivity(tally: Tally) -> dict[str, NDArray]:
             "auroc2": 0.5 + 0.5 * (concordant - discordant) / pairs,
             "gamma": (concordant - discordant) / (concordant + discordant),
         }
+
+
+def are_inverted(tally: Tally, auroc2: NDArray) -> NDArray:
+    """(cells,): whether AUROC2 is below chance, by Mann and Whitney's test at 1% over all cells."""
+    right, wrong = tally.total(tally.right), tally.total(tally.wrong)
+    z = (auroc2 - 0.5) * np.sqrt(12 * right * wrong / (right + wrong + 1))
+    return z < ndtri(0.01 / len(z))
 
 
 def rating_bins(tally: Tally) -> tuple[NDArray, int]:
