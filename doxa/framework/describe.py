@@ -17,7 +17,16 @@ _TYPES = (
     ((fields.List, fields.Tuple), "list"),
     (fields.Mapping, "object"),
 )
-_FOR_THE_FORM = ("section", "automatic", "without", "columns_of")
+_FOR_THE_FORM = (
+    "section",
+    "automatic",
+    "without",
+    "columns_of",
+    "values_of",
+    "prefix",
+    "ends",
+    "model_of",
+)
 
 
 def describe_analysis(analysis: Analysis) -> dict[str, Any]:

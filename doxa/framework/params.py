@@ -24,6 +24,11 @@ class Params(ReadingOptions):
     | automatic   | with no default, what is used: a few words, or for a list of choices the list |
     | without     | what is used instead when the data lack a column: {column: list} |
     | columns_of  | the tables whose columns are its values |
+    | values_of   | the columns whose cells are its values, or an object's keys: ["table.column"].
+                    Beside `columns_of`, they name the default columns; "table" is its header |
+    | prefix      | beside `columns_of`, how the default columns' names start |
+    | ends        | it is a range, which needs "both" ends or "either" |
+    | model_of    | it is the id of a fitted model of this family |
     """
 
     seed = fields.Integer(
@@ -58,7 +63,7 @@ def scale_ends(description: str, **metadata: Any) -> fields.List:
         fields.Float(),
         load_default=None,
         validate=increasing,
-        metadata={"description": description, **metadata},
+        metadata={"description": description, "ends": "both", **metadata},
     )
 
 

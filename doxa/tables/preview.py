@@ -9,7 +9,7 @@ from doxa.tables.choices import BY_COLUMN, by_table
 from doxa.tables.columns import Table
 from doxa.tables.grid import Fault, Grid
 from doxa.tables.options import FOR_ALL_TABLES, READING_OPTIONS
-from doxa.tables.read import open_tables, read_opened
+from doxa.tables.read import Source, open_tables, read_opened
 
 _ROWS, _VALUES, _CHARACTERS = 10, 30, 200
 
@@ -29,6 +29,7 @@ def preview(
         name: {
             **_as_found(source.found),
             **_as_read(grids[name]),
+            "later_columns": _later_columns(source),
             "takes_more_columns": bool(source.table.more),
         }
         for name, source in opened.items()
@@ -54,11 +55,20 @@ def _as_found(grid: Grid) -> dict[str, Any]:
     }
 
 
+def _later_columns(source: Source) -> list[str] | None:
+    """Of files that are each a study, the first is shown. These are the others' own columns."""
+    later = dict.fromkeys(name for grid in source.selected[1:] for name in grid.header)
+    return [name for name in later if not source.found.find(name)] if later else None
+
+
 def _as_read(grid: Grid) -> dict[str, Any]:
     columns = [column for column in grid.columns if column.name in grid.frame]
     roles = {column.role: grid.frame[column.name] for column in columns}
     counts = {role: roles[role].nunique() for role in ("study", "person", "item") if role in roles}
+    if {"study", "person"} <= counts.keys():
+        counts["person"] = roles["person"].groupby(roles["study"].array).nunique().sum().item()
     return {
+        "studies": list(map(text_of, roles["study"].unique())) if "study" in roles else [],
         "matches": dict(grid.names),
         "layout": grid.layout,
         "answers": list(grid.headers.values()),

@@ -112,6 +112,9 @@ class Result(Schema):
 class Catalogue(Schema):
     analyses = fields.List(fields.Dict())
     families = fields.List(fields.Dict())
+    data_suffix = fields.String(
+        metadata={"description": "A regular expression for the files of a folder that are read."}
+    )
 
 
 class Readiness(Schema):

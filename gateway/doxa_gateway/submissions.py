@@ -17,7 +17,7 @@ from doxa.server.http.body import given_in_body, receive_body
 from doxa.server.job_record import JobRecord
 from doxa.server.logs import log
 from doxa.server.store import new_id
-from doxa.tables.sources import Upload
+from doxa.tables.sources import DATA_SUFFIX, Upload
 from doxa_gateway import schemas, slots
 from doxa_gateway.backend import backend, own_job, own_resources
 from doxa_gateway.jobs import describe_job, waited_for
@@ -43,6 +43,7 @@ def make_blueprint(api: Api) -> Blueprint:
         return {
             "analyses": [describe_analysis(analysis) for analysis in analyses().values()],
             "families": [describe_family(family) for family in families().values()],
+            "data_suffix": DATA_SUFFIX.pattern,
         }
 
     def add_route(analysis: Analysis) -> None:

@@ -13,7 +13,7 @@ from tests.web.acting import finished_job, labelled, press, show, upload
 
 
 def tab_to(page, control):
-    for _ in range(60):
+    for _ in range(150):
         page.keyboard.press("Tab")
         if control.evaluate("control => control === document.activeElement"):
             return
@@ -66,7 +66,7 @@ def test_from_upload_to_report(signed_in, stack):
     with page.expect_download() as download:
         press(page, "Download for Word")
     assert download.value.suggested_filename == "data-report.docx"
-    page.get_by_text("Download tables and figures").click()
+    page.get_by_text("Figures, one by one").click()
     with page.expect_download() as download:
         page.get_by_role("button", name="as PDF").first.click()
     assert download.value.path().read_bytes().startswith(b"%PDF")

@@ -106,6 +106,7 @@ class CertaintyParams(Params):
             "description": "The columns that hold the object's two-valued features. "
             "By default, those whose names start with 'feature'.",
             "automatic": "columns named feature…",
+            "prefix": "feature",
             "columns_of": ["trials"],
         },
     )

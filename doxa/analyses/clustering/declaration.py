@@ -35,6 +35,7 @@ class FitParams(Params):
         validate=validate.Length(1, 101),
         metadata={
             "automatic": "from the answers",
+            "values_of": ["responses.response"],
             "description": "A scale's answers from lowest to highest, such as never,rarely,often,"
             "always. Scales are folded to below, at and above their midpoint, as are over three "
             "numbers or degrees of agreement by default. `none` keeps every answer apart.",

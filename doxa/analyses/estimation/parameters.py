@@ -31,7 +31,7 @@ def _choice(choices: tuple[str, ...], description: str, **metadata: str) -> fiel
     )
 
 
-def _text(description: str, default: str | None = None, **metadata: str) -> fields.String:
+def _text(description: str, default: str | None = None, **metadata: object) -> fields.String:
     return fields.String(load_default=default, metadata={"description": description, **metadata})
 
 
@@ -74,6 +74,7 @@ class _VectorParams(_SeriesParams):
     )
 
 
+_CONDITIONS = ["lists.condition", "protocols.condition"]
 _RESPONSES = "Ratings, lists and protocols"
 _PARTICIPANT = "Fit this person's estimates in place of the aggregate."
 
@@ -123,19 +124,27 @@ class IntervalParams(Params):
 
 
 class AssociationsParams(_VectorParams):
-    model = _text("The id of a fitted belief model, in place of the estimates.")
+    model = _text("The id of a fitted belief model, in place of the estimates.", model_of="belief")
     target = _choice(
         ("estimates", "errors"),
         "What the words go with: high estimates, or estimates that are high for their true value.",
     )
-    domain = _text("The domain to use. By default each one; ratings, lists and protocols need one.")
+    domain = _text(
+        "The domain to use. By default each one; ratings, lists and protocols need one.",
+        automatic="each one",
+        values_of=["estimates.domain"],
+    )
     high = _text(
         "The condition of lists and protocols that is about the high end.",
         "high",
         section=_RESPONSES,
+        values_of=_CONDITIONS,
     )
     low = _text(
-        "The condition of lists and protocols that is about the low end.", "low", section=_RESPONSES
+        "The condition of lists and protocols that is about the low end.",
+        "low",
+        section=_RESPONSES,
+        values_of=_CONDITIONS,
     )
     min_count = fields.Integer(
         load_default=3,

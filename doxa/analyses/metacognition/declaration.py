@@ -34,6 +34,8 @@ class MetacognitionParams(Params):
         metadata={
             "description": 'Single studies\' own `scale`: {"data_exp2": "percent"}.',
             "section": "Several studies",
+            "values_of": ["trials.study"],
+            "choices": _SCALE.choices,
         },
     )
     confidence_range = scale_ends(

@@ -38,6 +38,7 @@ class _WeightingParams(Params):
             "description": "The variables to rake on. By default, all those in `targets`, or "
             "all the columns that `population` shares with `respondents`.",
             "automatic": "all that have targets",
+            "values_of": ["targets.variable", "population"],
             "columns_of": ["respondents"],
         },
     )
@@ -48,6 +49,7 @@ class _WeightingParams(Params):
         metadata={
             "description": "The lowest and highest final weight, where the mean is 1, such as "
             "0.3,3. One number is a cap. The margins are still met exactly.",
+            "ends": "either",
             "section": "Weights",
         },
     )

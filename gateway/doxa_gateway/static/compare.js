@@ -3,6 +3,7 @@
 import { json } from "./api.js";
 import { aside, asText, field, fill, h, prose, select, statusLine, table, words } from "./dom.js";
 import { jobLink, origin, simulatedMark, stateBadge } from "./job-facts.js";
+import { labelOf } from "./refusals.js";
 
 const LETTERS = ["A", "B"];
 const NUMBERS = {
@@ -30,7 +31,7 @@ export async function compareView({ analysisOf, signal }, id, otherId) {
     return h("span", { class: "about" }, asText(declared?.automatic) || "not set");
   };
   const cells = ({ name, values }) => [
-    words(name),
+    labelOf(name),
     ...values.map((value, index) => asText(value) || unset(name, index)),
   ];
   return [

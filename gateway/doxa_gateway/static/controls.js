@@ -3,8 +3,8 @@
 // A control has an `element`, and a `read` that gives its value, or "" if it has none. It may have
 // a `fault`, which says why it is not ready. `seen` is what is known of the user's table: its
 // `header`, the `values` of columns that have few, and the `labels` that give columns' wording.
+// Where the header has our names, `theirs` gives the user's.
 
-import { json } from "./api.js";
 import {
   aside,
   asText,
@@ -13,19 +13,20 @@ import {
   h,
   isSame,
   linkButton,
-  optionsOf,
   select,
   stack,
   textBox,
   tickBoxes,
   ticked,
+  words,
 } from "./dom.js";
 
 export const NOTHING_SEEN = { header: [], values: {}, labels: {}, sheets: [] };
 
 export const orNothing = (value) => (Object.keys(value).length ? value : "");
 export const pairs = (values) => values.map((value) => [String(value), String(value)]);
-export const valuesOf = ({ values }, name) => (Object.hasOwn(values, name) ? values[name] : []);
+const own = (object, name) => (object && Object.hasOwn(object, name) ? object[name] : null);
+export const valuesOf = ({ values }, name) => own(values, name) ?? [];
 export const typed = (text) => (text.trim() && Number.isFinite(Number(text)) ? Number(text) : text);
 export const split = (text, separator) =>
   text
@@ -70,6 +71,29 @@ export function plainControl({ type, choices, automatic, default: usual }, value
   return { element, set, read };
 }
 
+/** A box for each end of a range. A lone number is its highest. */
+export function rangeControl({ name, ends, automatic }, value) {
+  const usual = /^[\d.]+,[\d.]+$/.test(automatic) ? automatic.split(",") : [];
+  const boxes = ["Lowest", "Highest"].map((end, index) =>
+    textBox("", { placeholder: usual[index] ?? end, "aria-label": `${end} of ${words(name)}` }),
+  );
+  function set(value) {
+    const given = [null, null, ...(value ?? [])].slice(-2);
+    boxes.forEach((box, index) => (box.value = asText(given[index])));
+  }
+  const texts = () => boxes.map((box) => box.value.trim().replace(",", "."));
+  set(value);
+  return {
+    element: h("div", { class: "row", role: "group" }, boxes[0], "to", boxes[1]),
+    set,
+    read: () => (texts().some(Boolean) ? texts().map((text) => (text ? typed(text) : null)) : ""),
+    fault: () =>
+      ends === "both" &&
+      texts().filter(Boolean).length === 1 &&
+      `Give both ends of “${words(name)}”, or neither.`,
+  };
+}
+
 /** Ticks that show what will run, also while the user has chosen nothing. */
 export function choicesControl({ name, choices, automatic, without, default: usual }, value) {
   const element = tickBoxes(choices);
@@ -94,10 +118,10 @@ export function choicesControl({ name, choices, automatic, without, default: usu
   };
 }
 
-/** A column's name, with its question where the file has one. */
-export function titled(name, { labels }) {
-  const label = labels && Object.hasOwn(labels, name) && labels[name];
-  return label && label !== name ? `${name}: ${label}` : name;
+/** A column's name in the user's file, with its question where the file has one. */
+export function titled(name, { labels, theirs }) {
+  const [shown, label] = [own(theirs, name) ?? name, own(labels, name)];
+  return label && label !== shown ? `${shown}: ${label}` : shown;
 }
 
 export const columnOptions = (names, seen) =>
@@ -117,15 +141,18 @@ export const columnMenu = (seen, chosen, label, first = ["", "Choose a column…
     { "aria-label": label },
   );
 
-export function columnTicks(chosen, seen, automatic) {
-  const names = distinct(chosen ?? [], seen.header);
-  const boxes = tickBoxes(names, chosen ?? [], (name) => titled(name, seen));
+/** `seen.usual` are those that are used unless the user chooses, which show as ticked till then. */
+export function columnTicks(value, seen, automatic) {
+  const [names, usual] = [distinct(seen.header, value ?? []), seen.usual ?? []];
+  const boxes = tickBoxes(names, value ?? usual, (name) => titled(name, seen));
   boxes.classList.toggle("listed", names.length > 8);
+  let chosen = value ?? [];
+  boxes.addEventListener("change", () => (chosen = ticked(boxes)));
   const element = [
-    names.length ? boxes : aside("Add your file to choose among its columns."),
+    names.length ? boxes : aside("There is no column to choose yet."),
     automatic && aside(`With none ticked: ${asText(automatic)}.`),
   ];
-  return { element, read: () => orNothing(ticked(boxes)) };
+  return { element, read: () => orNothing(chosen) };
 }
 
 /** Ticks for the values that a column is known to have, and a box for any other. */
@@ -149,7 +176,7 @@ export function valuePicker(known, chosen = []) {
 /** Rows that the user adds and removes. `makeRow(entry)` gives each as a control. */
 export function rowList(action, makeRow, entries = []) {
   const rows = new Set();
-  const add = linkButton(action, () => addRow().querySelector("select, input").focus());
+  const add = linkButton(action, () => addRow().querySelector("select, input, button").focus());
   const element = stack(add);
   function addRow(entry) {
     const row = makeRow(entry);
@@ -193,48 +220,5 @@ export function dependentRow(menu, build, value, complaint) {
       menu.value &&
       !Object.keys(control.read()).length &&
       `${complaint} for '${menu.value}', or remove that row.`,
-  };
-}
-
-/** A menu of vector spaces, and more of them to join. */
-export function spaceControl(value) {
-  const chosen = [value ?? []].flat();
-  const [note, menus] = [h("div"), new Set()];
-  let spaces = [];
-  const about = ({ name, installed, note = "" }) => {
-    const size = note.match(/download of ([\d.]+ \w+)/);
-    return `${name}: ${installed ? "installed" : size ? `must be downloaded, ${size[1]}` : "damaged"}`;
-  };
-  function offer(menu, picked) {
-    const usual = spaces.find((space) => space.default);
-    const listed = spaces.map((space) => [space.name, about(space)]);
-    const unlisted = picked && !spaces.some(({ name }) => name === picked) ? pairs([picked]) : [];
-    const options = [["", usual ? `Default, ${about(usual)}` : "Default"], ...listed, ...unlisted];
-    menus.add(fill(menu, optionsOf(options, picked)));
-    return menu;
-  }
-  const first = offer(h("select", { "aria-label": "Vector space" }), chosen[0]);
-  const joined = rowList(
-    "Join another space",
-    (name) => {
-      const element = offer(h("select", { "aria-label": "Space to join" }), name);
-      return { element, read: () => element.value || "default" };
-    },
-    chosen.slice(1),
-  );
-  async function load() {
-    try {
-      ({ spaces } = await json("/v1/spaces"));
-      for (const menu of menus) offer(menu, menu.value);
-      fill(note);
-    } catch {
-      fill(note, aside("The spaces could not be listed. ", linkButton("Try again", load)));
-    }
-  }
-  load();
-  return {
-    element: [first, note, joined.element],
-    read: () =>
-      first.value || joined.entries().length ? [first.value || "default", ...joined.entries()] : "",
   };
 }

@@ -99,7 +99,13 @@ export function draft(analysis, example) {
   }
 
   const element = jobForm(
-    { analysis, path: `${path}/jobs`, body, action: "Run the analysis" },
+    {
+      analysis,
+      path: `${path}/jobs`,
+      body,
+      action: "Run the analysis",
+      usualName: "After its files",
+    },
     inputs.map((input) => input.element),
     h(
       "section",

@@ -17,6 +17,7 @@ import {
   distinct,
   fill,
   h,
+  isSame,
   row,
   select,
   textBox,
@@ -24,6 +25,7 @@ import {
   ticked,
   words,
 } from "./dom.js";
+import { labelOf } from "./refusals.js";
 
 export const EVERY_COLUMN = "*";
 const CONDITIONS = {
@@ -34,6 +36,7 @@ const CONDITIONS = {
   above: "is above",
   below: "is below",
 };
+const byNumberOrName = new Intl.Collator("en", { numeric: true }).compare;
 const RECODINGS = {
   order: "Put its labels in order",
   map: "Give its values new ones",
@@ -122,7 +125,7 @@ export function recodeEditor(value, seen) {
       const kind =
         typeof rule === "string" ? "reverse" : Array.isArray(rule ?? []) ? "order" : "map";
       const how = select(Object.entries(RECODINGS), kind, { "aria-label": "How to recode" });
-      const controls = { order: orderControl, map: mapControl, reverse: reverseControl };
+      const controls = { order: numberedControl, map: mapControl, reverse: reverseControl };
       const { element, read } = dependentRow(how, (rule) => controls[how.value](rule, known), rule);
       return { element, read: () => read()[1] };
     }
@@ -131,14 +134,30 @@ export function recodeEditor(value, seen) {
   return keyedRows("Recode a column", makeRow, Object.entries(value ?? {}));
 }
 
-/** Each label has a menu of its position, from the lowest. */
-function orderControl(rule, known) {
-  const [order, skipped, list] = [[...(rule ?? known)], [], h("div", { class: "stack" })];
+/** Labels as numbers from 1, where those that are left out are no answer. */
+function numberedControl(rule, known) {
+  const { element, read, skipped } = orderControl(
+    rule ?? known.toSorted(byNumberOrName),
+    [],
+    "No answer",
+  );
+  const numbered = () =>
+    Object.fromEntries([
+      ...read().map((label, index) => [label, index + 1]),
+      ...skipped.map((label) => [label, ""]),
+    ]);
+  return { element, read: () => (skipped.length ? numbered() : read()) };
+}
+
+/** Each label has a menu of its position from the lowest, or else is skipped. */
+function orderControl(ordered, others, leftOut) {
+  const [order, skipped, list] = [[...ordered], [...others], h("div", { class: "stack" })];
   if (!order.length) {
     const picker = valuePicker([]);
     return {
       element: [aside("From the lowest to the highest:"), picker.element],
       read: picker.read,
+      skipped,
     };
   }
   function move(label, position) {
@@ -153,7 +172,7 @@ function orderControl(rule, known) {
   function show() {
     const positions = [
       ...pairs([...order, ...skipped].map((_, index) => index + 1)),
-      ["0", "No answer"],
+      ["0", leftOut],
     ];
     const line = (label) => {
       const onchange = ({ target }) => move(label, Number(target.value));
@@ -166,14 +185,25 @@ function orderControl(rule, known) {
     fill(list, [...order, ...skipped].map(line));
   }
   show();
-  const numbered = () =>
-    Object.fromEntries(
-      [...order, ...skipped].map((label) => [label, order.indexOf(label) + 1 || ""]),
-    );
-  return {
-    element: [aside("1 is the lowest."), list],
-    read: () => (skipped.length ? numbered() : [...order]),
-  };
+  return { element: [aside("1 is the lowest."), list], read: () => [...order], skipped };
+}
+
+/** For a parameter that lists a scale's answers, or is `none`. */
+export function scaleEditor({ automatic }, value, known) {
+  const given = isSame(value, ["none"]) ? null : value?.map(String);
+  const ways = [
+    ["", words(automatic)],
+    ["order", "Let me put them in order"],
+    ["none", "They are not a scale"],
+  ];
+  const how = select(ways, value && (given ? "order" : "none"), { "aria-label": "The scale" });
+  const others = given ? known.filter((label) => !given.includes(label)) : [];
+  const build = () =>
+    how.value === "none"
+      ? { element: null, read: () => ["none"] }
+      : orderControl(given ?? known.toSorted(byNumberOrName), others, "Not on it");
+  const { element, read } = dependentRow(how, build);
+  return { element, read: () => orNothing(read()[1] ?? []) };
 }
 
 function mapControl(rule = {}, known) {
@@ -233,22 +263,22 @@ export function mergeEditor(value, seen) {
   return keyedRows("Merge categories", makeRow, innerEntries(value), joinLists);
 }
 
-/** `parameters` are those that can be swept. */
-export function sweepEditor(value, parameters) {
+/** `parameters` are those that can be swept, and `controlFor` makes the control of one. */
+export function sweepEditor(value, parameters, controlFor) {
   function makeRow(name, values) {
-    const options = parameters.map(({ name }) => [name, words(name)]);
+    const options = parameters.map(({ name }) => [name, labelOf(name)]);
     const menu = select([["", "Choose a setting…"], ...options], name, {
       "aria-label": "Setting to vary",
     });
     function build(given) {
-      const { type, choices } = parameters.find(({ name }) => name === menu.value);
+      const parameter = parameters.find(({ name }) => name === menu.value);
+      const { type, choices } = parameter;
       const values = [given ?? []].flat();
       if (type === "list") {
-        const picker = valuePicker([], values.map(asText));
-        return {
-          element: [aside("Each line is one run."), picker.element],
-          read: () => split(picker.element[1].value, "\n"),
-        };
+        const usual = Array.isArray(parameter.automatic) ? parameter.automatic : null;
+        const makeRun = (run) => controlFor(parameter, run == null ? usual : [run].flat());
+        const { element, entries } = rowList("Add a run", makeRun, given ? values : [null, null]);
+        return { element, read: entries };
       }
       if (type !== "boolean" && !choices.length)
         return numbersBox(values, "Values to try", "Values to try, such as 1, 2, 3");
@@ -263,14 +293,19 @@ export function sweepEditor(value, parameters) {
   return keyedRows("Vary a setting", makeRow, Object.entries(value ?? {}));
 }
 
-/** For any other object: a name and its values in each row. */
-export function objectEditor(value) {
-  function makeRow(name, values) {
-    const key = textBox(name, { "aria-label": "Name", placeholder: "Name" });
-    const box = numbersBox(values, "Value", "Value");
-    const read = () =>
-      key.value.trim() && [key.value.trim(), box.read().length === 1 ? box.read()[0] : box.read()];
-    return { element: [key, box.element], read };
+/** For any other object: a name and its value in each row, as menus where they are `known`. */
+export function objectEditor({ choices }, value, known) {
+  const control = (options, chosen, label) =>
+    options.length
+      ? select(pairs(distinct(options, chosen ?? [])), chosen, { "aria-label": label })
+      : textBox(asText(chosen), { "aria-label": label, placeholder: label });
+  function makeRow(name, value) {
+    const [key, box] = [control(known, name, "Name"), control(choices, value, "Value")];
+    function read() {
+      const values = split(box.value, ",").map(typed);
+      return key.value.trim() && [key.value.trim(), values.length === 1 ? values[0] : values];
+    }
+    return { element: [key, box], read };
   }
   return keyedRows("Add an entry", makeRow, Object.entries(value ?? {}));
 }

@@ -4,12 +4,12 @@ import { submit } from "./api.js";
 import { button, failure, field, h, prose, statusLine, textBox } from "./dom.js";
 import { explained } from "./refusals.js";
 
-export function jobForm({ analysis, path, body, action }, ...content) {
+export function jobForm({ analysis, path, body, action, usualName }, ...content) {
   const status = statusLine();
   let attempt;
   const stop = button("Stop", () => attempt.abort(), { hidden: true });
   const start = h("button", { class: "primary" }, action);
-  const name = textBox("", { maxlength: 200, placeholder: "After its files" });
+  const name = textBox("", { maxlength: 200, placeholder: usualName });
   const form = h(
     "form",
     { onsubmit, onchange: retract },

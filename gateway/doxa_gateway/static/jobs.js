@@ -16,6 +16,7 @@ import {
   words,
 } from "./dom.js";
 import { deleteJobs, hasEnded, jobLink, origin, simulatedMark, stateBadge } from "./job-facts.js";
+import { labelOf } from "./refusals.js";
 
 const STATES = ["queued", "running", "succeeded", "failed", "canceled"];
 const [PAGE, LONGEST_PAGE] = [50, 1000];
@@ -214,6 +215,6 @@ function ownSettings({ params }, analysis) {
   return (analysis?.parameters ?? [])
     .filter(({ name, group }) => group === "own" || ["where", "sweep"].includes(name))
     .filter(({ name, default: usual }) => params[name] != null && !isSame(params[name], usual))
-    .map(({ name }) => `${words(name)}: ${asText(params[name]).slice(0, 60)}`)
+    .map(({ name }) => `${labelOf(name)}: ${asText(params[name]).slice(0, 60)}`)
     .join(" · ");
 }

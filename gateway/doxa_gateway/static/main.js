@@ -30,7 +30,7 @@ async function navigate(complaint) {
   const status = statusLine();
   fill(main, status.element);
   try {
-    analyses ??= (await json("/v1/analyses", { signal, onWait: status.busy })).analyses;
+    analyses ??= await catalogue({ signal, onWait: status.busy });
     const analysisOf = (kind) => analyses.find((analysis) => analysis.kind === kind);
     const [pattern, view] = ROUTES.find(([pattern]) => pattern.test(location.hash));
     const [, ...parts] = location.hash.match(pattern);
@@ -42,6 +42,11 @@ async function navigate(complaint) {
     else status.fail(error, () => navigate());
     show([h("h1", null, "This page cannot be shown"), status.element]);
   }
+}
+
+async function catalogue(options) {
+  const { analyses, data_suffix } = await json("/v1/analyses", options);
+  return analyses.map((analysis) => ({ ...analysis, dataSuffix: new RegExp(data_suffix, "i") }));
 }
 
 function show(content) {

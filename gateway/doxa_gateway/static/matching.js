@@ -43,7 +43,7 @@ export function matching(table) {
   const marks = (parameter) => ({ table: table.name, parameter });
   const chosen = new Map();
   let [preview, chosenLayout] = [{ ...NOTHING_SEEN, matches: {} }, ""];
-  const layout = layoutMenu(table);
+  const layout = select(layouts(table));
   const menus = table.columns.map((column) => {
     const { name, required, description } = column;
     const menu = h("select", {
@@ -92,20 +92,19 @@ export function matching(table) {
   function showMenu(column) {
     const { name, required, role, menu } = column;
     const own = chosen.get(name);
-    const used = own && own !== NONE ? [own].flat()[0] : (preview.matches[name] ?? "");
-    const implicit = Object.entries(IMPLICIT).filter(
-      ([key]) =>
-        key === used ||
-        (key === "row_number"
-          ? role === "person"
-          : key === "file_name" || preview.sheets.length > 1),
-    );
+    const [used = preview.matches[name] ?? "", ...spares] = own && own !== NONE ? [own].flat() : [];
+    const isByFile = role === "study" && preview.later_columns;
+    const offers = {
+      file_name: !isByFile,
+      sheet_name: preview.sheets.length > 1,
+      row_number: role === "person",
+    };
     const header = distinct(preview.header, used && !(used in IMPLICIT) ? used : []);
     const options = [
-      ["", required ? "Choose a column…" : "Not in my file"],
+      ["", isByFile ? "Each file is a study" : required ? "Choose a column…" : "Not in my file"],
       ...columnOptions(header, preview),
-      ...implicit,
-    ];
+      ...Object.entries(IMPLICIT).filter(([key]) => key === used || offers[key]),
+    ].map(([key, title]) => [key, key === used ? [title, ...spares].join(", or else ") : title]);
     // Left alone if it can be, since the user may have it open.
     if (!isSame(column.options, options)) fill(menu, optionsOf((column.options = options)));
     menu.value = used;
@@ -187,13 +186,13 @@ export function matching(table) {
   };
 }
 
-function layoutMenu({ wide }) {
+export function layouts({ wide }) {
   const [thing, answer] = wide ?? [];
-  return select([
+  return [
     ["long", `A row for each ${answer}`],
     ["participant_rows", `A row for each person, a column for each ${thing}`],
     ["participant_columns", `A row for each ${thing}, a column for each person`],
-  ]);
+  ];
 }
 
 /** Ticks for a wide table's answers. `read` gives null while the reader chooses them. */

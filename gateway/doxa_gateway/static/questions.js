@@ -1,7 +1,8 @@
 // The faults that the reader finds in a table, each with a menu of the answers that settle it.
 
 import { asText, button, h, prose, row, select } from "./dom.js";
-import { explained } from "./refusals.js";
+import { layouts } from "./matching.js";
+import { explained, isLacking } from "./refusals.js";
 
 /** One fault for each set of answers. A wrong layout comes alone, since it causes the others. */
 export function worthAsking(faults) {
@@ -12,14 +13,20 @@ export function worthAsking(faults) {
   return layout ? [layout] : faults.filter((_, index) => keys.indexOf(keys[index]) === index);
 }
 
-/** A fault's `ours` is the name by which an option reaches its column. */
+/**
+ * Beside the reader's facts, a fault has `ours`, the name by which an option reaches its column,
+ * and its table's `unused` columns and `wide` names.
+ */
 export function question(fault, analysis, form, onAnswer) {
-  const { text, mentioned, showMe } = explained(fault, analysis, form);
-  const remedies = [...(fault.remedies ?? []), ...ownRemedies(fault, mentioned)];
+  const { text, mentioned, showMe } = explained(fault, analysis, form, { isAsked: true });
+  const remedies = isLacking(fault)
+    ? waysToFind(fault)
+    : [...(fault.remedies ?? []), ...ownRemedies(fault, mentioned)];
   const apply = button("Apply", () => onAnswer(remedies[menu.value].params), { disabled: true });
   const options = remedies.map(({ label }, index) => [index, label]);
   const menu = select([["", "Choose an answer…"], ...options], "", {
     "aria-label": "Answer",
+    "data-fault": fault.detail,
     onchange(event) {
       event.stopPropagation();
       apply.disabled = !menu.value;
@@ -27,6 +34,7 @@ export function question(fault, analysis, form, onAnswer) {
   });
   const [cause, ...rest] = text
     .replace(/^Table '\w+'[:,] (.)/, (_, first) => first.toUpperCase())
+    .replace(/^Under [\w ]+, say/, "Say")
     .split(/(?<=\.) (?=[A-Z\d])/);
   // The menu stands for the sentences that say which control to set.
   const said = [
@@ -39,6 +47,22 @@ export function question(fault, analysis, form, onAnswer) {
     h("p", null, prose(said.join(" ")), " ", showMe),
     remedies.length > 0 && row(menu, apply),
   );
+}
+
+/** The reader's guesses at a column that it did not find, and then every other way. */
+function waysToFind({ remedies = [], column, unused, wide }) {
+  const titles = Object.fromEntries(layouts({ wide }));
+  const guessed = remedies.map(({ label, params }) => ({
+    label: params.layout ? `It is wide: ${titles[params.layout].toLowerCase()}` : label,
+    params,
+  }));
+  const others = unused
+    .filter((name) => !remedies.some(({ params }) => params.columns?.[column] === name))
+    .map((name) => ({
+      label: `It is ${name.slice(0, 80)}`,
+      params: { columns: { [column]: name } },
+    }));
+  return [...guessed, ...others];
 }
 
 /** The answers that open an editor with the faulty values in it, and the choice of a sheet. */

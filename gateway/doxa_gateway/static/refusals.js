@@ -4,6 +4,7 @@ import { Problem } from "./api.js";
 import { linkButton, words } from "./dom.js";
 
 const LABELS = {
+  by: "Compare by",
   columns: "Match your columns",
   where: "Rows to keep",
   value_columns: "Answer columns",
@@ -34,7 +35,7 @@ function pieces(text, parameters, { column, value } = {}) {
     const isMeant = quote
       ? quote === "`" ||
         (/\b(set|with|in|as|give) $/i.test(before) && ![column, value].includes(name))
-      : name.includes("_") || /\b(set|with|in) $/i.test(before);
+      : name.includes("_") || (name !== "by" && /\b(set|with|in|unless) $/i.test(before));
     if (!isMeant && !NAMING.test(before)) continue;
     found.push(before.replace(NAMING, ""), { name });
     done = index + whole.length;
@@ -48,20 +49,23 @@ export const inPageTerms = (text, parameters, facts) =>
     .map((piece) => (piece.name ? `“${labelOf(piece.name)}”` : piece))
     .join("");
 
-/** A fault's text, and a button that goes to the control which mends it. */
-export function explained(facts, analysis, form) {
+export const isLacking = ({ table, column, detail }) =>
+  Boolean(table && column) && /^Table '\w+': It has no column '[^']*'(\.|, but)/.test(detail);
+
+/** A fault's text, and a button that goes to the control which mends it, or to its question. */
+export function explained(facts, analysis, form, { isAsked } = {}) {
   const mentioned = pieces(facts.detail, analysis.parameters, facts).flatMap(
     ({ name }) => name ?? [],
   );
-  const find = () => culprit(form(), facts, mentioned);
+  const find = () => (isAsked ? null : askedIn(form(), facts)) ?? culprit(form(), facts, mentioned);
   const control = find();
   const menu = culprit(form(), { table: facts.table, column: facts.column }, []);
   let text = inPageTerms(facts.detail, analysis.parameters, facts);
-  // The server would list the file's columns, which the menu does.
-  if (menu?.matches(".needed") && !menu.value && /has no column '[^']*'\./.test(text)) {
-    const { table, column } = menu.dataset;
-    const orWide = facts.remedies?.[0]?.params.layout ? ", or another layout" : "";
-    text = `Under ${words(table)}, choose which of your columns is the ${column.replaceAll("_", " ")}${orWide}.`;
+  // The server would list the file's columns, which the menus do.
+  if (isLacking(facts)) {
+    const orWide = facts.remedies?.[0]?.params.layout ? ", or that the table is wide" : "";
+    const what = menu?.dataset.column ? facts.column.replaceAll("_", " ") : `'${facts.column}'`;
+    text = `Under ${words(facts.table)}, say which of your columns is the ${what}${orWide}.`;
   }
   return {
     text,
@@ -71,8 +75,15 @@ export function explained(facts, analysis, form) {
   };
 }
 
+const askedIn = (form, { detail }) =>
+  [...form.querySelectorAll(".question select")].find(({ dataset }) => dataset.fault === detail);
+
 /** The control that mends a fault: a changed file's, the remedy's, the column's, or the table's. */
-function culprit(form, { table, column, parameter, changed, file, remedies }, mentioned) {
+function culprit(
+  form,
+  { table, column, parameter, changed, file, remedies, detail = "" },
+  mentioned,
+) {
   const marked = [...form.querySelectorAll("[data-parameter], [data-table]")].filter(
     (control) =>
       (!table || (control.dataset.table ?? table) === table) && !control.closest("[hidden]"),
@@ -81,9 +92,13 @@ function culprit(form, { table, column, parameter, changed, file, remedies }, me
   const menu =
     withData("column", column) ||
     (column && marked.find(({ dataset, value }) => dataset.column && value === column));
+  // One of our columns that the message asks for, and that is not matched yet.
+  const isAskedFor = ({ dataset: { column }, value }) =>
+    column && !value && new RegExp(`the column '${column}'|'${column}' column`).test(detail);
   const names = [parameter, ...Object.keys(remedies?.[0]?.params ?? {}), ...mentioned];
   return [
     withData("file", changed),
+    marked.find(isAskedFor),
     ...names.map((name) => (name === "columns" && menu) || withData("parameter", name)),
     menu,
     withData("file", file),

@@ -1,6 +1,7 @@
 // A finished job's report, and its downloads.
 
 import { download, json, request } from "./api.js";
+import { pairs } from "./controls.js";
 import {
   aside,
   button,
@@ -27,8 +28,8 @@ export async function resultView(job, rerun, status, signal) {
       status.clear();
     });
   const report = reportFrame(job, result, signal);
-  const files = panel("Download tables and figures", tableLinks(result, saving));
-  files.addEventListener("toggle", () => files.append(figureLinks(job, saving, signal)), {
+  const figures = panel("Figures, one by one");
+  figures.addEventListener("toggle", () => figures.append(figureList(job, saving, signal)), {
     once: true,
   });
   return [
@@ -40,24 +41,40 @@ export async function resultView(job, rerun, status, signal) {
       button("Download everything (zip)", saving(job.links.bundle)),
       report.print,
     ),
-    files,
-    result.models.length > 0 && modelList(result),
+    panel("Tables to download", tableLinks(result, saving)),
+    figures,
+    result.models.length > 0 && modelList(result, saving(`${job.links.result}.zip?report=false`)),
     rerun,
     report.paper,
   ];
 }
 
 /** The finding at once, and the report in its place when that has been drawn. */
-function reportFrame(job, { finding }, signal) {
+function reportFrame(job, { finding, warnings, provenance }, signal) {
   // No script runs in the frame. It shares our origin only so that it can be measured and printed.
   const frame = h("iframe", { title: "Report", sandbox: "allow-same-origin allow-modals" });
   const print = button("Print", () => frame.contentWindow.print(), { disabled: true });
   const status = statusLine();
+  const { notes = [] } = provenance;
+  const listed = (title, texts) =>
+    texts.length > 0 && [
+      h("h3", null, title),
+      h(
+        "ul",
+        { "aria-label": title },
+        texts.map((text) => h("li", null, prose(text))),
+      ),
+    ];
   const early = h(
     "div",
     { class: "early" },
     h("p", { class: "finding" }, prose(finding)),
+    listed(
+      "Warnings",
+      warnings.filter((text) => !notes.includes(text)),
+    ),
     status.element,
+    listed("Notes", notes),
   );
   const paper = h("div", { class: "card paper" }, early);
   frame.addEventListener("load", () => {
@@ -90,36 +107,44 @@ function tableLinks({ tables }, saving) {
   return table("Tables", ["Table", "Rows", "Download"], tables.map(cells));
 }
 
-/** The report's figures, or those of one of its domains, concepts or studies. */
-function figureLinks(job, saving, signal) {
+/** The report's figures, or those of any one of its domains, concepts or studies. */
+function figureList(job, saving, signal) {
   const [choice, list, status] = [h("div"), h("div"), statusLine()];
-  const cells = ({ name, caption, links }, index) => [
-    `${index + 1}`,
-    [prose(caption), linkButtons(name, links, saving)],
-  ];
+  let drawing;
   const load = status.guard(async () => {
-    const only = choice.querySelector("select")?.value ?? "";
+    drawing?.abort();
+    drawing = new AbortController();
+    const options = { signal: AbortSignal.any([signal, drawing.signal]), onWait: status.busy };
+    const only = choice.querySelector("select")?.value;
     const query = new URLSearchParams(only ? { only } : {});
-    status.busy("Listing the figures…");
+    status.busy("Drawing the figures…");
     fill(list);
-    const { figures, parts } = await json(`${job.links.self}/figures?${query}`, { signal });
-    if (only !== (choice.querySelector("select")?.value ?? "")) return;
+    const { figures, parts } = await json(`${job.links.self}/figures?${query}`, options);
     if (parts.length > 1 && !choice.firstChild) {
-      const options = [["", "As in the report"], ...parts.map((part) => [part, part])];
-      fill(choice, field("Figures of", select(options, "", { onchange: load })));
+      const menu = select([["", "As in the report"], ...pairs(parts)], "", { onchange: load });
+      fill(choice, field("Figures of", menu));
+    }
+    for (const { name, caption, links } of figures) {
+      status.busy("Drawing the figures…");
+      const drawn = await (await request(links.svg, options)).text();
+      const image = h("img", { src: `data:image/svg+xml,${encodeURIComponent(drawn)}`, alt: name });
+      const about = h("figcaption", null, aside(prose(caption)), linkButtons(name, links, saving));
+      list.append(h("figure", null, image, about));
     }
     status.clear();
-    fill(list, table("Figures", ["Figure", "Caption"], figures.map(cells)));
   });
   load();
-  return h("div", { class: "figures" }, choice, status.element, list);
+  return h("div", null, choice, list, status.element);
 }
 
-function modelList({ models }) {
+function modelList({ models }, saveAll) {
   const cells = ({ name, family, id }) => [name, family, h("code", null, id)];
   return panel(
     "Fitted models",
-    aside("Give an id to an analysis that takes a model, or use it to predict through the API."),
+    aside(
+      prose("An id predicts through the API, and a file through `doxa predict`. "),
+      linkButton("Download their files (zip)", saveAll),
+    ),
     table("Fitted models", ["Model", "Family", "Id"], models.map(cells)),
   );
 }

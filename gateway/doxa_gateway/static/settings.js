@@ -5,12 +5,14 @@ import {
   columnTicks,
   NOTHING_SEEN,
   plainControl,
+  rangeControl,
   renewable,
-  spaceControl,
+  valuesOf,
 } from "./controls.js";
-import { distinct, field, h, isSame, words } from "./dom.js";
-import { mergeEditor, objectEditor, sweepEditor } from "./editors.js";
-import { inPageTerms, unready } from "./refusals.js";
+import { distinct, field, h, isSame } from "./dom.js";
+import { mergeEditor, objectEditor, scaleEditor, sweepEditor } from "./editors.js";
+import { modelControl, spaceControl, valueControl } from "./menus.js";
+import { inPageTerms, labelOf, unready } from "./refusals.js";
 
 // The sections of the parameters that every analysis has.
 const SHARED = { common: "Seed, and several runs at once", reading: "Reading every table" };
@@ -22,11 +24,20 @@ export function settings(parameters, values = {}) {
   const sweepable = parameters.filter(
     ({ group, type }) => group !== "reading" && type !== "object",
   );
+  let offered = {};
+  function runControl(parameter, value) {
+    const control = controlFor(parameter, value);
+    control.offer?.(seenBy(parameter, offered));
+    return control;
+  }
   const controls = parameters.map((parameter) => {
-    const control = controlFor(parameter, values[parameter.name], sweepable);
+    const control =
+      parameter.name === "sweep"
+        ? renewable((value) => sweepEditor(value, sweepable, runControl), values.sweep)
+        : controlFor(parameter, values[parameter.name]);
     const { name, description, group } = parameter;
     const about = inPageTerms(description, parameters);
-    const element = field(words(name), control.element, { about, marks: { parameter: name } });
+    const element = field(labelOf(name), control.element, { about, marks: { parameter: name } });
     const title = parameter.section ?? SHARED[group];
     return { ...control, field: element, title, parameter, first: control.read() };
   });
@@ -57,14 +68,18 @@ export function settings(parameters, values = {}) {
     values: () => entries(controls.filter(isGiven)),
     /** Those that the user altered. */
     changes: () => entries(controls.filter(({ read, first }) => !isSame(read(), first))),
-    set: (name, value) => controls.find(({ parameter }) => parameter.name === name).set(value),
+    set(name, value) {
+      const { set, element } = controls.find(({ parameter }) => parameter.name === name);
+      set(value);
+      element.closest("details.more")?.toggleAttribute("open", true);
+    },
     /** Offers the columns of `tables`, each as controls.js describes `seen`. */
     offer(tables) {
+      offered = tables;
       const columns = Object.values(tables).flatMap(({ ours, header }) => ours ?? header);
       for (const { parameter, offer, knowColumns } of controls) {
         knowColumns?.(columns);
-        if (parameter.columns_of)
-          offer?.(together([parameter.columns_of].flat().map((name) => tables[name])));
+        offer?.(seenBy(parameter, tables));
       }
     },
     check() {
@@ -76,24 +91,59 @@ export function settings(parameters, values = {}) {
   return chosen;
 }
 
-function controlFor(parameter, value, sweepable) {
-  const { name, type, choices, columns_of, automatic } = parameter;
+function controlFor(parameter, value) {
+  const { name, type, choices, columns_of, values_of, automatic } = parameter;
+  const knowing = (build) =>
+    renewable((value, { known = [] }) => build(parameter, value, known), value);
   if (name === "space") return renewable(spaceControl, value);
-  if (name === "sweep") return renewable((value) => sweepEditor(value, sweepable), value);
   if (name === "merge") return renewable(mergeEditor, value);
-  if (type === "object") return renewable(objectEditor, value);
+  if (parameter.model_of) return knowing(modelControl);
+  if (parameter.ends) return rangeControl(parameter, value);
+  if (type === "object") return knowing(objectEditor);
   if (type === "list" && choices.length) return choicesControl(parameter, value);
   if (type === "list" && columns_of)
     return renewable((value, seen) => columnTicks(value, seen, automatic), value);
+  if (values_of) return knowing(type === "list" ? scaleEditor : valueControl);
   return plainControl(parameter, value);
 }
 
-/** Several tables' columns as one table's, without those that say who answered what. */
+/** What a parameter's control is told of the tables: their columns, or the `known` values of some. */
+function seenBy({ columns_of, values_of, prefix }, tables) {
+  if (!columns_of && !values_of) return NOTHING_SEEN;
+  const found = (values_of ?? []).map((path) => {
+    const [table, column] = path.split(".");
+    const seen = tables[table] ?? NOTHING_SEEN;
+    return column ? valuesOf(seen, column) : seen.header;
+  });
+  const known = distinct(...found);
+  if (!columns_of) return { known };
+  const seen = together(columns_of.map((name) => tables[name]));
+  const keys = known.map(headerKey);
+  const isUsual = (name) =>
+    keys.includes(headerKey(name)) || (prefix && headerKey(name).startsWith(prefix));
+  return { ...seen, usual: seen.header.filter(isUsual) };
+}
+
+const headerKey = (name) => name.toLowerCase().replace(/[\s_.-]/g, "");
+
+/** Several tables' columns as one table's, without those that are `taken`. */
 function together(tables) {
   const given = tables.filter(Boolean);
   const joined = (key) => Object.assign({}, ...given.toReversed().map((table) => table[key]));
   const header = distinct(
-    ...given.map(({ header, taken = [] }) => header.filter((name) => !taken.includes(name))),
+    ...given.map(({ header, taken }) => header.filter((name) => !taken.includes(name))),
   );
-  return { ...NOTHING_SEEN, header, values: joined("values"), labels: joined("labels") };
+  return {
+    ...NOTHING_SEEN,
+    header,
+    values: joined("values"),
+    labels: joined("labels"),
+    theirs: joined("theirs"),
+  };
 }
+
+/** The names of a declared table's columns that have their use, and that no setting would name. */
+export const takenColumns = ({ columns }) =>
+  columns
+    .filter(({ role, kind }) => (role ? role !== "order" : kind === "number"))
+    .map(({ name }) => name);

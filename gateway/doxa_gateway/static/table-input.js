@@ -13,10 +13,11 @@ import {
   tag,
   words,
 } from "./dom.js";
-import { fileList } from "./files.js";
+import { droppedFiles, fileList } from "./files.js";
 import { matching } from "./matching.js";
 import { readingOptions } from "./reading.js";
 import { inPageTerms } from "./refusals.js";
+import { takenColumns } from "./settings.js";
 
 const SHOWN_ROWS = 5;
 const SHOWN_COLUMNS = 300;
@@ -30,10 +31,11 @@ export function tableInput(analysis, table, example) {
   const [matches, reading] = [matching(table), readingOptions(analysis, table)];
   const [firstRows, questions, status] = [h("div"), h("div"), statusLine()];
   const expected = expectedColumns(table);
-  const choices = h("div", null, firstRows, questions, matches.element, reading.element);
-  let [preview, version, faults] = [null, 0, []];
+  const notes = h("ul", { class: "notes about", "aria-label": `Notes on ${table.name}` });
+  const choices = h("div", null, notes, firstRows, questions, matches.element, reading.element);
+  let [preview, shown, version, faults] = [null, null, 0, []];
 
-  const list = fileList(table, example, () => {
+  const list = fileList(table, analysis.dataSuffix, example, () => {
     version += 1;
     showFiles();
     element.dispatchEvent(new Event("change", { bubbles: true }));
@@ -63,7 +65,8 @@ export function tableInput(analysis, table, example) {
   }
 
   function show(later) {
-    if (!isSame([preview?.header, preview?.rows], [later.header, later.rows])) {
+    if (!isSame(shown, [later.header, later.rows])) {
+      shown = [later.header, later.rows];
       const rows = later.rows.slice(0, SHOWN_ROWS).map((row) => row.slice(0, SHOWN_COLUMNS));
       const header = later.header.slice(0, SHOWN_COLUMNS);
       fill(
@@ -72,25 +75,22 @@ export function tableInput(analysis, table, example) {
           tableOf(`First rows of ${table.name}`, header, rows, { class: "scroll preview" }),
       );
     }
-    preview = later;
+    preview = { ...later, header: [...later.header, ...(later.later_columns ?? [])] };
     matches.show(preview);
     matches.element.hidden = !preview.header.length;
     reading.offer(inTheFile(table, preview));
     // How it is read is not settled while there are faults.
     const isSettled = !preview.faults.length;
-    const notes = isSettled
-      ? preview.notes.map((note) => ` ${inPageTerms(note, analysis.parameters)}`)
-      : [];
-    status.say(howItIsRead(preview, isSettled), notes);
+    const note = (text) => h("li", null, prose(inPageTerms(text, analysis.parameters)));
+    fill(notes, isSettled && preview.notes.map(note));
+    status.say(howItIsRead(later, isSettled));
   }
 
   element.addEventListener("dragover", () => element.classList.add("over"));
   element.addEventListener("dragleave", () => element.classList.remove("over"));
   element.addEventListener("drop", ({ dataTransfer }) => {
     element.classList.remove("over");
-    if ([...dataTransfer.items].some((item) => item.webkitGetAsEntry()?.isDirectory))
-      status.fail(new Error("That is a folder. Drop the files that are in it, or a zip of it."));
-    else list.add([...dataTransfer.files]);
+    droppedFiles(dataTransfer).then(list.add, status.fail);
   });
   showFiles();
   return {
@@ -108,13 +108,22 @@ export function tableInput(analysis, table, example) {
     ask(later, question) {
       // What is said of one of a wide table's answer columns holds for them all.
       const ours = ({ column }) => (preview.answers.includes(column) ? table.wide[1] : column);
-      const asked = (fault) => question({ ...fault, table: table.name, ours: ours(fault) });
-      if (!isSame(faults, later)) fill(questions, (faults = later).map(asked));
+      const unused = preview.header.filter(
+        (name) => !Object.values(preview.matches).includes(name),
+      );
+      const told = later.map((fault) => ({
+        ...fault,
+        table: table.name,
+        wide: table.wide,
+        ours: ours(fault),
+        unused,
+      }));
+      if (!isSame(faults, told)) fill(questions, (faults = told).map(question));
     },
   };
 }
 
-function howItIsRead({ row_count, header, counts }, isSettled) {
+function howItIsRead({ row_count, header, counts, later_columns }, isSettled) {
   if (!header.length) return "";
   const found = Object.entries(COUNTED)
     .filter(([role]) => isSettled && counts[role])
@@ -122,7 +131,8 @@ function howItIsRead({ row_count, header, counts }, isSettled) {
       ([role, nouns]) => `${counts[role].toLocaleString("en")} ${nouns[Number(counts[role] > 1)]}`,
     );
   const read = found.length ? `, read as ${new Intl.ListFormat("en-GB").format(found)}` : "";
-  return `${counted(row_count, "row")} and ${counted(header.length, "column")}${read}.`;
+  const size = `${counted(row_count, "row")} and ${counted(header.length, "column")}`;
+  return later_columns ? `Several files${read}. The first has ${size}.` : `${size}${read}.`;
 }
 
 /** The columns that filters and recodes can name. A wide table's answers have one name as well. */
@@ -139,22 +149,24 @@ function inTheFile({ wide }, preview) {
 }
 
 /** The columns under the names that the analysis knows. `ours` are those that it was matched. */
-function asAnalysed({ columns }, preview) {
-  const { header, values, labels, matches, answers } = preview;
+function asAnalysed(table, preview) {
+  const { header, labels, matches, answers, studies } = preview;
   const ourName = new Map(Object.entries(matches).map(([ours, theirs]) => [theirs, ours]));
   const named = (theirs) => ourName.get(theirs) ?? theirs;
   const renamed = (object) =>
     Object.fromEntries(Object.entries(object).map(([name, value]) => [named(name), value]));
-  const taken = columns
-    .filter(({ role }) => ["person", "item", "answer"].includes(role))
-    .map(({ name }) => name);
+  const study = table.columns.find(({ role }) => role === "study");
   return {
     ...NOTHING_SEEN,
     header: header.map(named),
-    values: renamed(values),
+    values: {
+      ...renamed(inTheFile(table, preview).values),
+      ...(study && { [study.name]: studies }),
+    },
     labels: renamed(labels),
+    theirs: matches,
     ours: Object.keys(matches),
-    taken: [...taken, ...answers],
+    taken: [...takenColumns(table), ...answers],
   };
 }
 
