@@ -216,6 +216,26 @@ def test_repeats_that_are_waves_stop(trial):
         run(strangers)
 
 
+def test_a_small_but_certain_change_between_repeats_stops():
+    survey, rng = Survey(people=300), np.random.default_rng(0)
+    z = survey.z(rng)
+    after = z + rng.normal(0, 0.5, z.shape) + 0.06 * survey.truth
+    statements = pd.DataFrame({"statement": range(30), "factual": survey.factual})
+    with pytest.raises(InputError, match=r"against false ones, are \d\.\d points of 100 higher"):
+        run(pd.concat([long(rated(z)), long(rated(after))]), statements)
+
+
+def test_clusters_of_people_may_be_in_the_ratings(trial):
+    ratings = long(trial[0])
+    apart = run(ratings, respondents=SURVEY.respondents(cluster=np.arange(120) % 10))
+    inside = run(ratings.assign(cluster=ratings["participant"] % 10))
+    wide = pd.DataFrame(trial[0]).assign(school=np.arange(120) % 10)
+    for found in (inside, run(wide, layout="participant_rows", columns={"cluster": "school"})):
+        pd.testing.assert_frame_equal(found.tables["statements"], apart.tables["statements"])
+    assert apart.summary["clusters"] == 10
+    assert "clusters" not in run(ratings.assign(cluster=ratings["statement"] % 2)).summary
+
+
 @pytest.mark.parametrize("step", [1, 25, 100])
 def test_true_repeats_pass_on_any_scale(step):
     rng = np.random.default_rng(step)

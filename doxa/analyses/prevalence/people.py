@@ -92,7 +92,7 @@ def read_people(
     people = People(
         ids.array,
         weights,
-        read_sampling(roster),
+        read_sampling(described),
         list(read_subgroups(described, by, margins, messages)),
         _exclusions(left_out, messages.notes),
         len(failed) if "checks" in tables else None,
@@ -132,20 +132,28 @@ def _without_waves(by: list[str], ratings: pd.DataFrame) -> list[str]:
 def _with_conditions(
     roster: pd.DataFrame, ratings: pd.DataFrame, person: np.ndarray, by: list[str]
 ) -> pd.DataFrame:
-    """The roster with each person's value of the `by` columns that only `ratings` has."""
+    """The roster with people's values of the `by` and design columns that only `ratings` has."""
     listed, conditions = distinct(roster.columns, header_key), {}
-    for name in named_columns(ratings, [name for name in by if header_key(name) not in listed]):
+    design = [name for name in COLUMNS if name in ratings]
+    for name in named_columns(ratings, [n for n in by + design if header_key(n) not in listed]):
         cells = ratings[name].array
         given, codes = (person >= 0) & (cells.codes >= 0), np.full(len(roster), -1)
         codes[person[given]] = cells.codes[given]
+        differs = given & (codes[person] != cells.codes)
+        # A 'cluster' that varies within people is one of statements, and no part of the design.
+        if differs.any() and header_key(name) not in distinct(by, header_key):
+            continue
         why = (
             "differs from another row of the same person, and 'by' compares separate people. If "
             "it says when they answered, or in which of their conditions, give it as the column "
             "'wave'. If it describes statements, give it as the 'group' of 'statements'."
         )
-        refuse_rows("ratings", ratings, name, given & (codes[person] != cells.codes), why)
+        refuse_rows("ratings", ratings, name, differs, why)
+        if name in design and given.any():
+            lacking = (person >= 0) & (codes[person] < 0)
+            refuse_rows("ratings", ratings, name, lacking, f"is not a {name}. Fill it in.")
         conditions[name] = pd.Categorical.from_codes(codes, dtype=cells.dtype)
-    return roster.reset_index(drop=True).assign(**conditions)
+    return roster.assign(**conditions)
 
 
 def _exclusions(left_out: list[pd.DataFrame], notes: list[str]) -> pd.DataFrame:
@@ -173,7 +181,7 @@ def _source_of_weights(tables: Mapping[str, pd.DataFrame]) -> str | None:
     if raked and respondents is None:
         raise InputError(
             "Raking needs the table 'respondents', with a row for each participant and a column "
-            "for each variable.",
+            "for each variable. If the file of ratings has those columns, give it as both tables.",
             table="respondents",
         )
     if raked or based:

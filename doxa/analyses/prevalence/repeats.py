@@ -12,7 +12,7 @@ from doxa.errors import InputError
 
 RELIABLE_WITHIN = 20
 # Later ratings that differ by this many points on average, beyond any doubt, are another wave.
-_LEAST_SHIFT, _SHIFT_P = 4, 1e-6
+_LEAST_SHIFT, _LEAST_STATEMENT_SHIFT, _SHIFT_P = 1.5, 4, 1e-6
 
 
 @dataclass(frozen=True)
@@ -91,21 +91,25 @@ def refuse_waves(beliefs: Beliefs, found: Averaged, names: list[str]) -> None:
 
 
 def _shift(beliefs: Beliefs, found: Averaged, names: list[str]) -> str | None:
-    """A t test over people, for the false statements, the true ones, and each one."""
-    counts, changes = beliefs.by_truth(found.repeated), beliefs.sparse(found.change)
-    means = beliefs.by_truth(found.change) / np.maximum(counts, 1)
-    n = np.r_[(counts > 0).sum(axis=0), beliefs.sparse(found.repeated).sum(axis=0)]
+    """A t test over people, for the false statements, the true ones, their gap, and each one."""
+    changes = beliefs.sparse(found.change)
+    means = ratio(beliefs.by_truth(found.change), beliefs.by_truth(found.repeated))
+    means = np.column_stack([means, means[:, 1] - means[:, 0]])
+    n = np.r_[np.isfinite(means).sum(axis=0), beliefs.sparse(found.repeated).sum(axis=0)]
+    means = np.nan_to_num(means)
     mean = ratio(np.r_[means.sum(axis=0), changes.sum(axis=0)], n)
     square = ratio(np.r_[(means**2).sum(axis=0), changes.power(2).sum(axis=0)], n)
     se = np.sqrt(ratio(np.maximum(square - mean**2, 1e-9), n - 1))
     p = 2 * special.stdtr(n - 1, -np.abs(mean) / se)
-    shifted = np.flatnonzero((n >= 10) & (np.abs(mean) >= _LEAST_SHIFT) & (p < _SHIFT_P))
+    least = np.repeat([_LEAST_SHIFT, _LEAST_STATEMENT_SHIFT], [3, len(names)])
+    shifted = np.flatnonzero((n >= 10) & (np.abs(mean) >= least) & (p < _SHIFT_P))
     if not len(shifted):
         return None
     index = shifted[0]
-    what = ["false statements", "true statements", *map(repr, names)][index]
+    kinds = ["false statements", "true statements", "true statements, against false ones,"]
+    what = [*kinds, *map(repr, names)][index]
     return (
-        f"the later ratings of {what} are {abs(mean[index]):.0f} points of 100 "
+        f"the later ratings of {what} are {abs(mean[index]):.1f} points of 100 "
         f"{'higher' if mean[index] > 0 else 'lower'} on average"
     )
 

@@ -52,8 +52,9 @@ def about_outcomes(
 
 
 def _about_estimates(estimates: pd.DataFrame) -> str:
-    """The first outcomes, each by its mean or its commonest answer."""
+    """The first outcomes, each by its mean, the last of two answers, or the commonest of more."""
     overall = estimates.drop_duplicates(["outcome", "level"])
+    overall = overall[~is_complement(overall)]
     rows = overall.loc[overall.groupby("outcome", sort=False)["estimate"].idxmax()]
     parts = [
         f"the mean of {row.outcome!r} is {with_interval(row.estimate, row.low, row.high)}"

@@ -79,7 +79,8 @@ def unraked_weights(
         return weights / weights.mean()
     messages.warnings.append(
         "No targets or weights were given, so the results describe this sample and are not "
-        "corrected towards any population."
+        "corrected towards any population. Ready-made weights go in the column 'base_weight' of "
+        "'respondents'."
     )
     return np.ones(len(people))
 

@@ -52,7 +52,11 @@ def read_subgroups(
                 f"Results by {name!r} leave out {counted(skipped, 'person')} with no answer."
             )
         compared = categories if people[name].cat.ordered else in_order(categories)
-        if len(categories) > MOST_COMPARED:
+        if len(categories) < 2:
+            messages.notes.append(
+                f"People do not differ in {name!r}, so nothing is compared by it."
+            )
+        elif len(categories) > MOST_COMPARED:
             compared = []
             messages.notes.append(
                 f"{name!r} has {len(categories):,} categories, and 'contrasts' compares at most "

@@ -57,7 +57,7 @@ def _rating_columns(reading: Reading) -> Iterator[Column]:
     if "statements" in reading.tables:
         yield replace(_STATEMENT, categories=tuple(reading.tables["statements"]["statement"]))
     conditions = [name for name in reading.params["by"] or () if _only_in_ratings(name, reading)]
-    yield from _categorical(name for name in conditions if header_key(name) != "wave")
+    yield from _categorical(name for name in conditions if header_key(name) not in RATINGS.names)
 
 
 def _only_in_ratings(name: str, reading: Reading) -> bool:
@@ -80,6 +80,13 @@ def _categorical(names: Iterable[str]) -> Iterator[Column]:
 _PARTICIPANT = Column("participant", "text", "The person's id.", role="person")
 _EACH_PARTICIPANT = replace(_PARTICIPANT, kind="id")
 _STATEMENT = Column("statement", "text", "The statement's name or id.", role="item")
+_DESIGN = [
+    Column(name, "text", description, required=False, blank=True)
+    for name, description in [
+        ("stratum", "The stratum that the person was sampled from, for standard errors."),
+        ("cluster", "The school, household or other unit that the person was sampled with."),
+    ]
+]
 
 TARGETS = Table(
     "targets",
@@ -104,20 +111,7 @@ RESPONDENTS = Table(
     [
         _EACH_PARTICIPANT,
         Column("base_weight", "number", "A design weight to start from.", required=False),
-        Column(
-            "stratum",
-            "text",
-            "The stratum that they were sampled from, for standard errors.",
-            required=False,
-            blank=True,
-        ),
-        Column(
-            "cluster",
-            "text",
-            "The school, household or other unit that they were sampled with.",
-            required=False,
-            blank=True,
-        ),
+        *_DESIGN,
     ],
     more=_respondent_columns,
 )
@@ -149,6 +143,7 @@ RATINGS = Table(
             "When they rated it, such as before or after a treatment.",
             required=False,
         ),
+        *_DESIGN,
     ],
     more=_rating_columns,
     wide=("statement", "rating"),
