@@ -63,7 +63,7 @@ def as_cells(column: pd.Series) -> pd.Series:
         return from_codes(codes, pd.Index(["False", "True"]), column.index)
     if dtype.kind == "f":  # Through text, float32's 0.1 is not 0.10000000149.
         return (column.astype("str") if dtype.itemsize < 8 else column).astype(float)
-    if dtype.kind in "iu" and not (column.astype(float).abs() > _EXACT).any():
+    if dtype.kind in "iu" and not (np.abs(column.agg(["min", "max"]).astype(float)) > _EXACT).any():
         return column.astype(float if column.hasnans else np.int64)
     if dtype.kind in "Mm":
         return column
@@ -135,7 +135,8 @@ def is_empty(cells: pd.Series, words: bool = False) -> np.ndarray:
         return cells.isna().to_numpy()
     nothing = NO_ANSWER if words else [""]
     if cells.dtype == "str":
-        return (cells.isna() | cells.str.strip().isin(nothing)).to_numpy()
+        texts = cells.str.strip()
+        return (cells.isna() | (texts.isin(nothing) if words else texts == "")).to_numpy()
     codes, values = distinct(cells)
     return spread(texts_of(values).isin(nothing), codes, True)
 

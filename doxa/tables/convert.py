@@ -78,6 +78,11 @@ def _names(grid: Grid, column: Column, is_searched: bool) -> tuple[Grid, pd.Seri
     if column.kind == "id" and cells.dtype in ("str", np.int64):
         texts = texts_of(pd.Index(cells))
         return grid, texts.where(texts != "").to_series(index=cells.index)
+    if column.categories and column.kind == "text" and cells.dtype in ("str", np.int64):
+        # Cells that are all spelt as their categories have no codes, dates or numbers to settle.
+        names = as_names(cells)
+        if names.cat.categories.isin(column.categories).all() and not grid.choices.bands:
+            return grid, names
     if is_searched:
         # Answers that are words need no search, and each distinct one is read once.
         read = read_numbers(from_codes(*distinct(cells), cells.index), Marks("."))
@@ -226,7 +231,7 @@ def _with_advice(column: Column, cells: pd.Series, problem: BadCells) -> BadCell
 def _without_repeats(grid: Grid, column: Column) -> Grid:
     """Rows that repeat an id are one if they agree, so the ratings' file can list statements."""
     name, ids = column.name, grid.frame[column.name]
-    if (count := len(ids.unique())) == len(ids):
+    if _ascend(ids) or (count := len(ids.unique())) == len(ids):
         return grid
     if column.role == "person" and 2 * count >= len(ids):  # Two people may have one id.
         why = "is in an earlier row too. Remove the repeated row, or give it another id."
@@ -242,3 +247,9 @@ def _without_repeats(grid: Grid, column: Column) -> Grid:
     grid = grid.with_columns(dict(firsts.items())).keep(~ids.duplicated().to_numpy())
     rows = f"Its {len(ids):,} rows were read as {counted(len(grid.frame), 'row')}"
     return grid if grid.faults else grid.noting(f"{rows}, since those of one {name} agree.")
+
+
+def _ascend(ids: pd.Series) -> bool:
+    """Whether they run as p9, p10, p11 do, which is ten times quicker to see than any repeat."""
+    texts, longer = ids.array, np.diff(ids.str.len())
+    return bool(((longer > 0) | ((longer == 0) & (texts[1:] > texts[:-1]))).all())

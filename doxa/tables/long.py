@@ -44,8 +44,9 @@ def _with_trials_joined(grid: Grid, table: Table) -> Grid:
     """Where one answer is given on a screen of its own, its row joins that of the other answers."""
     answers = [column for column in grid.columns if column.role == "answer"]
     filled = {column.name: ~_empty(grid, [column]) for column in answers if len(answers) > 1}
+    given = np.sum(list(filled.values()), axis=0, dtype=np.int16)
     for name, own in filled.items():
-        main = np.any([rows for other, rows in filled.items() if other != name], axis=0)
+        main = given > own
         lone = own & ~main
         # jsPsych has both screens' answers in one column, of which the second is wanted.
         is_shared = (own & main).any()

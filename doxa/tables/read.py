@@ -9,6 +9,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from doxa.errors import DoxaError, InputError, listing
 from doxa.tables import exports, matching, unfitting
@@ -227,10 +229,12 @@ def _digest(frame: pd.DataFrame) -> str:
     sha = hashlib.sha256(repr((list(frame), len(frame))).encode())
     for _, cells in frame.items():
         if cells.dtype == "category":
-            sha.update(cells.cat.codes.to_numpy(np.int32).tobytes())
+            sha.update(cells.cat.codes.to_numpy().tobytes())
             sha.update("\0".join(cells.cat.categories.tolist()).encode())
         elif cells.dtype == "str":
-            sha.update("\0".join(cells.dropna().tolist()).encode())
+            texts = pa.chunked_array(cells.dropna()).combine_chunks().cast(pa.large_binary())
+            joined = pa.LargeListArray.from_arrays([0, len(texts)], texts)
+            sha.update(pc.binary_join(joined, pa.scalar(b"\0", texts.type))[0].as_buffer())
         else:
-            sha.update(cells.to_numpy(float, na_value=np.nan).tobytes())
+            sha.update(np.ascontiguousarray(cells.to_numpy(float, na_value=np.nan)).data)
     return sha.hexdigest()
