@@ -10,7 +10,7 @@ from doxa.errors import LimitError
 from doxa.report.figures import plots_of, render
 from tests.samples import assert_same_tables
 from tests.sharding import as_on_workers
-from validity.metacognition import Design, field
+from validity.metacognition import Design, field, levels
 
 EXPECTED = {
     "Shekhar_2018": {},
@@ -138,3 +138,10 @@ def test_too_many_studies_are_refused(trials):
     many = pd.concat([trials] * 4, ignore_index=True)
     with pytest.raises(LimitError, match="2,560 studies"):
         doxa.run("metacognition", trials=many.assign(study=many.index))
+
+
+def test_a_gap_that_padding_could_cause_is_not_claimed():
+    equal = levels(Design(1, 1.2, 150, 80, 0).simulate, Design(1, 3, 150, 80, 0).simulate)
+    result = doxa.run("metacognition", trials=equal(np.random.default_rng(0)), by="level")
+    assert result.tables["contrasts"].set_index("measure")["p"]["m_ratio"] < 0.05
+    assert "which unequal numbers of errors could cause" in result.finding

@@ -130,5 +130,7 @@ def test_the_variance_between_studies_solves_paule_and_mandels_equation():
     pooled, weights = pool(estimates, se)
     interval = stats.t.interval(0.95, 4, mean(tau2), (1 / (se**2 + tau2)).sum() ** -0.5)
     assert (pooled.tau**2, pooled.low, pooled.high) == pytest.approx((tau2, *interval))
+    prediction = stats.t.interval(0.95, 3, mean(tau2), np.sqrt(pooled.se**2 + tau2))
+    assert (pooled.prediction_low, pooled.prediction_high) == pytest.approx(prediction)
     assert weights @ estimates == pytest.approx(pooled.estimate)
     assert pool(np.array([0.7, 0.71]), np.array([0.1, 0.1]))[0].tau == 0
