@@ -103,7 +103,7 @@ def _telling(profiles: pd.DataFrame, with_shares: bool, word: str) -> str:
     for question, rows in profiles[profiles["rank"] <= 3].groupby("question", sort=False):
         answer = rows["answer"].iloc[0]
         first, last = rows["share"][rows["answer"] == answer].iloc[[0, -1]]
-        shares = f" ({answer!r:.60}: {first:.0%} {word} {last:.0%})"
+        shares = f" ({first:.0%} {word} {last:.0%} answer {answer!r:.60})"
         parts.append(f"{question!r:.200}" + shares * (with_shares and not math.isnan(first + last)))
     return in_prose(parts)
 
@@ -114,6 +114,8 @@ def _careless(row: Row) -> str:
         left_out = ", and the sizes leave them out" if row["structure"] == "versions" else ""
         people = counted(row["careless"], "person")
         text = f"{people} answered carelessly, or unlike any version{left_out}."
+        if row["questions"] < FEW_QUESTIONS:
+            text = f"{people} answered unlike the rest, carelessly or as a minority{left_out}."
     if row["yes_sayers"]:
         text += (
             f" {counted(row['yes_sayers'], 'person')} mostly gave one answer whatever the "
@@ -186,7 +188,7 @@ def _groups(contrasts: pd.DataFrame, variables: Sequence[str]) -> str:
     size, low, high = map(_signed, numbers)
     detail = (
         f"the {what}{where} in {row['category']!r} less that in {row['against']!r} is {size} "
-        f"{unit} (95% CI {low} to {high}; corrected {p_text(p) if p < 1 else 'p = 1'})."
+        f"{unit} (95% CI {low} to {high}; corrected {p_text(p)})."
     )
     if p < 0.05:
         return f"The groups of {row['variable']!r} differ: {detail}"

@@ -71,7 +71,7 @@ def result_of(
         finding=finding(study, rows, tables, summary),
         methods=methods(study, rows, summary, fitted[0][1].starts if fitted else 0),
         summary=summary,
-        warnings=warnings.warnings(study, rows, estimates),
+        warnings=warnings.warnings(study, rows, described, estimates),
         notes=warnings.notes(study, rows, tables, summary),
         tables={name: tables[name] for name in ANALYSES[0].results if name in tables},
         models={"clustering": model_of(study, described, plains, estimates)},
@@ -85,7 +85,7 @@ def model_of(
     estimates: Sequence[Estimate],
 ) -> Model:
     rows = _concept_rows(study, described, plains, estimates)
-    said = warnings.warnings(study, rows, estimates[: study.sampled])
+    said = warnings.warnings(study, rows, described, estimates[: study.sampled])
     summary = {
         **_summary(study, rows),
         "concepts": [{name: row[name] for name in _IN_MODEL} for row in rows],

@@ -9,7 +9,7 @@ from scipy.special import entr
 
 from doxa.analyses.clustering.groups import Measure, Rows, compare, estimate
 from doxa.analyses.clustering.latent.indicators import MISSING, Indicators
-from doxa.analyses.clustering.latent.structure import firm_answers
+from doxa.analyses.clustering.latent.structure import firm_answers, has_one_answer
 from doxa.analyses.clustering.latent.versions import VersionModel, Versions
 from doxa.analyses.clustering.responses import Concept
 
@@ -27,6 +27,7 @@ class Described:
     tables: dict[str, pd.DataFrame]
     groups: Rows
     contrasts: Rows
+    has_one_answer_version: bool
 
 
 def describe(concept: Concept, data: Indicators, versions: Versions) -> Described:
@@ -51,6 +52,8 @@ def describe(concept: Concept, data: Indicators, versions: Versions) -> Describe
             "position", people.position[:, None], careful & ~np.isnan(people.position)
         )
         tables["continuum"] = _profiles(concept, data, _steps(measure), "step")
+    firm = firm_answers(data, data.normalised(members @ data.matrix + 0.5))
+    dividing = ((firm != MISSING) & (firm != firm.max(axis=0))).any(axis=0)
     row = {
         "structure": versions.structure,
         "versions": count,
@@ -60,7 +63,7 @@ def describe(concept: Concept, data: Indicators, versions: Versions) -> Describe
         "yes_sayers": versions.yes_sayers,
         "fitted_classes": versions.fitted_classes,
         "firm_questions": versions.firm_questions,
-        "dividing_questions": _dividing(data, members),
+        "dividing_questions": int(dividing.sum()),
     }
     assigned = {
         "version": version + 1,
@@ -69,13 +72,8 @@ def describe(concept: Concept, data: Indicators, versions: Versions) -> Describe
         "position": people.position,
     }
     compared = compare(concept, measure) if versions.structure != "one" else ([], [])
-    return Described(versions.model, row, assigned, tables, *compared)
-
-
-def _dividing(data: Indicators, members: np.ndarray) -> int:
-    """The questions to which two versions give different firm answers."""
-    firm = firm_answers(data, data.normalised(members @ data.matrix + 0.5))
-    return int(((firm != MISSING) & (firm != firm.max(axis=0))).any(axis=0).sum())
+    one_answer = count > 1 and any(has_one_answer(own, concept.folding.labels) for own in firm)
+    return Described(versions.model, row, assigned, tables, *compared, one_answer)
 
 
 def _steps(positions: Measure) -> np.ndarray:

@@ -10,16 +10,29 @@ from doxa.analyses.clustering.latent.lapse import MOST_CLASSES
 from doxa.analyses.clustering.responses import Concept, about
 from doxa.analyses.clustering.sampler.inference import Estimate
 from doxa.analyses.clustering.study import Study
+from doxa.analyses.clustering.version_results import Described
 from doxa.errors import listing
 
 
-def warnings(study: Study, concepts: Sequence[Row], estimates: Sequence[Estimate]) -> list[str]:
+def warnings(
+    study: Study,
+    concepts: Sequence[Row],
+    described: Sequence[Described],
+    estimates: Sequence[Estimate],
+) -> list[str]:
     said = [*_not_converged(study, estimates), *study.warnings]
     if few := [row["concept"] for row in concepts if row["questions"] < FEW_QUESTIONS]:
         said.append(
             f"With under {FEW_QUESTIONS} questions{_among(study, few)}, a minority's version "
             "cannot be told from carelessness, so versions may be missed and people wrongly "
             "called careless."
+        )
+    if habits := [
+        r["concept"] for r, d in zip(concepts, described, strict=True) if d.has_one_answer_version
+    ]:
+        said.append(
+            f"A version{_among(study, habits)} gives the same answer to nearly every question. It "
+            "has too many people to be set aside, but it may be a habit of answering and no belief."
         )
     if many := [row["concept"] for row in concepts if row["fitted_classes"] > MOST_CLASSES - 2]:
         said.append(

@@ -14,7 +14,7 @@ from scipy.special import gammaln
 from doxa.analyses.clustering.latent.indicators import Indicators, e_step, expected_counts
 
 LAPSES = np.array([0, 0.15, 0.3, 0.5, 0.75, 1], np.float32)
-MOST_CLASSES, CLOSE_SCORE = 30, 3
+MOST_CLASSES, CLOSE_SCORE, CARELESS_LAPSE = 30, 3, 0.75
 _PRIOR_ANSWERS = 2
 _WORST_FITTED, _RANDOM_PROPOSERS, _TRIED, _TRIAL_STEPS, _MOST_STEPS = 100, 200, 6, 10, 200
 

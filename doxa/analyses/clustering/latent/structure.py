@@ -16,7 +16,7 @@ from doxa.analyses.clustering.latent.lapse import LAPSES, Fit
 
 GAP, GAPS = 0.05, (0.03, 0.05, 0.08)
 FIRM, _LEANING = 2.0, 1.5  # times the chance of the next answer
-_LEAST_PEOPLE = 2.5
+_LEAST_PEOPLE, _WIDER_IN_CONTINUUM = 2.5, 3
 
 
 @dataclass(frozen=True)
@@ -52,8 +52,11 @@ def structure_of(data: Indicators, fit: Fit, labels: np.ndarray) -> Structure:
         gaps[a, b] = gaps[b, a] = gap(data, fit, posterior, [a, b])
     firm = firm_answers(data, fit.classes.theta)
     small = sizes < len(data.matrix) / 4
-    yes_sayers = [k for k in kept.tolist() if small[k] and _has_one_answer(firm[k], labels)]
+    yes_sayers = [k for k in kept.tolist() if small[k] and has_one_answer(firm[k], labels)]
     rest, opposed = np.setdiff1d(kept, yes_sayers), _opposed(firm)
+    # Opposed classes without a gap show a continuum, and any continuum thins somewhere by chance.
+    if (opposed & (gaps < GAP))[np.ix_(rest, rest)].any():
+        gaps /= _WIDER_IN_CONTINUUM
     found = {least: _versions(rest, gaps < least, opposed, sizes) for least in GAPS}
     counts = [max(len(versions), 1) for versions in found.values()]
     if len(found[GAP]) > 1:
@@ -66,7 +69,8 @@ def structure_of(data: Indicators, fit: Fit, labels: np.ndarray) -> Structure:
     return Structure(name, [joined], [k for k in apart if k not in joined], counts)
 
 
-def _has_one_answer(firm: np.ndarray, labels: np.ndarray) -> bool:
+def has_one_answer(firm: np.ndarray, labels: np.ndarray) -> bool:
+    """Whether a class's `firm` answers, (questions,), are many and nearly all the same."""
     given = labels[firm[firm != MISSING]]
     return bool(np.bincount(given, minlength=1).max() >= max(len(firm) / 4, 0.9 * len(given)))
 

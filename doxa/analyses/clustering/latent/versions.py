@@ -6,10 +6,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from doxa.analyses.clustering.latent.indicators import MISSING, Indicators
-from doxa.analyses.clustering.latent.lapse import CLOSE_SCORE, LAPSES, Classes, search
+from doxa.analyses.clustering.latent.lapse import (
+    CARELESS_LAPSE,
+    CLOSE_SCORE,
+    LAPSES,
+    Classes,
+    search,
+)
 from doxa.analyses.clustering.latent.structure import firm_answers, structure_of
-
-_CARELESS_LAPSE = 0.75
 
 
 @dataclass(frozen=True)
@@ -47,7 +51,7 @@ class VersionModel:
     def standing(self, data: Indicators) -> Standing:
         posterior = self.classes.posterior(data)[0].astype(float)
         membership = posterior.sum(axis=1).T @ np.eye(self.version_of.max() + 1)[self.version_of]
-        careless = posterior[:, LAPSES >= _CARELESS_LAPSE].sum(axis=(0, 1)) > 0.5
+        careless = posterior[:, LAPSES >= CARELESS_LAPSE].sum(axis=(0, 1)) > 0.5
         # Where everyone seems to guess, nobody can be told from a guesser.
         careless &= self.firm_questions(data) >= 2
         answered = data.chosen != MISSING

@@ -78,3 +78,45 @@ def restaurant(rng, people=90, questions=36):
         labels.append(max(labels) + 1 if rng.random() < 1 / (seated + 1) else rng.choice(labels))
     chances = rng.beta(0.16, 0.16, (max(labels) + 1, questions))[labels]
     return (rng.random(chances.shape) < chances).astype(int), np.bincount(labels)
+
+
+def knowledge(rng, people, questions):
+    """One key, which people know by their ability and its questions' difficulty, or else guess."""
+    chances = expit(1.5 * (rng.normal(1, 1, (people, 1)) - rng.normal(size=questions)))
+    guesses = rng.integers(2, size=chances.shape)
+    return np.where(rng.random(chances.shape) < chances, rng.integers(2, size=questions), guesses)
+
+
+def blends(rng, people, questions, differ):
+    """Two keys, between which people lie evenly."""
+    answers = keyed(rng, [people], questions, error=0.05)
+    answers[:, :differ] ^= rng.random((people, differ)) < rng.random((people, 1))
+    return answers
+
+
+def trait_among_agreed(rng, people, questions, graded):
+    """A steep trait on a few questions of like difficulty, whose sum has two modes."""
+    answers = keyed(rng, [people], questions, error=0.15)
+    chances = expit(3 * (rng.normal(size=(people, 1)) - rng.normal(0, 0.3, graded)))
+    answers[:, :graded] = rng.random(chances.shape) < chances
+    return answers
+
+
+def ideal_points(rng, people, questions):
+    """People on a line agree with the statements that lie near them."""
+    distances = rng.normal(size=(people, 1)) - rng.uniform(-2, 2, questions)
+    return (rng.random(distances.shape) < 0.03 + 0.9 * np.exp(-(distances**2) / 1.2)).astype(int)
+
+
+def with_straight_liners(answers, share):
+    """That share always say yes, and half as many always no."""
+    count = round(share * len(answers))
+    answers[:count], answers[count : count + count // 2] = 1, 0
+    return answers
+
+
+def in_two_forms(answers):
+    """Half of the people are not asked the first third of the questions, and half the last."""
+    half, third = len(answers) // 2, answers.shape[1] // 3
+    answers[:half, :third] = answers[half:, -third:] = -1
+    return answers
