@@ -40,6 +40,7 @@ demo: install ## Start the stack, run the example jobs over HTTP, and stop
 
 bench: install ## Race doxa against its peers; ONLY=clustering runs one set
 	$(BIN)/uv pip install --quiet --python .venv --constraint requirements.lock --group bench
+	-test -e .venv/latent-peers/installed || bash benchmarks/peers/install-latent-peers.sh
 	$(BIN)/python -m benchmarks $(ONLY)
 
 validity: install ## Count how often findings are right on simulated studies; ONLY=loocv runs one set

@@ -1,13 +1,19 @@
-"""The sampler against plain Gibbs sampling, the paper's whole study, and 5,000 people."""
+"""Latent classes against StepMix and PyPI's polca, and the sampler against plain Gibbs sampling."""
 
+import json
+import os
+import subprocess
+import sys
+import tempfile
 import time
 from collections.abc import Iterator
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 import doxa
-from benchmarks.harness import Row, best_time, in_fresh_process
+from benchmarks.harness import Row, best_time
 from benchmarks.peers.plain_gibbs import plain_gibbs
 from doxa.analyses.clustering.sampler.chains import SAMPLING_MOVES
 from doxa.analyses.clustering.sampler.diagnostics import ess
@@ -15,8 +21,9 @@ from doxa.analyses.clustering.sampler.modes import traced
 from doxa.analyses.clustering.sampler.moves import iterate
 from doxa.analyses.clustering.sampler.posterior import Priors, tabulate
 
-ALPHA, CHAINS, SWEEPS = 0.16, 4, 15_000
-PEER = "plain collapsed Gibbs in Numba"
+ALPHA, CHAINS, SWEEPS, PEER_STARTS = 0.16, 4, 10_000, 10
+PEERS = Path(__file__).parent / "peers"
+PEERS_HOME = Path(sys.prefix) / "latent-peers"
 
 
 def planted(people: int, questions: int, noise: float = 0) -> tuple[np.ndarray, np.ndarray]:
@@ -26,8 +33,48 @@ def planted(people: int, questions: int, noise: float = 0) -> tuple[np.ndarray, 
     return (answers ^ (rng.random(answers.shape) < noise)).astype(np.int8), labels
 
 
-def against_plain_gibbs(data: str, noise: float) -> Iterator[Row]:
-    """Both start at the planted clusters, since from one cluster the peer never finds them."""
+def ratings(people: int, questions: int) -> np.ndarray:
+    """Of two candidates, from 0 to 3, with 6% missing, as in an election study."""
+    rng = np.random.default_rng(0)
+    liking = rng.multivariate_normal([0, 0], [[1, -0.4], [-0.4, 1]], people)
+    shown = liking[:, np.arange(questions) % 2] + rng.normal(0, 0.3, questions)
+    answers = np.digitize(shown + rng.normal(0, 0.8, shown.shape), [-1.2, 0.2, 1.4])
+    return np.where(rng.random(answers.shape) < 0.06, -1, answers)
+
+
+def against_latent_class_peers(answers: np.ndarray, kind: str, goal: float) -> Row:
+    """Our whole job, with its versions and map, against the peers' fits alone."""
+    person, question = np.nonzero(answers >= 0)
+    responses = pd.DataFrame({"participant": person, "question": question})
+    responses["response"] = answers[person, question]
+    seconds, result = best_time(
+        lambda: doxa.run("clustering", responses=responses, max_classes=10, seed=1), 4
+    )
+    work = f"1 to 10 latent classes, {len(answers):,} people × {answers.shape[1]} {kind}"
+    if not (PEERS_HOME / "installed").exists():
+        return Row(work, seconds, note="No race: StepMix and polca are not installed")
+    with tempfile.TemporaryDirectory() as folder:
+        np.save(Path(folder) / "answers.npy", answers)
+        command = [PEERS_HOME / "bin/python", "-W", "ignore", PEERS / "latent_classes.py", folder]
+        one_thread = os.environ | {"OMP_NUM_THREADS": "1"}  # Idle threads would add CPU seconds.
+        peers = json.loads(subprocess.check_output(command, env=one_thread).splitlines()[-1])
+    ours = result.tables["class_fits"]["log_likelihood"].to_numpy()
+    leads = ours - np.max([log_likelihoods for _, log_likelihoods in peers.values()], axis=0)
+    assert abs(leads[0]) < 0.01, leads
+    times = {name: PEER_STARTS * own for name, (own, _) in peers.items()}
+    fastest, slowest = sorted(times, key=times.__getitem__)
+    note = (
+        f"{slowest} {times[slowest]:.3g} s. The peers' times are for ten starts, scaled from one. "
+        f"Our log-likelihoods less their better: {leads.min():z.2f} to {leads.max():z,.0f}"
+    )
+    return Row(work, seconds, peer=fastest, peer_seconds=times[fastest], goal=goal, note=note)
+
+
+def _sampled(noise: float) -> tuple[np.ndarray, np.ndarray]:
+    """Our CPU seconds and the peer's, and both effective sample sizes.
+
+    Both start at the planted clusters, since from one cluster the peer never finds them.
+    """
     answers, labels = planted(90, 36, noise)
 
     def ours(rng: np.random.Generator, sweeps: int) -> np.ndarray:
@@ -52,61 +99,28 @@ def against_plain_gibbs(data: str, noise: float) -> Iterator[Row]:
         means.append(traces.mean(axis=(0, 1)))
         errors.append(np.fmax(traces.std(axis=(0, 1)) / np.sqrt(sizes[-1]), 1e-3))
     assert (np.abs(means[0] - means[1]) <= 5 * np.hypot(*errors)).all(), means
+    return np.array(seconds), np.array(sizes)
 
-    each = [1e6 * total / (CHAINS * SWEEPS) for total in seconds]
-    yield Row(
-        f"{CHAINS * SWEEPS:,} sweeps, 90 people × 36 questions, {data}",
-        seconds[0],
-        peer=PEER,
-        peer_seconds=seconds[1],
+
+def against_plain_gibbs() -> Row:
+    """Without noise the posterior rests on one partition, and has no effective sample size."""
+    seconds, sizes = np.moveaxis([_sampled(noise) for noise in (0, 0.05, 0.1, 0.15, 0.2)], 0, -1)
+    sweeps = seconds[1] / seconds[0]
+    samples = (sweeps * sizes[0] / sizes[1])[1:]
+    return Row(
+        f"{len(sweeps) * CHAINS * SWEEPS:,} Gibbs sweeps, 90 people × 36 questions, 9 clusters",
+        seconds[0].sum(),
+        peer="plain collapsed Gibbs in Numba",
+        peer_seconds=seconds[1].sum(),
         goal=3,
-        note=f"{each[0]:.2g} µs a sweep, split-merge moves included, against {each[1]:.2g} µs",
+        note="Ours include split-merge moves. With 0, 5, 10, 15 and 20% of answers flipped: "
+        f"{', '.join(f'{r:.1f}' for r in sweeps)} times the sweeps a second, and from 5% on "
+        f"{', '.join(f'{r:.1f}' for r in samples)} times the effective samples",
     )
-    if noise == 0:
-        return  # the posterior rests on one partition, so there is no sample size to compare
-    yield Row(
-        f"1,000 effective samples, {data}",
-        1000 * seconds[0] / sizes[0],
-        peer=PEER,
-        peer_seconds=1000 * seconds[1] / sizes[1],
-        goal=3,
-        note="the lesser of the log posterior's and the number of clusters'",
-    )
-
-
-def find_planted(people: int) -> float:
-    answers, labels = planted(people, 105)
-    person, question = np.indices(answers.shape).reshape(2, -1)
-    responses = pd.DataFrame({"participant": person, "question": question})
-    responses["response"] = answers.ravel()
-    doxa.run("clustering", responses=responses.head(1050), seed=1)
-    start = time.perf_counter()
-    result = doxa.run("clustering", responses=responses, seed=1)
-    seconds = time.perf_counter() - start
-    found = result.tables["assignments"]["cluster"]
-    assert result.summary["converged"]
-    assert pd.crosstab(labels, found).max().sum() >= 0.99 * people and found.nunique() >= 9
-    return seconds
 
 
 def rows() -> Iterator[Row]:
-    yield from against_plain_gibbs("9 distinct clusters", noise=0)
-    for noise in (0.05, 0.1, 0.15, 0.2):
-        yield from against_plain_gibbs(f"9 clusters with {noise:.0%} of answers flipped", noise)
-
-    study = doxa.example("clustering").tables
-    seconds, result = best_time(
-        lambda: doxa.run("clustering", **study, burn_in=100_000, iterations=200_000, seed=1)
-    )
-    yield Row(
-        "The paper's study, simulated (20 concepts × 90 people × 36 questions, 4 chains), "
-        "300,000 iterations",
-        seconds,
-        note=f"{result.tables['concepts']['converged'].sum()} of 20 converged",
-    )
-
-    for people in (1000, 5000):
-        seconds, peak = in_fresh_process(find_planted, people)
-        yield Row(
-            f"Clustering {people:,} people × 105 questions, 9 planted clusters", seconds, peak
-        )
+    doxa.run("clustering", **doxa.example("clustering", scale=0.1).tables, iterations=20)
+    yield against_latent_class_peers(ratings(1785, 12), "ratings", 10)
+    yield against_latent_class_peers(planted(5000, 105)[0], "two-choice questions", 3)
+    yield against_plain_gibbs()
