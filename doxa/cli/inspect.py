@@ -1,6 +1,7 @@
 """`doxa inspect`."""
 
 import json
+import re
 import shlex
 import textwrap
 from collections.abc import Iterator, Mapping
@@ -71,7 +72,7 @@ def _report(analysis: Analysis, given: Mapping[str, Any]) -> Iterator[str]:
 
 def _typed(value: Any) -> str:
     """A value as one word of a command."""
-    if isinstance(value, list) and not any(set(str(own)) & set(",[{=") for own in value):
+    if isinstance(value, list) and not any(re.search(r"[,=]|^[\[{]", str(own)) for own in value):
         return ",".join(map(str, value))
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
@@ -93,6 +94,7 @@ def _table_lines(name: str, table: Mapping[str, Any], doubts: Mapping[str, Any])
     for title, texts in sections.items():
         for text in filter(None, texts):
             text = text.replace(f"Table {name!r}", "", 1).lstrip(":, ")
+            text = text[0].upper() + text[1:] if title in ("Doubt", "Fault") else text
             yield textwrap.fill(
                 text, 100, initial_indent=f"  {title:9}", subsequent_indent=" " * 11
             )

@@ -15,13 +15,17 @@ SUREST = (-9, -99, -999, -9999)
 
 def likely_codes(numbers: np.ndarray, items: np.ndarray) -> list[float]:
     """The suspect values among `numbers` (rows,). `items` (rows,) says what each is about."""
-    numbers, items = numbers[~np.isnan(numbers)], items[~np.isnan(numbers)]
     found = _suspects(numbers)
     for value in found:
         # A value that most people give to one item, and nobody to another, is that item's answer.
-        own = items == items[(numbers == value).argmax()]
+        own = (items == items[(numbers == value).argmax()]) & ~np.isnan(numbers)
         is_usual = 2 * np.isin(numbers[own], found).sum() > own.sum() > 1
-        if is_usual and value not in SUREST and not own.all() and (numbers[~own] != value).all():
+        if (
+            is_usual
+            and value not in SUREST
+            and np.isfinite(numbers[~own]).any()
+            and (numbers[~own] != value).all()
+        ):
             return likely_codes(numbers[~own], items[~own])
     return found
 
@@ -31,7 +35,7 @@ def is_usual_code(text: str) -> bool:
 
 
 def _suspects(numbers: np.ndarray) -> list[float]:
-    values, counts = np.unique(numbers, return_counts=True)
+    values, counts = np.unique(numbers[~np.isnan(numbers)], return_counts=True)
     found: list[float] = []
     # The high end is tried again, as codes at the low end make the rest look wide.
     for sign in (1, -1, 1):
@@ -73,8 +77,10 @@ def _are_codes(
             if -rest[0] in (1, 10, 100) and uses.sum() < total / 10 and outer.tolist() == [1]:
                 return True  # Just below a scale from 0 to one of those.
             is_bipolar = gap <= 2 and span <= 2 * outer[-1]  # As a scale from -3 to 3 is.
-            is_piled = (count > 1 and rest[-1] < 0) or (count > 4 and span >= 10)
-            return not is_bipolar and (is_piled or (is_apart and value in (1, 7, 8, 9)))
+            is_piled = (count > 4 and span >= 10) or (
+                uses.sum() > 1 and rest[-1] < 0 and (has_end or gap > 8)
+            )
+            return not is_bipolar and (is_piled or (is_apart and value in (1, 9)))
         if is_scale and value in (7, 8, 9):
             if rest[-1] == 7:
                 return count > 1 and gap > 1

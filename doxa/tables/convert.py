@@ -13,7 +13,6 @@ from doxa.tables.cells import (
     among,
     as_names,
     blanked,
-    distinct,
     from_codes,
     in_order,
     is_empty,
@@ -36,10 +35,30 @@ def converted(grid: Grid) -> Grid:
     def marks() -> set[str]:
         return marks_shown(cell for name in numeric for cell in typed[name].iloc[:5000].unique())
 
-    grid = replace(grid, marks=marks)
+    grid, done = replace(grid, marks=marks), dict(typed.items())
+    traits = [name for column in grid.columns for name in column.told_apart_by]
+    keys = [
+        c
+        for c in grid.columns
+        if c.role in ("item", "study") or c.name in (*traits, *grid.wide[:1])
+    ]
+    keys += filter(None, [grid.with_role("answer")])
+    is_recoded = grid.choices.missing_values or grid.choices.recode
     # Answers come last, as options may name their items.
     for column in sorted(grid.columns, key=lambda column: column.role == "answer"):
-        grid = _converted(grid, column)
+        if column.if_numeric and not is_recoded:  # One of hundreds, which seldom has a fault.
+            values = _read(grid, done[column.name]).values
+            if not np.isnan(values).any():
+                done[column.name] = pd.Series(values, typed.index, copy=False)
+                continue
+        # The other columns stay behind, or each step would copy them all.
+        columns = list(dict.fromkeys([*keys, column]))
+        frame = pd.DataFrame({c.name: done[c.name].array for c in columns}, typed.index, copy=False)
+        own = _converted(replace(grid, frame=frame, columns=columns), column)
+        done[column.name] = own.frame[column.name]
+        grid = replace(grid, notes=own.notes, faults=own.faults)
+    arrays = {name: cells.array for name, cells in done.items()}
+    grid = replace(grid, frame=pd.DataFrame(arrays, typed.index, copy=False))
     for column in grid.columns:
         if column.kind == "id" and not grid.faults:
             grid = _without_repeats(grid, column)
@@ -48,11 +67,6 @@ def converted(grid: Grid) -> Grid:
 
 def _converted(grid: Grid, column: Column) -> Grid:
     name, faults = column.name, len(grid.faults)
-    # A table of vectors has hundreds of columns that need nothing, and replacing one copies all.
-    if column.if_numeric and not (grid.choices.missing_values or grid.choices.recode):
-        values = np.asarray(grid.frame[name].array)
-        if column.kind == "number" and values.dtype == float and np.isfinite(values).all():
-            return grid
     if grid.sheets and (formulas := grid.frame[name].isin([UNSAVED_FORMULA]).to_numpy()).any():
         why = "is a formula with no stored value. Open the workbook in Excel, and save it again."
         return grid.refusing(name, [BadCells(formulas, why)])
@@ -84,8 +98,7 @@ def _names(grid: Grid, column: Column, is_searched: bool) -> tuple[Grid, pd.Seri
         if names.cat.categories.isin(column.categories).all() and not grid.choices.bands:
             return grid, names
     if is_searched:
-        # Answers that are words need no search, and each distinct one is read once.
-        read = read_numbers(from_codes(*distinct(cells), cells.index), Marks("."))
+        read = read_numbers(cells, Marks("."))
         grid, read = _without_labelled_gaps(grid, column, read)
         if read.problems:
             grid = doubts.with_stray_codes_asked(grid, column)

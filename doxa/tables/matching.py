@@ -86,10 +86,10 @@ def with_wanted(grid: Grid, table: Table, more: Sequence[Column]) -> Grid:
 
 def _is_text(grid: Grid, column: Column) -> bool:
     cells = grid.frame[grid.theirs(column)]
-    if cells.dtype == float and not np.isnan(cells.array[0]):
-        return False
     # The first row spares looking through a column that is all numbers.
-    return all(np.isnan(read_numbers(own, Marks(".")).values).all() for own in (cells[:1], cells))
+    if re.fullmatch(r"-?\d[\d.e+-]*", str(cells.array[0])):
+        return False
+    return bool(np.isnan(read_numbers(cells, Marks(".")).values).all())
 
 
 def header_of(grid: Grid) -> list[str]:

@@ -10,14 +10,13 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from doxa.tables.cells import Labelled, distinct, from_codes, spread, text_of
 from doxa.tables.columns import NO_ANSWER
 from doxa.tables.grid import BadCells
 from doxa.tables.labels import with_numbered_labels
 
-_NO_NUMBER = {text.casefold() for text in NO_ANSWER} | {".", "-", "--", "n.a."}
+_NO_NUMBER = {*NO_ANSWER, *map(str.casefold, NO_ANSWER), ".", "-", "--", "n.a."}
 _SPELLINGS = {
     mark: re.compile(
         rf"[+-]?(?:(?:\d+|[1-9]\d{{0,2}}(?P<gap>[{other} '])\d{{3}}(?:(?P=gap)\d{{3}})*)"
@@ -56,15 +55,14 @@ class Numbers:
 
 
 def read_numbers(cells: pd.Series, marks: Marks) -> Numbers:
-    plain = (
-        cells.to_numpy(float, copy=True) if cells.dtype.kind in "if" else _read_plain(cells, marks)
-    )
-    if plain is not None and not np.isinf(plain).any():
+    if cells.dtype.kind in "if" and not np.isinf(plain := cells.to_numpy(float)).any():
         return Numbers(plain)
     codes, values = distinct(cells)
+    counts = np.bincount(codes + 1, minlength=len(values) + 1)[1:]
+    if (read := _read_plain(values, counts, marks)) is not None:
+        return Numbers(spread(read, codes, np.nan))
     labelled = with_numbered_labels(values.tolist())
     parsed = list(map(_parse, labelled))
-    counts = np.bincount(codes[codes >= 0], minlength=len(values))
     numbers, problems = _with_one_mark([readings for readings, _ in parsed], counts, marks)
     unread = np.array([readings is None for readings, _ in parsed], bool) | np.isinf(numbers)
     numbers, mixed = _in_one_unit(numbers, np.array([unit for _, unit in parsed]), marks)
@@ -96,24 +94,21 @@ def marks_shown(cells: Iterable[object]) -> set[str]:
     return {next(iter(readings)) for readings in parsed if readings and len(readings) == 1}
 
 
-def _read_plain(cells: pd.Series, marks: Marks) -> np.ndarray | None:
-    """The whole column at once, where it has only digits and one clear decimal mark."""
-    if cells.dtype != "str":
+def _read_plain(values: pd.Index, counts: np.ndarray, marks: Marks) -> np.ndarray | None:
+    """All the distinct values at once, where they have only digits and one clear decimal mark."""
+    if values.dtype != "str":
         return None
-    shown = {marks.stated} if marks.stated else marks_shown(cells.iloc[:30].tolist())
-    texts = pa.array(cells)
-    if shown == {","} and not pc.any(pc.match_substring(texts, ".")).as_py():
-        texts = pc.replace_substring(texts, ",", ".")
-    elif "," in shown or not (shown or marks.point):
-        shown = set()
-        if pc.any(pc.match_substring(texts, ".")).as_py():
-            return None
-    with contextlib.suppress(pa.ArrowInvalid):
-        texts = pc.if_else(pc.is_in(texts, pa.array(NO_ANSWER, texts.type)), None, texts)
-        numbers = np.array(texts.cast(pa.float64()))
+    shown = {marks.stated} if marks.stated else marks_shown(values[:30].tolist())
+    is_comma = shown == {","}
+    texts = values.str.strip()
+    if ("," in shown or not (shown or marks.point)) and texts.str.contains(".", regex=False).any():
+        return None
+    texts = texts.str.replace(",", ".") if is_comma else texts
+    with contextlib.suppress(ValueError):
+        numbers = np.array(pa.array(texts.where(~texts.isin(_NO_NUMBER))).cast(pa.float64()))
         # Among whole numbers, 1.200 may be 1200.
-        is_whole = 2 * (numbers == numbers.round()).sum() > np.isfinite(numbers).sum()
-        if not is_whole or not pc.any(pc.match_like(texts, "%.___")).as_py():
+        is_whole = 2 * counts[numbers == numbers.round()].sum() > counts[~np.isnan(numbers)].sum()
+        if not np.isinf(numbers).any() and not (is_whole and texts.str.contains(r"\....$").any()):
             return numbers
     return None
 

@@ -77,7 +77,7 @@ def read_opened(declared: Sequence[Table], sources: Mapping[str, Source]) -> dic
     """Stages 4 to 6: each table as far as its faults allow."""
     tables = [source.table for source in sources.values()]
     chosen = [grid for source in sources.values() for grid in source.selected]
-    if all(any(grid.header for grid in source.selected) for source in sources.values()):
+    if all(any(len(grid.frame) for grid in source.selected) for source in sources.values()):
         unfitting.check_on_headers(chosen, tables)
     headers = {name: matching.header_of(source.selected[0]) for name, source in sources.items()}
     done: dict[str, Grid] = {}

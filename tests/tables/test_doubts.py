@@ -75,6 +75,12 @@ def book_of(rows):
         (SIZES, [9999, 9999]),
         (np.append(SIZES, 1500), [999] * 6),
         (SIZES, [123456] * 4),
+        (SIZES, [-7, -8, -9]),
+        (SIZES, [-98]),
+        (SIZES, [-100] * 3),
+        (LIKERT.clip(1, 4), [7] * 3),
+        (np.append(SLIDER, [0, 100]), [-1]),
+        (SLIDER / 100, [9, 9]),
     ],
 )
 def test_codes_among_answers(read, answers, codes):
@@ -219,6 +225,10 @@ def test_hidden_rows_and_formulas(read):
         {"Nr": np.arange(20)},
         {"crt": np.arange(20) % 7 / 7},
         {"comments": "fine"},
+        {"TimeSpent": np.arange(20) % 5 + 1},
+        {"year": 3},
+        {"Q20": np.arange(20) % 5 + 1},
+        {"apple.1": np.arange(20) % 5 + 1},
     ],
     ids=lambda others: next(iter(others)),
 )
@@ -306,3 +316,49 @@ def test_one_message_lists_every_fault(read):
     error = read.error(table.to_csv(index=False))
     assert len(error.faults) == 4
     assert all(text in error.detail for text in ("'lots'", "'~5'", "'-99'", "'1,200'", "row 11"))
+
+
+def test_a_code_among_words_or_true_values(read):
+    table = long(["yes", "no"] * 6 + [-99, "."], "response")
+    counts = [read(table, ANSWERS, **r)["response"].count() for r in read.remedies(table, ANSWERS)]
+    assert counts == [12, 13]
+    table = long(SIZES).assign(truth=[-99, 50, 70, 200, 999, 30] * 20)
+    assert read(table, **read.remedies(table)[0])["truth"].min() == 30
+
+
+def test_an_item_that_most_skipped_is_no_attention_check(read):
+    table = wide(LIKERT)
+    table.loc[:14, "rice"] = -99
+    assert read.error(table, **WIDE).facts["column"] == "rice"
+
+
+def test_a_date_among_foods_is_a_food(read):
+    assert "date" in items(read(wide(SIZES).rename(columns={"butter": "date"}), **WIDE))
+
+
+def test_a_file_that_was_saved_again_is_a_copy(read):
+    people = {f"p{n}": own.iloc[:, 1:] for n, own in long(SIZES).groupby("participant")}
+    texts = {name: pd.concat([own] * 2).to_csv(index=False) for name, own in people.items()}
+    source = files(**texts, extra=texts["p3"].replace(",", ";"))
+    counts = [read(source, **remedy)["participant"].nunique() for remedy in read.remedies(source)]
+    assert counts == [20, 21]
+
+
+def test_wide_files_that_differ_in_a_column(read):
+    first, second = wide(LIKERT), wide(LIKERT[::-1]).rename(columns={"rice": "Rise"})
+    source = files(a=first.to_csv(index=False), b=second.to_csv(index=False))
+    assert "'rice' is not in 'b.csv'" in read.error(source, **WIDE).detail
+
+
+def test_a_table_of_one_scale_is_wide_unaided(read):
+    assert items(read(wide(LIKERT))) == FOODS
+    assert "set layout" in read.error(wide(SIZES)).detail
+    assert "no rows" in read.error("participant,a,b\n", **WIDE).detail
+
+
+def test_a_large_file_is_read_as_a_small_one(read, monkeypatch):
+    table = long(np.tile(LIKERT, 5)).assign(truth=np.tile(["1,5", "", " 2"], 200))
+    text = "A title\n\n" + table.to_csv(index=False, sep=";") + ";;;\n"
+    plain = read(text)
+    monkeypatch.setattr("doxa.tables.formats.delimited._BLOCK_BYTES", 1000)
+    pd.testing.assert_frame_equal(read(text), plain)

@@ -25,7 +25,7 @@ from doxa.tables.options import SEPARATORS
 FORMULA = r"'*[=+\-@\t\r]"
 _DEFUSED = re.compile(f"'{FORMULA}".encode())
 _HEAD_BYTES = 2**19
-_BLOCK_BYTES = 2**23  # A row has to fit in a block.
+_BLOCK_BYTES = 2**22  # A row has to fit in a block.
 _STATED_SEPARATOR = re.compile(rb'"?sep=([,;\t| ])"?[,;\t]*\r?\n')
 _QUOTED = r'"(?:[^"]++|"")*+"'
 _DIGITS = re.compile("(?<![0-9:/-])[0-9]++(?![:/-])")  # Not those of a date or a time.
@@ -75,9 +75,12 @@ def delimited_grid(data: bytes, hints: Hints) -> Grid:
     if f'{separator} "'.encode() in data[:_HEAD_BYTES]:
         spaced = rf'({_QUOTED})|({re.escape(separator)}) +(?=")'
         data = re.sub(spaced.encode(), rb"\1\2", data)
-    table = _parse(data, separator, max(1, *map(len, head)))
-    cells = table.to_pandas().set_axis(range(1, table.num_rows + 1)).iloc[index + 1 :]
-    if b"'" in data and _DEFUSED.search(data):
+    is_defused = b"'" in data and _DEFUSED.search(data)
+    # In a large file, a column that repeats its values is held in a tenth of the memory as codes.
+    columns = itertools.zip_longest(*_rows(lines, separator)) if len(data) > _BLOCK_BYTES else ()
+    coded = [n for n, own in enumerate(columns) if 2 * len(set(own)) < len(own) and not is_defused]
+    cells = _parse(data, separator, max(1, *map(len, head)), coded).iloc[index + 1 :]
+    if is_defused:
         head[index] = [re.sub(f"^'({FORMULA})", r"\1", cell) for cell in head[index]]
         cells = cells.replace(f"^'({FORMULA})", r"\1", regex=True)
     if _has_row_names(cells, len(head[index])):
@@ -104,7 +107,7 @@ def _separator(lines: list[str]) -> str:
     return (dialect.delimiter or SEPARATORS["none"]) if dialect else ","
 
 
-def _parse(data: bytes, separator: str, width: int) -> pa.Table:
+def _parse(data: bytes, separator: str, width: int, coded: list[int]) -> pd.DataFrame:
     """Every row as text, the empty ones too. Cells that a short row lacks are null."""
     lines = max(data.count(b"\n"), data.count(b"\r"))
     check_size(lines - 1, width)
@@ -117,24 +120,31 @@ def _parse(data: bytes, separator: str, width: int) -> pa.Table:
     try:
         table = arrow_csv.read_csv(
             pa.BufferReader(data),
-            arrow_csv.ReadOptions(column_names=names, block_size=_BLOCK_BYTES),
+            arrow_csv.ReadOptions(column_names=names, block_size=_BLOCK_BYTES, use_threads=False),
             arrow_csv.ParseOptions(
                 delimiter=separator,
                 newlines_in_values=quoted,
                 ignore_empty_lines=False,
                 pad_short_rows=True,
             ),
-            arrow_csv.ConvertOptions(default_column_type=pa.large_string(), check_utf8=False),
+            arrow_csv.ConvertOptions(
+                column_types={str(n): pa.dictionary(pa.int32(), pa.large_string()) for n in coded},
+                default_column_type=pa.large_string(),
+                check_utf8=False,
+            ),
         )
     except pa.ArrowInvalid as error:
         found = re.search(r"Expected \d+ columns, got (\d+)", str(error))
         if found and int(found[1]) > width:
-            return _parse(data, separator, max(int(found[1]), width + width // 2))
+            return _parse(data, separator, max(int(found[1]), width + width // 2), coded)
         _check_quotes(data, separator)
         raise InputError("It cannot be read as rows and columns. Save it again as CSV.") from None
     if quoted and table.num_rows < lines:
         _check_quotes(data, separator)
-    return table
+    cells = table.to_pandas().set_axis(range(1, table.num_rows + 1))
+    del table
+    pa.default_memory_pool().release_unused()  # Or it would stay taken while the job is checked.
+    return cells
 
 
 def _check_quotes(data: bytes, separator: str) -> None:
