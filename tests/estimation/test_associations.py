@@ -221,6 +221,7 @@ def test_errors_have_their_own_words(run, toy):
     noise = estimates["truth"] * np.random.default_rng(2).lognormal(0, 0.3, len(estimates))
     result = run(estimates=estimates.assign(estimate=noise), target="errors", seed=1)
     assert "overestimates" not in result.finding and warned(result, "may be noise")
+    assert abs(result.summary["domains"]["all"]["stability"]) < 0.5
     with pytest.raises(InputError, match="no true values"):
         run(estimates=estimates.drop(columns="truth"), target="errors")
 

@@ -77,6 +77,27 @@ def test_one_persons_unfit_items_spare_those_with_as_many(run, estimates):
     assert people.loc["sim0", "r2"] == pytest.approx(alone["r2"][0])
 
 
+def test_intervals_of_r2_and_shares_of_people_agree_with_plain_ones(run, estimates):
+    result = run(estimates, models="linear,belief")
+    rows, summary = result.tables["predictions"], result.summary["domains"]["all"]
+
+    def r2(observed, linear, belief, axis=-1):
+        errors = np.mean(np.square([linear - observed, belief - observed]), axis)
+        linear, belief = 1 - errors / observed.var(axis)
+        return np.array([linear, belief, belief - linear])
+
+    columns = rows[["observed", "linear", "belief"]].to_numpy().T
+    se = stats.bootstrap(columns, r2, paired=True, method="basic", rng=0).standard_error
+    accuracy = result.tables["accuracy"]
+    difference, low = summary["r2_difference"], summary["r2_difference_low"]
+    assert difference == pytest.approx(r2(*columns)[2])
+    halves = [*(accuracy["r2"] - accuracy["r2_low"]), difference - low]
+    np.testing.assert_allclose(halves, 2.5 * se, rtol=0.15)
+    people = result.tables["participants"].pivot(index="participant", columns="model")["r2"]
+    assert summary["belief_share"] == (people["belief"] > people["linear"].clip(0)).mean() > 0.5
+    assert summary["scaling_share"] == (people["linear"] > people["belief"].clip(0)).mean()
+
+
 def test_statistics_agree_with_scipy(run, toy, estimates):
     result = run(estimates)
     rows, summary = result.tables["predictions"], result.summary["domains"]["all"]

@@ -84,6 +84,13 @@ def test_a_contrast_is_clustered_by_person_and_by_item(rows, monkeypatch):
     assert result.tables["scores"].groupby("group").size().tolist() == [6, 6]
 
 
+@pytest.mark.parametrize(("people", "treated", "df"), [(24, 12, 23), (40, 20, 29), (24, 4, 3)])
+def test_the_fewest_clusters_set_the_degrees_of_freedom(toy, people, treated, df):
+    rows = study(toy[1], people=people)
+    rows["treated"] = rows["participant"].isin([f"sim{k}" for k in range(treated)])
+    assert set(run(rows, by="treated").tables["contrasts"]["df"]) == {df}
+
+
 def test_times_are_compared_in_the_people_who_had_both(rows, toy):
     later = rows[rows["participant"] != "sim0"]
     both = pd.concat([rows.assign(time=1), later.assign(time=2, estimate=later["estimate"] / 10)])

@@ -68,6 +68,16 @@ def test_levels_and_list_terms_agree_with_dense_algebra(rng, monkeypatch, people
     assert linalg.subspace_angles(levels.list_terms(answers), terms).max() < 1e-6
 
 
+def test_the_power_is_how_often_strong_beliefs_are_found(rng):
+    v, x = rng.normal(size=30), rng.normal(size=(30, 15))
+    tests = []
+    for _ in range(60):
+        u = stats.zscore(x @ rng.normal(size=15)) + rng.normal(size=30)
+        tests.append(belief_test(spline_residuals(u, v, np.empty((30, 0))), x))
+    p, power = np.transpose(tests)
+    assert np.mean(p <= 0.025) == pytest.approx(power.mean(), abs=0.15)
+
+
 def test_the_exponent_is_bounded_by_two_theil_sen_lines(rng):
     simulation = simulated.power_law(rng, item_noise=0.1)
     result, u, v = simulation.run(rng), simulation.log_estimates.mean(0), simulation.log_truth
