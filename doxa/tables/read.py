@@ -220,6 +220,7 @@ def _with_people_compared(grid: Grid, sources: Mapping[str, Source]) -> Grid:
         f"It has no column {person!r} to match its people with another table's. Say which it is "
         f"in columns, or set {person}={matching.ROW} there if the tables have the same people in "
         "the same rows.",
+        {"The same people are in the same rows": {"columns": {person: matching.ROW}}},
         column=person,
     )
 

@@ -1,7 +1,5 @@
 """What a user does on the page."""
 
-import re
-
 from playwright.sync_api import expect
 
 PHONE = {"width": 360, "height": 700}
@@ -33,10 +31,27 @@ def show(page, parameter):
     return control
 
 
-def finished_job(page):
-    page.wait_for_url(re.compile("#/jobs/."))
-    expect(page.locator(".facts .badge")).to_have_text("Succeeded")
+def drop(page, target, path):
+    """Drags a file or a folder in from the desktop."""
+    box, session = target.bounding_box(), page.context.new_cdp_session(page)
+    data = {"items": [], "files": [str(path)], "dragOperationsMask": 1}
+    for kind in ("dragEnter", "dragOver", "drop"):
+        event = {"type": kind, "x": box["x"] + 20, "y": box["y"] + 20, "data": data}
+        session.send("Input.dispatchDragEvent", event)
+
+
+def opened_job(page):
+    """Its id. A refusal fails the test at once, with what it says."""
+    refusal = page.locator("form > .status .error:not(.retracted)")
+    page.locator(".facts").or_(refusal).wait_for()
+    assert not refusal.all_inner_texts()
     return page.url.rpartition("/")[2]
+
+
+def finished_job(page):
+    job_id = opened_job(page)
+    expect(page.locator(".facts .badge")).to_have_text("Succeeded")
+    return job_id
 
 
 def fits_the_screen(page):

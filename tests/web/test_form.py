@@ -11,9 +11,11 @@ from tests import samples
 from tests.running import until
 from tests.web.acting import (
     PHONE,
+    drop,
     finished_job,
     fits_the_screen,
     labelled,
+    opened_job,
     press,
     settled,
     show,
@@ -93,14 +95,12 @@ def test_the_readers_questions_are_answered_with_menus(no_reports, stack):
     page.goto(f"{stack.url}/#/new/prevalence")
     upload(page, "statements", statements.to_csv(index=False))
     upload(page, "ratings", ratings.to_csv(index=False))
-    answer(page, "is the statement", "wide")
     expect(page.get_by_text("6 columns ticked")).to_be_visible()
     answer(page, "is not a number", "order")
     for position, label in enumerate(labels, 1):
         labelled(page, f"Position of {label}").select_option(str(position))
     settled(page)
     assert fits_the_screen(page)
-    answer(page, "from 1 to 4", "The scale is 1 to 4")
 
     seed = params_of(page, stack)["seed"]
     numbers = pd.DataFrame(codes + 1, columns=ratings.columns)
@@ -118,7 +118,7 @@ def test_a_code_is_asked_about_and_a_refusal_leads_to_its_control(no_reports, st
     press(page, "Run the analysis")
     expect(page.locator(".error")).to_contain_text("“Missing values”")
     press(page.locator(".error"), "Show me")
-    expect(page.locator("[data-parameter=missing_values] :focus")).to_be_in_viewport()
+    expect(page.locator(".question select:focus")).to_be_in_viewport()
     answer(page, "-999", "no answer")
     assert params_of(page, stack)["missing_values"] == {"estimates": {"estimate": ["-999"]}}
 
@@ -132,6 +132,7 @@ def test_categories_are_merged_and_a_setting_is_swept_with_menus(no_reports, sta
         "participant,age\n" + "".join(f"{n},{'abc'[n % 3]}\n" for n in range(30)),
     )
     upload(page, "targets", "variable,category,target\nage,a,.5\nage,b,.3\nage,c,.2")
+    answer(page, "is the proportion", "It is target")
     merge, sweep = show(page, "merge"), show(page, "sweep")
     press(merge, "Merge categories")
     labelled(merge, "Variable").select_option("age")
@@ -191,3 +192,139 @@ def test_stop_leaves_no_job_though_the_server_has_made_one(signed_in, stack):
     press(page, "Stop")
     page.get_by_text("No job was made").wait_for()
     assert not list(stack.client.jobs(search="stopped"))
+
+
+def test_the_default_columns_are_ticked_and_ranges_and_bands_have_boxes(no_reports, stack):
+    page, rng = no_reports, np.random.default_rng(0)
+    people = pd.DataFrame({name: rng.choice(["a", "b"], 60) for name in ("Sex", "region", "site")})
+    people = people.assign(age=rng.integers(18, 80, 60), score=rng.normal(size=60).round(2))
+    targets = "variable,category,proportion\nsex,a,.5\nsex,b,.5\nregion,a,.4\nregion,b,.6"
+    page.goto(f"{stack.url}/#/new/raking")
+    upload(page, "respondents", people.to_csv(index=False))
+    upload(page, "targets", targets)
+    variables = show(page, "variables")
+    expect(variables.locator("label:has(:checked)")).to_have_text(["Sex", "region"])
+    labelled(variables, "region").uncheck()
+    labelled(show(page, "outcomes"), "score").check()
+    labelled(show(page, "by"), "age").check()
+    bands = show(page, "bands")
+    press(bands, "Cut a column into bands")
+    labelled(bands, "Column to cut").select_option("age")
+    labelled(bands, "Cut points").fill("50")
+    labelled(show(page, "bounds"), "Lowest of Bounds").fill("2")
+    press(page, "Run the analysis")
+    press(page.locator(".error", has_text="“Bounds” cannot be"), "Show me")
+    expect(labelled(page, "Lowest of Bounds")).to_be_focused()
+    labelled(page, "Lowest of Bounds").fill("")
+    labelled(page, "Highest of Bounds").fill("2,5")
+    assert params_of(page, stack)["bounds"] == [None, 2.5]
+    estimates = stack.client.job(finished_job(page)).result().tables["estimates"]
+    assert {"under 50", "50+"} < set(estimates["category"])
+    expect(page.locator(".finding")).not_to_contain_text("region")
+
+
+def test_a_folder_of_studies_is_dropped_and_each_has_its_figures(no_reports, stack, tmp_path):
+    page, rng = no_reports, np.random.default_rng(0)
+    for name in ("first", "second"):
+        correct = rng.random(240) < 0.7
+        trials = {"participant": np.arange(240) % 6, "correct": correct.astype(int)}
+        trials["confidence"] = 10 * (rng.integers(2, 8, 240) + 3 * correct)
+        if name == "second":
+            trials["site"] = np.arange(240) % 2
+        pd.DataFrame(trials).to_csv(tmp_path / f"{name}.csv", index=False)
+    (tmp_path / "first.log").write_text("Not data")
+    page.goto(f"{stack.url}/#/new/metacognition")
+    drop(page, page.locator(".drop"), tmp_path)
+    expect(page.get_by_text("2 studies and 12 people")).to_be_visible()
+    expect(page.locator(".drop")).to_contain_text("not data files: first.log")
+    expect(labelled(page, "Study").locator(":checked")).to_have_text("Each file is a study")
+    expect(labelled(show(page, "by"), "site")).to_be_visible()
+    scales = show(page, "study_scales")
+    press(scales, "Add an entry")
+    labelled(scales, "Name").select_option("second")
+    labelled(scales, "Value").select_option("percent")
+    assert params_of(page, stack)["study_scales"] == {"second": "percent"}
+
+    page.get_by_text("Figures, one by one").click()
+    with page.expect_response("**/*.svg?only=second"):
+        labelled(page, "Figures of").select_option("second")
+    figure = page.get_by_role("figure").first
+    assert figure.locator("img").evaluate("img => img.decode().then(() => img.naturalWidth)")
+    with page.expect_download() as download:
+        figure.get_by_role("button", name="as SVG").click()
+    assert download.value.suggested_filename.endswith("-second.svg")
+
+
+def test_a_wide_tables_scale_is_put_in_order(no_reports, stack):
+    page, labels = no_reports, ["never", "rarely", "often", "always"]
+    answers = np.random.default_rng(0).choice([*labels, "unsure"], (12, 5))
+    page.goto(f"{stack.url}/#/new/clustering")
+    upload(page, "responses", pd.DataFrame(answers, columns=list("abcde")).to_csv(index=False))
+    if page.get_by_role("group", name="Question").count():
+        answer(page, "is the question", "It is wide: a row for each person")
+    labelled(page, "The scale").select_option("order")
+    labelled(page, "Position of unsure").select_option("Not on it")
+    for position, label in enumerate(labels, 1):
+        labelled(page, f"Position of {label}").select_option(str(position))
+    labelled(show(page, "rating_range"), "Highest of Rating range").fill("10")
+    press(page, "Run the analysis")
+    expect(page.locator(".error")).to_contain_text("Give both ends of “Rating range”")
+    labelled(page, "Highest of Rating range").fill("")
+    press(page, "Run the analysis")
+    job = stack.client.job(opened_job(page))
+    assert job.record["params"]["order"] == labels
+    job.delete()
+
+
+def test_models_and_domains_are_menus_and_lists_are_swept_with_ticks(no_reports, stack):
+    page, given = no_reports, samples.estimates()
+    table = pd.concat(given["estimates"].assign(domain=name) for name in ("mass", "price"))
+    page.goto(f"{stack.url}/#/new/loocv")
+    upload(page, "estimates", table.to_csv(index=False), "two domains.csv")
+    upload(page, "vectors", given["vectors"].to_csv(index=False))
+    first = params_of(page, stack)
+    assert first["models"] is None
+
+    page.get_by_text("Change the settings and run again").click()
+    sweep = show(page, "sweep")
+    press(sweep, "Vary a setting")
+    labelled(sweep, "Setting to vary").select_option("models")
+    labelled(sweep, "cubic").first.uncheck()
+    labelled(sweep, "belief").last.uncheck()
+    with page.expect_response("**/rerun") as answered:
+        press(page, "Run again")
+    runs = [["linear", "power", "belief"], ["linear", "cubic", "power"]]
+    assert answered.value.json()["params"]["sweep"] == {"models": runs}
+    expect(page.locator("h1")).to_contain_text("(rerun)")
+
+    page.goto(f"{stack.url}/#/new/associations")
+    expect(labelled(page, "Fitted model")).to_contain_text("two domains")
+    upload(page, "estimates", table.to_csv(index=False))
+    domains = show(page, "domain").get_by_role("option")
+    expect(domains).to_have_text(["each one", "mass", "price"])
+
+
+def test_messages_name_the_pages_controls(signed_in):
+    names = ["by", "where", "bands", "recode", "scale", "individuals", "missing_values"]
+    messages = {
+        'To leave them out, give where={"training": [0]}.': (
+            "To leave them out, give “Rows to keep” set to training: 0."
+        ),
+        "Set individuals=false, or use `scale=log`.": (
+            "Set “Individuals” to false, or use “Scale” set to log."
+        ),
+        "'by' compares 20. Group them with 'bands' or 'recode'.": (
+            "“Compare by” compares 20. Group them with “Bands” or “Recode”."
+        ),
+        "Set missing_values to 'rating=99' where it is a gap in column 'scale'.": (
+            "Set “Missing values” to '99' where it is a gap in column 'scale'."
+        ),
+    }
+    said = signed_in.evaluate(
+        """async ([texts, names]) => {
+            const { inPageTerms } = await import("/static/refusals.js");
+            return texts.map((text) => inPageTerms(text, names.map((name) => ({ name }))));
+        }""",
+        [list(messages), names],
+    )
+    assert said == list(messages.values())

@@ -10,12 +10,14 @@ const LABELS = {
   value_columns: "Answer columns",
 };
 // An example of how to type an option, which ends with its sentence.
-const EXAMPLE = /(,? (as in|such as) [^.]*?[={]|: \{).*?(?=\.( |$)|$)/g;
+const EXAMPLE = /(,? (as in|such as) [^.]*?[={]|: \{|: COLUMN=).*?(?=\.( |$)|$)/g;
 // The rest of a shell's syntax: the column in `to rating=99`, and a condition after `where`.
-const AIMED = /(?<= to )\w+=(?=\S)|(?<= where) \w+!?=\w+/g;
+const AIMED = /(?<= to '?)\w+=(?=\S)|(?<= where) \w+!?=\w+/g;
+// A parameter with its value, as in `scale=log` or where={"training": [0]}.
+const ASSIGNED = /(\bset )?`?\b(\w+)=(\{[^}]*\}|[^\s,`]*[^\s,.`])`?/gi;
 // A quoted text, which may be the user's, or a word.
 const TERM = /(?<!\w)(['"`])(.*?)\1(?!\w)|\w+/g;
-const NAMING = /\b(the )?parameter $/i;
+const NAMING = /\b(the )?parameters? $/i;
 
 export const labelOf = (name) => (Object.hasOwn(LABELS, name) ? LABELS[name] : words(name));
 
@@ -26,16 +28,23 @@ export function unready(detail, facts) {
 
 /** The text in pieces: strings, and a {name} for each mention of a parameter. */
 function pieces(text, parameters, { column, value } = {}) {
-  const [plain, found] = [text.replace(EXAMPLE, "").replace(AIMED, ""), []];
+  const isParameter = (name) => parameters.some((parameter) => parameter.name === name);
+  const inWords = (whole, set, name, given) =>
+    isParameter(name)
+      ? `${set ?? ""}\`${name}\` ${set ? "" : "set "}to ${given.replace(/[{}"[\]]/g, "")}`
+      : whole;
+  const plain = text.replace(EXAMPLE, "").replace(AIMED, "").replace(ASSIGNED, inWords);
+  const found = [];
   let done = 0;
   for (const { 0: whole, 1: quote, 2: name = whole, index } of plain.matchAll(TERM)) {
-    if (!parameters.some((parameter) => parameter.name === name)) continue;
+    if (!isParameter(name)) continue;
     const before = plain.slice(done, index);
+    const isListed = done > 0 && /^,? (or|and) $/.test(before);
     // A bare word such as "where" is most often English, and a quoted one may be the user's.
-    const isMeant = quote
-      ? quote === "`" ||
-        (/\b(set|with|in|as|give) $/i.test(before) && ![column, value].includes(name))
+    const isLed = quote
+      ? name === "by" || isListed || /\b(set|with|in|as|give|use|leave out) $/i.test(before)
       : name.includes("_") || (name !== "by" && /\b(set|with|in|unless) $/i.test(before));
+    const isMeant = quote === "`" || (isLed && !(quote && [column, value].includes(name)));
     if (!isMeant && !NAMING.test(before)) continue;
     found.push(before.replace(NAMING, ""), { name });
     done = index + whole.length;
