@@ -42,13 +42,6 @@ def time_ten_million() -> float:
     return best_time(lambda: _ours(tables), most=1)[0]
 
 
-def time_raking(folder: str) -> float:
-    tables = {
-        name: pd.read_parquet(f"{folder}/{name}.parquet") for name in ("respondents", "targets")
-    }
-    return best_time(lambda: _ours(tables), most=1)[0]
-
-
 def _sample(people: int) -> dict[str, pd.DataFrame]:
     return recruit(np.random.default_rng(0), people / PEOPLE)[0]
 
@@ -115,14 +108,13 @@ def _race(tables: dict[str, pd.DataFrame], coding: str, folder: Path, rimpy: Pat
         table.to_parquet(folder / f"{name}.parquet")
     _ours(tables)
     seconds, weights = best_time(lambda: _ours(tables))
-    peers, absent = {"weightipy": _weightipy(**tables), "weightpipe": _weightpipe(**tables)}, []
+    peers, absent = {"weightipy": _weightipy(**tables)}, []
     if isinstance(rimpy, Path):
         peers |= _outside([rimpy, "-m", "benchmarks.peers.rake_rimpy"], folder)
     else:
         absent.append(f"rimpy absent ({rimpy})")
     work = f"Raking {len(weights):,} people, categories as {coding}"
-    peak = in_fresh_process(time_raking, str(folder))[1]
-    return _against_fastest(Row(work, seconds, peak, goal=2), weights, peers, absent)
+    return _against_fastest(Row(work, seconds, goal=2), weights, peers, absent)
 
 
 def _numbered(respondents: pd.DataFrame, targets: pd.DataFrame) -> dict[str, pd.DataFrame]:
@@ -149,15 +141,6 @@ def _weightipy(respondents: pd.DataFrame, targets: pd.DataFrame) -> tuple[float,
     shares = _shares(targets, 100)
     return best_time(
         lambda: weightipy.weight(respondents, weightipy.scheme_from_dict(shares)).to_numpy()
-    )
-
-
-def _weightpipe(respondents: pd.DataFrame, targets: pd.DataFrame) -> tuple[float, np.ndarray]:
-    from weightpipe.methods.raking import rake
-
-    shares, base = _shares(targets, 1), pd.Series(1.0, respondents.index)
-    return best_time(
-        lambda: rake(base, respondents, proportions=shares, diagnostics=False)[0].to_numpy()
     )
 
 

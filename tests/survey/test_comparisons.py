@@ -114,6 +114,11 @@ def test_by_compares_the_change_and_the_general_test_adds_the_statements(trial):
     assert row["p_general"] == pytest.approx(
         2 * stats.t.sf(row["difference"] / total**0.5, df), rel=1e-6, abs=0
     )
+    bias = first(result.tables["contrasts"], "wave == 'post - pre' and measure == 'bias'")
+    total = bias["se"] ** 2 + parts.sum() / 4
+    df = total**2 / (bias["se"] ** 4 / 49 + ((parts / 4) ** 2).sum() / 4)
+    general = 2 * stats.t.sf(abs(differences.mean()) / total**0.5, df)
+    assert bias["p_general"] == pytest.approx(general)
     assert "shows a change (post - pre)" in result.finding and "in general" in result.finding
 
 
@@ -185,7 +190,7 @@ def test_a_topic_whose_slopes_show_only_among_its_own_is_named():
     survey = Survey(people=500, topic=0.6, guessers=0.05)
     groups = np.where(np.arange(30) < 8, "health", "rest")
     result = survey.run(survey.ratings(np.random.default_rng(0)), groups=groups)
-    assert "Among the 'health' statements alone" in result.finding
+    assert "Within the group 'health'" in result.finding
 
 
 def test_arms_that_differ_from_the_start_did_not_change_differently():

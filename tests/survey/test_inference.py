@@ -1,6 +1,7 @@
 """The shortcuts against plain twins, and the intervals and tests against simulated truth."""
 
 import itertools
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -223,6 +224,34 @@ def test_the_adjusted_slope_is_its_recipe_statement_by_statement(size, skipping)
     np.testing.assert_allclose(
         table["p"], stats.t.sf(table["difference"] / table["se"], table["df"])
     )
+
+
+def test_the_check_for_guessing_is_its_recipe():
+    rng, factual = np.random.default_rng(2), np.arange(8) % 2 == 0
+    wrongness = (rng.normal(0.4, 0.25, (600, 8)) + rng.normal(0, 0.05, (600, 1))).clip(0, 1)
+    held = wrongness > 0.5
+    beliefs = replace(
+        beliefs_in(1.0 * held, factual), rating=100 * abs(wrongness - factual).ravel()
+    )
+    found = style.answering_style(beliefs, np.ones(600), 0.15)
+    p = style.adjusted_slopes(design_of(np.ones(600)), found, beliefs, np.ones(8, bool))[1]
+
+    excess = wrongness - np.average(wrongness, axis=0, weights=found.kept)
+    share = max(0.55 * (1 - 2 * (held.mean(axis=1) >= 0.5).mean()), 0.15)
+    cut = np.quantile(2 * excess.mean(axis=1), share, method="inverted_cdf")
+    total, influence = 0, np.zeros(600)
+    for j in range(8):
+        own = excess[:, (factual == factual[j]) & (np.arange(8) != j)].mean(axis=1)
+        opposite = excess[:, factual != factual[j]].mean(axis=1)
+        y, best = own + 1.1 * opposite, own + opposite <= cut
+        a, b = best & held[:, j], best & ~held[:, j]
+        z = a * (y - y[a].mean()) / a.sum() - b * (y - y[b].mean()) / b.sum()
+        within = (a.sum() * y[a].var() + b.sum() * y[b].var()) / best.sum()
+        variance = max(design_variance(z)[0], within * (1 / a.sum() + 1 / b.sum()))
+        total += (y[a].mean() - y[b].mean()) / variance
+        influence += z / variance
+    t = total / np.sqrt(design_variance(influence)[0])
+    assert p < 1 and p == pytest.approx(2 * stats.t.sf(t, 599), rel=0.01)
 
 
 def test_intervals_cover_the_truth_and_independent_beliefs_show_no_slope():

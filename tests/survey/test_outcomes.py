@@ -108,6 +108,23 @@ def test_unweighted_intervals_are_the_textbooks():
     assert (row["low"], row["high"]) == pytest.approx(interval)
 
 
+@pytest.mark.parametrize(("design", "df"), [({}, 59), ({"cluster": np.arange(60) // 5}, 11)])
+def test_a_raked_shares_interval_allows_for_the_margins_and_the_design(design, df):
+    frame = sample(said=np.resize([1, 0, 0, 0, 1, 0, 0], 60), **design)
+    row = run(frame, outcomes="said", targets=HALVES).tables["estimates"].iloc[0]
+    share = row["estimate"]
+    size = share * (1 - share) / row["se"] ** 2 * 58 / 59
+    distances = [(share - end) / np.sqrt(end * (1 - end) / size) for end in row[["high", "low"]]]
+    assert distances == pytest.approx(stats.t.interval(0.95, df))
+
+
+def test_the_pooled_test_of_shares_is_the_score_test():
+    frame = sample(said=np.resize([1, 0, 0, 1, 1, 0, 0, 0, 1], 60))
+    row = run(frame, outcomes="said", by="sex").tables["contrasts"].iloc[0]
+    square = stats.chi2_contingency(pd.crosstab(frame["sex"], frame["said"]), correction=False)[0]
+    assert row["p_pooled"] == pytest.approx(2 * stats.t.sf(np.sqrt(square), 19))
+
+
 def test_ready_made_weights_need_no_targets_and_gaps_are_left_out():
     frame = sample(4, y=[1, 3, None, 7], base_weight=[3, 1, 5, 4])
     result = run(frame)

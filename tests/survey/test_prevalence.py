@@ -90,6 +90,8 @@ def test_strength_is_the_distance_from_the_midpoint():
     assert "weakly held" not in firm.finding
     interval = stats.ttest_1samp([1, 0.9, 0.8, 0.6, 0.2], 0).confidence_interval()
     assert firm.summary["strength_low"] == pytest.approx(interval.low)
+    weak = stats.ttest_1samp([0.2, 0.4, 0.1, 0.3], 0).confidence_interval()
+    assert run(ratings([60, 70, 55, 65])).summary["strength_high"] == pytest.approx(weak.high)
     assert "midpoint" not in run(ratings([1, 0, 1], [1, 1, 0]), rating_range="0,1").finding
 
 

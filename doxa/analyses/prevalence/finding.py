@@ -116,8 +116,8 @@ def _about_topics(summary: Mapping[str, Any], slopes: pd.DataFrame) -> Iterator[
     counts = clear.groupby(slopes["group"]).sum()
     if counts.max() > max(summary["slippery_slopes"], 1):
         yield (
-            f"Among the {counts.idxmax()!r:.100} statements alone, {counts.max():,} beliefs go "
-            "with holding more of that group's."
+            f"Within the group {counts.idxmax()!r:.100}, {counts.max():,} beliefs go with others, "
+            "which a tendency to agree on that topic could also explain."
         )
 
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from doxa.errors import listing
 from doxa.report.contrasts import contrast_plots
 from doxa.report.plots import COLOURS, Plot, name_rows, panel_grid, shortened
 from doxa.result import Result
@@ -85,7 +86,8 @@ def difference_plots(
     points = {name: table[name] * np.where(is_share, 100, 1) for name in _DIFFERENCES}
     unit = " Differences of shares are in percentage points." if is_share.any() else ""
     for plot in contrast_plots(table.assign(**points), panels, titles):
-        yield replace(plot, caption=plot.caption + unit)
+        compared = f" The rows compare categories of {listing(table['variable'].unique())}."
+        yield replace(plot, caption=plot.caption + compared + unit)
 
 
 def _estimates(axes: Axes, table: pd.DataFrame) -> None:
