@@ -8,6 +8,8 @@ import pandas as pd
 import pytest
 from scipy.special import betaln, logsumexp
 
+import doxa
+
 
 def partitions_of(people):
     found = [[0]]
@@ -66,3 +68,20 @@ def responses():
         )
 
     return table
+
+
+@pytest.fixture(scope="session")
+def run_on():
+    """A job on (people, questions) answers, with brief chains and a column for each array given."""
+
+    def run(answers, labels=None, **given):
+        person, question = np.nonzero(answers >= 0)
+        chosen = answers[person, question]
+        rows = pd.DataFrame({"participant": person, "question": [f"q{q}" for q in question]})
+        rows["response"] = chosen if labels is None else np.take(labels, chosen)
+        for name in [name for name in given if isinstance(given[name], np.ndarray)]:
+            rows[name] = given.pop(name)[person]
+        brief = {"iterations": 20, "seed": 1} | ({} if "classes" in given else {"max_classes": 2})
+        return doxa.run("clustering", responses=rows, **brief | given)
+
+    return run

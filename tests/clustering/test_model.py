@@ -5,9 +5,11 @@ from scipy.special import softmax
 
 import doxa
 from doxa.analyses.clustering import fitting
+from doxa.analyses.clustering.latent.lapse import LAPSES
 from doxa.analyses.clustering.sampler.posterior import Priors
 from doxa.codec import decode, encode
 from doxa.errors import InputError, LimitError
+from validity.answers import keyed, with_extremity
 
 
 @pytest.fixture(scope="module")
@@ -93,3 +95,45 @@ def test_a_fit_that_outruns_its_guess_is_sent_to_the_job(responses, monkeypatch)
     assert doxa.fit("clustering", responses=tables[0], iterations=500, seed=1).state["concepts"]
     with pytest.raises(LimitError, match="'clustering' job"):
         doxa.fit("clustering", responses=pd.concat(tables), iterations=500, seed=1)
+
+
+def newcomers(*answers):
+    cells = [(i, f"q{q}", a) for i, own in enumerate(answers) for q, a in enumerate(own)]
+    return pd.DataFrame(cells, columns=["participant", "question", "response"])
+
+
+def test_a_new_persons_version_and_answers_follow_from_bayes_rule(run_on):
+    answers = keyed(np.random.default_rng(0), [40, 25], 10, differ=6, error=0.2, options=3)
+    result = run_on(answers, list("abc"), classes=2)
+    model = decode(encode(result.models["clustering"]))
+    fitted = model.state["concepts"]["all"]["versions"]
+    chances = (1 - LAPSES[:, None, None]) * fitted["theta"].reshape(-1, 1, 10, 3)
+    chances = chances + LAPSES[:, None, None] / 3
+    prior, known = np.outer(fitted["shares"], fitted["lapse_shares"]), answers[50, :6]
+
+    def posterior(without):
+        joint = prior * np.prod(
+            [chances[..., q, a] for q, a in enumerate(known) if q != without], 0
+        )
+        return joint / joint.sum()
+
+    given = newcomers(["abc"[a] for a in known])
+    found = doxa.predict(model, rows=given, all_questions=True, all_answers=True)
+    expected = [np.tensordot(posterior(q), chances[:, :, q]) for q in range(10)]
+    np.testing.assert_allclose(found["p_answer"], np.ravel(expected), atol=1e-5)
+    versions = np.bincount(fitted["version_of"], posterior(None).sum(axis=1))
+    np.testing.assert_allclose(found.filter(like="p_version_").iloc[0], versions, atol=1e-5)
+    again = doxa.predict(model, rows=newcomers(*np.take(list("abc"), answers))).iloc[::10]
+    for column in ("version", "careless", "class"):
+        assert again[column].tolist() == result.tables["assignments"][column].tolist()
+
+
+def test_a_rating_that_nobody_gave_counts_by_its_side_of_the_scale(run_on):
+    rng = np.random.default_rng(0)
+    keys = keyed(rng, [30, 20], 12, differ=6, error=0)
+    model = run_on(with_extremity(rng, keys, 0.5) * 20 - 10).models["clustering"]
+    found = doxa.predict(model, rows=newcomers(45 + 10 * keys[0], 45 + 10 * keys[-1]))
+    assert found["version"].tolist() == [1] * 12 + [2] * 12
+    assert (found["predicted_response"].astype(int) > 50).tolist() == [*keys[0], *keys[-1]]
+    with pytest.raises(InputError, match="'900' is not an answer"):
+        doxa.predict(model, rows=newcomers([900]))

@@ -40,3 +40,34 @@ def test_distant_modes_are_crossed(data):
     table = pd.read_csv(data / "features/responses.csv").query("concept == 'tasty'")
     result = doxa.run("clustering", responses=table, alpha=0.08, max_iterations=50_000, seed=1)
     assert result.summary["converged"]
+
+
+def run_wide(data, name, **params):
+    questions = {"cheating": ["LIEEXAM:COPYEXAM"], "election": ["MORALG:INTELB"]}.get(name)
+    return doxa.run(
+        "clustering",
+        responses=data / f"classes/{name}.csv",
+        layout="participant_rows",
+        **({"value_columns": questions} if questions else {}),
+        **{"iterations": 20, "seed": 1} | params,
+    )
+
+
+@pytest.mark.parametrize("name", ["carcinoma", "cheating", "hotcold", "election"])
+def test_plain_classes_reach_the_fits_of_polca_and_stepmix(data, name):
+    expected = pd.read_csv(data / "classes/expected/fits.csv").query(f"file == '{name}.csv'")
+    columns, most = ["classes", "log_likelihood", "bic", "parameters"], len(expected)
+    each = run_wide(data, name, max_classes=most).tables["class_fits"]
+    np.testing.assert_allclose(each[columns], expected[columns], rtol=0, atol=0.01)
+    fixed = run_wide(data, name, classes=most).tables["concepts"].iloc[0]
+    assert fixed.log_likelihood == pytest.approx(expected["log_likelihood"].iloc[-1], abs=0.01)
+
+
+def test_hotcold_has_two_cultures_on_any_seed(data):
+    results = [run_wide(data, "hotcold", seed=seed, max_classes=1) for seed in range(5)]
+    assert {tuple(result.tables["versions"]["size"]) for result in results} == {(11, 10)}
+
+
+@pytest.mark.parametrize("order", [None, ["none"]])
+def test_the_election_is_a_continuum_folded_or_not(data, order):
+    assert "along a continuum" in run_wide(data, "election", order=order, max_classes=1).finding

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from doxa.analyses.clustering.declaration import ONE_CONCEPT
 from doxa.report.plots import COLOURS, Plot, name_rows, shortened
 
 if TYPE_CHECKING:
@@ -16,6 +17,15 @@ if TYPE_CHECKING:
 
 MOST_COLUMNS, MOST_QUESTIONS = 12, 16
 _IN_CELL: dict[str, Any] = {"ha": "center", "va": "center", "size": "small", "in_layout": False}
+
+
+def title_of(concept: str) -> str:
+    return "Everyone" if concept == ONE_CONCEPT else concept
+
+
+def of_concept(concept: str) -> str:
+    """For a caption, which need not name the only concept."""
+    return "" if concept == ONE_CONCEPT else f" of “{shortened(concept, 60)}”"
 
 
 def clusters(concepts: pd.DataFrame, counts: pd.DataFrame, figure: Figure) -> None:
@@ -77,13 +87,13 @@ def questions(table: pd.DataFrame, titles: dict[str, str], figure: Figure) -> No
     grid[-1].set(xlim=(-3, 103), xlabel="People who gave this answer (%)")
 
 
-def profiles(name: str, title: str, table: pd.DataFrame) -> Plot:
+def profiles(name: str, concept: str, title: str, table: pd.DataFrame) -> Plot:
     """The largest clusters, on each one's most distinctive questions in turn."""
     shown = table[table["cluster"] <= MOST_COLUMNS]
     asked = shown.sort_values(["rank", "cluster"]).drop_duplicates("question").head(MOST_QUESTIONS)
     asked = asked.sort_values(["cluster", "rank"])
     caption = (
-        f"What each of Martí's clusters of “{shortened(title, 80)}” believes: the percentage "
+        f"What each of Martí's clusters{of_concept(concept)} believes: the percentage "
         "of its people who gave the answer in brackets, on the questions that best tell clusters "
         "apart."
     )

@@ -12,6 +12,7 @@ from doxa.framework.params import Params, scale_ends
 from doxa.tables.columns import Column, Reading, Table, header_key
 
 PRIORS = ("crp", "uniform")
+ONE_CONCEPT = "all"  # its name where the table has no column of concepts
 RHAT, ESS, CAP_ITERATIONS = 1.01, 1000, 1_000_000
 _ALPHA = validate.Range(0.001, 100)
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from doxa.analyses.clustering import concept_figures, map_figure
+from doxa.analyses.clustering.concept_figures import title_of
 from doxa.analyses.clustering.version_figures import version_plots
 from doxa.report.plots import COLOURS, Plot, panel_grid, series_style, shortened
 from doxa.result import Result
@@ -26,7 +27,7 @@ Panel = Callable[["Axes", pd.DataFrame], None]
 
 def figures(result: Result) -> Iterator[Plot]:
     tables, concepts = result.tables, result.tables["concepts"]
-    names = {name: name for name in concepts["concept"]}
+    names = {name: title_of(name) for name in concepts["concept"]}
     sampled = concepts.dropna(subset="converged").astype(
         {"converged": bool, "p_single_is_bound": bool}
     )
@@ -36,7 +37,7 @@ def figures(result: Result) -> Iterator[Plot]:
 
     if "structure" in concepts:  # Results of 0.2.0 have only Martí's clusters.
         yield from version_plots(tables)
-        if sampled.empty or (concepts["structure"] == "versions").any():
+        if (concepts["structure"] == "versions").any():
             mapped = dict(list(names.items())[:_MOST_PANELS])
             yield map_figure.plot(tables["assignments"], "version", mapped, note(len(mapped)))
     if len(tables.get("agreement", ())):
@@ -57,11 +58,11 @@ def figures(result: Result) -> Iterator[Plot]:
     yield Plot(
         "questions",
         "The share of people who gave the answer in brackets, for questions taken evenly from "
-        "lowest to highest. Those near 50% divide people." + note(len(detailed)),
+        "lowest to highest." + note(len(detailed)),
         partial(concept_figures.questions, tables["questions"], detailed),
         (6.5, 0.6 + len(detailed) * (1.8 if len(detailed) > 2 else 2.4)),
     )
-    rows = concepts.head(_MOST_ROWS).assign(title=lambda table: table["concept"])
+    rows = concepts.head(_MOST_ROWS).assign(title=lambda table: table["concept"].map(names))
     if rows["repeats"].any():
         yield Plot(
             "reliability",
@@ -82,7 +83,9 @@ def _cluster_plots(result: Result, concepts: pd.DataFrame) -> Iterator[Plot]:
     tables = result.tables
     # Concepts that did not converge must not pass unnoticed in a figure either.
     failed = set(concepts["concept"][~concepts["converged"]])
-    titles = {name: ("† " if name in failed else "") + name for name in concepts["concept"]}
+    titles = {
+        name: ("† " if name in failed else "") + title_of(name) for name in concepts["concept"]
+    }
 
     def note(shown: int) -> str:
         rest = f" {shown} of the {len(titles):,} concepts are shown." if shown < len(titles) else ""
@@ -123,7 +126,7 @@ def _cluster_plots(result: Result, concepts: pd.DataFrame) -> Iterator[Plot]:
     divided = concepts["concept"][concepts["clusters_map"] > 1].head(len(detailed))
     for number, name in enumerate(divided, 1):
         profiles = tables["profiles"][tables["profiles"]["concept"] == name]
-        yield concept_figures.profiles(f"profiles-{number}", titles[name], profiles)
+        yield concept_figures.profiles(f"profiles-{number}", name, titles[name], profiles)
     if "sample_curve" in tables:
         curves = tables["sample_curve"]
         alphas = sorted(curves["alpha"].unique(), key=lambda a: a != result.summary["alpha"])

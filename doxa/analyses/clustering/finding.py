@@ -6,8 +6,9 @@ from typing import Any
 
 import pandas as pd
 
+from doxa.analyses.clustering.declaration import ONE_CONCEPT
 from doxa.analyses.clustering.latent.structure import least_opposed
-from doxa.analyses.clustering.responses import ONE_CONCEPT
+from doxa.analyses.clustering.latent.versions import FIRM_SHARE
 from doxa.analyses.clustering.study import Study
 from doxa.errors import listing
 from doxa.prose import counted, in_prose, p_text
@@ -16,6 +17,11 @@ Row = Mapping[str, Any]
 Tables = Mapping[str, pd.DataFrame]
 FEW_QUESTIONS, FEW_PEOPLE = 8, 10
 _MOST_TOLD_IN_FULL, _MOST_SHARES = 3, 3
+_STRUCTURES = {
+    "versions": "hold several versions of",
+    "one": "show one version of",
+    "continuum": "lie along a continuum for",
+}
 
 
 def finding(study: Study, concepts: Sequence[Row], tables: Tables, summary: Row) -> str:
@@ -67,10 +73,10 @@ def _one_concept(study: Study, row: Row, tables: Tables) -> list[str]:
             f"{people} show one version of {name}, but with so few "
             f"{'people' if row['n'] < FEW_PEOPLE else 'questions'} these data cannot rule out more."
         ]
-    elif not row["firm_questions"]:
+    elif row["firm_questions"] < FIRM_SHARE * row["questions"]:
         said = [
-            f"{people} show no separate versions of {name}, and no shared one either: none of the "
-            f"{questions} has a firm answer."
+            f"{people} show no separate versions of {name}, and little that is shared: they "
+            f"have a firm answer to {row['firm_questions']:,} of the {questions}."
         ]
     else:
         said = [
@@ -125,31 +131,27 @@ def _careless(row: Row) -> str:
 
 
 def _many_concepts(concepts: Sequence[Row], versions: pd.DataFrame) -> list[str]:
-    def named(structure: str) -> list[str]:
-        return [row["concept"] for row in concepts if row["structure"] == structure]
-
-    parts, divided = [], [row for row in concepts if row["structure"] == "versions"]
-    if divided:
-        parts.append(
-            f"hold {span([row['versions'] for row in divided])} versions of {len(divided):,}"
-        )
-    if one := named("one"):
-        parts.append(f"show one version of {len(one):,} ({listing(one, 3)})")
-    if graded := named("continuum"):
-        parts.append(f"lie along a continuum for {len(graded):,} ({listing(graded, 3)})")
-    said = [f"Of the {len(concepts):,} concepts, people {in_prose(parts)}."]
-    if divided:
-        largest = versions[(versions["version"] == 1) & versions["concept"].isin(named("versions"))]
+    parts = []
+    for structure, verb in _STRUCTURES.items():
+        names = [row["concept"] for row in concepts if row["structure"] == structure]
+        if len(names) == len(concepts):
+            parts.append(f"{verb} each of the {len(names):,} concepts")
+        elif names:
+            whole = "" if parts else f" of the {len(concepts):,} concepts"
+            parts.append(f"{verb} {len(names):,}{whole} ({listing(names, 3)})")
+    said = [f"People {in_prose(parts)}."]
+    if divided := [row for row in concepts if row["structure"] == "versions"]:
+        shares = versions[versions["version"] == 1].set_index("concept")["share"].fillna(0)
         said.append(
-            "Where there are several, the largest has "
-            f"{span([round(100 * s) for s in largest['share'].fillna(0)])}% of the people, and "
-            f"{span([row['dividing_questions'] for row in divided])} questions divide them."
+            f"A divided concept has {span([row['versions'] for row in divided])} versions, the "
+            f"largest with {span([round(100 * shares[row['concept']]) for row in divided])}% of "
+            "the people, and they give opposite answers to "
+            f"{span([row['dividing_questions'] for row in divided])} questions."
         )
     if unsettled := [r["concept"] for r in concepts if r["versions_low"] < r["versions_high"]]:
         said.append(f"The number of versions is not settled for {listing(unsettled, 3)}.")
-    careless = [row["careless"] for row in concepts]
-    if max(careless):
-        return [*said, f"In each concept, {span(careless)} answered carelessly."]
+    if most := max(row["careless"] for row in concepts):
+        return [*said, f"At most {counted(most, 'person')} answered carelessly about any concept."]
     return [*said, "Nobody answered carelessly."]
 
 

@@ -64,8 +64,7 @@ def _draw(
         centre, own = centres[tile], concept == tile
         low, high = points[own].min(axis=0), points[own].max(axis=0)
         points[own] = centre + 0.88 * (points[own] - (low + high) / 2) / (max(high - low) or 1)
-        if title != "all":
-            axes.text(centre[0], centre[1] + 0.53, shortened(title, 72 // columns), ha="center")
+        axes.text(centre[0], centre[1] + 0.53, shortened(title, 72 // columns), ha="center")
         if size < 2 and columns < 3:  # shapes this small cannot be told apart
             _number_clusters(axes, points[own], cluster[own])
     spots = pd.DataFrame((points / _SPOT).round() * _SPOT, columns=["x", "y"])

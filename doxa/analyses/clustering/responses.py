@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from doxa.analyses.clustering.declaration import ONE_CONCEPT
 from doxa.analyses.clustering.latent.indicators import MISSING, Indicators
 from doxa.analyses.clustering.people import Grouping, read_people
 from doxa.analyses.clustering.scales import Folding, fold, folded_answers, ranks_of, scale_value
@@ -17,7 +18,6 @@ from doxa.tables.scales import to_percent
 
 MOST_PEOPLE, MOST_CELLS, MOST_CELLS_IN_ALL = 20_000, 10_000_000, 50_000_000
 MOST_OPTIONS, MOST_RATINGS, MOST_INDICATORS = 50, 2000, 40_000_000
-ONE_CONCEPT = "all"
 _AFFIRMATIVE = ("yes", "y", "true", "1", "agree")
 
 

@@ -9,7 +9,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from doxa.analyses.clustering.concept_figures import MOST_COLUMNS, MOST_QUESTIONS, draw_shares
+from doxa.analyses.clustering.concept_figures import (
+    MOST_COLUMNS,
+    MOST_QUESTIONS,
+    draw_shares,
+    of_concept,
+    title_of,
+)
 from doxa.report.contrasts import contrast_plots
 from doxa.report.plots import COLOURS, Plot, name_rows, panel_grid, shortened
 
@@ -60,13 +66,9 @@ def _own(tables: Tables, name: str, concept: str) -> pd.DataFrame:
     return tables[name][tables[name]["concept"] == concept]
 
 
-def _of(concept: str) -> str:
-    return "" if concept == "all" else f" of “{shortened(concept, 60)}”"
-
-
 def _structure(concepts: pd.DataFrame, versions: pd.DataFrame, figure: Figure) -> None:
     axes = figure.subplots()
-    rows = name_rows(axes, concepts["concept"].replace("all", "Everyone"))
+    rows = name_rows(axes, concepts["concept"].map(title_of))
     versions = versions[versions["concept"].isin(concepts["concept"])]
     row = pd.Index(concepts["concept"]).get_indexer(versions["concept"])
     sizes, graded = (
@@ -121,8 +123,8 @@ def _answers(tables: Tables, concept: str, number: int, note: str) -> Plot:
     shares = _leading(_own(tables, "version_profiles", concept), "version").head(MOST_QUESTIONS)
     sizes = _own(tables, "versions", concept).set_index("version")["size"]
     caption = (
-        f"What each version{_of(concept)} believes: the percentage of its people who gave the "
-        "answer in brackets, on the questions that most divide the versions."
+        f"What each version{of_concept(concept)} believes: the percentage of its people who "
+        "gave the answer in brackets, on the questions that most divide the versions."
     )
     if len(sizes) > MOST_COLUMNS:
         caption += f" The {MOST_COLUMNS} largest of {len(sizes)} versions are shown."
@@ -133,8 +135,8 @@ def _shared(tables: Tables, concept: str, number: int, note: str) -> Plot:
     shares = _leading(_own(tables, "version_profiles", concept), "version")
     evenly = np.unique(np.linspace(0, len(shares) - 1, MOST_QUESTIONS).round().astype(int))
     caption = (
-        f"The one version{_of(concept)}: the percentage of its people who gave the commonest "
-        "answer, in brackets, for questions taken evenly from most to least agreed."
+        f"The one version{of_concept(concept)}: the percentage of its people who gave the "
+        "commonest answer, in brackets, for questions taken evenly from most to least agreed."
     )
     sizes = _own(tables, "versions", concept).set_index("version")["size"]
     return _shares_plot(
@@ -148,8 +150,8 @@ def _classes(tables: Tables, concept: str, number: int, note: str) -> Plot:
     spread = chances.std(axis=1, ddof=0).round(6).sort_values(ascending=False, kind="stable")
     telling = spread.groupby("question").head(1).head(MOST_QUESTIONS).index
     caption = (
-        f"The plain latent classes{_of(concept)}: each one's percentage chance of the answer in "
-        "brackets, on the questions where they differ most."
+        f"The plain latent classes{of_concept(concept)}: each one's percentage chance of the "
+        "answer in brackets, on the questions where they differ most."
     )
     sizes = _own(tables, "classes", concept).set_index("class")["size"]
     if len(sizes) > MOST_COLUMNS:
@@ -175,9 +177,9 @@ def _continuum(tables: Tables, concept: str, number: int, note: str) -> Plot:
         draw_shares(below, shares, columns, "People, in steps along the continuum")
 
     caption = (
-        f"The continuum{_of(concept)}. Above: people along its main axis. Below: the percentage "
-        "who gave the answer in brackets, in steps of about equal numbers of people, on the "
-        "questions that best order them."
+        f"Above: people along the main axis of the continuum{of_concept(concept)}. Below: the "
+        "percentage who gave the answer in brackets, in steps of about equal numbers of people, on "
+        "the questions that best order them."
     )
     return Plot(f"continuum-{number}", caption + note, draw, (6.5, 2.6 + 0.22 * len(shares)))
 
@@ -190,7 +192,7 @@ def _class_fits(fits: pd.DataFrame) -> Plot:
         axes.plot(own, marker="o", color=COLOURS[0])
         axes.plot(own.idxmin(), own.min(), "o", mec="k", mfc="none", ms=9)
         axes.locator_params(axis="x", integer=True)
-        axes.set_title("" if concept == "all" else shortened(concept, 18))
+        axes.set_title(shortened(title_of(concept), 18))
 
     caption = (
         "The BIC of the plain latent class model, with the least ringed. That model also makes "

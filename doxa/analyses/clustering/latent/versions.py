@@ -15,6 +15,8 @@ from doxa.analyses.clustering.latent.lapse import (
 )
 from doxa.analyses.clustering.latent.structure import firm_answers, structure_of
 
+FIRM_SHARE = 0.25  # of the questions. Random answers make a few firm by chance.
+
 
 @dataclass(frozen=True)
 class Standing:
@@ -53,19 +55,23 @@ class VersionModel:
         membership = posterior.sum(axis=1).T @ np.eye(self.version_of.max() + 1)[self.version_of]
         careless = posterior[:, LAPSES >= CARELESS_LAPSE].sum(axis=(0, 1)) > 0.5
         # Where everyone seems to guess, nobody can be told from a guesser.
-        careless &= self.firm_questions(data) >= 2
+        careless &= self.firm_questions(data) >= FIRM_SHARE * len(data.widths)
         answered = data.chosen != MISSING
         along = data.matrix @ self.axis - answered @ data.totals(self.centre * self.axis)
-        length = answered @ data.totals(self.axis**2)
+        lengths = data.totals(self.axis**2)
+        length = answered @ lengths
+        # A few answers that barely bear on the axis must not put someone far beyond its ends.
+        length = np.where(length > 0, np.maximum(length, lengths.sum() / 3), np.nan)
         return Standing(
             membership / membership.sum(axis=1, keepdims=True),
             careless,
-            along / np.where(length > 0, length, np.nan),
+            along / length,
         )
 
     def firm_questions(self, data: Indicators) -> int:
-        """How many have a firm answer in some class."""
-        return int((firm_answers(data, self.theta) != MISSING).any(axis=0).sum())
+        """How many have a firm answer in some class, lapses included."""
+        chances = self.lapse_shares @ self.classes.chances(data.guessing)
+        return int((firm_answers(data, chances) != MISSING).any(axis=0).sum())
 
 
 @dataclass(frozen=True)
