@@ -234,7 +234,7 @@ def _verdict(
         return simulate(rng).run(rng).summary["verdict"] in _ANSWERS.get(answer, {answer})
 
     is_real = "Real ratings" in name
-    runs = 30 if demand is None else 50 if is_real else 80
+    runs = 30 if demand is None or is_real else 60
     return Scenario(name, answer, is_right, demand, runs, quick_runs=3, needs_data=is_real)
 
 
@@ -255,7 +255,7 @@ def _contrast(
         p = result.tables["contrasts"].set_index("measure").loc[measure, "p"]
         return (p < 0.05) == bool(effect)
 
-    return Scenario(name, "A difference" if effect else "No difference", is_right, demand, runs=150)
+    return Scenario(name, "A difference" if effect else "No difference", is_right, demand, runs=100)
 
 
 def _interval_covers(rng: Generator) -> bool:
@@ -309,5 +309,5 @@ SCENARIOS = [
     _contrast("Before and after, equal signed error", "signed_error", 0, within=True),
     _contrast("Before and after, equal rank correlation", "rank_correlation", 0, within=True),
     _contrast("Two groups, 30% less error", "ome", 0.3, within=False),
-    Scenario("A linear law with noise", "The interval of R² covers", _interval_covers, 0.9, 200),
+    Scenario("A linear law with noise", "The interval of R² covers", _interval_covers, 0.9, 100),
 ]

@@ -91,6 +91,13 @@ def test_the_fewest_clusters_set_the_degrees_of_freedom(toy, people, treated, df
     assert set(run(rows, by="treated").tables["contrasts"]["df"]) == {df}
 
 
+def test_scores_that_differ_only_by_rounding_have_no_test(rows):
+    exact = rows.assign(estimate=rows["truth"] / 3, group=rows["participant"] < "sim4")
+    result = run(exact, by="group")
+    assert result.tables["contrasts"]["p"].isna().all()
+    assert "could not be compared" in result.finding
+
+
 def test_times_are_compared_in_the_people_who_had_both(rows, toy):
     later = rows[rows["participant"] != "sim0"]
     both = pd.concat([rows.assign(time=1), later.assign(time=2, estimate=later["estimate"] / 10)])

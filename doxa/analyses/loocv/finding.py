@@ -119,6 +119,8 @@ def _scaling(verdict: Verdict, scale: str) -> str:
         return f"{bounds}, so people {'compress' if high < 1 else 'exaggerate'} differences."
     if low >= PROPORTIONAL[0] and high <= PROPORTIONAL[1]:
         return f"{bounds}, so estimates keep in step with the truth."
+    if high < 1 or low > 1:
+        return f"{bounds}, so any distortion may be too slight to count."
     return f"{bounds}, which cannot tell distortion from ignorance."
 
 
@@ -234,7 +236,8 @@ def _contrasts(table: pd.DataFrame, several: bool) -> Iterator[str]:
 def _contrast(row: pd.Series, pairs: int) -> str:
     measure = MEASURES[row.measure]
     if math.isnan(row.p):
-        return f"the {measure} could not be compared by {row.variable!r}: too few people or items."
+        why = "too few people or items differ"
+        return f"the {measure} could not be compared by {row.variable!r}: {why}."
     means = row.category_mean, row.against_mean
     start, what, (first, second) = f"the {measure} was", "difference", map(number, means)
     if row.measure == "ome":

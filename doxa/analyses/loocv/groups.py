@@ -41,6 +41,8 @@ def _differences(judged: Judgments, sides: list[NDArray]) -> Iterator[dict[str, 
     variance, df = two_way_variance(
         np.vstack([plus, -minus]), np.concatenate(people), np.concatenate(items)
     )
+    # Where everyone has the same score, what is left of its variance is rounding.
+    variance[variance < 1e-24 * (np.square(first) + np.square(second))] = 0
     fewest = min(len(np.unique(units)) for units in people + items)
     for index, measure in enumerate(judged.measures):
         yield {

@@ -117,7 +117,9 @@ def _accuracy_tables(fits: Sequence[DomainFit]) -> dict[str, pd.DataFrame]:
 
 
 def _table(rows: Iterable[tuple[Any, ...]], types: Mapping[str, Any]) -> pd.DataFrame:
-    return pd.DataFrame(rows, columns=list(types)).astype(types)
+    columns = list(zip(*rows, strict=True)) or [()] * len(types)
+    pairs = zip(types.items(), columns, strict=True)
+    return pd.DataFrame({name: pd.array(values, dtype) for (name, dtype), values in pairs})
 
 
 def _stacked(blocks: Iterable[dict[str, Any]]) -> pd.DataFrame:

@@ -134,7 +134,7 @@ def _skipped_people(fit: DomainFit, models: Sequence[str]) -> Iterator[str]:
             which = tuple(m for m, given in zip(models, reasons, strict=True) if given == reason)
             skipped[reason, which].append(person)
     for (reason, which), names in skipped.items():
-        if not _is_expected(reason, fit.domain):
+        if not _is_expected(reason, fit.domain) and reason not in fit.reasons:
             what = "any model" if len(which) == len(models) else listing(which)
             who = f"{counted(len(names), 'participant')} ({listing(names, most=5)})"
             yield f"For {who} there is no result for {what}, because {reason}."
