@@ -9,9 +9,9 @@ from scipy.special import expit
 import doxa
 from doxa.analyses.certainty.example import simulate
 from doxa.analyses.certainty.mixed.groups import group_rows
-from doxa.analyses.certainty.mixed.regression import Regression
+from doxa.analyses.certainty.mixed.regression import Fit, Regression
 from doxa.analyses.certainty.mixed.sandwich import Sandwich
-from doxa.analyses.certainty.ranking import Ranking, p_above_zero
+from doxa.analyses.certainty.ranking import Assessment, Ranking, p_above_zero, rank
 from doxa.analyses.certainty.within import Within
 from tests.certainty.designs import design
 
@@ -161,10 +161,37 @@ def test_the_test_over_people_is_scipys():
     np.testing.assert_allclose(p_above_zero(values), expected)
 
 
+def values_with(p):
+    """Ten values whose mean has this one-sided p."""
+    return stats.zscore(np.arange(10), ddof=1) + stats.t.isf(p, 9) / np.sqrt(10)
+
+
+def assessed(aic, products=(), losses=0):
+    fit = Fit("", *np.ones((5, 1)), -aic / 2, aic, direction=1, losses=np.full(10, 5) + losses)
+    return Assessment(fit, np.array(products), np.empty(0))
+
+
+@pytest.mark.parametrize(("p", "winner"), [(0.024, "trial"), (0.026, None)])
+def test_thresholds_for_a_winner_are_corrected_for_the_predictors(p, winner):
+    products, baseline = values_with(p / 2), {"intercept_only": assessed(100)}
+    over_people = {"trial": assessed(0, products), "map": assessed(1, products)}
+    single_ratings = {"trial": assessed(100 - stats.chi2.isf(p, 1)), "map": assessed(99)}
+    assert rank(over_people | baseline).winner == rank(single_ratings | baseline).winner == winner
+
+
+def test_thresholds_for_the_best_set():
+    losses = {"trial": 0, "map": values_with(0.026), "intercept_only": values_with(0.024)}
+    ranking = rank({name: assessed(aic, (), losses[name]) for aic, name in enumerate(losses)})
+    assert ranking.best_set == ["trial", "map"]
+
+
 def test_accuracy_that_only_rises_with_practice_is_not_credited_to_the_learner():
     rng = np.random.default_rng(0)
     trials = simulate(rng, 100).drop(columns="certainty")
-    assert "People did better where it did better" in run(trials).finding
+    result = run(trials)
+    slope = result.summary["accuracy_beta"] / result.tables["predictors"]["model_accuracy"].std()
+    assert "People did better where it did better" in result.finding
+    assert f"by {np.exp(slope / 10):.3g} (" in result.finding
     right = rng.random(len(trials)) < 0.4 + trials["trial"] / 40
     result = run(trials.assign(response=trials["label"].where(right, 1 - trials["label"])))
     assert result.summary["accuracy_p"] < 0.001 and "cannot tell whether" in result.finding

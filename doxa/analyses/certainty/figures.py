@@ -153,12 +153,13 @@ def _curve_plot(curves: pd.DataFrame, scale: Limits | None) -> Plot:
     pooled = _pooled(curves, width)
     cells = list(pooled.groupby(level=0, sort=False))
     labels = ("Trial", "Proportion" if "certainty" in curves and not scale else "Accuracy")
-    draw = partial(_curve, curves["trial"].max(), scale)
+    draw = partial(_curve, curves["trial"].max(), shown[-1], scale)
     return panel_grid("curves", caption, cells, draw, labels, share_y=True)
 
 
 def _curve(
     trials: int,
+    last: str,
     limits: Limits | None,
     axis: Axes,
     cell: tuple[str, pd.DataFrame],
@@ -176,7 +177,7 @@ def _curve(
         axis.set_title(_on_two_lines(condition, 72 // columns), y=1)
     axis.set(ylim=_PROPORTIONS, xlim=(0, trials + 1), yticks=(0, 0.5, 1))
     axis.locator_params(axis="x", integer=True, nbins=4)
-    if limits and grid.is_last_col():
+    if limits and (grid.is_last_col() or condition == last):
         other = axis.twinx()
         other.set(ylim=limits, ylabel="Certainty")
         other.spines["right"].set_visible(True)
