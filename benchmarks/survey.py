@@ -29,10 +29,14 @@ def rows() -> Iterator[Row]:
         folder = Path(scratch)
         yield _race_outcomes(200_000, folder)
         rimpy, tables = _python_with_rimpy(folder), _sample(MILLION)
-        yield _race(tables, "text", folder, rimpy)
-        yield _race(_numbered(**tables), "numbers", folder, rimpy)
+        text = _race(tables, "text", folder, rimpy)
+        numbers = _race(_numbered(**tables), "numbers", folder, rimpy)
     seconds, peak = in_fresh_process(time_ten_million)
-    yield Row("Raking 10,000,000 people", seconds, peak, note="The goal is 4 GB, with the input")
+    note = (
+        f"{numbers.note}. As text: {text.seconds:.2g} s, {text.peer} {text.peer_seconds:.2g} s. "
+        f"Ten million people: {seconds:.2g} s and {peak:,.0f} MB with the input (the goal is 4 GB)"
+    )
+    yield replace(numbers, note=note)
 
 
 def time_ten_million() -> float:
