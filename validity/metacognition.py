@@ -276,7 +276,7 @@ SCENARIOS = [
     covers("One answer is always rated higher", habit, "m_ratio", 0.8),
     same("Equal M: one group is biased", Design(), Design(criterion=0.7)),
     same(
-        "Equal M: a slider against its two ends", Design(ratings=0), Design(ratings=0, boldness=8)
+        "Equal M: one slider piles up at the top", Design(ratings=0), Design(ratings=0, boldness=8)
     ),
     same("Equal M: eight groups of 10", *[Design(people=10, trials=80)] * 8),
     says(
