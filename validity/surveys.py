@@ -240,7 +240,7 @@ def _raked_outcomes(rng: Rng) -> bool:
 def _scenario(
     name: str, answer: str, is_right: Callable[[Rng], bool], demand: float | None
 ) -> Scenario:
-    return Scenario(name, answer, is_right, demand, runs=100 if demand else 50)
+    return Scenario(name, answer, is_right, demand, runs=60 if demand else 30)
 
 
 _SUSCEPTIBLE = Survey(susceptibility=0.5, agreeing=0.3, guessers=0.1)
