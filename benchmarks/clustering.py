@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 import doxa
-from benchmarks.harness import Row, best_time
+from benchmarks.harness import Row
 from benchmarks.peers.plain_gibbs import plain_gibbs
 from doxa.analyses.clustering.sampler.chains import SAMPLING_MOVES
 from doxa.analyses.clustering.sampler.diagnostics import ess
@@ -43,13 +43,13 @@ def ratings(people: int, questions: int) -> np.ndarray:
 
 
 def against_latent_class_peers(answers: np.ndarray, kind: str, goal: float) -> Row:
-    """Our whole job, with its versions and map, against the peers' fits alone."""
+    """Our whole job, with its versions and map, against the peers' fits, in CPU seconds."""
     person, question = np.nonzero(answers >= 0)
     responses = pd.DataFrame({"participant": person, "question": question})
     responses["response"] = answers[person, question]
-    seconds, result = best_time(
-        lambda: doxa.run("clustering", responses=responses, max_classes=10, seed=1), 4
-    )
+    start = time.process_time()
+    result = doxa.run("clustering", responses=responses, max_classes=10, seed=1)
+    seconds = time.process_time() - start
     work = f"1 to 10 latent classes, {len(answers):,} people × {answers.shape[1]} {kind}"
     if not (PEERS_HOME / "installed").exists():
         return Row(work, seconds, note="No race: StepMix and polca are not installed")
@@ -60,7 +60,7 @@ def against_latent_class_peers(answers: np.ndarray, kind: str, goal: float) -> R
         peers = json.loads(subprocess.check_output(command, env=one_thread).splitlines()[-1])
     ours = result.tables["class_fits"]["log_likelihood"].to_numpy()
     leads = ours - np.max([log_likelihoods for _, log_likelihoods in peers.values()], axis=0)
-    assert abs(leads[0]) < 0.01, leads
+    assert abs(leads[0]) < 0.01 and leads.min() > -1e-4 * abs(ours[-1]), leads
     times = {name: PEER_STARTS * own for name, (own, _) in peers.items()}
     fastest, slowest = sorted(times, key=times.__getitem__)
     note = (

@@ -22,6 +22,17 @@ def study():
     return answers, data, lapse.search(data, rng, lambda share: None)[1]
 
 
+def test_products_without_the_reference_options_are_the_whole_products():
+    rng, widths = np.random.default_rng(0), np.array([2, 1, 4, 3, 2])
+    answers = rng.integers(widths, size=(30, 5))
+    answers[::4, 3:] = -1
+    data = Indicators.of(answers, widths).in_double_precision()
+    values, posterior = rng.normal(size=(3, 12)), rng.random((2, 3, 30))
+    assert data.design.shape == (30, 10)
+    np.testing.assert_allclose(data.sums_by_person(values), values @ data.matrix.T)
+    np.testing.assert_allclose(data.expected_counts(posterior), posterior @ data.matrix)
+
+
 def likelihoods(person, theta):
     """At each lapse, of one person's answers. `theta`: (questions, 3)."""
     given = np.array([theta[q, answer] for q, answer in enumerate(person) if answer >= 0])
@@ -117,6 +128,20 @@ def test_a_weight_counts_as_so_many_people(study):
     np.testing.assert_allclose(weighted.theta, copied.theta, atol=1e-3)
     expected = copied.statistics["log_likelihood"] / times.mean()
     assert weighted.statistics["log_likelihood"] == pytest.approx(expected, abs=1e-3)
+
+
+def test_fewer_classes_than_there_are_keys_are_the_best_merger_of_them():
+    answers = keyed(np.random.default_rng(3), [40] * 9, 60, error=0.05)
+    data, keys = Indicators.of(answers, np.full(60, 2)), answers.reshape(9, 40, 60)
+
+    def log_likelihood(side):
+        counts = 40 * side.sum() * np.log(side.mean())
+        return counts - 40 * side.sum() * stats.bernoulli.entropy(keys[side].mean((0, 1))).sum()
+
+    sides = np.array(list(itertools.product([True, False], repeat=9)))[1:256]
+    best = max(log_likelihood(side) + log_likelihood(~side) for side in sides)
+    model = plain.PlainModel(data, np.ones(360), np.random.default_rng(0), lambda: None)
+    assert plain.each_count(model, 1, 10)[1].statistics["log_likelihood"] > best - 0.01
 
 
 def test_the_fit_statistics_and_standard_errors_follow_their_definitions():

@@ -172,7 +172,7 @@ def _judged(
         **_numbered("p_version", standing.membership),
     }
     if "classes" in fitted:
-        membership = posterior_of(Indicators.of(answers, widths).matrix, **fitted["classes"])[0].T
+        membership = posterior_of(Indicators.of(answers, widths), **fitted["classes"])[0].T
         columns |= {"class": membership.argmax(axis=1) + 1, **_numbered("p_class", membership)}
     if "counts" not in fitted:
         chances = answer_chances(model, data, codes, fitted["option_counts"], person, question)

@@ -1,6 +1,6 @@
 """Answers as a matrix of zeros and ones, and the E step that every latent class model shares."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,12 +10,18 @@ _LEAST_LOG = -50  # Smaller chances than e⁻⁵⁰ would lead to denormal numbe
 
 @dataclass(frozen=True)
 class Indicators:
-    """Every question's options in one row, so that a likelihood is one matrix product."""
+    """Every question's options in one row, so that a likelihood is one matrix product.
+
+    If everyone answered a question, its commonest option is 1 less the others. The products leave
+    such `reference` options out, which halves their work on two-choice questions.
+    """
 
     matrix: np.ndarray  # (people, options): 1 where the person chose the option
     chosen: np.ndarray  # (people, questions): the option's column, or MISSING
     widths: np.ndarray  # (questions,): how many options each has
     starts: np.ndarray  # (questions,): each one's first column
+    reference: np.ndarray  # (options,): true or false
+    design: np.ndarray  # (people, other options + 1): their indicators, and then ones
 
     @classmethod
     def of(cls, answers: np.ndarray, widths: np.ndarray) -> "Indicators":
@@ -24,7 +30,14 @@ class Indicators:
         chosen = np.where(given, answers + starts.astype(np.int32), MISSING)
         matrix = np.zeros((len(answers), widths.sum()), np.float32)
         matrix[np.nonzero(given)[0], chosen[given]] = 1
-        return cls(matrix, chosen, widths, starts)
+        by_use = np.lexsort((-matrix.sum(axis=0), starts.repeat(widths)))
+        reference = np.zeros(widths.sum(), bool)
+        reference[by_use[starts]] = given.all(axis=0)
+        design = np.hstack([matrix.compress(~reference, axis=1), np.ones_like(matrix[:, :1])])
+        return cls(matrix, chosen, widths, starts, reference, design)
+
+    def in_double_precision(self) -> "Indicators":
+        return replace(self, design=self.design.astype(float, copy=False))
 
     @property
     def guessing(self) -> np.ndarray:
@@ -39,25 +52,36 @@ class Indicators:
         """(..., options), scaled to sum to 1 within each question."""
         return values / self.totals(values).repeat(self.widths, axis=-1)
 
+    def sums_by_person(self, values: np.ndarray) -> np.ndarray:
+        """`values @ matrix.T`, from (rows, options) to (rows, people)."""
+        values = values.astype(self.design.dtype, copy=False)
+        baseline = self.totals(values * self.reference)
+        others = (values - baseline.repeat(self.widths, axis=1))[:, ~self.reference]
+        return np.column_stack([others, baseline.sum(axis=1)]) @ self.design.T
+
+    def expected_counts(self, posterior: np.ndarray) -> np.ndarray:
+        """`posterior @ matrix`, from (..., people) to (..., options)."""
+        sums = posterior.reshape(-1, len(self.design)) @ self.design
+        counts = np.zeros((len(sums), len(self.reference)), sums.dtype)
+        counts[:, ~self.reference] = sums[:, :-1]
+        rest = np.maximum(sums[:, -1:] - self.totals(counts), 0)
+        counts += rest.repeat(self.widths, axis=1) * self.reference
+        return counts.reshape(*posterior.shape[:-1], -1)
+
 
 def e_step(
-    matrix: np.ndarray, log_chances: np.ndarray, log_shares: np.ndarray
+    data: Indicators, log_chances: np.ndarray, log_shares: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Posteriors (fits, components, people) and log-likelihoods (fits, people), of several fits.
 
     `log_chances`: (fits, components, options). `log_shares`: (fits, components).
     """
-    flat = log_chances.reshape(log_shares.size, -1).astype(matrix.dtype, copy=False)
-    joint = (flat @ matrix.T).reshape(*log_shares.shape, -1)
-    joint += log_shares[..., None].astype(matrix.dtype)
+    joint = data.sums_by_person(log_chances.reshape(log_shares.size, -1))
+    joint = joint.reshape(*log_shares.shape, -1)
+    joint += log_shares[..., None].astype(joint.dtype)
     top = joint.max(axis=1, keepdims=True)
     joint -= top
     np.exp(np.maximum(joint, _LEAST_LOG, out=joint), out=joint)
     total = joint.sum(axis=1, keepdims=True)
     joint /= total
     return joint, (top + np.log(total))[:, 0].astype(float)
-
-
-def expected_counts(matrix: np.ndarray, posterior: np.ndarray) -> np.ndarray:
-    """(..., options): how often each component chose each option. `posterior`: (..., people)."""
-    return (posterior.reshape(-1, len(matrix)) @ matrix).reshape(*posterior.shape[:-1], -1)

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import gammaln
 
-from doxa.analyses.clustering.latent.indicators import Indicators, e_step, expected_counts
+from doxa.analyses.clustering.latent.indicators import Indicators, e_step
 
 LAPSES = np.array([0, 0.15, 0.3, 0.5, 0.75, 1], np.float32)
 MOST_CLASSES, CLOSE_SCORE, CARELESS_LAPSE = 30, 3, 0.75
@@ -35,7 +35,7 @@ class Classes:
         """People's posteriors (classes, lapses, people) and log-likelihoods (people,)."""
         prior = np.outer(self.shares, self.lapse_shares)
         log_chances = np.log(self.chances(data.guessing))
-        posterior, log_likelihoods = e_step(data.matrix, log_chances, np.log(prior).reshape(1, -1))
+        posterior, log_likelihoods = e_step(data, log_chances, np.log(prior).reshape(1, -1))
         return posterior.reshape(*prior.shape, -1), log_likelihoods[0]
 
 
@@ -85,7 +85,7 @@ def _proposals(data: Indicators, classes: Classes, rng: np.random.Generator) -> 
     chances = classes.chances(data.guessing)
     fitted = np.tensordot(posterior[..., proposers], chances, ((0, 1), (0, 1)))
     proposed = data.normalised(fitted + data.matrix[proposers])
-    log_ratios = np.log(proposed) @ data.matrix.T
+    log_ratios = data.sums_by_person(np.log(proposed))
     log_ratios -= (log_likelihoods + np.log(people)).astype(np.float32)
     log_ratios[np.arange(len(proposers)), proposers] = -np.inf
     # ln(1 + eˣ), several times as fast as np.logaddexp.
@@ -107,8 +107,8 @@ def _em(data: Indicators, starts: Classes, steps: int, report: Callable[[], None
         report()
         chances = classes.chances(guessing)
         prior = (classes.shares[:, :, None] * classes.lapse_shares[:, None]).reshape(fits, -1)
-        posterior, log_likelihoods = e_step(data.matrix, np.log(chances), np.log(prior))
-        counts = expected_counts(data.matrix, posterior).reshape(chances.shape)
+        posterior, log_likelihoods = e_step(data, np.log(chances), np.log(prior))
+        counts = data.expected_counts(posterior).reshape(chances.shape)
         meant = classes.theta * ((1 - LAPSES) @ (counts / chances))
         pseudo = _PRIOR_ANSWERS * data.normalised(meant.sum(axis=1, keepdims=True) + 0.5)
         sizes = posterior.sum(axis=2, dtype=float).reshape(fits, count, -1)

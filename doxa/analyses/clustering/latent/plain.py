@@ -7,8 +7,10 @@ EM is accelerated by SQUAREM (Varadhan & Roland, 2008).
 A start's parameters are one array (classes, options + 1): each option's chance, and then the share.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+import functools
+import itertools
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import entr
@@ -17,12 +19,12 @@ from doxa.analyses.clustering.latent.indicators import (
     MISSING,
     Indicators,
     e_step,
-    expected_counts,
 )
 
 STARTS, USUAL_MOST_CLASSES = 100, 10
 _LEAST_CHANCE, _MOST_CYCLES, _FINISHED, _CELLS_AT_ONCE = 1e-12, 2000, 3, 4_000_000
-_MERGES, _OFF_ZERO = 4, 1e-3  # EM never leaves a chance of 0.
+_MERGES, _BEAM = 4, 30
+_OFF_ZERO = 1e-3  # EM never leaves a chance of 0.
 # A start is dropped once this many cycles at its present pace would not catch the best one.
 _PATIENCE = 20
 
@@ -37,14 +39,14 @@ class PlainFit:
 
     def membership(self, data: Indicators) -> np.ndarray:
         """(people, classes)."""
-        return posterior_of(data.matrix, self.theta, self.shares)[0].T
+        return posterior_of(data, self.theta, self.shares)[0].T
 
 
 def posterior_of(
-    matrix: np.ndarray, theta: np.ndarray, shares: np.ndarray
+    data: Indicators, theta: np.ndarray, shares: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """One fit's posteriors (classes, people) and log-likelihoods (people,)."""
-    posterior, each = e_step(matrix.astype(float, copy=False), np.log(theta), np.log(shares)[None])
+    posterior, each = e_step(data.in_double_precision(), np.log(theta), np.log(shares)[None])
     return posterior[0], each[0]
 
 
@@ -59,7 +61,7 @@ class PlainModel:
         report: Callable[[], None],
     ) -> None:
         self.data, self.weights, self.rng, self.report = data, weights, rng, report
-        self.exact = replace(data, matrix=data.matrix.astype(float))
+        self.exact = data.in_double_precision()
         # Goodness of fit is judged on the patterns of those who answered everything, as in poLCA.
         self.complete = np.flatnonzero((data.chosen != MISSING).all(axis=1) & (weights > 0))
         rows = np.ascontiguousarray(data.chosen[self.complete])
@@ -106,17 +108,33 @@ class PlainModel:
             start[[k, -1], -1] = whole[k, -1] / 2
         return starts + _OFF_ZERO
 
-    def merges(self, larger: PlainFit) -> np.ndarray:
-        """Starts with one class fewer: the pairs whose merging adds least entropy."""
-        whole = np.column_stack([larger.theta, larger.shares])
-        a, b = np.triu_indices(len(whole), 1)
-        merged = whole[a] * whole[a, -1:] + whole[b] * whole[b, -1:]
-        merged[:, -1] = whole[a, -1] + whole[b, -1]
-        merged[:, :-1] /= merged[:, -1:]
-        before, after = (entr(rows[:, :-1]).sum(axis=1) * rows[:, -1] for rows in (whole, merged))
-        closest = np.argsort(after - before[a] - before[b], kind="stable")[:_MERGES]
-        starts = [np.vstack([np.delete(whole, [a[n], b[n]], axis=0), merged[n]]) for n in closest]
-        return np.array(starts) + _OFF_ZERO
+    def merges(self, larger: PlainFit) -> Iterator[np.ndarray]:
+        """Starts with one class fewer, then two, and so on: the mergers that add least entropy.
+
+        A beam search, since the best merger into K classes need not extend the best into K + 1.
+        """
+        weighted = np.column_stack([larger.theta * larger.shares[:, None], larger.shares])
+
+        def merged(group: frozenset[int]) -> np.ndarray:
+            total = weighted[sorted(group)].sum(axis=0)
+            return np.append(total[:-1] / total[-1], total[-1])
+
+        @functools.cache
+        def entropy(group: frozenset[int]) -> float:
+            row = merged(group)
+            return entr(row[:-1]).sum() * row[-1] + entr(row[-1])
+
+        beam = [frozenset(frozenset([k]) for k in range(len(weighted)))]
+        while len(beam[0]) > 1:
+            costs = {}
+            for groups in beam:
+                before = sum(map(entropy, groups))
+                for a, b in itertools.combinations(groups, 2):
+                    costs[groups - {a, b} | {a | b}] = (
+                        before + entropy(a | b) - entropy(a) - entropy(b)
+                    )
+            beam = sorted(costs, key=costs.__getitem__)[:_BEAM]
+            yield np.array([[*map(merged, groups)] for groups in beam[:_MERGES]]) + _OFF_ZERO
 
     def _normalised(self, parameters: np.ndarray) -> np.ndarray:
         parameters = np.maximum(parameters, _LEAST_CHANCE)
@@ -127,9 +145,9 @@ class PlainModel:
     def _step(self, data: Indicators, parameters: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """One step of EM, and the log-likelihoods before it."""
         logs = np.log(parameters)
-        posterior, each = e_step(data.matrix, logs[..., :-1], logs[..., -1])
+        posterior, each = e_step(data, logs[..., :-1], logs[..., -1])
         posterior *= self.weights.astype(posterior.dtype)
-        counts = [expected_counts(data.matrix, posterior), posterior.sum(axis=2, keepdims=True)]
+        counts = [data.expected_counts(posterior), posterior.sum(axis=2, keepdims=True)]
         return self._normalised(np.concatenate(counts, axis=2)), each @ self.weights
 
     def _climb(
@@ -161,7 +179,7 @@ class PlainModel:
         return parameters, heights
 
     def _statistics(self, theta: np.ndarray, shares: np.ndarray) -> dict[str, float]:
-        posterior, each = posterior_of(self.exact.matrix, theta, shares)
+        posterior, each = posterior_of(self.exact, theta, shares)
         classes, people, log_likelihood = len(shares), len(each), float(each @ self.weights)
         free = int(self.data.matrix.any(axis=0).sum()) - len(self.data.widths)
         parameters = classes - 1 + classes * free
@@ -189,8 +207,10 @@ def each_count(model: PlainModel, starts: int, most: int | None) -> list[PlainFi
             break
         begun = [model.splits(fits[-1]), model.random_starts(len(fits) + 1, starts)]
         fits.append(model.fit(np.concatenate(begun)))
+    from_largest = model.merges(fits[-1])
     for index in range(len(fits) - 2, 0, -1):
-        merged = model.fit(model.merges(fits[index + 1]))
+        begun = [next(from_largest), next(model.merges(fits[index + 1]))]
+        merged = model.fit(np.concatenate(begun))
         fits[index] = max(fits[index], merged, key=lambda fit: fit.statistics["log_likelihood"])
     return fits
 
