@@ -14,11 +14,9 @@ from doxa.tables.columns import header_key, name_key
 from doxa.tables.exports import total_columns
 from doxa.tables.grid import Grid, as_typed, is_unnamed
 from doxa.tables.matching import IMPLICIT
-from doxa.tables.unlike import unlike_columns
+from doxa.tables.unlike import grid_row, unlike_columns
 
 _CODE = re.compile(r"(\d+_)?[A-Za-z]{1,4} ?[\d_.#]+[A-Za-z]?[\d_]*|column \d+")
-# As Google Forms and Qualtrics write a row of a grid: "How many? [apple]", "How many? - apple".
-_GRID_ROW = re.compile(r"(?s).* \[(.+)\]|.*(?:[?:.)]-|\s-\s)\s*(.+)")
 
 
 def answer_columns(grid: Grid, listed: Collection[str]) -> tuple[Grid, list[str]]:
@@ -116,6 +114,8 @@ def item_names(grid: Grid, headers: list[str], listed: Collection[str]) -> list[
 
     If another table lists the items, it is whichever of these has the names in that table.
     """
+    if not headers:
+        return []
     wording = [grid.wording.get(name, name) for name in headers]
     if grid.choices.item_names == "wording":
         options = [wording, headers]
@@ -135,10 +135,10 @@ def item_names(grid: Grid, headers: list[str], listed: Collection[str]) -> list[
 
 def _differing(texts: list[str]) -> list[str]:
     """Without the question around each name. `apple juice` and `orange juice` stay whole."""
-    rows = {text: found for text in texts if (found := _GRID_ROW.fullmatch(text[-1000:]))}
-    questions = {text[: max(found.start(1), found.start(2))] for text, found in rows.items()}
-    if 2 * len(rows) > len(texts) and 2 * len(questions) <= len(rows):
-        return [(rows[t][1] or rows[t][2]).strip() if t in rows else t for t in texts]
+    questions, items = zip(*map(grid_row, texts), strict=True)
+    asked = list(filter(None, questions))
+    if 2 * len(asked) > len(texts) and 2 * len(set(asked)) <= len(asked):
+        return list(items)
     whole = texts
     if all(re.match(r"Q?\d+[.):] +\S+ \S", text) for text in texts):
         texts = [text.split(maxsplit=1)[1] for text in texts]

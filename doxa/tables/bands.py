@@ -81,6 +81,14 @@ def cut_bands(points: Sequence[float], whole: bool = True) -> list[Band]:
     return [*bands, Band(f"{points[-1]:.10g}+", points[-1], math.inf)]
 
 
+def bands_for(labels: Iterable[str], points: Sequence[float], numbers: np.ndarray) -> list[Band]:
+    """Those that the labels name or, under such labels where they agree, those of cut points."""
+    named = named_bands(labels)
+    by_ends = {(band.start, band.end): band for band in named}
+    cut = cut_bands(points, whole=not (numbers % 1 > 0).any()) if points else []
+    return [by_ends.get((band.start, band.end), band) for band in cut] or named
+
+
 def band_indices(numbers: np.ndarray, bands: Sequence[Band]) -> np.ndarray:
     """Each number's index in `bands`, which are lowest first, or -1 if it is NaN or beyond them.
 

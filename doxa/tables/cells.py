@@ -93,6 +93,13 @@ def from_codes(codes: np.ndarray, values: Any, index: pd.Index, ordered: bool = 
     return pd.Series(pd.Categorical.from_codes(codes, categories, ordered, validate=False), index)
 
 
+def replaced(cells: pd.Series, indices: np.ndarray, new: list[Any], ordered: bool) -> pd.Series:
+    """With `new[indices]` in place of the cells, except where an index is -1."""
+    codes, values = distinct(cells)
+    codes = np.where(indices >= 0, indices, np.where(codes < 0, -1, codes + len(new)))
+    return from_codes(codes, [*new, *values], cells.index, ordered)
+
+
 def constant(text: str, index: pd.Index) -> pd.Series:
     return from_codes(np.zeros(len(index), np.int8), [text], index)
 

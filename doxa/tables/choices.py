@@ -28,21 +28,19 @@ _REVERSE = re.compile(r"(?i)reversed?(?:[ :]+(-?[\d.]+) ?(?:-|:|\.\.|to) ?(-?[\d
 
 
 @dataclass(frozen=True)
-class Reversal:
-    """`ends` are the scale's, if the user gave them."""
-
-    ends: tuple[float, float] | None
-
-
-@dataclass(frozen=True)
 class Choices:
-    """One table's options. `aimed` has each option and name that was given for it alone."""
+    """One table's options. `aimed` has each option and name that was given for it alone.
+
+    A rule of `recode` has new values, labels in order or, to reverse, any ends of the scale.
+    """
 
     params: Mapping[str, Any] = field(default_factory=dict)
     aimed: frozenset[tuple[str, str]] = frozenset()
     columns: Mapping[str, list[str]] = field(default_factory=dict)
     where: Mapping[str, Mapping[str, list[str]]] = field(default_factory=dict)
-    recode: Mapping[str, dict[str, str] | list[str] | Reversal] = field(default_factory=dict)
+    recode: Mapping[str, dict[str, str] | list[str] | tuple[float, ...]] = field(
+        default_factory=dict
+    )
     bands: Mapping[str, list[float]] = field(default_factory=dict)
     missing_values: Mapping[str, list[str]] = field(default_factory=dict)
     valid_values: Mapping[str, list[str]] = field(default_factory=dict)
@@ -165,7 +163,7 @@ def _entry(option: str, value: Any) -> Any:
         if option == "bands":
             return [float(text) for text in texts]
         if option == "recode" and len(texts) == 1 and (found := _REVERSE.fullmatch(texts[0])):
-            return Reversal((float(found[1]), float(found[2])) if found[1] else None)
+            return tuple(map(float, filter(None, found.groups())))
     except ValueError:
         raise _misshapen(option) from None
     if len(texts) < {"recode": 2, "columns": 1}.get(option, 0):

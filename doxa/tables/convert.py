@@ -6,9 +6,10 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from doxa.errors import InputError
 from doxa.prose import counted
 from doxa.tables import doubts, recode
-from doxa.tables.bands import named_bands
+from doxa.tables.bands import band_indices, bands_for, named_bands
 from doxa.tables.cells import (
     among,
     as_names,
@@ -16,6 +17,7 @@ from doxa.tables.cells import (
     from_codes,
     in_order,
     is_empty,
+    replaced,
     spread,
     texts_of,
 )
@@ -69,7 +71,7 @@ def _converted(grid: Grid, column: Column) -> Grid:
     name, faults = column.name, len(grid.faults)
     if grid.sheets and (formulas := grid.frame[name].isin([UNSAVED_FORMULA]).to_numpy()).any():
         why = "is a formula with no stored value. Open the workbook in Excel, and save it again."
-        return grid.refusing(name, [BadCells(formulas, why)])
+        return grid.refusing(name, formulas, why)
     # A stored table's numbers were searched when it was first read, and its kept text was not.
     if grid.choices.as_read and (column.kind == "choice" or grid.frame[name].dtype.kind == "f"):
         is_searched = False
@@ -83,7 +85,7 @@ def _converted(grid: Grid, column: Column) -> Grid:
         grid = grid.failing(why, column=name)
     elif len(grid.faults) == faults and not column.blank:
         why = "is not allowed: every row needs a value. Fill it in, or remove the row."
-        grid = grid.refusing(name, [BadCells(cells.isna().to_numpy(), why)])
+        grid = grid.refusing(name, cells.isna().to_numpy(), why)
     return grid.with_columns({name: cells})
 
 
@@ -99,7 +101,7 @@ def _names(grid: Grid, column: Column, is_searched: bool) -> tuple[Grid, pd.Seri
             return grid, names
     if is_searched:
         read = read_numbers(cells, Marks("."))
-        grid, read = _without_labelled_gaps(grid, column, read)
+        grid, read = doubts.without_labelled_gaps(grid, column, read)
         if read.problems:
             grid = doubts.with_stray_codes_asked(grid, column)
         else:
@@ -122,22 +124,25 @@ def _banded(grid: Grid, column: Column) -> Grid:
         return grid
     cells = grid.frame[column.name]
     read = _read(grid, blanked(cells, among(cells, column.categories)))
-    # A labelled code is not an amount, unless the user says to cut it.
-    numbers = (
-        read.values
-        if points or read.labels is None
-        else np.where(read.labels.isna(), read.values, np.nan)
-    )
+    numbers = read.values
+    if read.labels is not None and not points:  # A labelled code is no amount, unless it is cut.
+        numbers = np.where(read.labels.isna(), numbers, np.nan)
     if not points and np.isnan(numbers).all():
         return grid
-    bands = recode.bands_for(column, points[0] if points else (), numbers)
-    labelled = among(cells, [band.label for band in bands])
+    bands = bands_for(column.categories, points[0] if points else (), numbers)
+    labels = [band.label for band in bands]
     problems = [problem for problem in read.problems if points or problem.why != NOT_A_NUMBER]
-    grid = grid.refusing(column.name, [replace(p, rows=p.rows & ~labelled) for p in problems])
+    grid = grid.with_problems(
+        column.name, [replace(p, rows=p.rows & ~among(cells, labels)) for p in problems]
+    )
     grid = doubts.with_codes_asked(grid, column, numbers)
+    try:
+        indices = band_indices(numbers, bands)
+    except InputError as error:
+        return grid.failing(f"For {column.name!r}: {error.detail}", column=column.name)
     if points:
-        grid = grid.with_columns({column.name: blanked(cells, np.isnan(numbers) & ~labelled)})
-    return recode.banded(grid, column, numbers, bands)
+        cells = blanked(cells, np.isnan(numbers) & ~among(cells, labels))
+    return grid.with_columns({column.name: replaced(cells, indices, labels, ordered=True)})
 
 
 def _choices(grid: Grid, column: Column, names: pd.Series) -> tuple[Grid, pd.Series]:
@@ -164,7 +169,7 @@ def _numbers(grid: Grid, column: Column, is_searched: bool) -> tuple[Grid, pd.Se
     if column.kind == "outcome" and _is_of_words(read):
         return _names(grid, column, is_searched)
     if is_searched:
-        grid, read = _without_labelled_gaps(grid, column, read)
+        grid, read = doubts.without_labelled_gaps(grid, column, read)
     cells, true_values = grid.frame[column.name], grid.choices.params.get("true_values") or ()
     if column.kind == "boolean" or (column.kind == "rating" and _is_binary(grid, cells, read)):
         read = read_truth(cells, true_values)
@@ -173,7 +178,7 @@ def _numbers(grid: Grid, column: Column, is_searched: bool) -> tuple[Grid, pd.Se
         grid = grid if read.labels is None else doubts.with_order_asked(grid, column, read.labels)
     elif column.blank and not grid.choices.as_read and (read.values <= SUREST[1]).any():
         grid = doubts.with_codes_asked(grid, column, read.values)
-    grid = grid.refusing(column.name, [_with_advice(column, cells, p) for p in read.problems])
+    grid = grid.with_problems(column.name, [_with_advice(column, cells, p) for p in read.problems])
     grid, values = recode.reversed_items(grid, column, read.values)
     if column.kind == "boolean":
         return grid, pd.Series(pd.arrays.BooleanArray(values == 1, np.isnan(values)), cells.index)
@@ -192,16 +197,6 @@ def _read(grid: Grid, cells: pd.Series) -> Numbers:
     other = read_numbers(cells.mask(rows), marks)
     values = np.where(rows, one.values, other.values)
     return Numbers(values, [*one.problems, *other.problems], read.labels)
-
-
-def _without_labelled_gaps(grid: Grid, column: Column, read: Numbers) -> tuple[Grid, Numbers]:
-    if read.labels is None:
-        return grid, read
-    grid = doubts.without_labelled_gaps(grid, column, read.labels, read.values)
-    empty = grid.frame[column.name].isna().to_numpy()
-    return grid, Numbers(
-        np.where(empty, np.nan, read.values), read.problems, read.labels.mask(empty)
-    )
 
 
 def _is_of_words(read: Numbers) -> bool:
@@ -234,7 +229,7 @@ def _with_advice(column: Column, cells: pd.Series, problem: BadCells) -> BadCell
     order = list(texts_of(cells.cat.categories)) if is_ordered else in_likely_order(texts)
     rule = {column.name: order}
     why = "is not a number. Give the labels from lowest to highest with recode, as in"
-    is_likely = is_ordered or any(map(standing, texts))
+    is_likely = is_ordered or list(map(standing, texts)).count(None) < 2
     scale = {column.scale: [1, len(order)]} if column.scale else {}
     remedies = {"This is their order": {"recode": rule, **scale}} if is_likely else {}
     ends = f", and {column.scale} as 1,{len(order)}" if scale else ""
@@ -248,7 +243,7 @@ def _without_repeats(grid: Grid, column: Column) -> Grid:
         return grid
     if column.role == "person" and 2 * count >= len(ids):  # Two people may have one id.
         why = "is in an earlier row too. Remove the repeated row, or give it another id."
-        return grid.refusing(name, [BadCells(ids.duplicated().to_numpy(), why)])
+        return grid.refusing(name, ids.duplicated().to_numpy(), why)
     firsts = grid.frame.groupby(name, sort=False).transform("first")
     for other, usual in firsts.items():
         differs = (grid.frame[other].notna() & (grid.frame[other] != usual)).to_numpy(bool)
@@ -256,7 +251,7 @@ def _without_repeats(grid: Grid, column: Column) -> Grid:
             f"is in an earlier row too, with another {grid.names.get(other, other)!r}. "
             "Correct one, remove one, or give it another id."
         )
-        grid = grid.refusing(name, [BadCells(differs, why)])
+        grid = grid.refusing(name, differs, why)
     grid = grid.with_columns(dict(firsts.items())).keep(~ids.duplicated().to_numpy())
     rows = f"Its {len(ids):,} rows were read as {counted(len(grid.frame), 'row')}"
     return grid if grid.faults else grid.noting(f"{rows}, since those of one {name} agree.")

@@ -11,8 +11,9 @@ from doxa.prose import counted
 from doxa.tables.cells import Labelled, among, as_names, blanked, distinct, spread
 from doxa.tables.codes import SUREST, is_usual_code, likely_codes
 from doxa.tables.columns import NO_ANSWER, Column, value_key
-from doxa.tables.grid import BadCells, Grid
+from doxa.tables.grid import Grid
 from doxa.tables.labels import in_another_order, no_answers
+from doxa.tables.numbers import Numbers
 from doxa.tables.recode import aimed_at
 from doxa.tables.truth import WORDS
 
@@ -36,7 +37,7 @@ def _asking(grid: Grid, column: Column, rows: np.ndarray, why: str, values: list
     }
     typed = f"{column.name}={','.join(values)}"
     why += f" Set missing_values to {typed!r} if it means no answer, or else valid_values."
-    return grid.refusing(column.name, [BadCells(rows, why, remedies)])
+    return grid.refusing(column.name, rows, why, remedies)
 
 
 def with_codes_asked(grid: Grid, column: Column, numbers: np.ndarray) -> Grid:
@@ -83,13 +84,13 @@ def _with_scale_asked(grid: Grid, column: Column, numbers: np.ndarray) -> Grid:
     )
 
 
-def without_labelled_gaps(
-    grid: Grid, column: Column, labels: pd.Series, numbers: np.ndarray
-) -> Grid:
-    """Without the codes whose `labels` call them no answer. `numbers` are each row's code."""
+def without_labelled_gaps(grid: Grid, column: Column, read: Numbers) -> tuple[Grid, Numbers]:
+    """Without the codes whose labels call them no answer."""
+    if (labels := read.labels) is None:
+        return grid, read
     values = distinct(labels[~valid_rows(grid, column)])[1]
     labelled = [value for value in values if isinstance(value, Labelled)]
-    clear, unclear = no_answers(labelled, np.unique(numbers[~np.isnan(numbers)]))
+    clear, unclear = no_answers(labelled, np.unique(read.values[~np.isnan(read.values)]))
     gaps = labels.isin(clear).to_numpy()
     if gaps.any():
         grid = grid.noting(
@@ -99,7 +100,8 @@ def without_labelled_gaps(
     if unclear and column.kind != "choice":
         rows, why = labels.isin(unclear).to_numpy(), "may be no answer, or a point of the scale."
         grid, gaps = _asking(grid, column, rows, why, [own.label for own in unclear]), gaps | rows
-    return grid.with_columns({column.name: blanked(grid.frame[column.name], gaps)})
+    read = Numbers(np.where(gaps, np.nan, read.values), read.problems, labels.mask(gaps))
+    return grid.with_columns({column.name: blanked(grid.frame[column.name], gaps)}), read
 
 
 def with_order_asked(grid: Grid, column: Column, labels: pd.Series) -> Grid:

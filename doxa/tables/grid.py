@@ -184,8 +184,13 @@ class Grid:
         error = InputError(f"Table {self.table!r}{file}: {why}", **{**facts, "table": self.table})
         return self.with_faults([Fault(error, remedies or {})])
 
-    def refusing(self, column: str, problems: Iterable[BadCells]) -> Self:
-        """With a fault for each of the problems that some row has."""
+    def refusing(
+        self, column: str, rows: np.ndarray, why: str, remedies: Remedies | None = None
+    ) -> Self:
+        """With a fault of these rows' cells, if there are any."""
+        return self.with_problems(column, [BadCells(rows, why, remedies or {})])
+
+    def with_problems(self, column: str, problems: Iterable[BadCells]) -> Self:
         return self.with_faults([self._fault(column, bad) for bad in problems if bad.rows.any()])
 
     def with_faults(self, faults: Sequence[Fault]) -> Self:

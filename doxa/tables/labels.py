@@ -11,9 +11,11 @@ from doxa.tables.cells import Labelled
 from doxa.tables.columns import name_key
 
 _WORDS = r"(?P<words>[^\W\d_].*)"
-_NUMBER = r"(?P<number>-?\d{1,3})"
+_NUMBER = r"(?P<number>[-+]?\d{1,3})"
 _NUMBERED = (
-    re.compile(rf"(?s)\(?{_NUMBER}(?: *[-–=:.)] +| *[=(] *|[-–.)](?=[A-Z])){_WORDS}"),
+    re.compile(
+        rf"(?s)[(\[]?{_NUMBER}(?: *[-–=:.)\]] +| *(?:[=(]|<br ?/?>) *|[-–.)](?=[A-Z])){_WORDS}"
+    ),
     re.compile(rf"(?s){_WORDS}?(?: *\(| [-–=] |\n){_NUMBER}\)?"),
 )
 _NUMBER_THEN_WORDS = re.compile(rf"(?s){_NUMBER}\s+(?P<words>[A-Z].*)")

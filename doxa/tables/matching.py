@@ -17,7 +17,9 @@ from doxa.tables.tools import PERSON_HEADERS, POSSIBLE_PERSON_HEADERS
 
 # Columns that any table can be asked for.
 FILE, SHEET, ROW = IMPLICIT = "file_name", "sheet_name", "row_number"
-_USUAL: dict[str | None, tuple[str, ...]] = {
+# Other headers for a role, or for a name.
+_USUAL = {
+    "condition": ("concept", "rule", "task", "problem"),
     "person": (*PERSON_HEADERS, *POSSIBLE_PERSON_HEADERS),
     "item": ("item", "stimulus", "word", "question", "statement"),
     "answer": ("response", "answer", "judgment", "judgement", "guess", "rating", "value"),
@@ -105,12 +107,16 @@ def header_of(grid: Grid) -> list[str]:
 
 def lookalikes(grid: Grid, column: Column) -> list[str]:
     """The unused headers that may be the column under another name."""
-    key, known = header_key(column.name), set(map(header_key, _USUAL.get(column.role, ())))
+    key, known = (
+        header_key(column.name),
+        set(map(header_key, _USUAL.get(column.role or column.name, ()))),
+    )
     unused = {name: header_key(name) for name in grid.header if name not in grid.names.values()}
     return [
         name
         for name, own in unused.items()
         if not grid.tool.is_sign(name)
+        and not own.endswith(("duration", "time", "onset", "rt"))
         and (own in known or key in own or (len(own) > 3 and key.startswith(own)))
     ]
 

@@ -1,17 +1,16 @@
-"""Changing a column's values: `missing_values`, `recode`, `bands`, and targets' categories."""
+"""Changing a column's values: `missing_values`, `recode`, and targets' categories."""
 
 import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from doxa.errors import InputError, listing
+from doxa.errors import listing
 from doxa.prose import counted
-from doxa.tables.bands import Band, band_indices, cut_bands, named_bands, parse_band
+from doxa.tables.bands import parse_band
 from doxa.tables.cells import (
     Labelled,
     among,
@@ -20,18 +19,19 @@ from doxa.tables.cells import (
     distinct,
     from_codes,
     keys_of,
+    replaced,
     spread,
     text_of,
 )
-from doxa.tables.choices import EVERY_COLUMN, Reversal, named_by
+from doxa.tables.choices import EVERY_COLUMN, named_by
 from doxa.tables.columns import Column, value_key
-from doxa.tables.grid import BadCells, Grid
+from doxa.tables.grid import Grid
 from doxa.tables.labels import says_no_answer
 from doxa.tables.truth import NO_TRUTH, WORDS
 
 _KEYS = ("person", "item")
 _DATE = re.compile(
-    r"\d{4}-\d\d-\d\d.*|\d\d?[./]\d\d?[./]\d+|\d\d?[-. ]+[A-Z][a-z]{2}|[A-Z][a-z]{2}-\d\d"
+    r"\d{4}-\d\d-\d\d.*|\d\d?[./]\d\d?[./]\d+|\d\d?[-. ]+[A-Z][a-z]{2}|[A-Z][a-z]{2}-\d\d|4\d{4}"
 )
 
 
@@ -88,7 +88,7 @@ def recoded(grid: Grid, column: Column) -> Grid:
     """A list of labels gives them the numbers from 1 or, in a column of names, their order."""
     cells, done = grid.frame[column.name], np.zeros(len(grid.frame), bool)
     for name, aimed, rule in aimed_at(grid, column, grid.choices.recode):
-        if isinstance(rule, Reversal):
+        if isinstance(rule, tuple):
             continue
         rows, (codes, values) = aimed & ~done, distinct(cells)
         is_order, is_name = isinstance(rule, list), column.kind in ("text", "id", "choice")
@@ -105,15 +105,17 @@ def recoded(grid: Grid, column: Column) -> Grid:
         if is_order:
             unlisted = rows & ~matched & spread([key not in NO_TRUTH for key in keys], codes, False)
             why = f"is not in the order that recode gives for {name!r}. Add it, or name it in"
-            grid = grid.refusing(column.name, [BadCells(unlisted, f"{why} missing_values.")])
-            codes = np.where(unlisted, -1, codes)
+            grid = grid.refusing(column.name, unlisted, f"{why} missing_values.")
+            cells = blanked(cells, unlisted)
         elif unused := [old for old in rule if value_key(old) not in keys]:
             grid = grid.noting(f"No row has {listing(unused)} in {name!r}, which 'recode' names.")
-        replaced = [*new.values(), *values]
-        positions = dict(zip(new, range(len(new)), strict=True))
-        targets = spread([positions.get(key, -1) for key in keys], codes, -1)
-        codes = np.where(matched, targets, np.where(codes < 0, -1, codes + len(new)))
-        cells, done = from_codes(codes, replaced, cells.index, is_order and is_name), done | matched
+        indices = np.where(
+            matched, spread(pd.Index(list(new)).get_indexer(pd.Index(keys)), codes, -1), -1
+        )
+        cells, done = (
+            replaced(cells, indices, [*new.values()], is_order and is_name),
+            done | matched,
+        )
         grid = grid.with_columns({column.name: cells})
     return grid
 
@@ -128,49 +130,20 @@ def _typed(value: str | float, is_name: bool) -> str | float | None:
 def reversed_items(grid: Grid, column: Column, numbers: np.ndarray) -> tuple[Grid, np.ndarray]:
     rules = list(aimed_at(grid, column, grid.choices.recode))
     orders = [(1, len(rule)) for _, _, rule in rules if isinstance(rule, list) and len(rule) > 2]
-    is_binary = np.isin(numbers[~np.isnan(numbers)], (0, 1)).all() if rules else False
-    known = grid.choices.params.get(column.scale or "") or (
-        orders[0] if orders else (0, 1) if is_binary else None
-    )
+    known = grid.choices.params.get(column.scale or "") or next(iter(orders), None)
     result = numbers
-    for name, rows, rule in rules:
-        if isinstance(rule, Reversal) and (ends := rule.ends or known):
+    for name, rows, own in [rule for rule in rules if isinstance(rule[2], tuple)]:
+        is_binary = np.isin(numbers[~np.isnan(numbers)], (0, 1)).all()
+        if ends := own or known or ((0, 1) if is_binary else None):
             outside = rows & ((numbers < min(ends)) | (numbers > max(ends)))
-            grid = grid.refusing(
-                column.name, [BadCells(outside, "is outside the scale to reverse.")]
-            )
+            grid = grid.refusing(column.name, outside, "is outside the scale to reverse.")
             result = np.where(rows, sum(ends) - numbers, result)
-        elif isinstance(rule, Reversal):
-            ends = f"reverse {np.fmin.reduce(numbers):g}-{np.fmax.reduce(numbers):g}"
-            why = f"To reverse {name!r}, give the scale's ends, as in recode {name}={ends!r}."
-            grid = grid.failing(
-                why, {f"The scale is {ends[8:]}": {"recode": {name: ends}}}, parameter="recode"
-            )
+        else:
+            scale = f"{np.fmin.reduce(numbers):g}-{np.fmax.reduce(numbers):g}"
+            why = f"To reverse {name!r}, give the scale's ends: recode {name}='reverse {scale}'."
+            remedies = {f"The scale is {scale}": {"recode": {name: f"reverse {scale}"}}}
+            grid = grid.failing(why, remedies, parameter="recode")
     return grid, result
-
-
-def bands_for(column: Column, points: Sequence[float], numbers: np.ndarray) -> list[Band]:
-    """Those of the cut points, if any, under the categories' labels; or else the categories'."""
-    named = named_bands(column.categories)
-    if not points:
-        return named
-    labels = {(band.start, band.end): band.label for band in named}
-    cut = cut_bands(points, whole=not (numbers % 1 > 0).any())
-    return [replace(band, label=labels.get((band.start, band.end), band.label)) for band in cut]
-
-
-def banded(grid: Grid, column: Column, numbers: np.ndarray, bands: Sequence[Band]) -> Grid:
-    """Each number that falls in a band becomes its label. Other cells stay as they are."""
-    try:
-        indices = band_indices(numbers, bands)
-    except InputError as error:
-        return grid.failing(f"For {column.name!r}: {error.detail}", column=column.name)
-    codes, values = distinct(grid.frame[column.name])
-    codes = np.where(indices >= 0, indices, np.where(codes < 0, -1, codes + len(bands)))
-    labels = [*(band.label for band in bands), *values]
-    return grid.with_columns(
-        {column.name: from_codes(codes, labels, grid.frame.index, ordered=True)}
-    )
 
 
 def as_categories(grid: Grid, column: Column) -> Grid:
@@ -178,19 +151,22 @@ def as_categories(grid: Grid, column: Column) -> Grid:
     cells, wanted = grid.frame[column.name], set(map(value_key, column.categories))
     codes, values = distinct(cells)
     by_label, by_code = keys_of(values)
-    ranges = [
-        text
-        for text in column.categories
-        if re.fullmatch(r"\d\d?-\d\d?", text) and parse_band(text)
-    ]
-    dates = [text for text in map(text_of, values) if ranges and _DATE.fullmatch(text)]
+    held = list(map(text_of, values))
+    texts = [*column.categories, *held]
+    ranges = [t for t in dict.fromkeys(texts) if re.fullmatch(r"\d\d?-\d\d?", t) and parse_band(t)]
+    if ranges and (
+        spoilt := [t for t in column.categories if _DATE.fullmatch(t) and t not in held]
+    ):
+        why = f"The targets of {column.name!r} have dates, {listing(spoilt)}. Excel makes dates of"
+        return grid.failing(f"{why} bands such as {listing(ranges)}. Type them again as text.")
+    dates = [text for text in held if ranges and _DATE.fullmatch(text)]
     if dates := [text for text in dates if value_key(text) not in wanted]:
         example = json.dumps({column.name: {dates[0]: ranges[0]}})
         why = (
             f"is a date. Excel makes dates of bands such as {listing(ranges)}. Type them again in "
             f"cells formatted as text, or turn each back with recode, as in {example}."
         )
-        return grid.refusing(column.name, [BadCells(among(cells, dates), why)])
+        return grid.refusing(column.name, among(cells, dates), why)
     if not any(isinstance(value, Labelled) for value in values):
         return grid
     is_coded = len(wanted.intersection(by_code)) > len(wanted.intersection(by_label))

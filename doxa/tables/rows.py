@@ -82,7 +82,7 @@ def _meeting(
         codes = [code for name in missing if named_by(name, [header]) for code in missing[name]]
         marks = Marks(grid.choices.decimal, grid.parts[0].point)
         read = read_numbers(blanked(cells, among(cells, codes)), marks)
-        grid, numbers = grid.refusing(header, read.problems), read.values
+        grid, numbers = grid.with_problems(header, read.problems), read.values
     if conditions.keys() - _COMPARISONS:
         present = present.union(*keys_of(distinct(cells)[1]))
     for condition, values in conditions.items():

@@ -13,7 +13,7 @@ import pandas as pd
 from doxa.prose import counted
 from doxa.tables.cells import distinct, from_codes
 from doxa.tables.columns import Column, Table, name_key
-from doxa.tables.grid import BadCells, Grid
+from doxa.tables.grid import Grid
 
 # Capitals often carry the meaning of a code this short, as in the conditions Ab and aB.
 _CODE_LETTERS = 2
@@ -126,7 +126,7 @@ def _settle(group: Sequence[_Names], found: Sequence[list[str]], merge: bool) ->
                 "are one name or two. Spell them alike, or set spellings to merge or keep."
             )
             grid = grid.refusing(
-                names.column.name, [BadCells((names.cells == rare).to_numpy(), why, _REMEDIES)]
+                names.column.name, (names.cells == rare).to_numpy(), why, _REMEDIES
             )
         both = [twins for twins in apart if sum(text in own for text in twins) > 1]
         if both and not names.is_list:

@@ -5,11 +5,10 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-import numpy as np
 import pandas as pd
 
 from doxa.errors import InputError, listing
-from doxa.tables.cells import as_names, constant, from_codes, in_order, spread
+from doxa.tables.cells import as_names, constant, in_order
 from doxa.tables.columns import Table
 from doxa.tables.grid import Fault, Grid
 from doxa.tables.sources import is_readme
@@ -93,13 +92,8 @@ def _joined_column(studies: Sequence[Grid], name: str) -> pd.Series:
     ]
     if not named:
         return pd.concat(parts)
-    codes: list[np.ndarray] = []
-    texts: list[str] = []
-    for cells in (own if own.dtype == "category" else as_names(own) for own in parts):
-        own = cells.cat.categories
-        codes.append(spread(np.arange(len(own)) + len(texts), cells.cat.codes.to_numpy(), -1))
-        texts += own.tolist()
-    names = from_codes(np.concatenate(codes), texts, pd.RangeIndex(sum(map(len, codes))))
+    texts = [own if own.dtype == "category" else as_names(own) for own in parts]
+    names = pd.Series(pd.api.types.union_categoricals(texts, ignore_order=True))
     orders = sorted((cells.cat.categories for cells in named if cells.cat.ordered), key=len)
     return in_order(names, [text for own in orders[::-1] for text in own]) if orders else names
 

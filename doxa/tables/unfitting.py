@@ -1,6 +1,6 @@
 """Refusing a reading option that fits nothing, since it is probably mistyped."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NoReturn
 
 from doxa.errors import InputError, suggestion
@@ -12,93 +12,72 @@ from doxa.tables.grid import Grid, as_typed
 
 def check_on_headers(grids: Sequence[Grid], tables: Sequence[Table]) -> None:
     """`grids` have the user's columns."""
+    ours = [name for table in tables for name in table.names]
+    for grid, name, fitting in _entries("columns", grids):
+        theirs, header = grid.choices.columns[name], [n for own in fitting for n in own.header]
+        absent = [n for n in theirs if header_key(n) not in map(header_key, [*header, NONE])]
+        used = [header_key(n) for own in fitting for n in (*own.names, *own.wide)]
+        if not absent and (theirs == [NONE] or header_key(name) in used):
+            continue
+        if theirs[0] in ours and name not in ours:
+            why = f'has the names reversed. Put ours first: {{"{theirs[0]}": "{name:.200}"}}.'
+            raise InputError(f"The parameter 'columns' {why}", parameter="columns")
+        _refuse("columns", (*absent, name)[0], fitting, header if absent else ours)
     wide = {grid.table for grid in grids if grid.wide}
-    for grid in {grid.table: grid for grid in grids}.values():
-        for ours in grid.choices.columns:
-            _check_mapping(grid, ours, grids, tables)
+    for grid in grids:
         layout = grid.choices.layout or "long"
         is_expected = not wide or ("layout", layout) in grid.choices.aimed
         if layout != "long" and grid.table not in wide and is_expected:
+            why = "each already has a row for each observation, or can have no other layout"
             raise InputError(
-                f"The layout {layout!r} fits no table: each already has a row for each "
-                "observation, or can have no other layout. Leave layout out.",
-                parameter="layout",
+                f"The layout {layout!r} fits no table: {why}. Leave layout out.", parameter="layout"
             )
         if grid.choices.value_columns and not wide:
-            raise InputError(
-                "The parameter 'value_columns' is for wide layouts. Set layout to participant_rows "
-                "or participant_columns.",
-                parameter="value_columns",
-            )
-    _check_names(("where", "keep_columns", "value_columns"), grids, {})
+            why = "is for wide layouts. Set layout to participant_rows or participant_columns."
+            raise InputError(f"The parameter 'value_columns' {why}", parameter="value_columns")
+    for option in ("where", "keep_columns", "value_columns"):
+        _check_names(option, grids)
 
 
 def check_on_cells(grids: Sequence[Grid], read: Sequence[Grid]) -> None:
     """These options may also name items, and columns that only the analysis knows."""
-    items = {}
-    for grid in read:
-        own, item = grid.choices, grid.with_role("item")
-        if item and (own.recode or own.missing_values or own.valid_values):
-            items[grid.table] = list(map(text_of, grid.frame[item.name].unique()))
-    _check_names(("recode", "bands", "missing_values", "valid_values"), [*grids, *read], items)
-    for grid in read:
-        for ours, theirs in grid.choices.columns.items():
-            known = [name for own in _fitting(grid, "columns", ours, read) for name in own.header]
-            if theirs != [NONE] and header_key(ours) not in map(header_key, known):
-                _refuse(grid, "columns", ours, known)
+    for option in ("recode", "bands", "missing_values", "valid_values"):
+        _check_names(option, [*grids, *read])
+    for grid, name, fitting in _entries("columns", read):
+        known = [n for own in fitting for n in own.header]
+        if grid.choices.columns[name] != [NONE] and header_key(name) not in map(header_key, known):
+            _refuse("columns", name, fitting, known)
 
 
-def _fitting(grid: Grid, option: str, name: str, grids: Sequence[Grid]) -> list[Grid]:
-    """The grids that an entry of one grid's option is for."""
-    return [g for g in grids if g.table == grid.table or (option, name) not in grid.choices.aimed]
-
-
-def _check_names(
-    options: Sequence[str], grids: Sequence[Grid], items: dict[str, list[str]]
-) -> None:
+def _entries(option: str, grids: Sequence[Grid]) -> Iterator[tuple[Grid, str, list[Grid]]]:
+    """Each name in each table's option, with the grids that it is for."""
     for grid in {grid.table: grid for grid in grids}.values():
-        for option, name in [(o, name) for o in options for name in getattr(grid.choices, o)]:
-            known = []
-            for own in _fitting(grid, option, name, grids):
-                known += [*own.header, *map(as_typed, own.header), *own.names, *own.wide]
-                known += items.get(own.table, [])
-            known = list(dict.fromkeys(known))
-            if not named_by(name, known) and not named_by(name.removeprefix("-"), known):
-                _refuse(grid, option, name, known)
+        for name in getattr(grid.choices, option):
+            is_aimed = (option, name) in grid.choices.aimed
+            yield grid, name, [own for own in grids if own.table == grid.table or not is_aimed]
 
 
-def _refuse(grid: Grid, option: str, name: str, known: Sequence[str]) -> NoReturn:
-    is_aimed = (option, name) in grid.choices.aimed
-    where = f"the table {grid.table!r} lacks" if is_aimed else "fits no table"
+def _check_names(option: str, grids: Sequence[Grid]) -> None:
+    for _, name, fitting in _entries(option, grids):
+        known: list[str] = []
+        for own in fitting:
+            known += [*own.header, *map(as_typed, own.header), *own.names, *own.wide]
+            known += (
+                map(text_of, own.frame[item.name].unique())
+                if (item := own.with_role("item"))
+                else []
+            )
+        if not named_by(name, known) and not named_by(name.removeprefix("-"), known):
+            _refuse(option, name, fitting, known)
+
+
+def _refuse(option: str, name: str, grids: Sequence[Grid], known: Sequence[str]) -> NoReturn:
+    table, *others = {grid.table for grid in grids}
+    where = "fits no table" if others else f"the table {table!r} lacks"
     raise InputError(
-        f"The parameter {option!r} names {name!r:.200}, which {where}. {suggestion(name, known)}",
+        f"The parameter {option!r} names {name!r:.200}, which {where}. "
+        + suggestion(name, dict.fromkeys(known)),
         parameter=option,
         column=name,
-        **({"table": grid.table} if is_aimed else {}),
+        **({} if others else {"table": table}),
     )
-
-
-def _check_mapping(grid: Grid, ours: str, grids: Sequence[Grid], tables: Sequence[Table]) -> None:
-    """Says which half of an entry of `columns` is wrong."""
-    theirs, grids = grid.choices.columns[ours], _fitting(grid, "columns", ours, grids)
-    header = dict.fromkeys(name for own in grids for name in own.header)
-    fitting = [table for table in tables if any(own.table == table.name for own in grids)]
-    known = dict.fromkeys(name for table in fitting for name in table.names)
-    absent = [n for n in theirs if n != NONE and header_key(n) not in map(header_key, header)]
-    used = [name for own in grids for name in (*own.names, *own.wide)]
-    if not absent and (theirs == [NONE] or header_key(ours) in map(header_key, used)):
-        return
-    if theirs[0] in known and ours not in known:
-        why = f'has the names reversed. Put ours first: {{"{theirs[0]}": "{ours:.200}"}}.'
-    elif absent:
-        lacking = (
-            f"the table {grid.table!r} lacks" if len(fitting) == 1 < len(tables) else "no table has"
-        )
-        why = f"names {absent[0]!r:.200}, a column that {lacking}. {suggestion(absent[0], header)}"
-    else:
-        why = f"names {ours!r:.200}, which is not one of ours. {suggestion(ours, known)}"
-    facts = {
-        "column": (absent or theirs)[0],
-        **({"table": grid.table} if len(fitting) == 1 else {}),
-    }
-    raise InputError(f"The parameter 'columns' {why}", parameter="columns", **facts)

@@ -26,9 +26,15 @@ _POSSIBLE_COVARIATE = re.compile(
 )
 # Words of measurements, in any header, and in one that is written as a variable's name.
 _MEASUREMENT = re.compile(
-    r"\b(rt|duration|latency|seconds|consent|total score|(?<= )(ms|score|order)$)\b"
+    r"(\w+ ){0,2}(rt|duration|latency|seconds|total score)( \w+){0,2}"
+    r"|.* (ms|score|order|in seconds)"
+    r"|.*\b((i|you|informed) consent|your (age|gender|sex)|how old are you)\b.*|consent"
 )
-_VARIABLE = re.compile(r"\b(time|secs?|id|conf|confidence|certainty|version|cm|kg|age|gender)\b")
+_VARIABLE = re.compile(
+    r"(?=.* ).*\b(time|secs?|id|conf|confidence|certainty|version|cm|kg|age|gender)\b"
+)
+# As Google Forms and Qualtrics write a row of a grid: "How many? [apple]", "How many? - apple".
+_GRID_ROW = re.compile(r"(?s).* \[(.+)\]|.*(?:[?:.)]-|\s-\s)\s*(.+)")
 _SAMPLED_CELLS = 100_000
 
 
@@ -52,14 +58,22 @@ def unlike_columns(grid: Grid, names: Sequence[str]) -> list[str]:
         alike, unlike = alike | on_scale, unlike | off_scale | (~is_numeric & filled.any(axis=1))
     # Qualtrics' embedded data, unlike its questions, have no wording but their names.
     unworded = np.array([grid.wording.get(name) == name for name in names]) & grid.tool.wording
-    measured = np.array(list(map(_is_measurement, names)))
-    for few in (unworded, measured):
+    headers = [(_spaced(name), _spaced(grid.wording.get(name, "")[:300])) for name in names]
+    covariate, possible, measured = (
+        np.array([any(map(pattern.fullmatch, pair)) for pair in headers])
+        for pattern in (_COVARIATE, _POSSIBLE_COVARIATE, _MEASUREMENT)
+    )
+    variable = np.array([" " not in n and bool(_VARIABLE.match(_spaced(n))) for n in names])
+    for few in (unworded, measured, variable & (variable.sum() > 2)):
         unlike |= few & (2 * few.sum() <= len(names))
-    headers = [(_spaced(name), _spaced(grid.wording.get(name, ""))) for name in names]
-    covariate = np.array([any(map(_COVARIATE.fullmatch, pair)) for pair in headers])
-    possible = np.array([any(map(_POSSIBLE_COVARIATE.fullmatch, pair)) for pair in headers])
-    possible |= _by_form(names)
-    # Age may be a word to rate, if it stands among the others and is answered as they are.
+    # `country` may be a word to rate, if it has the others' range of answers.
+    is_typical = alike & (np.array(list(map(len, values))) >= np.median(list(map(len, values))))
+    possible = (possible & ~(is_typical & pd.Index(names).str.islower())) | (
+        variable & ~variable.all()
+    )
+    if grid.layout == "participant_rows":
+        possible |= _by_form(grid, names, alike)
+    # So may `age`, if it also stands among them.
     inside = _between(~unlike & ~covariate & ~possible)
     unlike |= (covariate & ~(alike & inside)) | (possible & ~inside)
     recoded = {own for name in grid.choices.recode for own in named_by(name, names)}
@@ -74,22 +88,33 @@ def _spaced(header: str) -> str:
     return " ".join(re.findall(r"[^\W_]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", header))).lower()
 
 
-def _is_measurement(header: str) -> bool:
-    words = _spaced(header)
-    is_variable = " " in words and " " not in header
-    return bool(_MEASUREMENT.search(words) or (is_variable and _VARIABLE.search(words)))
-
-
-def _by_form(names: Sequence[str]) -> np.ndarray:
-    """Which headers are words among numbered ones, or a question's number or a copy among words."""
+def _by_form(grid: Grid, names: Sequence[str], alike: np.ndarray) -> np.ndarray:
+    """Which headers are not formed as most are, or repeat another's item."""
     headers = pd.Index(names)
+    questions, items = zip(*(grid_row(grid.wording.get(name, name)) for name in names), strict=True)
+    tags = headers.str.extract(r"^([^\W_]+[_.])", expand=False).fillna("")
+    forms = [question or tag for question, tag in zip(questions, tags, strict=True)]
     numbered = np.array(headers.str.fullmatch(r"[^\s\d]*\d\S*"))
     if 3 * numbered.sum() >= 2 * len(names):
-        return ~numbered & ~np.array(headers.str.contains("(?i)check|attn|attention|catch|[0-9]"))
-    copies = headers.str.extract(r"^(.+?)\.+\d+$", expand=False).isin(
-        names
-    )  # As R and pandas write.
-    return (copies | headers.str.fullmatch(r"Q\d+")) & (3 * numbered.sum() < len(names))
+        odd = ~numbered & ~np.array(headers.str.contains("[0-9]"))
+    else:  # R and pandas name a repeated column apple.1.
+        odd = headers.str.extract(r"^(.+?)\.+\d+$", expand=False).isin(names)
+        odd = (odd | headers.str.fullmatch(r"Q\d+")) & (3 * numbered.sum() < len(names))
+    sharing = pd.Series(forms).map(Counter(filter(None, forms))).to_numpy()
+    odd |= (sharing < 3) & ~alike & (3 * sharing.max() >= max(12, 2 * len(names)))
+    if any(column.name == grid.wide[1] and column.kind == "number" for column in grid.columns):
+        odd |= pd.Index(items).duplicated() & (sharing > 2)  # "How sure?" after "How many?"
+    return odd & ~np.array(headers.str.contains("(?i)check|attn|attention|catch"))
+
+
+def grid_row(header: str) -> tuple[str, str]:
+    """The question and the item in a row of a grid. Any other header has no question."""
+    found = _GRID_ROW.fullmatch(header[-1000:])
+    return (
+        (header[: found.start(found.lastindex or 0)], (found[1] or found[2]).strip())
+        if found
+        else ("", header)
+    )
 
 
 def _between(chosen: np.ndarray) -> np.ndarray:

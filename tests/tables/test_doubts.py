@@ -362,3 +362,34 @@ def test_a_large_file_is_read_as_a_small_one(read, monkeypatch):
     plain = read(text)
     monkeypatch.setattr("doxa.tables.formats.delimited._BLOCK_BYTES", 1000)
     pd.testing.assert_frame_equal(read(text), plain)
+
+
+@pytest.mark.parametrize("form", ["How many? [{}]", "cal_{}"])
+def test_a_column_that_is_not_formed_as_the_others(read, form):
+    table = wide(SIZES).rename(columns=form.format).assign(hunger=SIZES[:20])
+    assert items(read(table, **read.remedies(table, **WIDE)[0], **WIDE)) == FOODS
+
+
+def test_a_second_grid_about_the_same_items(read):
+    grids = [wide(SIZES).rename(columns=f"How {word}? [{{}}]".format) for word in ("many", "sure")]
+    table = pd.concat(grids, axis=1)
+    assert items(read(table, **read.remedies(table, **WIDE)[0], **WIDE)) == FOODS
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [
+        ["race", "war", "age", "time", "peace", "country"],
+        [
+            "Light takes 8 seconds to arrive",
+            "Consent matters",
+            "Time is money",
+            "a b",
+            "c d",
+            "e f",
+        ],
+        ["apple", "tea_time", "ice_cream", "pear", "plum", "fig"],
+    ],
+)
+def test_items_may_be_named_like_covariates(read, headers):
+    assert items(read(wide(LIKERT).set_axis(headers, axis=1), **WIDE)) == headers

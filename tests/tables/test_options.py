@@ -52,7 +52,7 @@ def test_a_mapped_column_replaces_one_of_that_name(read):
 @pytest.mark.parametrize(
     ("options", "said"),
     [
-        ({"columns": {"estimate": "gues"}}, "no table has"),
+        ({"columns": {"estimate": "gues"}}, "'estimates' lacks"),
         ({"columns": {"estimat": "other"}}, "Did you mean 'estimate'"),
         ({"columns": {"other": "estimate"}}, "reversed"),
         ({"columns": {"estimats": {"estimate": "other"}}}, "not a table"),
@@ -61,7 +61,7 @@ def test_a_mapped_column_replaces_one_of_that_name(read):
         ({"where": {"othr": 1}}, "Did you mean 'other'"),
         ({"where": {"other": 3}}, "the column holds '2'"),
         ({"where": "other"}, "takes an object"),
-        ({"keep_columns": ["nothing"]}, "fits no table"),
+        ({"keep_columns": ["nothing"]}, "'estimates' lacks"),
         ({"keep_columns": {"estimates": ["nothing"]}}, "'estimates' lacks"),
         ({"layout": "wide"}, "participant_rows"),
         ({"layout": "participant_rows"}, "fits no table"),

@@ -49,7 +49,7 @@ def test_a_pattern_recodes_a_wide_tables_answers_and_not_its_ids(read):
         (None, '{"estimate": ["No", "maybe", "Yes"]}'),
         ("estimate=No,Yes", "'maybe' is not in the order"),
         ("estimate=No:1,Maybe:2,Yes:3,y=reverse", "give the scale's ends"),
-        ("estimate=No,Maybe,Yes,z=reverse", "names 'z', which fits no table"),
+        ("estimate=No,Maybe,Yes,z=reverse", "names 'z', which the table"),
         ({"estimate": 5}, "takes an object"),
     ],
 )

@@ -164,21 +164,19 @@ def _isolated(kind: str, data: bytes) -> list[Sheet]:
         ending.callback(child.kill)
         timer = threading.Timer(limits.OPENING_SECONDS, child.kill)
         timer.start()
-        try:
-            with contextlib.suppress(OSError):  # Its exit status says why it stopped listening.
-                isolated.send(child.stdin, memory.to_bytes(8), data)
-            answer = isolated.receive(child.stdout)
-        finally:
+        ending.callback(timer.cancel)
+        with contextlib.suppress(OSError):  # Its exit status says why it stopped listening.
+            child.stdin.writelines([b"%d %d\n" % (memory, len(data)), data])
+            child.stdin.flush()
+        size = int(child.stdout.readline() or 0)
+        if len(answer := child.stdout.read(size)) == size > 0:
             timer.cancel()
-        if answer:
             if len(answer) <= _KEPT_UP_TO and _idle.setdefault(owner, child) is child:
                 ending.pop_all()
             return _unpack(answer)
         # Arrow aborts at some damage, whereas Rust does when it runs out of memory.
-        if child.wait() == isolated.UNREADABLE or (kind, child.wait()) == (
-            "parquet",
-            -signal.SIGABRT,
-        ):
+        is_aborted = child.wait() == -signal.SIGABRT
+        if child.returncode == isolated.UNREADABLE or (is_aborted and kind == "parquet"):
             raise damaged()
         if child.returncode == 1:
             raise RuntimeError(child.stderr.read().decode(errors="replace"))

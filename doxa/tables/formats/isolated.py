@@ -2,8 +2,8 @@
 
 A workbook of a few kilobytes can name a cell millions of places from the first, and the native
 library would then take gigabytes. This file is run as a script, and imports nothing of doxa.
-It takes a cap and a file on standard input, and answers in MessagePack with a list of sheets, which
-binary.py describes. It goes on until that input ends, or until a file fails.
+It takes a line with a cap and a size, and then a file. It answers with a line with a size, and then
+the sheets that binary.py describes, in MessagePack. It ends with its input, or at a failure.
 """
 
 import contextlib
@@ -12,7 +12,7 @@ import io
 import re
 import sys
 import zipfile
-from typing import IO, Any
+from typing import Any
 
 import msgpack
 
@@ -24,19 +24,6 @@ _HIDDEN_OR_PERCENT = re.compile(
 )
 _LISTS = ("list", "large_list", "map")  # Columns of these types are never read.
 _UNSAVED = re.compile(rb"</f>(<v ?/>)?</c>|fullCalcOnLoad")
-
-
-def send(stream: IO[bytes], *messages: bytes) -> None:
-    for message in messages:
-        stream.write(len(message).to_bytes(8))
-        stream.write(message)
-    stream.flush()
-
-
-def receive(stream: IO[bytes]) -> bytes:
-    """Empty if the stream ends first."""
-    size = int.from_bytes(stream.read(8))
-    return message if len(message := stream.read(size)) == size else b""
 
 
 def _pack(value: Any) -> bytes:
@@ -202,7 +189,7 @@ def _r_file(file: io.BytesIO) -> list[dict[str, Any]]:
 _OPENERS = {"workbook": _workbook, "readstat": _readstat, "parquet": _parquet, "r": _r_file}
 
 
-def _open(kind: str, memory: int) -> bytes:
+def _open(kind: str, memory: int, data: bytes) -> bytes:
     with contextlib.suppress(ImportError, ValueError):  # Windows and macOS have no such cap.
         import resource
 
@@ -210,7 +197,7 @@ def _open(kind: str, memory: int) -> bytes:
         ceiling = resource.getrlimit(resource.RLIMIT_DATA)[1]
         resource.setrlimit(resource.RLIMIT_DATA, (memory, ceiling))
     try:
-        return _pack(_OPENERS[kind](io.BytesIO(receive(sys.stdin.buffer))))
+        return _pack(_OPENERS[kind](io.BytesIO(data)))
     except MemoryError:
         sys.exit(TOO_BIG)
     except ImportError:
@@ -221,6 +208,9 @@ def _open(kind: str, memory: int) -> bytes:
 
 if __name__ == "__main__":
     gc.disable()  # Collecting among a sheet's rows takes as long as making them.
-    while cap := receive(sys.stdin.buffer):
-        send(sys.stdout.buffer, _open(sys.argv[1], int.from_bytes(cap)))
+    while sizes := sys.stdin.buffer.readline():
+        cap, size = map(int, sizes.split())
+        answer = _open(sys.argv[1], cap, sys.stdin.buffer.read(size))
+        sys.stdout.buffer.writelines([b"%d\n" % len(answer), answer])
+        sys.stdout.flush()
         gc.collect(0)

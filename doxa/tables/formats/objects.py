@@ -51,75 +51,66 @@ def json_grid(value: Any, hints: Hints) -> Grid:
     """Rows, or columns, in the forms that JavaScript, R and pandas write."""
     if isinstance(value, Mapping):
         return _from_object(value, hints)
-    if isinstance(value, list | tuple):
-        kinds = set(map(type, value))
-        if all(issubclass(kind, Mapping) for kind in kinds):
-            return _from_rows(value)
-        if all(issubclass(kind, list | tuple) for kind in kinds):
-            return _from_lists(value, hints)
-        if len(hints.required) == 1 and not any(isinstance(v, Mapping | list) for v in value):
-            return _from_columns(dict.fromkeys(hints.required, value))
+    if _all_are(value, list | tuple) and any(map(_is_rows, value)):  # A list for each person.
+        value = list(itertools.chain.from_iterable(value))
+    if _all_are(value, Mapping):
+        return _from_rows(value)
+    if _all_are(value, list | tuple):
+        return _from_lists(*value)
+    if len(hints.required) == 1 and _all_are(value, str | int | float | np.generic | None):
+        return _from_columns(dict.fromkeys(hints.required, value))
     raise InputError(
         'Give an array of rows, as in [{"item": "apple"}], or an object of columns, as in '
         '{"item": ["apple"]}, or send a file.'
     )
 
 
-def _from_object(value: Mapping[Any, Any], hints: Hints) -> Grid:
-    if isinstance(value.get("columns"), list) and isinstance(value.get("data"), list):
-        return json_grid([value["columns"], *value["data"]], hints)
-    tables = [name for name, member in value.items() if _is_rows(member)]
-    if tables and hints.names.isdisjoint(header_key(label(name)) for name in value):
-        tables = [hints.table] if hints.table in tables else tables
-        if len(tables) == 1:
-            return json_grid(value[tables[0]], hints)
-    if value and all(isinstance(column, Mapping) for column in value.values()):
-        rows = dict.fromkeys(itertools.chain.from_iterable(value.values()))
-        check_size(len(rows), len(value))
-        value = {name: [column.get(row) for row in rows] for name, column in value.items()}
-    return _from_columns(value)
+def _all_are(values: Any, kind: Any) -> bool:
+    is_list = isinstance(values, list | tuple)
+    return is_list and all(issubclass(own, kind) for own in set(map(type, values)))
 
 
 def _is_rows(value: Any) -> bool:
     return isinstance(value, list) and len(value) > 0 and isinstance(value[0], Mapping)
 
 
-def _from_lists(rows: Sequence[Sequence[Any]], hints: Hints) -> Grid:
-    if any(map(_is_rows, rows)):
-        flat = list(itertools.chain.from_iterable(rows))
-        return (
-            _from_rows(flat) if all(isinstance(r, Mapping) for r in flat) else json_grid(0, hints)
-        )
-    for number, row in enumerate(rows, 1):
-        if len(row) != len(rows[0]):
-            raise InputError(
-                f"Row {number} has {len(row)} cells, and the header has {len(rows[0])}. "
-                "Give null for an empty cell.",
-                row=number,
-            )
-    check_size(len(rows) - 1, len(rows[0]))
-    header = [label(name) for name in rows[0]]
-    return Grid(frame_of(header, [column_of([r[i] for r in rows[1:]]) for i in range(len(header))]))
+def _from_object(value: Mapping[Any, Any], hints: Hints) -> Grid:
+    if isinstance(value.get("columns"), list) and isinstance(value.get("data"), list):
+        return json_grid([value["columns"], *value["data"]], hints)
+    tables = [name for name, member in value.items() if _is_rows(member)]
+    tables = [hints.table] if hints.table in tables else tables
+    if len(tables) == 1 and hints.names.isdisjoint(header_key(label(name)) for name in value):
+        return json_grid(value[tables[0]], hints)
+    if value and _all_are(list(value.values()), Mapping):
+        rows = dict.fromkeys(itertools.chain.from_iterable(value.values()))
+        check_size(len(rows), len(value))
+        value = {name: [column.get(row) for row in rows] for name, column in value.items()}
+    return _from_columns(value)
+
+
+def _from_lists(header: Sequence[Any], *rows: Sequence[Any]) -> Grid:
+    for number, row in enumerate(rows, 2):
+        if len(row) != len(header):
+            why = f"Row {number} has {len(row)} cells, and the header has {len(header)}."
+            raise InputError(f"{why} Give null for an empty cell.", row=number)
+    check_size(len(rows), len(header))
+    columns = [column_of([row[index] for row in rows]) for index in range(len(header))]
+    return Grid(frame_of(list(map(label, header)), columns))
 
 
 def _from_rows(rows: Sequence[Mapping[Any, Any]]) -> Grid:
-    names = list(dict.fromkeys(itertools.chain.from_iterable(rows)))
+    """Rows may spell one name differently. Two spellings in one row are two columns."""
+    names = dict.fromkeys(itertools.chain.from_iterable(rows))
     check_size(len(rows), len(names))
-    # Rows may spell one name differently. Two spellings in one row are two columns.
-    alike: dict[str, list[Any]] = {}
+    columns: dict[Any, list[Any]] = {}
+    spellings: dict[str, Any] = {}
     for name in names:
-        alike.setdefault(header_key(label(name)), []).append(name)
-    groups: list[list[Any]] = []
-    for group in alike.values():
-        apart = len(group) > 1 and any(sum(name in row for name in group) > 1 for row in rows)
-        groups += [[name] for name in group] if apart else [group]
-    columns = []
-    for first, *others in groups:
-        cells = [row.get(first) for row in rows]
-        for name in others:
-            cells = [row.get(name, cell) for row, cell in zip(rows, cells, strict=True)]
-        columns.append(column_of(cells))
-    return Grid(frame_of([label(group[0]) for group in groups], columns))
+        first = spellings.setdefault(header_key(label(name)), name)
+        if first == name or any(first in row and name in row for row in rows):
+            columns[name] = [row.get(name) for row in rows]
+        else:
+            columns[first] = [r.get(name, c) for r, c in zip(rows, columns[first], strict=True)]
+    return _from_columns(columns)
 
 
 def _from_columns(columns: Mapping[Any, Any]) -> Grid:
@@ -127,17 +118,15 @@ def _from_columns(columns: Mapping[Any, Any]) -> Grid:
     lengths = {name: len(cells) for name, cells in columns.items() if isinstance(cells, _SEQUENCES)}
     count = max(lengths.values(), default=1 if columns else 0)
     check_size(count, len(columns))
-    for name, length in lengths.items():
-        if length != count:
-            raise InputError(
-                f"The column {label(name)!r:.100} has {length:,} values, and another has "
-                f"{count:,}. Give null for an empty cell.",
-                column=label(name),
-            )
+    for name in [name for name in lengths if lengths[name] != count]:
+        why = (
+            f"The column {label(name)!r:.100} has {lengths[name]:,} values, and another {count:,}."
+        )
+        raise InputError(f"{why} Give null for an empty cell.", column=label(name))
     cells = [
         column_of(values.tolist() if hasattr(values, "tolist") else list(values))
-        if isinstance(values, _SEQUENCES)
+        if name in lengths
         else column_of([values]).astype("category").repeat(count)
-        for values in columns.values()
+        for name, values in columns.items()
     ]
     return Grid(frame_of([label(name) for name in columns], cells))
