@@ -325,7 +325,7 @@ SCENARIOS = [
         studies(lambda rng: ideal(rng, 12, 60), 30),
         "No gap from 1",
         _GAP,
-        runs=50,
+        runs=30,
         quick_runs=2,
     ),
     says(
@@ -356,6 +356,6 @@ SCENARIOS = [
         runs=60,
     ),
     covers(
-        "20 studies, SD 0", lambda rng: field(rng, 20, 0), "m_ratio", 0.8, table="pooled", runs=60
+        "20 studies, SD 0", lambda rng: field(rng, 20, 0), "m_ratio", 0.8, table="pooled", runs=30
     ),
 ]

@@ -127,10 +127,18 @@ def test_the_variance_between_studies_solves_paule_and_mandels_equation():
         return np.average(estimates, weights=1 / (se**2 + tau2))
 
     tau2 = optimize.brentq(lambda t: ((estimates - mean(t)) ** 2 / (se**2 + t)).sum() - 4, 0, 1)
-    pooled, weights = pool(estimates, se)
+    pooled, weights = pool(estimates, se, np.full(5, np.inf))
     interval = stats.t.interval(0.95, 4, mean(tau2), (1 / (se**2 + tau2)).sum() ** -0.5)
     assert (pooled.tau**2, pooled.low, pooled.high) == pytest.approx((tau2, *interval))
     prediction = stats.t.interval(0.95, 3, mean(tau2), np.sqrt(pooled.se**2 + tau2))
     assert (pooled.prediction_low, pooled.prediction_high) == pytest.approx(prediction)
     assert weights @ estimates == pytest.approx(pooled.estimate)
-    assert pool(np.array([0.7, 0.71]), np.array([0.1, 0.1]))[0].tau == 0
+    assert pool(np.array([0.7, 0.71]), np.array([0.1, 0.1]), np.full(2, 9))[0].tau == 0
+
+
+def test_the_mean_of_small_studies_covers_the_truth():
+    rng, covered = np.random.default_rng(0), []
+    for values in rng.normal(size=(1000, 12, 5)):
+        pooled, _ = pool(values.mean(axis=1), stats.sem(values, axis=1), np.full(12, 5))
+        covered.append(pooled.low < 0 < pooled.high)
+    assert 0.93 < np.mean(covered) < 0.98

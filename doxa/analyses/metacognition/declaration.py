@@ -75,6 +75,7 @@ ANALYSES = [
             "Maniscalco, B., & Lau, H. (2012). A signal detection theoretic approach for "
             "estimating metacognitive sensitivity from confidence ratings. Consciousness and "
             "Cognition, 21(1), 422–430.",
+            "Meier, P. (1953). Variance of a weighted mean. Biometrics, 9(1), 59–73.",
             "Murphy, A. H. (1973). A new vector partition of the probability score. Journal of "
             "Applied Meteorology, 12(4), 595–600.",
             "Paule, R. C., & Mandel, J. (1982). Consensus values and weighting factors. Journal of "

@@ -39,6 +39,7 @@ def methods(job: Studies, pooled: bool) -> str:
         sentences.append(
             "Studies were combined by a random-effects mean, with the variance between them of "
             "Paule and Mandel (1982) and the t interval of Hartung and Knapp (2001), never "
-            "narrowed below the studies' own errors."
+            "narrowed below the studies' own errors, and widened because small studies' weights "
+            "are uncertain (after Meier, 1953)."
         )
     return " ".join(sentences)

@@ -62,7 +62,8 @@ def _pooled(outcomes: list[Outcome]) -> tuple[list[Row], dict[str, Row]]:
         rows = [own[measure] for own in studies]
         if len(rows) < 2:
             continue
-        mean, weights = pool(*(np.array([row[key] for row in rows]) for key in ("estimate", "se")))
+        columns = (np.array([row[key] for row in rows]) for key in ("estimate", "se", "n"))
+        mean, weights = pool(*columns)
         forest += [row | {"weight": weight} for row, weight in zip(rows, weights, strict=True)]
         people = sum(row["n"] for row in rows)
         pooled[measure] = {"measure": measure, "studies": len(rows), "n": people, **asdict(mean)}

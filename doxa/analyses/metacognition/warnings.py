@@ -68,7 +68,9 @@ def remarks(study: Study, outcome: Outcome) -> dict[str, str]:
 
 def is_reversed(outcome: Outcome) -> bool:
     auroc2 = outcome.overall["auroc2"]
-    return auroc2["high"] < 0.5 and auroc2["estimate"] < 0.45
+    # A wide margin, since leaving out studies that are low by chance would raise the mean.
+    margin = 1.5 * (auroc2["high"] - auroc2["estimate"])
+    return auroc2["estimate"] + margin < 0.5 and auroc2["estimate"] < 0.45
 
 
 def _on_detection(study: Study, outcome: Outcome) -> dict[str, str]:

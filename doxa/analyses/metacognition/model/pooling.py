@@ -25,12 +25,15 @@ class Pooled:
     prediction_high: float
 
 
-def pool(estimates: NDArray, se: NDArray) -> tuple[Pooled, NDArray]:
+def pool(estimates: NDArray, se: NDArray, people: NDArray) -> tuple[Pooled, NDArray]:
     """Also the studies' weights. The arguments are (studies,), with at least two.
 
     τ² is Paule and Mandel's (1982): it makes the weighted sum of squares, Q, equal its degrees of
     freedom, or is 0. So Hartung and Knapp's (2001) factor Q/df is at most 1. It is held at 1, which
     keeps their t interval from being narrower than the studies' own errors allow.
+
+    A study of few `people` may have a small error by chance, and so too much weight. Meier's (1953)
+    factor widens the interval for that, as far as the weights depend on the studies' own errors.
     """
     df, tau2 = len(estimates) - 1, 0.0
     for _ in range(200):  # Q is convex and falls with τ², so Newton's steps never overshoot.
@@ -40,9 +43,11 @@ def pool(estimates: NDArray, se: NDArray) -> tuple[Pooled, NDArray]:
         if (excess := weights @ squares - df) < 1e-9:
             break
         tau2 += excess / (weights**2 @ squares)
-    error, precision = weights.sum() ** -0.5, se**-2.0
+    shares, precision = weights / weights.sum(), se**-2.0
+    meier = 1 + 4 * (shares * (1 - shares) * (se**2 * weights) ** 2 / (people - 1)).sum()
+    error = np.sqrt(meier / weights.sum())
     typical_variance = df / (precision.sum() - precision @ precision / precision.sum())
     low, high = t_interval(mean, error, df)
     prediction = t_interval(mean, np.sqrt(error**2 + tau2), df - 1 or np.nan)
     i2 = tau2 / (tau2 + typical_variance)
-    return Pooled(mean, error, low, high, tau2**0.5, i2, *prediction), weights / weights.sum()
+    return Pooled(mean, error, low, high, tau2**0.5, i2, *prediction), shares
