@@ -65,6 +65,8 @@ def test_rows_keep_their_order_across_concepts(model):
     np.testing.assert_allclose(found.filter(regex="p_cluster_|p_new").sum(axis=1), 1)
     assert found["p_new"][2] > found["p_new"][0] and found["cluster"][2] == 0
     assert found["predicted_response"][0] == "yes"
+    added = doxa.predict(model, rows=given, all_questions=True)[3:]
+    assert added["concept"].tolist() == ["fish"] * 2 + ["bird"] * 11
 
 
 @pytest.mark.parametrize(

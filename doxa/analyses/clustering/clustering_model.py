@@ -53,7 +53,9 @@ def predict(model: Model, request: Request) -> pd.DataFrame:
         pd.DataFrame(_predict_concept(cells, at, name, model.state, request.params))
         for name, at in rows.groupby("concept", observed=True, sort=False).indices.items()
     ]
-    table = pd.concat(sorted(parts, key=lambda part: -part.shape[1]))
+    widest = max((part.columns for part in parts), key=len)
+    table = pd.concat(parts)
+    table = table[widest.union(table.columns, sort=False)]
     # A concept with fewer clusters or versions than another has no chance of the ones it lacks.
     for name in {"cluster", "version"} & set(table):
         for column in table.filter(like=f"p_{name}_"):
