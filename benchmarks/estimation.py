@@ -18,6 +18,7 @@ def rows() -> Iterator[Row]:
     from benchmarks.peers.estimation import careful_script, expert_script
 
     tables = simulate(200, 50)
+    doxa.run("loocv", **tables)  # The first call imports the analysis.
     peers = {
         "RidgeCV, polyfit and warm-started curve_fit": lambda: careful_script(**tables),
         "one RidgeCV for all people, and leastsq with derivatives": lambda: expert_script(**tables),

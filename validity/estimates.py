@@ -255,7 +255,8 @@ def _contrast(
         p = result.tables["contrasts"].set_index("measure").loc[measure, "p"]
         return (p < 0.05) == bool(effect)
 
-    return Scenario(name, "A difference" if effect else "No difference", is_right, demand, runs=100)
+    runs = 200 if measure == "exponent" else 100  # Its false alarms are nearest to the demand.
+    return Scenario(name, "A difference" if effect else "No difference", is_right, demand, runs)
 
 
 def _interval_covers(rng: Generator) -> bool:
