@@ -7,6 +7,8 @@ from doxa.typeset.cells import cells, heading
 
 _MOST_FACTS = 60
 _MOST_MEMBERS = 12
+# Certainty's R² of the means is high for anything that rises, and would be read as a winner's.
+_NOT_SHOWN = {"best_r2"}
 
 
 def facts(summary: Mapping[str, Any]) -> tuple[dict[str, list[tuple[str, str]]], int]:
@@ -34,7 +36,7 @@ def _flattened(
     elif any(isinstance(member, Mapping | list) for member in members):
         for number, member in enumerate(members, 1):
             yield from _flattened(path, f"{name} {number}", member)
-    elif value is not None:
+    elif value is not None and name not in _NOT_SHOWN:
         more = len(members) - _MOST_MEMBERS
         text = ", ".join(cells(name, members[:_MOST_MEMBERS])) or "none"
         yield path, name, f"{text} and {more:,} more" if more > 0 else text

@@ -13,6 +13,7 @@ from doxa.analyses.certainty.learner.learner import Learner
 from doxa.analyses.certainty.mixed import regression
 from doxa.analyses.certainty.names import MODELS, stem
 from doxa.report.figures import plots_of
+from doxa.typeset.summary import facts
 from tests.sharding import as_on_workers
 
 GIVEN = {"alpha": 0.64, "beta": 0}
@@ -118,6 +119,8 @@ def test_the_example_is_the_papers_design():
     alike = result.tables["predictors"][joint["predictor"]].corr().abs() > 0.95
     assert alike.sum(axis=None) == len(joint)
     assert "R²" not in result.finding
+    assert result.summary["best_r2"] == result.tables["ranking"]["r2"][0]
+    assert facts({"best_r2": result.summary["best_r2"]}) == ({}, 0)
 
 
 def test_rules_that_tie_go_by_their_truth_tables(trials):

@@ -97,6 +97,8 @@ def _other_facts(study: Study, found: Fitted, tables: Mapping[str, pd.DataFrame]
         facts |= {f"accuracy_{name}": test[name] for name in ("beta", "p", "p_within", "r2")}
     if found.ranking:
         facts["certainty_range"] = [study.ratings.certainty.min(), study.ratings.certainty.max()]
+        if np.isfinite(r2 := tables["ranking"]["r2"][0]):
+            facts["best_r2"] = r2
         ranked = tables["ranking"].dropna(subset="aic").drop_duplicates("family")
         firsts = dict(zip(ranked["family"], ranked["predictor"], strict=True))
         facts |= {f"best_{k}": firsts[k] for k in ("behavioural", "learner") if k in firsts}
