@@ -56,7 +56,7 @@ def rename(job_id: str, name: str, server: str | None) -> None:
 @jobs.command()
 @job_argument
 @click.argument("other_id", metavar="OTHER")
-@click.option("--table", help="The table to print. [default: each job's first]")
+@click.option("--table", help="The table to print. [default: the first that both have]")
 @server_option
 def compare(job_id: str, other_id: str, table: str | None, server: str | None) -> None:
     """Print the settings in which two jobs differ, their findings, and a table of each."""

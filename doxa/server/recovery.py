@@ -29,8 +29,9 @@ def reconcile(deployment: Deployment) -> None:
             files = JobFiles(store, owners.get(job_id, DEFAULT_OWNER), job_id)
             if records.restore(_found(files)):
                 log("job recovered", logging.WARNING, job=job_id)
-    for job_id in ids:
-        if not JobFiles(store, DEFAULT_OWNER, job_id).has_record() and (job := records.get(job_id)):
+    for job in records.get_all(ids):
+        # Upkeep may have stored a record first, and so without its finding.
+        if (job.state == "succeeded" and not job.finding) or not deployment.files(job).has_record():
             # 0.2.0 made it, and kept the finding in the result alone.
             with contextlib.suppress(FileNotFoundError, ValueError, KeyError):
                 job = _succeeded(job, deployment.files(job)) if job.state == "succeeded" else job

@@ -25,7 +25,7 @@ blueprint = Blueprint(
 
 class ComparisonQuery(Schema):
     table = fields.String(
-        load_default=None, metadata={"description": "By default, each job's first table."}
+        load_default=None, metadata={"description": "By default, the first that both have."}
     )
 
 
@@ -58,6 +58,8 @@ def compare_jobs(query: dict[str, Any], job_id: str, other_id: str) -> dict[str,
     names = list(dict.fromkeys(name for r in results if r for name in r.head["tables"]))
     if table is not None and table not in names:
         raise NotFoundError(f"Neither job has a table {table[:60]!r}. {suggestion(table, names)}")
+    shared = (name for name in names if all(r and name in r.head["tables"] for r in results))
+    table = table or next(shared, None)
     with slots.writing.held(g.owner):
         tables = [result and _head(result, table) for result in results]
     return {

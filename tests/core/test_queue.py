@@ -170,11 +170,16 @@ def test_names_and_findings_outlast_redis(deployment, records):
     assert records.search("lab", None, None, "pilot wave1.csv overestimate") == [job.id]
 
 
-def test_a_job_of_an_earlier_release_is_found_by_its_finding(deployment, records, tmp_path):
+@pytest.mark.parametrize("is_tidied", [False, True])
+def test_a_job_of_an_earlier_release_is_found_by_its_finding(
+    deployment, records, tmp_path, is_tidied
+):
     shutil.copytree(Path(__file__).with_name("format-1") / "store/jobs", tmp_path / "store/jobs")
     (job_id,) = deployment.store.names("jobs")
     job = JobRecord(job_id, "default", "loocv", {}, 0, state="succeeded")
     records.restore(job)
+    if is_tidied:
+        deployment.clean_up("default", job_id)
     reconcile(deployment)
     finding = deployment.files(job).result().head["finding"]
     assert (records.get(job_id).title, records.get(job_id).finding) == ("loocv", finding)

@@ -91,19 +91,22 @@ def test_the_readers_questions_are_answered_with_menus(no_reports, stack):
     codes = np.random.default_rng(0).integers(4, size=(30, 6))
     statements = pd.DataFrame({"statement": list("abcdef"), "factual": [0, 1] * 3})
     ratings = pd.DataFrame(labels[codes], columns=statements["statement"])
+    ratings.loc[0, "a"] = "Whatever"
     page.set_viewport_size(PHONE)
     page.goto(f"{stack.url}/#/new/prevalence")
     upload(page, "statements", statements.to_csv(index=False))
     upload(page, "ratings", ratings.to_csv(index=False))
     expect(page.get_by_text("6 columns ticked")).to_be_visible()
-    answer(page, "is not a number", "order")
+    answer(page, "is not a number", "their order")
+    expect(labelled(page, "Highest of Rating range")).to_have_value("5")
+    labelled(page, "Position of Whatever").select_option("No answer")
     for position, label in enumerate(labels, 1):
         labelled(page, f"Position of {label}").select_option(str(position))
     settled(page)
     assert fits_the_screen(page)
 
     seed = params_of(page, stack)["seed"]
-    numbers = pd.DataFrame(codes + 1, columns=ratings.columns)
+    numbers = pd.DataFrame(codes + 1, columns=ratings.columns).mask(ratings == "Whatever")
     options = {"layout": "participant_rows", "rating_range": [1, 4], "seed": seed}
     expected = doxa.run("prevalence", ratings=numbers, statements=statements, **options)
     samples.assert_same_tables(stack.client.job(finished_job(page)).result(), expected)

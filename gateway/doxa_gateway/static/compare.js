@@ -23,7 +23,7 @@ export async function compareView({ analysisOf, signal }, id, otherId) {
   });
   const choice = select(
     table_names.map((name) => [name, words(name)]),
-    null,
+    tables.find(Boolean)?.name,
     { onchange },
   );
   const unset = (name, index) => {

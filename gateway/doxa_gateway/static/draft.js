@@ -1,7 +1,7 @@
 // One analysis's form, derived from its declaration, with a preview of how its tables are read.
 
 import { formOf, json } from "./api.js";
-import { h } from "./dom.js";
+import { h, isSame } from "./dom.js";
 import { jobForm } from "./job-form.js";
 import { question, worthAsking } from "./questions.js";
 import { isForOneTable } from "./reading.js";
@@ -18,6 +18,7 @@ export function draft(analysis, example) {
   const chosen = settings(parameters, example?.params);
   const given = () => inputs.filter((input) => input.files().length);
   const path = `/v1/analyses/${analysis.kind}`;
+  const scales = new Map();
   let [isLooking, isStale, lastLook] = [false, false, null];
 
   function params() {
@@ -57,7 +58,23 @@ export function draft(analysis, example) {
       if (parameters.some((parameter) => parameter.name === name)) chosen.set(name, value);
       else input.set(name, value);
     }
+    const [column] = Object.keys(changes.recode ?? {});
+    const { name } = parameters.find(({ name, ends }) => ends && name in changes) ?? {};
+    if (column && name) scales.set(name, { input, column, ends: changes[name] });
     element.dispatchEvent(new Event("change"));
+  }
+
+  /** A range that came with an order of labels follows it, until the user sets the range. */
+  function followOrders() {
+    for (const [name, scale] of scales) {
+      const rule = scale.input.options().recode?.[scale.column];
+      const points = Array.isArray(rule)
+        ? rule.map((_, index) => index + 1)
+        : Object.values(rule ?? {}).filter(Number.isInteger);
+      const ends = [1, Math.max(...points)];
+      if (!isSame(chosen.values()[name], scale.ends)) scales.delete(name);
+      else if (points.length && !isSame(ends, scale.ends)) chosen.set(name, (scale.ends = ends));
+    }
   }
 
   function show(tables) {
@@ -114,6 +131,7 @@ export function draft(analysis, example) {
       chosen.element,
     ),
   );
+  element.addEventListener("change", followOrders);
   element.addEventListener("change", look);
   look();
   return { element, add: (table, files) => inputs.find(({ name }) => name === table).add(files) };

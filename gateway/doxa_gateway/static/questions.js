@@ -21,7 +21,7 @@ export function question(fault, analysis, form, onAnswer) {
   const { text, mentioned, showMe } = explained(fault, analysis, form, { isAsked: true });
   const remedies = isLacking(fault)
     ? waysToFind(fault)
-    : [...(fault.remedies ?? []), ...ownRemedies(fault, mentioned)];
+    : [...(fault.remedies ?? []).map(withItsOrder), ...ownRemedies(fault, mentioned)];
   const apply = button("Apply", () => onAnswer(remedies[menu.value].params), { disabled: true });
   const options = remedies.map(({ label }, index) => [index, label]);
   const menu = select([["", "Choose an answer…"], ...options], "", {
@@ -47,6 +47,11 @@ export function question(fault, analysis, form, onAnswer) {
     h("p", null, prose(said.join(" ")), " ", showMe),
     remedies.length > 0 && row(menu, apply),
   );
+}
+
+function withItsOrder({ label, params }) {
+  const order = Object.values(params.recode ?? {}).find(Array.isArray);
+  return { label: order ? `${label}: ${asText(order).slice(0, 150)}` : label, params };
 }
 
 /** The reader's guesses at a column that it did not find, and then every other way. */
