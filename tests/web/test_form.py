@@ -201,10 +201,12 @@ def test_the_default_columns_are_ticked_and_ranges_and_bands_have_boxes(no_repor
     page, rng = no_reports, np.random.default_rng(0)
     people = pd.DataFrame({name: rng.choice(["a", "b"], 60) for name in ("Sex", "region", "site")})
     people = people.assign(age=rng.integers(18, 80, 60), score=rng.normal(size=60).round(2))
-    targets = "variable,category,proportion\nsex,a,.5\nsex,b,.5\nregion,a,.4\nregion,b,.6"
+    people.loc[0, "Sex"] = "REVOKED"
+    targets = "variable,category,proportion\ngender,a,.5\ngender,b,.5\nregion,a,.4\nregion,b,.6"
     page.goto(f"{stack.url}/#/new/raking")
     upload(page, "respondents", people.to_csv(index=False))
     upload(page, "targets", targets)
+    answer(page, "is the 'gender'", "It is Sex")
     variables = show(page, "variables")
     expect(variables.locator("label:has(:checked)")).to_have_text(["Sex", "region"])
     labelled(variables, "region").uncheck()
@@ -220,6 +222,10 @@ def test_the_default_columns_are_ticked_and_ranges_and_bands_have_boxes(no_repor
     expect(labelled(page, "Lowest of Bounds")).to_be_focused()
     labelled(page, "Lowest of Bounds").fill("")
     labelled(page, "Highest of Bounds").fill("2,5")
+    press(page, "Run the analysis")
+    refusal = page.locator(".error", has_text="'REVOKED' has no target")
+    refusal.get_by_label("Answer").select_option("No answer: REVOKED")
+    press(refusal, "Apply")
     assert params_of(page, stack)["bounds"] == [None, 2.5]
     estimates = stack.client.job(finished_job(page)).result().tables["estimates"]
     assert {"under 50", "50+"} < set(estimates["category"])
@@ -263,8 +269,7 @@ def test_a_wide_tables_scale_is_put_in_order(no_reports, stack):
     answers = np.random.default_rng(0).choice([*labels, "unsure"], (12, 5))
     page.goto(f"{stack.url}/#/new/clustering")
     upload(page, "responses", pd.DataFrame(answers, columns=list("abcde")).to_csv(index=False))
-    if page.get_by_role("group", name="Question").count():
-        answer(page, "is the question", "It is wide: a row for each person")
+    labelled(page, "Layout").select_option("participant_rows")
     labelled(page, "The scale").select_option("order")
     labelled(page, "Position of unsure").select_option("Not on it")
     for position, label in enumerate(labels, 1):

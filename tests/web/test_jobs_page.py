@@ -1,7 +1,11 @@
 """The list of jobs, a job's page and a comparison, in headless Chromium."""
 
+import json
+import zipfile
+
 import pytest
 from playwright.sync_api import expect
+from redis import Redis
 
 import doxa
 from doxa.tables.sources import Upload
@@ -108,3 +112,32 @@ def test_a_running_job_that_is_deleted_elsewhere_goes(signed_in, stack, is_liste
     expect(sign).to_have_count(0)
     expect(page.get_by_text("has been deleted")).to_have_count(int(not is_listed))
     expect(page.locator(".error")).to_have_count(0)
+
+
+def test_an_older_job_lists_and_opens_with_its_notes_apart_from_its_warnings(no_reports, stack):
+    page, given = no_reports, samples.estimates(people=4)
+    given["estimates"].loc[0, "estimate"] = None
+    given["estimates"].loc[1, "estimate"] = 1e6
+    job = stack.client.submit("loocv", **given, aggregate="mean", scale="raw").wait()
+    # As 0.2.0 left it, with no labels and none of the later parameters.
+    params = {name: job.record["params"][name] for name in ("seed", "aggregate", "models")}
+    with Redis.from_url(stack.setting("DOXA_REDIS_URL")) as redis:
+        labels = ("name", "files", "simulated", "rerun_of", "finding")
+        redis.hdel(f"doxa:job:{job.id}", *labels, "search:labels", "search:finding")
+        redis.hset(f"doxa:job:{job.id}", "params", json.dumps(params))
+    page.get_by_role("link", name="Jobs").click()
+    page.locator(f"a[href$='{job.id}']").click()
+    expect(page.locator("h1")).to_have_text("loocv")
+
+    result = job.result()
+    warnings = [text for text in result.warnings if text not in result.notes]
+    assert warnings and result.notes
+    for title, texts in (("Warnings", warnings), ("Notes", result.notes)):
+        shown = page.get_by_role("list", name=title).get_by_role("listitem")
+        expect(shown).to_have_text([text.replace("`", "") for text in texts])
+    page.get_by_text("Fitted models", exact=True).click()
+    with page.expect_download() as download:
+        press(page, "Download their files (zip)")
+    assert any(n.endswith(".model") for n in zipfile.ZipFile(download.value.path()).namelist())
+    page.get_by_text("Change the settings and run again").click()
+    expect(show(page, "aggregate")).to_have_value("mean")

@@ -142,7 +142,8 @@ def _refuse_untargeted(frame: pd.DataFrame, margin: Margin, label: str, rows: np
     else:
         why = (
             f"has no target. {suggestion(label, margin.categories)} Otherwise add its target, "
-            "combine it with another category in the parameter 'merge', or empty the cell."
+            "combine it with another category in the parameter 'merge', or name it in "
+            "missing_values if it is no answer."
         )
     refuse_rows("respondents", frame, margin.variable, rows, why)
 

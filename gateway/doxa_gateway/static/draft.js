@@ -3,7 +3,7 @@
 import { formOf, json } from "./api.js";
 import { h, isSame } from "./dom.js";
 import { jobForm } from "./job-form.js";
-import { question, worthAsking } from "./questions.js";
+import { answerMenu, question, worthAsking } from "./questions.js";
 import { isForOneTable } from "./reading.js";
 import { settings } from "./settings.js";
 import { tableInput } from "./table-input.js";
@@ -64,6 +64,14 @@ export function draft(analysis, example) {
     element.dispatchEvent(new Event("change"));
   }
 
+  /** For a value that the reader let pass and the analysis refused. */
+  function answersTo(fault, mentioned) {
+    const input = given().find(({ name }) => name === fault.table);
+    if (!input || fault.value == null) return null;
+    const told = input.withContext({ values: [String(fault.value)], ...fault });
+    return answerMenu(told, mentioned, (changes) => answer(input, changes));
+  }
+
   /** A range that came with an order of labels follows it, until the user sets the range. */
   function followOrders() {
     for (const [name, scale] of scales) {
@@ -122,6 +130,7 @@ export function draft(analysis, example) {
       body,
       action: "Run the analysis",
       usualName: "After its files",
+      answersTo,
     },
     inputs.map((input) => input.element),
     h(

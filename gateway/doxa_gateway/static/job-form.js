@@ -4,7 +4,7 @@ import { submit } from "./api.js";
 import { button, failure, field, h, prose, statusLine, textBox } from "./dom.js";
 import { explained } from "./refusals.js";
 
-export function jobForm({ analysis, path, body, action, usualName }, ...content) {
+export function jobForm({ analysis, path, body, action, usualName, answersTo }, ...content) {
   const status = statusLine();
   let attempt;
   const stop = button("Stop", () => attempt.abort(), { hidden: true });
@@ -27,9 +27,10 @@ export function jobForm({ analysis, path, body, action, usualName }, ...content)
 
   function showRefusal({ facts, message }) {
     const lines = (facts?.faults ?? [facts ?? { detail: message }]).map((fault) => {
-      const { text, control, showMe } = explained(fault, analysis, () => form);
+      const { text, control, mentioned, showMe } = explained(fault, analysis, () => form);
       if (control) control.ariaInvalid = "true";
-      return h("p", null, prose(text), " ", showMe);
+      const menu = !control?.dataset.fault && answersTo?.(fault, mentioned);
+      return [h("p", null, prose(text), " ", showMe), menu];
     });
     status.show(failure(lines));
     start.focus();

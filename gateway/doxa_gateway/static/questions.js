@@ -19,19 +19,6 @@ export function worthAsking(faults) {
  */
 export function question(fault, analysis, form, onAnswer) {
   const { text, mentioned, showMe } = explained(fault, analysis, form, { isAsked: true });
-  const remedies = isLacking(fault)
-    ? waysToFind(fault)
-    : [...(fault.remedies ?? []).map(withItsOrder), ...ownRemedies(fault, mentioned)];
-  const apply = button("Apply", () => onAnswer(remedies[menu.value].params), { disabled: true });
-  const options = remedies.map(({ label }, index) => [index, label]);
-  const menu = select([["", "Choose an answer…"], ...options], "", {
-    "aria-label": "Answer",
-    "data-fault": fault.detail,
-    onchange(event) {
-      event.stopPropagation();
-      apply.disabled = !menu.value;
-    },
-  });
   const [cause, ...rest] = text
     .replace(/^Table '\w+'[:,] (.)/, (_, first) => first.toUpperCase())
     .replace(/^Under [\w ]+, say/, "Say")
@@ -45,8 +32,26 @@ export function question(fault, analysis, form, onAnswer) {
     "div",
     { class: "question", role: "group", "aria-label": "Question" },
     h("p", null, prose(said.join(" ")), " ", showMe),
-    remedies.length > 0 && row(menu, apply),
+    answerMenu(fault, mentioned, onAnswer),
   );
+}
+
+/** `mentioned` are the parameters that the fault's text names. */
+export function answerMenu(fault, mentioned, onAnswer) {
+  const remedies = isLacking(fault)
+    ? waysToFind(fault)
+    : [...(fault.remedies ?? []).map(withItsOrder), ...ownRemedies(fault, mentioned)];
+  const apply = button("Apply", () => onAnswer(remedies[menu.value].params), { disabled: true });
+  const options = remedies.map(({ label }, index) => [index, label]);
+  const menu = select([["", "Choose an answer…"], ...options], "", {
+    "aria-label": "Answer",
+    "data-fault": fault.detail,
+    onchange(event) {
+      event.stopPropagation();
+      apply.disabled = !menu.value;
+    },
+  });
+  return remedies.length > 0 && row(menu, apply);
 }
 
 function withItsOrder({ label, params }) {

@@ -1,7 +1,7 @@
 // The server's refusals in the page's own terms, and the controls that they lead to.
 
 import { Problem } from "./api.js";
-import { linkButton, words } from "./dom.js";
+import { linkButton, ticked, words } from "./dom.js";
 
 const LABELS = {
   by: "Compare by",
@@ -66,9 +66,10 @@ export function explained(facts, analysis, form, { isAsked } = {}) {
   const mentioned = pieces(facts.detail, analysis.parameters, facts).flatMap(
     ({ name }) => name ?? [],
   );
-  const find = () => (isAsked ? null : askedIn(form(), facts)) ?? culprit(form(), facts, mentioned);
-  const control = find();
   const menu = culprit(form(), { table: facts.table, column: facts.column }, []);
+  const isDirect = isAsked || (isLacking(facts) && menu?.dataset.column);
+  const find = () => (!isDirect && askedIn(form(), facts)) || culprit(form(), facts, mentioned);
+  const control = find();
   let text = inPageTerms(facts.detail, analysis.parameters, facts);
   // The server would list the file's columns, which the menus do.
   if (isLacking(facts)) {
@@ -110,6 +111,7 @@ function culprit(
     marked.find(isAskedFor),
     ...names.map((name) => (name === "columns" && menu) || withData("parameter", name)),
     menu,
+    marked.find((control) => column && !control.dataset.table && ticked(control).includes(column)),
     withData("file", file),
     withData("table", table),
   ].find(Boolean);

@@ -21,6 +21,7 @@ import { takenColumns } from "./settings.js";
 
 const SHOWN_ROWS = 5;
 const SHOWN_COLUMNS = 300;
+const UNREAD = { ...NOTHING_SEEN, matches: {}, answers: [], studies: [] };
 const COUNTED = {
   study: ["study", "studies"],
   person: ["person", "people"],
@@ -33,7 +34,7 @@ export function tableInput(analysis, table, example) {
   const expected = expectedColumns(table);
   const notes = h("ul", { class: "notes about", "aria-label": `Notes on ${table.name}` });
   const choices = h("div", null, notes, firstRows, questions, matches.element, reading.element);
-  let [preview, shown, version, faults] = [null, null, 0, []];
+  let [preview, shown, version, faults] = [UNREAD, null, 0, []];
 
   const list = fileList(table, analysis.dataSuffix, example, () => {
     version += 1;
@@ -59,7 +60,11 @@ export function tableInput(analysis, table, example) {
   /** The user's choices outlast the files, since the next is often the last one mended. */
   function showFiles() {
     const hasFiles = list.files().length > 0;
-    [expected.hidden, choices.hidden, matches.element.hidden] = [hasFiles, !hasFiles, !preview];
+    [expected.hidden, choices.hidden, matches.element.hidden] = [
+      hasFiles,
+      !hasFiles,
+      !preview.header.length,
+    ];
     if (!hasFiles) status.clear();
     else if (!table.required) element.open = true;
   }
@@ -86,6 +91,14 @@ export function tableInput(analysis, table, example) {
     status.say(howItIsRead(later, isSettled));
   }
 
+  /** A fault with what its answers need to know of the table. */
+  function withContext(fault) {
+    // What is said of one of a wide table's answer columns holds for them all.
+    const ours = preview.answers.includes(fault.column) ? table.wide[1] : fault.column;
+    const unused = preview.header.filter((name) => !Object.values(preview.matches).includes(name));
+    return { ...fault, table: table.name, wide: table.wide, ours, unused };
+  }
+
   element.addEventListener("dragover", () => element.classList.add("over"));
   element.addEventListener("dragleave", () => element.classList.remove("over"));
   element.addEventListener("drop", ({ dataTransfer }) => {
@@ -105,19 +118,9 @@ export function tableInput(analysis, table, example) {
     options: () => ({ ...reading.values(), ...matches.values() }),
     set: (option, value) => matches.set(option, value) || reading.set(option, value),
     check: () => [matches, reading].forEach((part) => part.check()),
+    withContext,
     ask(later, question) {
-      // What is said of one of a wide table's answer columns holds for them all.
-      const ours = ({ column }) => (preview.answers.includes(column) ? table.wide[1] : column);
-      const unused = preview.header.filter(
-        (name) => !Object.values(preview.matches).includes(name),
-      );
-      const told = later.map((fault) => ({
-        ...fault,
-        table: table.name,
-        wide: table.wide,
-        ours: ours(fault),
-        unused,
-      }));
+      const told = later.map(withContext);
       if (!isSame(faults, told)) fill(questions, (faults = told).map(question));
     },
   };
