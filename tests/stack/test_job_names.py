@@ -95,7 +95,7 @@ def test_a_comparison_has_only_what_differs(stack):
     job = stack.client.submit("loocv", **given).wait()
     again = job.rerun(aggregate="median").wait()
     found = job.compare(again)
-    assert found["differences"] == [{"name": "aggregate", "values": ["mean", "median"]}]
+    assert found["differences"] == [{"name": "aggregate", "values": ["auto", "median"]}]
     for one, head in zip((job, again), found["tables"], strict=True):
         name, table = next(iter(one.result().tables.items()))
         assert (head["name"], head["columns"], len(head["rows"])) == (name, list(table), len(table))
