@@ -64,6 +64,7 @@ def header(table: Table) -> str:
 def _table(table: Table) -> dict[str, Any]:
     columns = [
         {key: getattr(c, key) for key in ("name", "kind", "required", "description", "role")}
+        | {"filled_in": c.is_filled_in}
         for c in table.columns
     ]
     return {

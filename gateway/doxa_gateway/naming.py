@@ -21,7 +21,9 @@ _STEM_CHARACTERS = 150
 
 def labels_of_upload(submission: Submission, given: Mapping[str, Any]) -> dict[str, Any]:
     """Fields of the job's record. It is named after the files of its main table."""
-    tables = sorted(find_analysis(submission.kind).inputs.tables, key=lambda t: not t.required)
+    declared = find_analysis(submission.kind).inputs.tables
+    # People's answers change from study to study, where a list of statements may not.
+    tables = sorted(declared, key=lambda table: (not table.required, not table.person))
     files = {t.name: names for t in tables if (names := _file_names(given.get(t.name)))}
     name = ""
     if files:

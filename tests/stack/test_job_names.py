@@ -123,3 +123,14 @@ def test_a_withdrawn_submission_leaves_no_job(stack, is_early):
     assert stack.request("DELETE", f"/v1/submissions/{key}").status == 204
     assert not list(stack.client.jobs(search="withdrawn"))
     until(lambda: set((stack.home / "store/jobs").glob("*")) <= stored)
+
+
+def test_a_survey_is_named_after_its_ratings_and_not_its_statements(stack):
+    tables = doxa.example("prevalence", scale=0.2).tables
+    files = {
+        table: Upload(f"{stem}.csv", tables[table].to_csv(index=False).encode())
+        for table, stem in (("statements", "items"), ("ratings", "wave3"))
+    }
+    job = stack.client.submit("prevalence", **files)
+    job.delete()
+    assert job.name == "wave3"

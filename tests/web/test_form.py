@@ -336,3 +336,14 @@ def test_messages_name_the_pages_controls(signed_in):
         [list(messages), names],
     )
     assert said == list(messages.values())
+
+
+def test_the_true_one_of_two_words_is_chosen_from_a_menu(signed_in, stack):
+    page = signed_in
+    rows = "".join(f"p{n % 3},{n % 4},{('miss', 'hit')[n % 2]}\n" for n in range(24))
+    page.goto(f"{stack.url}/#/new/certainty")
+    upload(page, "trials", f"participant,certainty,correct\n{rows}")
+    expect(labelled(page, "Trial").locator(":checked")).to_have_text("The rows' order")
+    answer(page, "true/false", "True is hit")
+    expect(labelled(page, "True values")).to_have_value("hit")
+    expect(page.get_by_text("read as 3 people")).to_be_visible()

@@ -150,7 +150,7 @@ export function columnTicks(value, seen, automatic) {
   boxes.addEventListener("change", () => (chosen = ticked(boxes)));
   const element = [
     names.length ? boxes : aside("There is no column to choose yet."),
-    automatic && aside(`With none ticked: ${asText(automatic)}.`),
+    automatic && aside(`With none ticked: ${asText(automatic)}`),
   ];
   return { element, read: () => orNothing(chosen) };
 }

@@ -1,7 +1,7 @@
 // One analysis's form, derived from its declaration, with a preview of how its tables are read.
 
 import { formOf, json } from "./api.js";
-import { h, isSame } from "./dom.js";
+import { distinct, h, isSame } from "./dom.js";
 import { jobForm } from "./job-form.js";
 import { answerMenu, question, worthAsking } from "./questions.js";
 import { isForOneTable } from "./reading.js";
@@ -55,7 +55,9 @@ export function draft(analysis, example) {
 
   function answer(input, changes) {
     for (const [name, value] of Object.entries(changes)) {
-      if (parameters.some((parameter) => parameter.name === name)) chosen.set(name, value);
+      // Each column may have a true value of its own.
+      if (name === "true_values") chosen.set(name, distinct(chosen.values()[name] ?? [], value));
+      else if (parameters.some((parameter) => parameter.name === name)) chosen.set(name, value);
       else input.set(name, value);
     }
     const [column] = Object.keys(changes.recode ?? {});

@@ -39,13 +39,21 @@ const IMPLICIT = {
   row_number: "Each row's number",
 };
 
+export const isNeeded = ({ required, filled_in }) => required && !filled_in;
+
+function withoutMatch(column) {
+  if (isNeeded(column)) return "Choose a column…";
+  return column.filled_in && column.role === "order" ? "The rows' order" : "Not in my file";
+}
+
 export function matching(table) {
   const marks = (parameter) => ({ table: table.name, parameter });
   const chosen = new Map();
   let [preview, chosenLayout] = [{ ...NOTHING_SEEN, matches: {} }, ""];
   const layout = select(layouts(table));
   const menus = table.columns.map((column) => {
-    const { name, required, description } = column;
+    const { name, description } = column;
+    const required = isNeeded(column);
     const menu = h("select", {
       class: required && "needed",
       onchange: () => choose(name, menu.value),
@@ -90,7 +98,7 @@ export function matching(table) {
   }
 
   function showMenu(column) {
-    const { name, required, role, menu } = column;
+    const { name, role, menu } = column;
     const own = chosen.get(name);
     const [used = preview.matches[name] ?? "", ...spares] = own && own !== NONE ? [own].flat() : [];
     const isByFile = role === "study" && preview.later_columns;
@@ -101,7 +109,7 @@ export function matching(table) {
     };
     const header = distinct(preview.header, used && !(used in IMPLICIT) ? used : []);
     const options = [
-      ["", isByFile ? "Each file is a study" : required ? "Choose a column…" : "Not in my file"],
+      ["", isByFile ? "Each file is a study" : withoutMatch(column)],
       ...columnOptions(header, preview),
       ...Object.entries(IMPLICIT).filter(([key]) => key === used || offers[key]),
     ].map(([key, title]) => [key, key === used ? [title, ...spares].join(", or else ") : title]);

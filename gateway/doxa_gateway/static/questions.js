@@ -75,13 +75,15 @@ function waysToFind({ remedies = [], column, unused, wide }) {
   return [...guessed, ...others];
 }
 
-/** The answers that open an editor with the faulty values in it, and the choice of a sheet. */
+/** The answers that open an editor with the faulty values in it, and those that need no guess. */
 function ownRemedies({ remedies = [], values = [], ours, sheets }, mentioned) {
   const has = (name) => remedies.some(({ params }) => name in params);
   if (sheets && !has("sheet")) {
     const each = sheets.map((sheet) => ({ label: `Read ${sheet}`, params: { sheet: [sheet] } }));
     return [...each, { label: "Read all as one table", params: { sheet: sheets } }];
   }
+  if (!remedies.length && mentioned.includes("true_values") && values.length <= 2)
+    return values.map((value) => ({ label: `True is ${value}`, params: { true_values: [value] } }));
   if (!ours || !values.some(Boolean) || has("recode") || has("valid_values")) return [];
   const [canRecode, canOmit] = ["recode", "missing_values"].map((name) => mentioned.includes(name));
   const recoding = (label, rule) => ({ label, params: { recode: { [ours]: rule } } });

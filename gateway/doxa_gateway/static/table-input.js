@@ -14,7 +14,7 @@ import {
   words,
 } from "./dom.js";
 import { droppedFiles, fileList } from "./files.js";
-import { matching } from "./matching.js";
+import { isNeeded, matching } from "./matching.js";
 import { readingOptions } from "./reading.js";
 import { inPageTerms } from "./refusals.js";
 import { takenColumns } from "./settings.js";
@@ -174,12 +174,12 @@ function asAnalysed(table, preview) {
 }
 
 function expectedColumns({ columns }) {
-  const line = ({ name, required, description }) =>
+  const line = (column) =>
     h(
       "div",
       null,
-      h("dt", null, name, !required && tag("optional")),
-      h("dd", null, prose(description)),
+      h("dt", null, column.name, !isNeeded(column) && tag("optional")),
+      h("dd", null, prose(column.description)),
     );
   return h(
     "div",
