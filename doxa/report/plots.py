@@ -89,19 +89,6 @@ def wrapped(label: str) -> str:
     return textwrap.fill(label, 32)
 
 
-def panels(figure: Figure, count: int, columns: int = 3, **shared: Any) -> list[Axes]:
-    """`count` axes in rows of `columns`. The keywords go to `Figure.subplots`."""
-    columns = min(columns, count)
-    grid = figure.subplots(math.ceil(count / columns), columns, squeeze=False, **shared).ravel()
-    for unused in grid[count:]:
-        unused.remove()
-    return list(grid[:count])
-
-
-def panels_size(count: int, columns: int = 3, height: float = 2.3) -> tuple[float, float]:
-    return 6.5, 0.5 + height * math.ceil(count / columns)
-
-
 def shortened(name: str, width: int) -> str:
     """One line, cut in the middle, since long names often differ only at one end."""
     name = " ".join(name.split())
