@@ -261,6 +261,7 @@ _NO_SLOPE = {
     "15% give one answer throughout": Survey(flaw=_straight_lines),
     "4% reverse the scale": Survey(flaw=_reversed),
     "An easy and a hard form, agreeing 0.4": Survey(agreeing=0.4, flaw=_forms),
+    "20% guess on half the statements": Survey(flaw=_tiring),
     "People skip when unsure": Survey(flaw=_skipping),
 }
 _SLOPES = {
@@ -287,7 +288,6 @@ _EFFECTS = {
 }
 _LIMITS = {
     "Agreeing 0.4, twice that on false statements": Survey(agreeing=0.4, agreeing_false=2),
-    "20% guess on half the statements": Survey(flaw=_tiring),
 }
 
 SCENARIOS = [

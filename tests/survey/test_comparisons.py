@@ -180,6 +180,15 @@ def test_slopes_that_guessers_make_are_not_claimed():
     assert survey.run(ratings, careless=0).summary["slippery_slopes"] > 20
 
 
+def test_a_few_statements_keep_their_slopes_but_not_those_from_lapses():
+    survey, rng = Survey(topic=0.8, agreeing=0.3), np.random.default_rng(0)
+    assert survey.run(survey.ratings(rng)).summary["slippery_slopes"] > 0
+    ratings = Survey().ratings(rng)
+    ratings[:200, ::2] = rng.uniform(0, 100, (200, 15))
+    assert survey.run(ratings).summary["slippery_slopes"] == 0
+    assert survey.run(ratings, careless=0).summary["slippery_slopes"] > 0
+
+
 def test_the_check_for_guessing_keeps_the_slopes_of_a_short_survey():
     survey = Survey(false=6, true=6, susceptibility=0.5, guessers=0.1)
     summary = survey.run(survey.ratings(np.random.default_rng(0))).summary

@@ -234,7 +234,10 @@ def test_the_check_for_guessing_is_its_recipe():
         beliefs_in(1.0 * held, factual), rating=100 * abs(wrongness - factual).ravel()
     )
     found = style.answering_style(beliefs, np.ones(600), 0.15)
-    p = style.adjusted_slopes(design_of(np.ones(600)), found, beliefs, np.ones(8, bool))[1]
+    every = np.ones(4800, bool)
+    p = style._guessing_p(
+        design_of(np.ones(600)), found, beliefs, found.rating_means, every, every[:8]
+    )
 
     excess = wrongness - np.average(wrongness, axis=0, weights=found.kept)
     share = max(0.55 * (1 - 2 * (held.mean(axis=1) >= 0.5).mean()), 0.15)

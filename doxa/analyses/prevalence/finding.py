@@ -91,10 +91,10 @@ def _about_slopes(summary: Mapping[str, Any]) -> Iterator[str]:
             f"{'goes' if slopes == 1 else 'go'} with holding more of the others, though a survey "
             "cannot tell whether one leads to another."
         )
-    elif unadjusted and summary["guessing_p"] >= ALPHA:
+    elif summary["guessing_p"] >= ALPHA:
         yield (
             "This survey cannot tell whether one belief goes with others, or only seems to because "
-            f"some people guessed: {summary['at_chance']:.0%} did no better than chance."
+            "some people guessed or tended to agree: no slope shows among those who do best."
         )
     else:
         yield (

@@ -98,8 +98,8 @@ def _about_slopes(summary: Mapping[str, Any]) -> Iterator[str]:
     )
     if pd.notna(summary["guessing_p"]):
         yield (
-            f"As {summary['at_chance']:.0%} did no better than chance, the mean slope also had to "
-            f"be positive in the ratings of those who did best ({p_text(summary['guessing_p'])})."
+            "To rule out guessing that remained, the mean slope also had to be positive in the "
+            f"ratings of those who did best ({p_text(summary['guessing_p'])})."
         )
 
 

@@ -3,8 +3,8 @@
 Two habits make independent beliefs go together. Someone who tends to agree errs more on false
 statements and less on true ones, so a statement's score adds the errors on those of the opposite
 truth value to the errors on its own kind: agreeing raises one term and lowers the other. Someone
-who guesses errs more on all, so the people who do worst are set aside. Where more may have guessed
-than that removes, the slope must also show among those who do best.
+who guesses errs more on all, so the people who do worst are set aside. That misses some guessers,
+and those who lapse now and then, so the slopes must also show among the people who do best.
 """
 
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ from scipy import special
 from doxa.analyses.prevalence.beliefs import MISINFORMED, NEITHER, Beliefs
 from doxa.analyses.prevalence.slope import Contrast, compare_sides
 from doxa.analyses.survey.design import Design, Matrix
-from doxa.analyses.survey.means import ratio
+from doxa.analyses.survey.means import ALPHA, ratio
 
 FEWEST_OF_EACH = 3
 # Both were tuned by simulation. Equal weights leave some of an uneven habit of agreeing.
@@ -24,6 +24,9 @@ OPPOSITE_WEIGHT, SET_ASIDE_PER_CHANCE = 1.5, 3
 _SHARE_CHECKED, _LEAST_CHECKED = 0.55, 0.15
 # Ratings cancel agreeing more exactly than codes do, and so need less of the opposite term.
 _CHECK_WEIGHT = 1.1
+# What multiplies the p of all slopes, since a few guessers are left even among the best, and that
+# of the slopes found, which keeps a single topic's but is of slopes picked for being large.
+_PENALTIES = np.array([2, 2000])
 
 
 @dataclass(frozen=True)
@@ -46,11 +49,7 @@ class Style:
     at_chance: float
     set_aside: float
     correlation: float
-
-    @property
-    def leaves_guessers(self) -> bool:
-        """Guessers score no better than chance half the time."""
-        return 0 < self.set_aside < 2 * self.at_chance
+    may_guess: bool
 
 
 def answering_style(beliefs: Beliefs, weights: np.ndarray, careless: float) -> Style | None:
@@ -73,8 +72,8 @@ def answering_style(beliefs: Beliefs, weights: np.ndarray, careless: float) -> S
     means, excess = _centred(beliefs, remaining, codes)
     chance = np.array([means[~factual].mean(), means[factual].mean()])
     ratings = _centred(beliefs, remaining, _wrongness(beliefs))
-    correlation = _correlation(rates, weights)
-    return Style(counts, kept, means, excess, chance, *ratings, at_chance, set_aside, correlation)
+    summary = at_chance, set_aside, _correlation(rates, weights)
+    return Style(counts, kept, means, excess, chance, *ratings, *summary, may_guess=careless > 0)
 
 
 def adjusted_slopes(
@@ -82,8 +81,8 @@ def adjusted_slopes(
 ) -> tuple[dict[str, np.ndarray], float]:
     """The `adjusted_` columns, and the p of the test that guessing alone explains the slopes.
 
-    `beliefs` are about the `chosen` of the style's statements. That p is NaN unless more people
-    may have guessed than were set aside, and no statement's `adjusted_p_holm` is below it.
+    `beliefs` are about the `chosen` of the style's statements. That p is NaN if there are no slopes
+    to explain. If it is too high to claim them, it is the least `adjusted_p_holm`.
     """
     if style is None:
         blank = np.full((chosen.sum(), 2), np.nan)
@@ -94,8 +93,11 @@ def adjusted_slopes(
         kept = usable * beliefs.of_person(style.kept)
         contrast = _compare(design, style, beliefs, scores, kept)[0]
         columns, guessing = contrast.columns(one_sided=True), np.nan
-        if style.leaves_guessers:
-            guessing = _guessing_p(design, style, beliefs, style.rating_means[chosen], usable)
+        if style.may_guess and (found := columns["p_holm"] < ALPHA).any():
+            guessing = _guessing_p(
+                design, style, beliefs, style.rating_means[chosen], usable, found
+            )
+        if guessing >= ALPHA:
             columns["p_holm"] = np.maximum(columns["p_holm"], guessing)
     return {f"adjusted_{name}": values for name, values in columns.items()}, guessing
 
@@ -149,9 +151,14 @@ def _compare(
 
 
 def _guessing_p(
-    design: Design, style: Style, beliefs: Beliefs, means: np.ndarray, usable: np.ndarray
+    design: Design,
+    style: Style,
+    beliefs: Beliefs,
+    means: np.ndarray,
+    usable: np.ndarray,
+    found: np.ndarray,
 ) -> float:
-    """One test of the mean slope, among the people who do best.
+    """A test of the mean slope among the people who do best: of all, or of those that were `found`.
 
     They are few, so their scores are made of the ratings, which say more than right or wrong. For
     each statement they are chosen on the other statements. Choosing on all of them would make
@@ -167,13 +174,11 @@ def _guessing_p(
     best = own * ratio(1, style.counts - 1).take(index) + opposite <= cut + 1e-9
     scores = _mean_of_others(beliefs, excess) + _CHECK_WEIGHT * opposite
     contrast, influence = _compare(design, style, beliefs, scores, usable & best)
-    precision = np.nan_to_num(1 / contrast.se**2)
-    variance = design.variances((influence @ precision)[:, None])[0]
-    if not variance > 0:
-        return 1.0
-    t = np.nansum(precision * contrast.difference) / np.sqrt(variance)
-    # Doubled, since a few guessers are left even here.
-    return min(2 * special.stdtr(min(design.df, np.nansum(contrast.df)), -t), 1.0)
+    precisions = np.nan_to_num(1 / contrast.se**2)[:, None] * np.c_[np.ones(len(found)), found]
+    se = np.sqrt(design.variances(influence @ precisions))
+    t = ratio(np.nan_to_num(contrast.difference) @ precisions, se)
+    p = special.stdtr(min(design.df, np.nansum(contrast.df)), -t)
+    return float(np.fmin.reduce(p * _PENALTIES, initial=1))
 
 
 def _person_and_kind(beliefs: Beliefs) -> np.ndarray:
