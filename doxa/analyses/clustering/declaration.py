@@ -131,6 +131,7 @@ class ClusteringParams(FitParams):
         load_default=None,
         validate=_a_count_of_classes,
         metadata={
+            "section": "Plain latent classes",
             "automatic": "two past the least BIC",
             "description": "Without `classes`, the most classes to give the fit of. By default "
             "two more than BIC prefers, up to 10.",
@@ -175,7 +176,8 @@ class ClusteringParams(FitParams):
         },
     )
     rating_range = scale_ends(
-        "The ends of the scale of `predicted_agreement` if it is not 0 to 100, such as 0,10."
+        "The ends of the scale of `predicted_agreement` if it is not 0 to 100, such as 0,10.",
+        section="Predicted agreement",
     )
 
     @validates_schema

@@ -148,6 +148,13 @@ def _many_concepts(concepts: Sequence[Row], versions: pd.DataFrame) -> list[str]
             "the people, and they give opposite answers to "
             f"{span([row['dividing_questions'] for row in divided])} questions."
         )
+    alone = [row for row in concepts if row["structure"] == "one"]
+    if few := [
+        r["concept"] for r in alone if r["n"] < FEW_PEOPLE or r["questions"] < FEW_QUESTIONS
+    ]:
+        said.append(
+            f"There are too few people or questions to rule out more for {listing(few, 3)}."
+        )
     if unsettled := [r["concept"] for r in concepts if r["versions_low"] < r["versions_high"]]:
         said.append(f"The number of versions is not settled for {listing(unsettled, 3)}.")
     if most := max(row["careless"] for row in concepts):
