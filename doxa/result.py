@@ -33,7 +33,7 @@ class Result:
     rest, and the tables' `captions`.
 
     `notes` only say what was left out and how the files were read. An analysis gives them apart
-    from its `warnings`; a finished result has them in both, and `cautions` are the other warnings.
+    from its `warnings`; a finished result has them in both, and `warnings_on_trust` are the rest.
     """
 
     finding: str
@@ -51,12 +51,12 @@ class Result:
         return self.provenance["kind"]
 
     @property
-    def cautions(self) -> list[str]:
+    def warnings_on_trust(self) -> list[str]:
         return [warning for warning in self.warnings if warning not in self.notes]
 
     def __repr__(self) -> str:
         tables = ", ".join(f"{name} ({len(table):,} rows)" for name, table in self.tables.items())
-        warnings = "".join(f"\nWarning: {warning}" for warning in self.cautions)
+        warnings = "".join(f"\nWarning: {warning}" for warning in self.warnings_on_trust)
         notes = "".join(f"\nNote: {note}" for note in self.notes)
         return f"{self.finding}{warnings}{notes}\nTables: {tables}"
 

@@ -44,7 +44,7 @@ def report_docx(result: Result, beginnings: Beginnings | None = None) -> bytes:
     for note in result.notes:
         _write(document.add_paragraph(style="Body Text"), note)
     document.add_paragraph("Results", "Heading 1")
-    for text in [result.finding, *result.cautions]:
+    for text in [result.finding, *result.warnings_on_trust]:
         _write(document.add_paragraph(style="Body Text"), text)
     if references := cited(result):
         document.add_paragraph("References", "Heading 1").paragraph_format.page_break_before = True

@@ -1,6 +1,7 @@
 """What a release stored must open in every later one.
 
-format-1 is a home folder of simulated data that version 0.1.0 wrote. Never write it again.
+format-1 is a home folder of simulated data that version 0.1.0 wrote. format-2 has a result of 0.3.0,
+in chunks that were made small for it. Never write either again.
 """
 
 import dataclasses
@@ -12,6 +13,7 @@ import pandas as pd
 import pytest
 
 import doxa
+from doxa.framework.documents import open_result
 from doxa.framework.reruns import params_for_stored
 from doxa.report.page import report_html
 from doxa.server.job_files import JobFiles
@@ -52,3 +54,11 @@ def test_a_model_predicts_as_it_did(store, family):
 
 def test_a_token_is_still_known(store):
     assert TokenStore(store).owner(EXPECTED["token"]) == "sample"
+
+
+def test_a_result_in_chunks_opens_whole():
+    result = open_result(KEPT.with_name("format-2").joinpath("result").read_bytes())
+    weights = result.tables["weights"]
+    assert weights["participant"].tolist() == [f"sim{n}" for n in range(120)]
+    assert weights["weight"].tolist() == pytest.approx([0.75, 0.75, 1.5] * 40)
+    assert "could not be drawn" not in report_html(result)

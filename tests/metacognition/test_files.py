@@ -61,7 +61,7 @@ def test_incomplete_rows_and_codes_for_no_answer_are_counted(trials, tmp_path):
     assert_same_people(result, run(trials[23:]))
     assert result.summary["omitted"] == 23
     assert "3 with a confidence outside" in result.notes[0]
-    assert "none of '0', '1' were taken as unanswered (10)" in result.cautions[0]
+    assert "none of '0', '1' were taken as unanswered (10)" in result.warnings_on_trust[0]
 
 
 @pytest.mark.parametrize(
@@ -138,7 +138,7 @@ def test_pooling_easy_with_hard_trials_or_with_practice_is_pointed_out():
     trials = pd.concat(parts, ignore_index=True)
     trials = trials.assign(Condition=trials.index % 7, Training=(trials.index % 10 == 0) * 1)
     pooled, apart = run(trials), run(trials, by="Task", where={"training": [0]})
-    assert "pooled over 'task', though" in pooled.cautions[0]
+    assert "pooled over 'task', though" in pooled.warnings_on_trust[0]
     assert "'training' marks 10%" in " ".join(pooled.notes)
     assert not [text for text in apart.warnings if "pooled" in text or "marks" in text]
 
@@ -178,15 +178,15 @@ def test_tasks_in_a_column_are_studies_if_they_are_coded_apart(trials, change):
     assert run(trials.assign(Task=trials.index % 2)).summary["studies"] == 1
     assert run(both, by="Task").summary["studies"] == 1
     conditions = both.rename(columns={"Task": "Condition"})
-    assert "conditions were pooled" in " ".join(run(conditions).cautions)
+    assert "conditions were pooled" in " ".join(run(conditions).warnings_on_trust)
     assert run(conditions, columns={"study": "condition"}).summary["studies"] == 2
 
 
 def test_a_person_who_inverts_the_scale_is_named():
     trials = Design(people=12, trials=300).simulate(np.random.default_rng(0))
-    assert not run(trials).cautions
+    assert not run(trials).warnings_on_trust
     trials["confidence"] = trials["confidence"].mask(trials["participant"] == 3, lambda c: 5 - c)
-    assert "In 1 person ('3')" in run(trials).cautions[0]
+    assert "In 1 person ('3')" in run(trials).warnings_on_trust[0]
 
 
 def test_each_of_several_files_has_its_own_codes_for_no_answer(trials, tmp_path):
@@ -211,7 +211,7 @@ def test_a_readme_is_no_study_and_a_damaged_file_loses_no_other(trials, tmp_path
         result = run(source)
         assert [*result.tables["studies"]["study"]] == ["one", "two", "three.csv", "three.xlsx"]
         assert result.summary["skipped"]["three.xlsx"].startswith("It is damaged")
-        assert "'three.xlsx' could not be analysed" in result.cautions[0]
+        assert "'three.xlsx' could not be analysed" in result.warnings_on_trust[0]
 
 
 def test_tasks_side_by_side_are_studies(trials):

@@ -91,7 +91,7 @@ def test_a_groups_m_ratio_is_withheld_for_few_people_or_a_low_d_prime(design):
     result = doxa.run("metacognition", trials=design.simulate(np.random.default_rng(0)))
     assert result.summary["m_ratio"]["estimate"] is None
     assert "M-ratio" not in result.finding
-    assert any("M-ratio is withheld" in warning for warning in result.cautions)
+    assert any("M-ratio is withheld" in warning for warning in result.warnings_on_trust)
 
 
 @pytest.mark.filterwarnings("error")

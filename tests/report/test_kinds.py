@@ -29,7 +29,7 @@ def report(files):
 
 
 def test_the_report_gives_the_finding_first_and_the_provenance_last(result, report):
-    texts = [result.finding, *result.cautions, "Figure 1.", "Table 1.", result.methods]
+    texts = [result.finding, *result.warnings_on_trust, "Figure 1.", "Table 1.", result.methods]
     texts += ["References", *(table["sha256"] for table in result.provenance["inputs"].values())]
     places = [report.text.index(text.replace("`", "")) for text in texts]
     assert places == sorted(places)

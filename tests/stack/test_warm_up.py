@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 
+import doxa
 from tests.running import DOXA, until
 
 # Loading a kernel from the cache gives it a signature too, so this needs no empty cache.
@@ -37,11 +38,9 @@ def test_a_worker_warms_up_when_it_starts(stack):
 
 
 def test_a_command_says_once_that_it_compiles_and_not_the_next_time(tmp_path):
-    (tmp_path / "answers.csv").write_text(
-        "participant,question,response\n"
-        + "".join(f"{p},{q},{(p % 2 + q) % 2}\n" for p in range(12) for q in range(10))
-    )
-    command = [*DOXA, "run", "clustering", "--responses=answers.csv", "--no-report", "--out=out"]
+    doxa.example("certainty", scale=0.05).tables["trials"].to_csv(tmp_path / "trials.csv")
+    command = [*DOXA, "run", "certainty", "--trials=trials.csv", "--feedback=none"]
+    command += ["--no-report", "--out=out"]
     environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "kernels")}
     options = {"env": environment, "cwd": tmp_path, "capture_output": True, "text": True}
     said = [subprocess.run(command, check=True, **options).stderr for _ in range(2)]
