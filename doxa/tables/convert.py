@@ -37,7 +37,7 @@ def converted(grid: Grid) -> Grid:
     def marks() -> set[str]:
         return marks_shown(cell for name in numeric for cell in typed[name].iloc[:5000].unique())
 
-    grid, done = replace(grid, marks=marks), dict(typed.items())
+    grid = replace(grid, marks=marks)
     traits = [name for column in grid.columns for name in column.told_apart_by]
     keys = [
         c
@@ -45,14 +45,11 @@ def converted(grid: Grid) -> Grid:
         if c.role in ("item", "study") or c.name in (*traits, *grid.wide[:1])
     ]
     keys += filter(None, [grid.with_role("answer")])
-    is_recoded = grid.choices.missing_values or grid.choices.recode
+    sound = _sound_numbers(grid)
+    rest = [column for column in grid.columns if column.name not in sound]
+    done = {column.name: typed[column.name] for column in rest}
     # Answers come last, as options may name their items.
-    for column in sorted(grid.columns, key=lambda column: column.role == "answer"):
-        if column.if_numeric and not is_recoded:  # One of hundreds, which seldom has a fault.
-            values = _read(grid, done[column.name]).values
-            if not np.isnan(values).any():
-                done[column.name] = pd.Series(values, typed.index, copy=False)
-                continue
+    for column in sorted(rest, key=lambda column: column.role == "answer"):
         # The other columns stay behind, or each step would copy them all.
         columns = list(dict.fromkeys([*keys, column]))
         frame = pd.DataFrame({c.name: done[c.name].array for c in columns}, typed.index, copy=False)
@@ -60,11 +57,25 @@ def converted(grid: Grid) -> Grid:
         done[column.name] = own.frame[column.name]
         grid = replace(grid, notes=own.notes, faults=own.faults)
     arrays = {name: cells.array for name, cells in done.items()}
-    grid = replace(grid, frame=pd.DataFrame(arrays, typed.index, copy=False))
+    frame = pd.DataFrame(arrays, typed.index, copy=False)
+    grid = replace(
+        grid, frame=frame if sound.empty else pd.concat([frame, sound], axis=1)[grid.header]
+    )
     for column in grid.columns:
         if column.kind == "id" and not grid.faults:
             grid = _without_repeats(grid, column)
     return grid
+
+
+def _sound_numbers(grid: Grid) -> pd.DataFrame:
+    """The hundreds of columns of a table of vectors at once, or none if one needs a closer look."""
+    cells = grid.frame[[column.name for column in grid.columns if column.if_numeric]]
+    if cells.empty or grid.choices.missing_values or grid.choices.recode or grid.parts[1:]:
+        return cells[[]]
+    read = _read(grid, pd.Series(cells.to_numpy().ravel()))
+    if read.problems or np.isnan(read.values).any():
+        return cells[[]]
+    return pd.DataFrame(read.values.reshape(cells.shape), cells.index, cells.columns)
 
 
 def _converted(grid: Grid, column: Column) -> Grid:

@@ -53,7 +53,8 @@ def settled(
     *_, last = grids.values()
     option = last.choices.params.get("spellings")
     table_of = {table.name: table for table in tables}
-    for name in dict.fromkeys([*table_of[last.table].names, *last.header]):
+    texts = [column.name for column in last.columns if column.kind in ("text", "id")]
+    for name in dict.fromkeys([*table_of[last.table].names, *texts]):
         group = [
             _Names(table_of[table], grid, column)
             for table, grid in grids.items()

@@ -197,3 +197,12 @@ def test_inspect_prints_a_command_that_runs(tmp_path, monkeypatch):
     assert all(text in shown for text in ("20 people, 6 items", "'Age'", "looks like a code"))
     command = shlex.split(shown.splitlines()[-1])
     assert CliRunner().invoke(main, [*command[1:], "--no-report"]).exit_code == 0
+
+
+def test_many_columns_of_numbers_are_read_as_each_would_be(read):
+    cues = [Column(name, "number", "", if_numeric=True) for name in "abc"]
+    table = Table("t", "", [Column("item", "text", "")], more=lambda _: cues)
+    text = "item;a;b;c\nx;1,5;2;red\ny;3;1,250;blue\n"
+    assert read.rows(text, table) == [("x", 1.5, 2), ("y", 3, 1.25)]
+    assert read.rows(text, table, missing_values="-99") == read.rows(text, table)
+    assert read.error(text + "z;4;;red\n", table).facts["column"] == "b"

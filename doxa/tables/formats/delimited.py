@@ -143,7 +143,8 @@ def _parse(data: bytes, separator: str, width: int, coded: list[int]) -> pd.Data
         _check_quotes(data, separator)
     cells = table.to_pandas().set_axis(range(1, table.num_rows + 1))
     del table
-    pa.default_memory_pool().release_unused()  # Or it would stay taken while the job is checked.
+    if coded:  # The parser's memory would otherwise stay taken while the job is checked.
+        pa.default_memory_pool().release_unused()
     return cells
 
 

@@ -42,7 +42,8 @@ def find_header(rows: Iterable[Sequence[str]], hints: Hints) -> int:
 
     It is the one with most of the names that we expect, or else the first of the table's width.
     """
-    extents, filled = [], []
+    extents: list[int] = []
+    filled = []
     found: list[int] = []
     for row in rows:
         names = frozenset() if len(hints.names) in found else matches(row, hints)
@@ -50,7 +51,9 @@ def find_header(rows: Iterable[Sequence[str]], hints: Hints) -> int:
             return len(found)
         numbers = [number for number, cell in enumerate(row, 1) if cell.strip()]
         # SurveyMonkey names only the first of a question's columns.
-        extents.append(len(row) if tool_of(row[:9]).wording else max(numbers, default=0))
+        extents.append(
+            len(row) if not extents and tool_of(row).wording else max(numbers, default=0)
+        )
         filled.append(len(numbers))
         found.append(len(names) if len(names) > 1 else len(names & hints.required))
     if not any(extents):
