@@ -8,6 +8,7 @@ from scipy import stats
 import doxa
 from doxa.codec import decode, encode
 from doxa.errors import InputError
+from doxa.prose import p_text
 from doxa.report.figures import plots_of, render
 from validity import answers as simulated
 from validity.answers import keyed, traits
@@ -143,6 +144,14 @@ def test_uncertain_membership_does_not_shrink_a_difference(run_on, rng):
     row = result.tables["contrasts"].query("measure == 'class_share'").iloc[0]
     assert abs(row.difference) == pytest.approx(0.6, abs=0.05)
     assert "The groups of 'group' differ" in result.finding
+
+
+def test_the_finding_corrects_its_clearest_difference_for_every_variable(run_on, rng):
+    site, hand = (np.arange(60) % 30 < np.repeat([10, 19], 30)).astype(int), np.arange(60) % 2
+    answers = keyed(rng, [30, 30], 20, differ=10, error=0.02)
+    result = run_on(answers, site=site, hand=hand, by=["site", "hand"])
+    least = result.tables["contrasts"]["p_holm"].min()
+    assert 0.01 < least < 0.05 and f"corrected {p_text(2 * least)}" in result.finding
 
 
 def test_weights_and_groups_may_come_from_a_table_of_respondents(responses, rng):
