@@ -104,7 +104,7 @@ def test_a_comparison_has_only_what_differs(stack):
     mended = stack.client.submit("loocv", **given | {"estimates": other}).wait()
     assert [one["name"] for one in job.compare(mended)["differences"]] == ["estimates"]
     printed = stack.command("jobs", "compare", job.id, again.id).stdout
-    assert 'aggregate: "mean" -> "median"' in printed and again.finding in printed
+    assert 'aggregate: "auto" -> "median"' in printed and again.finding in printed
 
     assert stack.command("jobs", "delete", job.id, "mistyped").returncode == 1
     deleted = stack.command("jobs", "delete", job.id, again.id).stdout

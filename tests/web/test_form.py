@@ -97,8 +97,9 @@ def test_the_readers_questions_are_answered_with_menus(no_reports, stack):
     upload(page, "statements", statements.to_csv(index=False))
     upload(page, "ratings", ratings.to_csv(index=False))
     expect(page.get_by_text("6 columns ticked")).to_be_visible()
-    answer(page, "is not a number", "their order")
-    expect(labelled(page, "Highest of Rating range")).to_have_value("5")
+    answer(page, "is not a number", "Let me put them in order")
+    answer(page, "from 1 to 5", "The scale is 1 to 5")
+    # The range follows the labels.
     labelled(page, "Position of Whatever").select_option("No answer")
     for position, label in enumerate(labels, 1):
         labelled(page, f"Position of {label}").select_option(str(position))

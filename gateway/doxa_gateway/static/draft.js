@@ -60,9 +60,11 @@ export function draft(analysis, example) {
       else if (parameters.some((parameter) => parameter.name === name)) chosen.set(name, value);
       else input.set(name, value);
     }
-    const [column] = Object.keys(changes.recode ?? {});
     const { name } = parameters.find(({ name, ends }) => ends && name in changes) ?? {};
-    if (column && name) scales.set(name, { input, column, ends: changes[name] });
+    for (const [column, rule] of Object.entries(input.options().recode ?? {})) {
+      const ends = endsOf(rule);
+      if (name && isSame(ends, changes[name])) scales.set(name, { input, column, ends });
+    }
     element.dispatchEvent(new Event("change"));
   }
 
@@ -77,13 +79,9 @@ export function draft(analysis, example) {
   /** A range that came with an order of labels follows it, until the user sets the range. */
   function followOrders() {
     for (const [name, scale] of scales) {
-      const rule = scale.input.options().recode?.[scale.column];
-      const points = Array.isArray(rule)
-        ? rule.map((_, index) => index + 1)
-        : Object.values(rule ?? {}).filter(Number.isInteger);
-      const ends = [1, Math.max(...points)];
+      const ends = endsOf(scale.input.options().recode?.[scale.column]);
       if (!isSame(chosen.values()[name], scale.ends)) scales.delete(name);
-      else if (points.length && !isSame(ends, scale.ends)) chosen.set(name, (scale.ends = ends));
+      else if (ends && !isSame(ends, scale.ends)) chosen.set(name, (scale.ends = ends));
     }
   }
 
@@ -146,4 +144,10 @@ export function draft(analysis, example) {
   element.addEventListener("change", look);
   look();
   return { element, add: (table, files) => inputs.find(({ name }) => name === table).add(files) };
+}
+
+/** The scale that an order of labels makes, or null for any other recoding. */
+function endsOf(rule = {}) {
+  const { length } = Array.isArray(rule) ? rule : Object.values(rule).filter(Number.isInteger);
+  return length ? [1, length] : null;
 }
