@@ -1,7 +1,7 @@
 """What a release stored must open in every later one.
 
-format-1 is a home folder of simulated data that version 0.1.0 wrote. format-2 has a result of 0.3.0,
-in chunks that were made small for it. Never write either again.
+format-1 is a home folder of simulated data that version 0.1.0 wrote. format-2 has a result of
+0.3.0, in chunks that were made small for it. Never write either again.
 """
 
 import dataclasses
