@@ -123,6 +123,8 @@ def _names(grid: Grid, column: Column, is_searched: bool) -> tuple[Grid, pd.Seri
     names = as_names(cells)
     if column.kind in ("choice", "outcome"):
         grid, names = _choices(grid, column, names)
+    elif column.role == "person":
+        grid = doubts.with_placeholders_asked(grid, column, names)
     if getattr(cells.dtype, "ordered", False):
         names = in_order(names, texts_of(cells.cat.categories))
     return grid, names.astype("str") if column.kind == "id" else names

@@ -11,7 +11,7 @@ from doxa.prose import counted
 from doxa.tables.cells import Labelled, among, as_names, blanked, distinct, spread
 from doxa.tables.codes import SUREST, is_usual_code, likely_codes
 from doxa.tables.columns import NO_ANSWER, Column, value_key
-from doxa.tables.grid import Grid
+from doxa.tables.grid import Grid, Remedies
 from doxa.tables.labels import in_another_order, no_answers
 from doxa.tables.numbers import Numbers
 from doxa.tables.recode import aimed_at
@@ -68,6 +68,20 @@ def with_stray_codes_asked(grid: Grid, column: Column) -> Grid:
         return grid
     rows = among(grid.frame[column.name], numbers)
     return _asking(grid, column, rows, "looks like a code, beside answers in words.", numbers)
+
+
+def with_placeholders_asked(grid: Grid, column: Column, names: pd.Series) -> Grid:
+    """A preview's link leaves an id such as {{%PROLIFIC_PID%}}, and all who have it seem one."""
+    texts = names.cat.categories
+    if grid.choices.as_read or not (found := texts[texts.str.startswith(("{{", "${"))].tolist()):
+        return grid
+    rows = names.isin(found).to_numpy() & ~valid_rows(grid, column)
+    why = "is an id that was never filled in. Exclude it with where, or name it in valid_values."
+    remedies: Remedies = {
+        "Leave those rows out": {"where": {column.name: {"not": found}}},
+        "It is one person": {"valid_values": {column.name: found}},
+    }
+    return grid.refusing(column.name, rows, why, remedies)
 
 
 def _with_scale_asked(grid: Grid, column: Column, numbers: np.ndarray) -> Grid:

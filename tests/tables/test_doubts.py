@@ -393,3 +393,8 @@ def test_a_second_grid_about_the_same_items(read):
 )
 def test_items_may_be_named_like_covariates(read, headers):
     assert items(read(wide(LIKERT).set_axis(headers, axis=1), **WIDE)) == headers
+
+
+def test_an_id_that_was_never_filled_in(read):
+    text = "participant,item,estimate\n{{%PROLIFIC_PID%}},x,1\n5f3a,x,2\n"
+    assert [len(read(text, **remedy)) for remedy in read.remedies(text)] == [1, 2]
