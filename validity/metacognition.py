@@ -270,6 +270,24 @@ SCENARIOS = [
         "No gap from 1",
         _GAP,
     ),
+    says("M 1, d′ 4.5, 40 × 60", Design(1, 4.5, 40, 60).simulate, "No gap from 1", _GAP, runs=30),
+    says(
+        "M 1, d′ 4, a slider, 60 × 300",
+        Design(1, 4, 60, 300, 0).simulate,
+        "No gap from 1",
+        _GAP,
+        runs=30,
+    ),
+    says(
+        "Ideal observers, 300 × 8", lambda rng: ideal(rng, 300, 8), "No gap from 1", _GAP, runs=30
+    ),
+    says(
+        "Ideal observers, 200 trials against 6",
+        levels(lambda rng: ideal(rng, 60, 200), lambda rng: ideal(rng, 60, 6), shared=True),
+        "No difference in M",
+        "M-ratio differed",
+        runs=30,
+    ),
     says("Equal M: four sessions, some lost", within, "No difference", "differed by"),
     covers("A third leave after 20 trials", leaving, "m_ratio", 0.8),
     covers("One stimulus on a fifth of trials", rare_target, "m_ratio", 0.8),

@@ -86,8 +86,10 @@ def test_a_paired_m_ratio_uses_only_people_who_have_one_at_both_levels(trials):
     assert (row["n"], row["difference"]) == (7, pytest.approx(np.diff(ratios)[0]))
 
 
-@pytest.mark.parametrize("design", [Design(people=4), Design(d_prime=0.3)])
-def test_a_groups_m_ratio_is_withheld_for_few_people_or_a_low_d_prime(design):
+@pytest.mark.parametrize(
+    "design", [Design(people=4), Design(d_prime=0.3), Design(d_prime=5), Design(1, 4, 30, 300, 0)]
+)
+def test_a_groups_m_ratio_is_withheld_for_few_people_few_errors_or_a_low_d_prime(design):
     result = doxa.run("metacognition", trials=design.simulate(np.random.default_rng(0)))
     assert result.summary["m_ratio"]["estimate"] is None
     assert "M-ratio" not in result.finding
@@ -145,3 +147,15 @@ def test_a_gap_that_padding_could_cause_is_not_claimed():
     result = doxa.run("metacognition", trials=equal(np.random.default_rng(0)), by="level")
     assert result.tables["contrasts"].set_index("measure")["p"]["m_ratio"] < 0.05
     assert "which unequal numbers of errors could cause" in result.finding
+
+
+def test_a_level_with_too_few_errors_has_no_part_in_the_m_ratio():
+    trials = Design().simulate(np.random.default_rng(0))
+    trials["level"] = np.where(trials.index % 20, "usual", "rare")
+    both, usual = (
+        doxa.run("metacognition", trials=table, by="level")
+        for table in (trials, trials.query("level == 'usual'"))
+    )
+    assert both.summary["m_ratio"] == usual.summary["m_ratio"]
+    assert both.tables["contrasts"].query("measure == 'm_ratio'")["p"].isna().all()
+    assert any("leaves out those levels" in warning for warning in both.warnings)

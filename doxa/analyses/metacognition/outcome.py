@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from doxa.analyses.metacognition.model import groups, ratings
 from doxa.analyses.metacognition.people import People
@@ -25,7 +26,8 @@ _NOT_COMPARED = ("reliability", "resolution", "uncertainty", "remainder")
 class Outcome:
     """`overall` has each measure over all levels of `by`. `ratings` counts the distinct ones.
 
-    `inverted` names the people who were clearly surer of their wrong answers.
+    `inverted` names the people who were clearly surer of their wrong answers. `too_few_errors` says
+    whether some level is left out of the groups' M-ratios for that reason.
     """
 
     participants: pd.DataFrame
@@ -35,11 +37,13 @@ class Outcome:
     curves: list[Row]
     ratings: int
     inverted: list[str]
+    too_few_errors: bool
 
 
 def outcome_of(study: Study, by: list[str], people: People, progress: Progress) -> Outcome:
-    (cells, names), key = _cells(study, people), {"study": study.name}
     levels, level = np.unique(study.level, axis=0, return_inverse=True)
+    too_few_errors = _too_few_errors(people, level)
+    (cells, names), key = _cells(study, people, too_few_errors), {"study": study.name}
     group_rows, curve_rows = [], []
     for index, codes in enumerate(levels):
         progress(0.5 * index / len(levels))
@@ -56,15 +60,29 @@ def outcome_of(study: Study, by: list[str], people: People, progress: Progress) 
         curves=curve_rows,
         ratings=people.ratings,
         inverted=[study.people[index] for index in np.unique(study.person[people.inverted])],
+        too_few_errors=bool(too_few_errors.any()),
     )
 
 
-def _cells(study: Study, people: People) -> tuple[groups.Group, list[str]]:
-    """The values that groups are made from, and their names."""
+def _too_few_errors(people: People, level: NDArray) -> NDArray:
+    """For each cell, whether its `level` has too few errors for a group's M-ratio."""
+    if people.detection is None:
+        return np.zeros(len(level), bool)
+    values = np.array(
+        [people.measures["n"], people.measures["accuracy"], people.detection.padding_bias]
+    )
+    by_level = [groups.has_too_few_errors(*values[:, level == n]) for n in range(level.max() + 1)]
+    return np.array(by_level)[level]
+
+
+def _cells(study: Study, people: People, too_few_errors: NDArray) -> tuple[groups.Group, list[str]]:
+    """The values that groups are made from, and their names. `too_few_errors`: (cells,)."""
     values = {name: people.measures[name] for name in _OF_PEOPLE if name in people.measures}
     if detection := people.detection:
-        own = {"meta_d": detection.group_meta_d, "padding_bias": detection.padding_bias}
-        values = {"m_ratio": detection.group_meta_d} | values | own
+        meta_d, bias = np.where(
+            too_few_errors, np.nan, [detection.group_meta_d, detection.padding_bias]
+        )
+        values = {"m_ratio": meta_d} | values | {"meta_d": meta_d, "padding_bias": bias}
     matrix = np.column_stack(list(values.values()))
     return groups.Group(study.person, matrix, values.get("d_prime")), list(values)
 

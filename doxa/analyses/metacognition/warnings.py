@@ -4,7 +4,13 @@ from collections import Counter, defaultdict
 
 import numpy as np
 
-from doxa.analyses.metacognition.model.groups import FEWEST_PEOPLE, LEAST_MEAN_D_PRIME
+from doxa.analyses.metacognition.model.groups import (
+    CEILING,
+    FEWEST_PEOPLE,
+    LARGE_BIAS,
+    LEAST_MEAN_D_PRIME,
+    LEAST_MEAN_ERRORS,
+)
 from doxa.analyses.metacognition.outcome import Outcome
 from doxa.analyses.metacognition.people import PRECISE_D_PRIME, PRECISE_ERRORS
 from doxa.analyses.metacognition.study import Studies, Study
@@ -12,7 +18,6 @@ from doxa.errors import listing
 from doxa.prose import counted, in_prose
 
 _MOST_NAMED = 3
-_LARGE_BIAS = 0.1
 # The topics that only say what was left out, or how the data were taken.
 _NOTES = ("omitted", "by", "training", "folded", "scale", "withheld", "no detection")
 
@@ -82,13 +87,19 @@ def _on_detection(study: Study, outcome: Outcome) -> dict[str, str]:
             "Accuracy was below chance, as if stimulus and response were coded oppositely. If so, "
             "`recode` one of them."
         )
-    if any(row["measure"] == "m_ratio" and not row["n"] for row in outcome.groups):
+    if outcome.too_few_errors:
+        kept = outcome.overall["m_ratio"]["n"]
+        found["no group"] = (
+            f"A group's M-ratio is withheld where people made too few errors to fit it: under "
+            f"{LEAST_MEAN_ERRORS} each, or under {1 - CEILING:.0%} of their trials."
+        ) + (" The overall M-ratio leaves out those levels." if kept else "")
+    elif any(row["measure"] == "m_ratio" and not row["n"] for row in outcome.groups):
         found["no group"] = (
             f"A group's M-ratio is withheld, since it needs {FEWEST_PEOPLE} people whose ratings "
             f"vary and a mean d′ of {LEAST_MEAN_D_PRIME}."
         )
     biases = [row["estimate"] for row in outcome.groups if row["measure"] == "padding_bias"]
-    if (bias := np.fmax.reduce(biases)) > _LARGE_BIAS and outcome.overall["m_ratio"]["n"]:
+    if (bias := np.fmax.reduce(biases)) > LARGE_BIAS and outcome.overall["m_ratio"]["n"]:
         found["few errors"] = (
             f"People made so few errors that a group's M-ratio may be about {bias:.2f} too low. "
             "More trials, or harder ones, would mend that."
@@ -96,9 +107,12 @@ def _on_detection(study: Study, outcome: Outcome) -> dict[str, str]:
     if reasons := Counter(filter(None, people["reason"].tolist())):
         why = in_prose([f"{reason} ({count:,})" for reason, count in reasons.most_common()])
         found["withheld"] = f"Meta-d′ is withheld for {reasons.total():,} {of_all}: {why}."
-    if (imprecise := np.count_nonzero(people["flag"].tolist())) > len(people) / 4:
+    imprecise = np.count_nonzero(people["flag"].tolist())
+    if imprecise > len(people) / 4 and people["meta_d"].notna().any():
         found["imprecise"] = (
             f"Meta-d′ is imprecise for {imprecise:,} {of_all}, with d′ under {PRECISE_D_PRIME} or "
-            f"fewer than {PRECISE_ERRORS} errors. Rely on the group's M-ratio, not on people's own."
+            f"fewer than {PRECISE_ERRORS} errors."
         )
+        if outcome.overall["m_ratio"]["n"]:
+            found["imprecise"] += " Rely on the group's M-ratio, not on people's own."
     return found

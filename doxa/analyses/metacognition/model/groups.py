@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 
 FEWEST_PEOPLE = 5
 LEAST_MEAN_D_PRIME = 0.5
+LEAST_MEAN_ERRORS = 3
+CEILING, LARGE_BIAS = 0.95, 0.1
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,17 @@ def group_of(cells: Group, chosen: NDArray) -> Group:
     d_prime = np.where(np.isnan(values[:, 0]), np.nan, cells.d_prime[chosen])
     both = _means_by(person, np.column_stack([values, d_prime]))
     return Group(people, both[:, :-1], both[:, -1])
+
+
+def has_too_few_errors(trials: NDArray, accuracy: NDArray, padding_bias: NDArray) -> bool:
+    """Whether padding would decide a group's M-ratio. The arguments are (people,).
+
+    Ideal observers get about 0.5 with one error each. At the ceiling, more errors may not help, as
+    they all get the lowest rating. `padding_bias` then understates the bias.
+    """
+    if np.mean(trials * (1 - accuracy)) < LEAST_MEAN_ERRORS:
+        return True
+    return accuracy.mean() > CEILING and np.nan_to_num(padding_bias).mean() > LARGE_BIAS
 
 
 def means(group: Group) -> Means:
