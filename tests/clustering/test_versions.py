@@ -152,6 +152,13 @@ def test_the_finding_corrects_its_clearest_difference_for_every_variable(run_on,
     result = run_on(answers, site=site, hand=hand, by=["site", "hand"])
     least = result.tables["contrasts"]["p_holm"].min()
     assert 0.01 < least < 0.05 and f"corrected {p_text(2 * least)}" in result.finding
+    assert "no clear difference by" in result.finding and "'hand'" in result.finding
+
+
+def test_people_who_answer_identically_share_a_spot_on_the_map(run_on, rng):
+    answers = keyed(rng, [40, 20], 6, differ=4)
+    spots = run_on(answers).tables["assignments"][["x", "y"]].drop_duplicates()
+    assert len(spots) == len(np.unique(answers, axis=0))
 
 
 def test_weights_and_groups_may_come_from_a_table_of_respondents(responses, rng):

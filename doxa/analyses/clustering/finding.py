@@ -34,7 +34,7 @@ def finding(study: Study, concepts: Sequence[Row], tables: Tables, summary: Row)
     if study.classes:
         said.append(_classes(study.classes, concepts, tables["classes"]))
     if "contrasts" in tables:
-        said.append(_groups(tables["contrasts"], list(study.concepts[0].groupings)))
+        said += _groups(tables["contrasts"], list(study.concepts[0].groupings))
     if sampled := [row for row in concepts if row["converged"] is not None]:
         said.append(_clusters(sampled, len(concepts)))
     if (agreement := summary.get("agreement")) and agreement["n"]:
@@ -109,7 +109,8 @@ def _telling(profiles: pd.DataFrame, with_shares: bool, word: str) -> str:
     for question, rows in profiles[profiles["rank"] <= 3].groupby("question", sort=False):
         answer = rows["answer"].iloc[0]
         first, last = rows["share"][rows["answer"] == answer].iloc[[0, -1]]
-        shares = f" ({first:.0%} {word} {last:.0%} answer {answer!r:.60})"
+        whose = " of the larger" if word == "against" and not parts else ""
+        shares = f" ({first:.0%}{whose} {word} {last:.0%} answer {answer!r:.60})"
         parts.append(f"{question!r:.200}" + shares * (with_shares and not math.isnan(first + last)))
     return in_prose(parts)
 
@@ -171,37 +172,45 @@ def _classes(count: int, concepts: Sequence[Row], classes: pd.DataFrame) -> str:
     return f"{model} ({shares} of people) has a log-likelihood of {_signed(fit)}."
 
 
-def _groups(contrasts: pd.DataFrame, variables: Sequence[str]) -> str:
-    """The clearest difference. It is the best of many families, so p is corrected for those too."""
-    tested = contrasts.dropna(subset="p_holm")
-    if tested.empty:
-        return (
-            f"The groups of {listing(variables)} cannot be compared, since there is only one "
+def _groups(contrasts: pd.DataFrame, variables: Sequence[str]) -> list[str]:
+    """Each variable's clearest difference, with p corrected across all the families of tests."""
+    tested = contrasts.dropna(subset="p_holm").sort_values("p_holm", kind="stable")
+    families = tested.groupby(["concept", "variable", "measure"]).ngroups
+    clearest = tested.drop_duplicates("variable").assign(p=lambda t: families * t["p_holm"])
+    rows, name_concept = clearest.to_dict("records"), contrasts["concept"].nunique() > 1
+    differing = [row for row in rows if row["p"] < 0.05]
+    said = [
+        f"The groups of {row['variable']!r} differ. At the clearest, {_contrast(row, name_concept)}"
+        for row in differing[:_MOST_TOLD_IN_FULL]
+    ]
+    if more := [row["variable"] for row in differing[_MOST_TOLD_IN_FULL:]]:
+        said.append(f"So do those of {listing(more)}.")
+    if unclear := [row["variable"] for row in rows[len(differing) :]]:
+        said.append(f"These data show no clear difference by {listing(unclear)}.")
+    if unclear and not differing:
+        said.append(f"At the clearest, {_contrast(rows[0], name_concept)}")
+    if untested := [name for name in variables if name not in set(tested["variable"])]:
+        said.append(
+            f"The groups of {listing(untested)} cannot be compared, since there is only one "
             "version or they have too few people."
         )
-    row = tested.loc[tested["p_holm"].idxmin()]
-    p = min(row["p_holm"] * tested.groupby(["concept", "variable", "measure"]).ngroups, 1)
-    where = f" for {row['concept']!r}" if contrasts["concept"].nunique() > 1 else ""
+    return said
+
+
+def _contrast(row: Row, name_concept: bool) -> str:
     if row["measure"] == "position":
-        what, numbers, unit = (
-            "mean position",
-            [f"{row[n]:z.2f}" for n in ("difference", "low", "high")],
-            "SD",
-        )
+        what, scale, digits, unit = "mean position", 1, 2, "SD"
     else:
         what = f"share of {'version' if row['measure'] == 'share' else 'class'} {row['version']}"
-        numbers, unit = (
-            [f"{100 * row[n]:z.0f}" for n in ("difference", "low", "high")],
-            "percentage points",
-        )
-    size, low, high = map(_signed, numbers)
-    detail = (
-        f"the {what}{where} in {row['category']!r} less that in {row['against']!r} is {size} "
-        f"{unit} (95% CI {low} to {high}; corrected {p_text(p)})."
+        scale, digits, unit = 100, 0, "percentage points"
+    size, low, high = (
+        _signed(f"{scale * row[name]:z.{digits}f}") for name in ("difference", "low", "high")
     )
-    if p < 0.05:
-        return f"The groups of {row['variable']!r} differ: {detail}"
-    return f"These data show no clear difference by {listing(variables)}. At the clearest, {detail}"
+    where = f" for {row['concept']!r}" if name_concept else ""
+    return (
+        f"the {what}{where} in {row['category']!r} less that in {row['against']!r} is {size} "
+        f"{unit} (95% CI {low} to {high}; corrected {p_text(min(row['p'], 1))})."
+    )
 
 
 def _clusters(sampled: Sequence[Row], concepts: int) -> str:

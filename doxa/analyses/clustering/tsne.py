@@ -7,6 +7,7 @@ sampling. Past `LANDMARKS` people, a random set is mapped and the rest join thei
 import numpy as np
 
 from doxa.analyses.clustering.latent.indicators import MISSING, Indicators
+from doxa.numerics.contrasts import totals_by
 from doxa.numerics.kernel import kernel
 
 LANDMARKS, PERPLEXITY = 800, 30
@@ -34,6 +35,9 @@ def embed(data: Indicators, rng: np.random.Generator) -> np.ndarray:
         apart = ((around - np.median(around, axis=1, keepdims=True)) ** 2).sum(axis=2)
         weights = (rng.exponential(size=apart.shape) / (1 + apart))[..., None]
         positions[people] = (weights * around).sum(axis=1) / weights.sum(axis=1)
+    # People who answered identically repel one another into a ring, unless they are given one spot.
+    pattern = data.patterns()
+    positions = (totals_by(pattern, positions) / np.bincount(pattern)[:, None])[pattern]
     return positions - positions.mean(axis=0)
 
 

@@ -44,6 +44,11 @@ class Indicators:
         """(options,): each one's chance under random answering."""
         return (1 / self.widths).repeat(self.widths).astype(np.float32)
 
+    def patterns(self) -> np.ndarray:
+        """(people,): a number from 0, shared by those whose answers are all the same."""
+        rows = np.ascontiguousarray(self.chosen)
+        return np.unique(rows.view(f"V{rows[0].nbytes}").ravel(), return_inverse=True)[1]
+
     def totals(self, values: np.ndarray) -> np.ndarray:
         """(..., options) summed to (..., questions)."""
         return np.add.reduceat(values, self.starts, axis=-1)

@@ -64,9 +64,7 @@ class PlainModel:
         self.exact = data.in_double_precision()
         # Goodness of fit is judged on the patterns of those who answered everything, as in poLCA.
         self.complete = np.flatnonzero((data.chosen != MISSING).all(axis=1) & (weights > 0))
-        rows = np.ascontiguousarray(data.chosen[self.complete])
-        rows = rows.view(np.dtype((np.void, rows.itemsize * rows.shape[1]))).ravel()
-        self.pattern = np.unique(rows, return_inverse=True)[1]
+        self.pattern = data.patterns()[self.complete]
 
     def random_starts(self, classes: int, count: int) -> np.ndarray:
         shape = count if classes > 1 else 1, classes, self.data.matrix.shape[1] + 1
