@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from numpy.random import Generator
 from numpy.typing import NDArray
-from scipy import special
+from scipy import special, stats
 
 import doxa
 from doxa.result import Result
@@ -31,6 +31,7 @@ class Study:
     vectors: NDArray
     log_truth: NDArray
     log_estimates: NDArray
+    trials: NDArray | None = None  # Of each item, where everyone had one order.
 
     def rows(self) -> pd.DataFrame:
         people, items = np.nonzero(~np.isnan(self.log_estimates))
@@ -40,6 +41,7 @@ class Study:
                 "item": items,
                 "estimate": np.exp(self.log_estimates[people, items]),
                 "truth": np.exp(self.log_truth[items]),
+                **({} if self.trials is None else {"trial": self.trials[items]}),
             }
         )
 
@@ -199,6 +201,20 @@ def blocked_drift(rng: Generator) -> Study:
     return _with(study, study.log_estimates + 0.3 * (np.arange(60) % _CATEGORIES) / 5)
 
 
+def in_one_order(rng: Generator, drift: float, beliefs: float = 0) -> Study:
+    """Everyone judges the categories in one order, and the table numbers the trials."""
+    study = power_law(rng, beliefs=beliefs)
+    trials = stats.rankdata(np.arange(60) % _CATEGORIES, "ordinal")
+    return replace(study, log_estimates=study.log_estimates + drift * trials / 60, trials=trials)
+
+
+def own_exponents(rng: Generator) -> Study:
+    """People's exponents have a mean of 0.6 and an SD of 0.3, which could pass for guesses."""
+    study = power_law(rng)
+    own = rng.normal(0, 0.3, (40, 1)) * (study.log_truth - _CENTRE)
+    return _with(study, study.log_estimates + own)
+
+
 def guessing(rng: Generator) -> Study:
     """Everyone knows a random 60% of the items, and guesses a typical value for the rest."""
     study = power_law(rng, exponent=1)
@@ -302,8 +318,11 @@ SCENARIOS = [
     _verdict("A slider's ceiling, 100 people", "No belief", ceiling),
     _verdict("Category lists, people's exponents vary", "No belief", _at(lists, 0, 0.25)),
     _verdict("Errors in the true values", "undecided", noisy_truths, None),
-    _verdict("Drift, with categories in one order", "No belief", blocked_drift, None),
-    _verdict("Everyone guesses 40% of the items", "undecided", guessing, None),
+    _verdict("Drift in one order, trials numbered", "No belief", _at(in_one_order, 0.3)),
+    _verdict("Beliefs in one order, trials numbered", "both", _at(in_one_order, 0, 0.25), 0.7),
+    _verdict("Drift in one order, which is not recorded", "No belief", blocked_drift, None),
+    _verdict("Everyone guesses 40% of the items", "undecided", guessing),
+    _verdict("People's exponents vary about 0.6", "scaling", own_exponents),
     _contrast("Two groups, equal error", "ome", 0, within=False),
     _contrast("Two groups, equal exponent", "exponent", 0, within=False, demand=0.88),
     _contrast("4 people against 36, equal error", "ome", 0, within=False, treated=4),

@@ -120,6 +120,10 @@ class Column:
         """Whether the reader makes the column where a table lacks it."""
         return self.default is not None or (self.required and self.role == "order")
 
+    @property
+    def is_optional_order(self) -> bool:
+        return not self.required and self.role == "order"
+
 
 @dataclass(frozen=True)
 class Reading:

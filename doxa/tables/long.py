@@ -26,6 +26,7 @@ def narrowed(grid: Grid, table: Table) -> Grid:
         return grid
     grid = _with_trials_joined(grid, table)
     own = [column for column in columns if column.role != "person" and column.name in table.names]
+    own = [column for column in own if not column.is_optional_order]  # Any screen has a number.
     needed = [column for column in own if not column.blank]
     if grid.tool.screens and own:
         answers = [column for column in own if column.blank and column.kind != "text"]

@@ -28,6 +28,9 @@ def with_layout(grid: Grid, table: Table) -> Grid:
     if layout in (None, "long") or (is_long and ("layout", layout) not in choices.aimed):
         return replace(grid, unpacked=())
     names = {ours: theirs for ours, theirs in grid.names.items() if ours not in (across, answer)}
+    if across == item:  # A row of many items is no one trial, so "trial" is an item there.
+        orders = {column.name for column in table.columns if column.is_optional_order}
+        names = {ours: theirs for ours, theirs in names.items() if ours not in orders}
     if across != item and is_unnamed(grid.header[0]):
         names.setdefault(item, grid.header[0])
     return replace(grid, layout=str(layout), names=names, wide=(across, answer))

@@ -1,5 +1,7 @@
 """The verdict's parts against plain versions, and the defaults that it rests on."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -124,6 +126,81 @@ def test_people_who_answer_at_random_are_no_distortion(rng):
     result = simulated.careless(rng).run(rng)
     assert summary(result)["exponent_high"] > 0.9
     assert warned(result, "leave out 8 people")
+
+
+def test_guesses_are_no_distortion(rng):
+    simulation = simulated.guessing(rng)
+    means = simulation.log_estimates.mean(axis=0)
+    assert exponent_bounds(means, simulation.log_truth, np.empty((60, 0)))[1] < 0.9
+    result = simulation.run(rng)
+    assert 0.9 < summary(result)["exponent_low"] < summary(result)["exponent_high"] < 1.1
+    share = re.search(r"About (\d+)% of answers look like guesses", result.finding)[1]
+    assert int(share) == pytest.approx(40, abs=5)
+
+
+@pytest.mark.parametrize("simulate", [simulated.own_exponents, simulated.heavy_tails])
+def test_a_distortion_is_not_taken_for_guesses(rng, simulate):
+    result = simulate(rng).run(rng)
+    assert summary(result)["exponent_high"] < 0.9 and not warned(result, "guesses")
+
+
+def test_a_drift_over_numbered_trials_is_no_belief(rng):
+    simulation = simulated.in_one_order(rng, 0.3)
+    rows = simulation.rows()
+    result = simulation.run(rng, rows.rename(columns={"trial": "trial_index"}))
+    assert result.summary["verdict"] == "scaling" and warned(result, "much the same order")
+    assert "true values and their order" in result.finding and "drift" in result.methods
+    vectors = pd.DataFrame(simulation.vectors).add_prefix("x").rename_axis("item").reset_index()
+    vectors.loc[60] = [60, *simulation.vectors[0] + 1]
+    words = doxa.run("associations", estimates=rows, vectors=vectors, target="errors")
+    assert summary(words)["belief_p"] == summary(result)["belief_p"]
+    assert simulated.in_one_order(rng, 0, 0.25).run(rng).summary["verdict"] == "both"
+
+
+def test_the_order_of_rows_qualifies_a_verdict_and_never_changes_it(rng):
+    simulation = simulated.in_one_order(rng, 0.3)
+    rows = simulation.rows().sort_values(["participant", "trial"]).drop(columns="trial")
+    ordered, shuffled = (
+        simulation.run(rng, r) for r in (rows, rows.sample(frac=1, random_state=0))
+    )
+    assert ordered.summary["verdict"] == shuffled.summary["verdict"] == "both"
+    assert "unless answers drifted" in ordered.finding and warned(ordered, "'trial' column")
+    assert "drift" not in shuffled.finding
+
+
+def test_trials_in_random_orders_or_without_numbers_change_nothing(rng):
+    simulation = simulated.power_law(rng, item_noise=0.2)
+    rows, expected = simulation.rows(), summary(simulation.run(rng))["belief_p"]
+    shuffled = rng.permuted(np.tile(np.arange(60), (40, 1)), axis=1).ravel()
+    for trials in shuffled, 1, ["practice", *rows["item"][1:].astype(str)]:
+        assert summary(simulation.run(rng, rows.assign(trial=trials)))["belief_p"] == expected
+
+
+@pytest.mark.parametrize("name", ["trial", "Trial", "trial_nr"])
+def test_a_first_and_a_second_trial_can_be_compared(rng, name):
+    rows = simulated.power_law(rng, people=5).rows()
+    both = pd.concat([rows.assign(**{name: 1}), rows.assign(**{name: 2}, estimate=rows.truth)])
+    contrast = doxa.run("loocv", estimates=both, by=name).tables["contrasts"].iloc[0]
+    assert contrast["variable"] == name and contrast["high"] < 0
+
+
+def test_trial_is_an_item_in_a_wide_table_and_numbers_no_other_screen(rng):
+    wide = pd.DataFrame(rng.uniform(1, 99, (5, 11)), columns=[*"abcdefghij", "trial"])
+    wide.insert(0, "participant", ["truth", "ann", "bo", "cy", "di"])
+    result = doxa.run("loocv", estimates=wide, layout="participant_rows", models="linear")
+    assert summary(result)["items"] == 11
+    rows = simulated.power_law(rng, people=2).rows().astype({"item": str})
+    rows.loc[len(rows), "participant"] = 1
+    result = doxa.run("loocv", estimates=rows.assign(trial=rows.index), models="linear")
+    assert summary(result)["items"] == 60
+
+
+@pytest.mark.parametrize("extreme", [np.argmin, np.argmax])
+def test_a_true_value_that_nobody_comes_near_is_named(rng, extreme):
+    simulation = simulated.power_law(rng, item_noise=0.2)
+    assert not warned(simulation.run(rng), "Check the true value")
+    simulation.log_truth[item := extreme(simulation.log_truth)] += np.log(1000)
+    assert warned(simulation.run(rng), f"Check the true value of '{item}':")
 
 
 def test_noise_that_a_scale_cuts_off_is_no_distortion():

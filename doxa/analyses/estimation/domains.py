@@ -21,6 +21,7 @@ class Rows:
 
     `people` indexes `names`, and `items` and `truth` follow the domain's `listed`. `truth` is NaN
     where unknown. `groups` has, for each column in `by`, its levels and each row's, or -1.
+    `trials` is empty unless the table numbers them.
     """
 
     people: NDArray
@@ -29,6 +30,7 @@ class Rows:
     truth: NDArray
     names: list[str]
     groups: dict[str, tuple[list[str], NDArray]]
+    trials: NDArray
 
     def modelled(self, kept: NDArray, scale: Scale) -> tuple[Answers, NDArray]:
         """The answers to the items in the mask `kept`, and which people they are from."""

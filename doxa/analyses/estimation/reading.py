@@ -35,6 +35,8 @@ MOST_ITEMS = 100_000
 MOST_LEVELS = 20
 # With more cells empty than this, an item's mean depends much on who judged it.
 SPARSE = 0.4
+# A column of trials with fewer numbers counts repeats or blocks, and does not order the items.
+_LEAST_TRIALS = 10
 _SETTINGS = ("scale", "aggregate", "space", "case", "participant", "domain", "by")
 
 
@@ -222,7 +224,18 @@ def _answered_rows(table: pd.DataFrame, items: Items, by: list[str], said: Remar
         elif empty := int((codes < 0).sum()):
             said.notes.append(f"Contrasts leave out {counted(empty, 'row')} with no {column!r}.")
     codes = items.codes[answered].astype(np.int32)
-    return Rows(people.astype(np.int32), codes, values[answered], items.truth, names, groups)
+    trials = _trials(table["trial"].array[answered], said) if "trial" in table else np.empty(0)
+    people = people.astype(np.int32)
+    return Rows(people, codes, values[answered], items.truth, names, groups, trials)
+
+
+def _trials(cells: pd.Categorical, said: Remarks) -> NDArray:
+    numbers = pd.to_numeric(cells.categories, errors="coerce").to_numpy(float)
+    trials = np.append(numbers, np.nan)[cells.codes]
+    if np.isnan(trials).any():
+        said.notes.append("The trials' order was not used, because some trials have no number.")
+        return np.empty(0)
+    return trials if len(numbers) >= _LEAST_TRIALS else np.empty(0)
 
 
 def _levels(column: str, cells: pd.Categorical) -> tuple[list[str], NDArray]:

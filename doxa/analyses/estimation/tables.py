@@ -14,7 +14,7 @@ def _dimensions(reading: Reading) -> Iterator[Column]:
 
 def _conditions(reading: Reading) -> Iterator[Column]:
     for name in dict.fromkeys(reading.params.get("by") or []):
-        if header_key(name) in (column.name for column in ESTIMATES.columns):
+        if header_key(name) in {column.name for column in ESTIMATES.columns} - {"trial"}:
             raise InputError(
                 f"'by' cannot be {name!r}, which has a role of its own. Name a column of groups, "
                 "conditions or times.",
@@ -44,6 +44,16 @@ ESTIMATES = Table(
         Column("truth", "number", "The item's true value.", required=False, blank=True),
         Column("domain", "text", "The quantity judged. Each is analysed apart.", required=False),
         _LOOKUP,
+        # Not a number, so that a label such as "practice" refuses no file.
+        Column(
+            "trial",
+            "choice",
+            "The trial's number, to tell a drift over the session from beliefs.",
+            required=False,
+            blank=True,
+            role="order",
+            aliases=("trial_index", "trial_number", "trial_nr"),
+        ),
     ],
     wide=("item", "estimate"),
     more=_conditions,

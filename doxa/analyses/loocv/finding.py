@@ -15,7 +15,7 @@ from doxa.analyses.estimation.verdict import PROPORTIONAL, Verdict, shows_scalin
 from doxa.analyses.loocv import contest
 from doxa.analyses.loocv.fits import DomainFit
 from doxa.errors import listing
-from doxa.prose import in_prose, p_text
+from doxa.prose import counted, in_prose, p_text
 
 _ENOUGH_POWER = 0.8
 _MOST_IN_FULL, _MOST_IN_BRIEF, _MOST_CONTRASTS = 3, 10, 4
@@ -95,8 +95,11 @@ def _belief(verdict: Verdict, has_vectors: bool) -> str:
         why = "too few items differ in their vectors" if has_vectors else "no vectors were used"
         return f"Belief could not be tested, because {why}."
     if p <= ALPHA:
-        return f"What items mean predicts their estimates beyond their true values ({p_text(p)})."
-    unshown = f"What items mean was not shown to matter beyond their true values ({p_text(p)})"
+        shown = f"What items mean predicts their estimates beyond their true values ({p_text(p)})"
+        drift = ", unless answers drifted: errors also follow the items' order in the table"
+        return f"{shown}{drift if verdict.follows_order else ''}."
+    known = "true values and their order" if verdict.follows_order else "true values"
+    unshown = f"What items mean was not shown to matter beyond their {known} ({p_text(p)})"
     if power < _ENOUGH_POWER:
         return (
             f"{unshown}, but these data have too little power to tell: they would show strong "
@@ -108,7 +111,7 @@ def _belief(verdict: Verdict, has_vectors: bool) -> str:
 def _scaling(verdict: Verdict, scale: str) -> str:
     low, high = verdict.exponent_low, verdict.exponent_high
     what = {"log": "exponent", "logit": "slope in log-odds", "raw": "slope"}[scale]
-    what = f"The {what} from true value to estimate"
+    what = f"{_those_bounded(verdict)} {what} from true value to estimate"
     if math.isinf(high):
         return (
             f"{what} has no upper bound, so these data cannot tell whether people distort values."
@@ -122,6 +125,15 @@ def _scaling(verdict: Verdict, scale: str) -> str:
     if high < 1 or low > 1:
         return f"{bounds}, so any distortion may be too slight to count."
     return f"{bounds}, which cannot tell distortion from ignorance."
+
+
+def _those_bounded(verdict: Verdict) -> str:
+    """The start of a sentence about the exponent."""
+    if verdict.guessed:
+        return f"About {verdict.guessed:.0%} of answers look like guesses. In the rest, the"
+    if verdict.careless:
+        return f"Without {counted(len(verdict.careless), 'person')} who seemed careless, the"
+    return "For the median estimates, the" if verdict.of_medians else "The"
 
 
 def _how_far(summary: Summary) -> Iterator[str]:

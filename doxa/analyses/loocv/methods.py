@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from doxa.analyses.estimation.belief_test import ALPHA, FLIPS
+from doxa.analyses.estimation.order import order_terms
 from doxa.analyses.estimation.text import describe_series, describe_vectors
 from doxa.analyses.estimation.verdict import PROPORTIONAL
 from doxa.analyses.loocv.contest import INTERVAL_SES
@@ -106,15 +107,19 @@ def _verdict(fits: Sequence[DomainFit]) -> Iterator[str]:
             "half the smallest positive value, and with terms for any lists of items. Scaling was "
             "claimed if the 95% Theil–Sen limits (Sen, 1968) of estimate on truth and of truth on "
             f"estimate put the exponent below {PROPORTIONAL[0]} or above {PROPORTIONAL[1]}, "
-            "unless that vanished without careless people, or the medians' slope lay between. "
-            "Guessing, and beliefs that are aligned with the truth, can pass for scaling."
+            "unless that vanished without careless people or without guesses (found by a mixture "
+            "of two regressions), or the medians' slope lay between. Hedging, and beliefs that are "
+            "aligned with the truth, can pass for scaling."
         )
     if any(fit.verdict and fit.domain.vectors.size for fit in fits):
         yield (
             "Belief was claimed if the vectors explained the normal scores of the residuals from a "
             "robust (Huber) natural spline in the truth, by a variance-component likelihood ratio "
-            f"against {FLIPS} sign flips, at p ≤ {ALPHA}. A test that fails does not show absence."
+            f"against {FLIPS} sign flips, at p ≤ {ALPHA}. Errors in the true values can pass for "
+            "belief, and a test that fails does not show absence."
         )
+        if any(fit.domain.rows.trials.size and order_terms(fit.domain).size for fit in fits):
+            yield "Where people shared an order of items, a quadratic drift over it was removed."
     if any(fit.accuracy.overall for fit in fits):
         yield (
             "Order-of-magnitude error is the mean of |log₁₀(estimate/truth)|, and the typical "

@@ -9,6 +9,7 @@ import numpy as np
 
 from doxa.analyses.estimation.domains import Domain
 from doxa.analyses.estimation.models.power import NEGATIVE, at_bound
+from doxa.analyses.estimation.verdict import Verdict
 from doxa.analyses.loocv.fits import DomainFit
 from doxa.analyses.loocv.transfer import MOST_PEOPLE_PAIRED
 from doxa.analyses.loocv.validation import NO_TRUTH, NO_VECTORS, AggregateFit
@@ -29,22 +30,8 @@ def warnings_of(
             f"{f'the {other} model' if other else 'no model'} wins. If it is an attention check or "
             "a mistake, remove it."
         )
-    if fit.verdict and (careless := fit.verdict.careless):
-        yield (
-            f"The exponent's bounds leave out {counted(len(careless), 'person')} whose answers "
-            f"hardly follow the others' ({listing(careless, most=5)}). With them, the estimates "
-            "would look distorted."
-        )
-    if fit.verdict and fit.verdict.of_medians:
-        yield (
-            "The exponent's bounds are those of the median estimates, which follow the truth. The "
-            "means look distorted, as they do when answers are skewed or meet the end of a scale."
-        )
-    if fit.verdict and not domain.allows_logs and domain.scale.name == "raw":
-        yield (
-            "Some values are negative, or over 5% are zero, so errors are differences and not "
-            "ratios, and the verdict bounds a slope. If those values are codes, remove them."
-        )
+    if fit.verdict:
+        yield from _of_verdict(fit.verdict, domain)
     for reason, names in _skipped_models(fit, models).items():
         if not _is_expected(reason, domain):
             yield f"The aggregate has no result for {listing(names)}, because {reason}."
@@ -83,7 +70,10 @@ def notes_of(fit: DomainFit, models: Sequence[str], summary: Mapping[str, Any]) 
     if math.isnan(summary["noise_ceiling"]):
         yield "There is no noise ceiling: it needs two people who tell the same items apart."
     if not fit.domain.truth.size:
-        yield "Without true values there are no scaling models, and no statistics of error."
+        yield (
+            "Without true values there are no scaling models, and no statistics of error. If a "
+            "column holds them, match it to 'truth'."
+        )
     elif math.isnan(summary["rank_correlation"]):
         yield "There is no correlation with the truth, because it or the aggregate is constant."
     if not fit.weights.size:
@@ -92,6 +82,46 @@ def notes_of(fit: DomainFit, models: Sequence[str], summary: Mapping[str, Any]) 
         yield "People's weights were not correlated: that needs two people's fits and 3 dimensions."
     elif len(fit.people.weights) > MOST_PEOPLE_PAIRED:
         yield f"People's weights were correlated among {MOST_PEOPLE_PAIRED:,} evenly spaced people."
+
+
+def _of_verdict(verdict: Verdict, domain: Domain) -> Iterator[str]:
+    if verdict.doubted:
+        yield (
+            f"Check the true value of {listing(verdict.doubted, most=5)}: people's estimates are "
+            "far from what they give for other items of that size."
+        )
+    if verdict.follows_order and domain.rows.trials.size:
+        yield (
+            "People judged the items in much the same order, and the test for belief allows for a "
+            "drift over it. Otherwise it would pass: only a random order tells the two apart."
+        )
+    elif verdict.follows_order:
+        yield (
+            "Errors rise or fall with the items' order in the table, and belief is not shown "
+            "beyond that. If people judged them in that order, add a 'trial' column. If the table "
+            "was sorted afterwards, the verdict stands."
+        )
+    if careless := verdict.careless:
+        yield (
+            f"The exponent's bounds leave out {counted(len(careless), 'person')} whose answers "
+            f"hardly follow the others' ({listing(careless, most=5)}). With them, the estimates "
+            "would look distorted."
+        )
+    if verdict.guessed:
+        yield (
+            f"The exponent's bounds leave out about {verdict.guessed:.0%} of the answers, which "
+            "look like guesses at a typical value. With them, the estimates would look distorted."
+        )
+    if verdict.of_medians:
+        yield (
+            "The exponent's bounds are those of the median estimates, which follow the truth. The "
+            "means look distorted, as they do when answers are skewed or meet the end of a scale."
+        )
+    if not domain.allows_logs and domain.scale.name == "raw":
+        yield (
+            "Some values are negative, or over 5% are zero, so errors are differences and not "
+            "ratios, and the verdict bounds a slope. If those values are codes, remove them."
+        )
 
 
 def _skipped_models(fit: DomainFit, models: Sequence[str]) -> dict[str, list[str]]:
