@@ -73,7 +73,9 @@ def with_matched(grid: Grid, columns: Sequence[Column]) -> Grid:
 def with_wanted(grid: Grid, table: Table, more: Sequence[Column]) -> Grid:
     """With all the `columns` to read. One that `more` names again is read as it says there."""
     grid = with_matched(grid, [column for column in more if column.name not in grid.wide])
-    texts = [c.name for c in more if c.if_numeric and c.name in grid.names and _is_text(grid, c)]
+    cues = [c for c in more if c.if_numeric and c.name in grid.names]
+    floats = grid.frame.select_dtypes(float).dropna(axis=1, how="all").columns if cues else ()
+    texts = [c.name for c in cues if grid.theirs(c) not in floats and _is_text(grid, c)]
     if texts:
         grid = grid.noting(f"Left out, as columns that hold no number: {listing(texts)}.")
     columns = {c.name: c for c in (*table.columns, *more) if c.name not in texts}

@@ -228,7 +228,8 @@ def _with_people_compared(grid: Grid, sources: Mapping[str, Source]) -> Grid:
 def _digest(frame: pd.DataFrame) -> str:
     """The SHA-256 of a table's content, whatever it was read from."""
     sha = hashlib.sha256(repr((list(frame), len(frame))).encode())
-    for _, cells in frame.items():
+    sha.update(frame.select_dtypes(float).to_numpy().tobytes("F"))
+    for _, cells in frame.select_dtypes(exclude=float).items():
         if cells.dtype == "category":
             sha.update(cells.cat.codes.to_numpy().tobytes())
             sha.update("\0".join(cells.cat.categories.tolist()).encode())

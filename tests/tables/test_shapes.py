@@ -3,6 +3,7 @@
 import json
 import shlex
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
@@ -14,6 +15,7 @@ from doxa.cli import main
 from doxa.framework.reruns import params_for_stored
 from doxa.tables.checks import headers_of, unread_files
 from doxa.tables.columns import Column, Table
+from doxa.tables.read import read_tables
 from tests.tables.test_doubts import LIKERT, WIDE, files, items, wide
 from tests.tables.test_formats import FRAME, HEADER, ROWS, workbook
 
@@ -206,3 +208,14 @@ def test_many_columns_of_numbers_are_read_as_each_would_be(read):
     assert read.rows(text, table) == [("x", 1.5, 2), ("y", 3, 1.25)]
     assert read.rows(text, table, missing_values="-99") == read.rows(text, table)
     assert read.error(text + "z;4;;red\n", table).facts["column"] == "b"
+
+
+def test_a_frame_of_vectors_keeps_its_order_and_its_hash_sees_every_cell():
+    cues = [Column(str(number), "number", "", if_numeric=True) for number in range(40)]
+    table = Table("t", "", [Column("item", "text", "")], more=lambda _: cues)
+    vectors = pd.DataFrame(np.arange(80, dtype=np.float32).reshape(2, 40), ["x", "y"])
+    vectors = vectors.rename_axis("item").astype({7: int})
+    tables, hashes = read_tables([table], {"t": vectors}, {})
+    assert tables["t"].iloc[1].tolist() == ["y", *range(40, 80)]
+    vectors.iloc[1, 39] = 0
+    assert read_tables([table], {"t": vectors}, {})[1] != hashes

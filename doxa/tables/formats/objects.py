@@ -13,8 +13,9 @@ from doxa.jsonvalues import parse_json
 from doxa.tables.cells import as_cells, column_of
 from doxa.tables.columns import header_key, label
 from doxa.tables.formats.headers import Hints
-from doxa.tables.grid import Grid, check_size, frame_of
+from doxa.tables.grid import Grid, check_size, frame_of, unique_names
 
+_FEW_COLUMNS = 30
 _SEQUENCES = (list, tuple, range, np.ndarray, pd.Series, pd.Index, pd.api.extensions.ExtensionArray)
 
 
@@ -25,13 +26,18 @@ def frame_grid(frame: pd.DataFrame) -> Grid:
     while names.nlevels > 1 and len(names.unique(0)) == 1:
         names = names.droplevel(0)
     header = [label(name) for name in names.tolist()]
-    columns = [column for _, column in frame.items()]
+    cells = frame.set_axis(range(len(header)), axis=1).set_axis(range(2, 2 + len(frame)))
+    # Many floats are vectors, which stay one block, and which nobody typed as 0.1.
+    is_float = np.array([dtype in (np.float64, np.float32) for dtype in cells.dtypes], bool)
+    is_float &= is_float.sum() > _FEW_COLUMNS
+    others = {number: as_cells(cells[number]).array for number in cells.columns[~is_float]}
     for level, name in reversed(list(enumerate(frame.index.names))):
         index = frame.index.get_level_values(level)
         if (name is not None or index.dtype.kind == "O") and label(name) not in header:
             header.insert(0, label(name))
-            columns.insert(0, index.to_series())
-    return Grid(frame_of(header, list(map(as_cells, columns))))
+            others[level - frame.index.nlevels] = as_cells(index.to_series()).array
+    parts = [pd.DataFrame(others, cells.index, copy=False), cells.loc[:, is_float].astype(float)]
+    return Grid(pd.concat(parts, axis=1).sort_index(axis=1).set_axis(unique_names(header), axis=1))
 
 
 def parse_json_file(text: bytes) -> Any:
