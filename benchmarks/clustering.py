@@ -109,9 +109,9 @@ def against_plain_gibbs() -> Row:
     samples = (sweeps * sizes[0] / sizes[1])[1:]
     return Row(
         f"{len(sweeps) * CHAINS * SWEEPS:,} Gibbs sweeps, 90 people × 36 questions, 9 clusters",
-        seconds[0].sum(),
+        float(seconds[0].sum()),
         peer="plain collapsed Gibbs in Numba",
-        peer_seconds=seconds[1].sum(),
+        peer_seconds=float(seconds[1].sum()),
         goal=3,
         note="Ours include split-merge moves. With 0, 5, 10, 15 and 20% of answers flipped: "
         f"{', '.join(f'{r:.1f}' for r in sweeps)} times the sweeps a second, and from 5% on "

@@ -105,7 +105,7 @@ def _sizes(study: Study, versions: pd.DataFrame) -> str:
 
 def _telling(profiles: pd.DataFrame, with_shares: bool, word: str) -> str:
     """The three questions that rank first, with the first and the last group's shares."""
-    parts = []
+    parts: list[str] = []
     for question, rows in profiles[profiles["rank"] <= 3].groupby("question", sort=False):
         answer = rows["answer"].iloc[0]
         first, last = rows["share"][rows["answer"] == answer].iloc[[0, -1]]
