@@ -219,7 +219,7 @@ SCENARIOS = [
         "M 0.9 against 0.6, 30 × 200 each",
         levels(Design(0.9, trials=200).simulate, Design(0.6, trials=200).simulate),
         "Difference",
-        "M-ratio differed by level: it was higher for level 0 than 1",
+        "M-ratio differed by level: it was higher for level 0 than for level 1",
         demand=0.9,
         runs=300,
     ),

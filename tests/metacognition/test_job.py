@@ -121,7 +121,7 @@ def test_the_example_finds_what_was_simulated():
     example = doxa.example("metacognition")
     result = doxa.run("metacognition", **example.tables, **example.params)
     assert "M-ratio differed by condition" in result.finding
-    assert "higher for memory than reasoning" in result.finding
+    assert "higher for memory than for reasoning" in result.finding
     assert "overconfident" in result.finding
 
 
@@ -159,3 +159,47 @@ def test_a_level_with_too_few_errors_has_no_part_in_the_m_ratio():
     assert both.summary["m_ratio"] == usual.summary["m_ratio"]
     assert both.tables["contrasts"].query("measure == 'm_ratio'")["p"].isna().all()
     assert any("leaves out those levels" in warning for warning in both.warnings)
+
+
+@pytest.mark.parametrize(
+    ("change", "by", "words"),
+    [
+        (lambda t: t[:80], None, "rests on one person"),
+        (lambda t: t.assign(confidence=3), None, "confidence never varied"),
+        (
+            lambda t: t.assign(item=t.index % 80)[t.index % 80 < 9],
+            "item",
+            "at any one level of item",
+        ),
+        (lambda t: t.assign(study=t["participant"]), None, " in 8 studies."),
+        (lambda t: t.assign(old=t["participant"] < 4), "old", "for old False"),
+    ],
+)
+def test_the_finding_says_why_thin_data_show_nothing(trials, change, by, words):
+    assert words in doxa.run("metacognition", trials=change(trials), by=by).finding
+
+
+def test_one_persons_overconfidence_is_not_denied(trials):
+    one = trials[:80].assign(confidence=lambda t: 96 + t["confidence"])
+    finding = doxa.run("metacognition", trials=one).finding
+    assert finding.endswith(" points.") and "cannot tell" not in finding
+
+
+def test_the_methods_say_only_what_was_done(trials):
+    plain = doxa.run(
+        "metacognition", trials=trials.assign(half=trials.index % 2), by="half"
+    ).methods
+    assert plain.startswith("We analysed 640 trials from 8 participants. ")
+    assert "by paired t tests." in plain and "quartiles" not in plain
+    trials["confidence"] = (trials["confidence"] + trials.index % 7 / 7).where(trials.index > 2)
+    other = doxa.run("metacognition", trials=trials.eval("g = participant % 2"), by="g").methods
+    assert all(words in other for words in ("3 incomplete", "quartiles", "by Welch's t tests."))
+
+
+def test_a_new_studys_value_is_predicted_within_the_measures_range(trials):
+    trials["study"] = trials["participant"] // 2
+    trials["response"] = trials["response"].where(
+        (trials["study"] > 1) | (trials.index % 9 == 0), trials["stimulus"]
+    )
+    pooled = doxa.run("metacognition", trials=trials).tables["pooled"].set_index("measure")
+    assert pooled.loc["accuracy", "prediction_high"] == 1

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-_MOST_STUDIES, _MOST_LEVELS = 12, 8
+_MOST_STUDIES, _MOST_LEVELS, _MOST_TICKS = 12, 8, 7
 _FOREST_ROWS, _MOST_FORESTS = 50, 4
 _REFERENCE = {"m_ratio": 1.0, "auroc2": 0.5, "overconfidence": 0.0}
 _IN_POINTS = ("accuracy", "overconfidence")
@@ -50,6 +50,8 @@ def figures(result: Result) -> Iterator[Plot]:
         shown = contrasts[contrasts["measure"].isin(NAMES)]
         if len(tables["studies"]) > 1:  # Each study has its own scale.
             shown = shown[shown["measure"] != "mean_confidence"]
+        if len(by := _by(tables)) == 1:  # With more, each row names its variable.
+            shown = shown.assign(category=[level_name(by[0], name) for name in shown["category"]])
         yield from contrast_plots(_in_points(shown), ["measure"], _LABELS)
 
 
@@ -81,6 +83,7 @@ def _grid(
     table: pd.DataFrame,
     draw: Callable[[Axes, _Panel], None],
     labels: tuple[str, str],
+    height: float | None = None,
 ) -> Plot:
     """A panel for each of the first studies."""
     studies, several = list(table.groupby("study", sort=False)), len(tables["studies"]) > 1
@@ -93,7 +96,8 @@ def _grid(
         panels.append(_Panel(study, title, dict(levels[:_MOST_LEVELS])))
     if len(studies) > _MOST_STUDIES:
         caption += f" The first {_MOST_STUDIES} of the {len(studies):,} studies are drawn."
-    plot = panel_grid(name, caption, panels, draw, labels, columns=3 if panels[4:] else None)
+    columns = 3 if panels[4:] else None
+    plot = panel_grid(name, caption, panels, draw, labels, columns=columns, height=height)
     # The legend of several levels needs the page's whole width.
     return replace(plot, size=(6.5, plot.size[1])) if _by(tables) else plot
 
@@ -112,17 +116,25 @@ def _calibration(tables: dict[str, pd.DataFrame]) -> Plot:
     style = _styles()
 
     def draw(axes: Axes, panel: _Panel) -> None:
-        for level, rows in panel.levels.items():
+        values = np.unique(np.concatenate([rows["confidence"] for rows in panel.levels.values()]))
+        axes.update_datalim([(values[0], 0.5), (values[0], 1)])
+        # Side by side, so that no level's interval hides another's.
+        shifts = (
+            0.01 * np.ptp(values) * (np.arange(len(panel.levels)) - (len(panel.levels) - 1) / 2)
+        )
+        for shift, (level, rows) in zip(shifts, panel.levels.items(), strict=True):
             ends = t_interval(rows["accuracy"], rows["se"], rows["people"] - 1)
-            line = axes.plot(rows["confidence"], rows["accuracy"], **style(level))[0]
-            axes.vlines(rows["confidence"], *np.clip(ends, 0, 1), color=line.get_color(), lw=0.6)
-        values = np.concatenate([rows["confidence"] for rows in panel.levels.values()])
+            x = rows["confidence"] + shift
+            line = axes.plot(x, rows["accuracy"], **style(level))[0]
+            axes.vlines(x, *np.clip(ends, 0, 1), color=line.get_color(), lw=0.6)
         if certain := CERTAIN.get(scales[panel.study]):
             low = min(values.min() / certain, 0.5)
             axes.plot([low * certain, certain], [low, 1], color=GREY, linewidth=0.8, zorder=0)
+            axes.xaxis.set_major_formatter(lambda value, _: f"{value / certain:.0%}")
+        if len(values) <= _MOST_TICKS and (values == values.round(2)).all():
+            axes.set_xticks(values[:: 2 if certain and panel.title else 1])
         elif (values == values.round()).all():
             axes.locator_params("x", integer=True)
-        axes.update_datalim([(values[0], 0.5), (values[0], 1)])
         axes.yaxis.set_major_formatter("{x:.0%}")
         axes.set_title(panel.title)
 
@@ -176,10 +188,21 @@ def _people(tables: dict[str, pd.DataFrame]) -> Iterator[Plot]:
         axes.set_title(panel.title)
 
     caption = (
-        f"Each person's {NAMES[measure]}, open where it is imprecise. The diamond is the group's, "
-        "with its 95% interval."
+        f"Each person's {NAMES[measure]}, open where few errors or a low d′ make it imprecise."
     )
-    yield _grid("people", caption, tables, table, draw, (NAMES[measure], ""))
+    if groups["estimate"].notna().any():
+        caption += " The diamond is the group's, with its 95% interval."
+    if withheld := len(tables["participants"]) - len(table):
+        caption += f" Values that could not be estimated ({withheld:,}) are not drawn."
+    yield _grid(
+        "people",
+        caption,
+        tables,
+        table,
+        draw,
+        (NAMES[measure], ""),
+        height=None if _by(tables) else 1.4,
+    )
 
 
 def _forests(tables: dict[str, pd.DataFrame], measure: str) -> Iterator[Plot]:
@@ -218,9 +241,8 @@ def _forest(
         corners = mean[["low", "estimate", "high", "estimate"]].to_numpy(float)
         axes.fill(corners, last + np.array([0, 0.35, 0, -0.35]), color="black")
         if mean["studies"] > 3:
-            ends = mean[["prediction_low", "prediction_high"]].to_numpy(float)
             axes.hlines(
-                last, *(ends.clip(0, 1) if measure == "auroc2" else ends), color="black", lw=0.8
+                last, mean["prediction_low"], mean["prediction_high"], color="black", lw=0.8
             )
         # Every part has the same axis.
         axes.update_datalim([(studies["low"].min(), 0), (studies["high"].max(), 0)])

@@ -20,9 +20,9 @@ NAMES = {
     "mean_confidence": "Mean confidence",
 }
 _ACCURACY_TOO = {
-    "m_ratio": "which M-ratio allows for only if its model holds",
-    "auroc2": "which is enough to change AUROC2",
-    "overconfidence": "which is enough to change overconfidence",
+    "m_ratio": "which leaves M-ratio unchanged only if its model holds",
+    "auroc2": "which alone can change AUROC2",
+    "overconfidence": "which alone can change overconfidence",
 }
 _MOST_NAMED, _MOST_LEVELS = 3, 4
 
@@ -32,9 +32,7 @@ def finding(
 ) -> str:
     tests = [] if contrasts is None else _tests(contrasts)
     if len(outcomes) == 1:
-        over = f", over all levels of {in_prose(job.by)}" if job.by else ""
-        people = counted(len(job.studies[0].people), "person")
-        sentences = [*_of_a_study(outcomes[0].overall, people + over)]
+        sentences = [*_of_a_study(outcomes[0], len(job.studies[0].people), job.by)]
     else:
         sentences = [*_of_studies([outcome.overall for outcome in outcomes], pooled)]
     for variable in job.by:
@@ -53,8 +51,15 @@ def finding(
     return " ".join(sentences)
 
 
-def _of_a_study(overall: dict[str, Row], who: str) -> Iterator[str]:
-    yield _sensitivity(overall["auroc2"], who)
+def _of_a_study(outcome: Outcome, people: int, by: list[str]) -> Iterator[str]:
+    overall, who = outcome.overall, counted(people, "person")
+    if outcome.ratings == 1:
+        yield f"In {who}, confidence never varied, so it says nothing of accuracy."
+    elif by:
+        over = "over all levels" if overall["auroc2"]["n"] else "at any one level"
+        yield _sensitivity(overall["auroc2"], f"{who}, {over} of {in_prose(by)}")
+    else:
+        yield _sensitivity(overall["auroc2"], who)
     if (row := overall.get("m_ratio")) and row["n"]:
         ideal = _against_ideal(row, overall["padding_bias"]["estimate"])
         yield f"Metacognitive efficiency (M-ratio) was {_interval(row)}{ideal}."
@@ -97,17 +102,24 @@ def _of_few(rows: list[Row], mean: Row | None) -> str:
     if measure == "overconfidence" and len(rows) == 1:
         return f"In {rows[0]['study']} alone, confidence was a probability{_calibration(rows[0])}."
     shown = _points if measure == "overconfidence" else _interval
-    each = [f"{shown(row)} in {row['study']}" for row in rows[:_MOST_NAMED]]
     if rows[_MOST_NAMED:]:
-        each.append("as `groups` has it in the others")
+        ends = sorted(rows, key=lambda row: row["estimate"])
+        values = f"between {shown(ends[0])} and {shown(ends[-1])} in {len(rows):,} studies"
+    else:
+        values = in_prose([f"{shown(row)} in {level_name('study', row['study'])}" for row in rows])
     together = f", with a random-effects mean of {shown(mean)}" if mean else ""
     chance = ", where 0.5 is chance," if measure == "auroc2" else ""
-    return f"{NAMES[measure]}{chance} was {in_prose(each)}{together}."
+    return f"{NAMES[measure]}{chance} was {values}{together}."
 
 
 def _sensitivity(row: Row, who: str) -> str:
     if not row["n"]:
         return f"In {who}, nobody gave both right and wrong answers for confidence to tell apart."
+    if row["n"] == 1:
+        return (
+            f"In {who}, AUROC2 was {_interval(row)}, where 0.5 is chance. It rests on one person, "
+            "and a test over people needs more."
+        )
     if row["low"] > 0.5:
         claim = "confidence was higher for right answers than for wrong ones"
     elif row["high"] < 0.5:
@@ -125,7 +137,7 @@ def _against_ideal(row: Row, bias: float) -> str:
         return f", above {ideal}, which a mix of easy and hard trials can also cause"
     if row["low"] <= 1 <= row["high"]:
         return f", which these data cannot tell from {ideal}"
-    return f", which with so few errors cannot be told from {ideal}"
+    return f", too near {ideal} to tell from it, as the fit may be biased by {abs(bias):.2f}"
 
 
 def _calibration(row: Row) -> str:
@@ -133,7 +145,8 @@ def _calibration(row: Row) -> str:
         return f": people were overconfident by {_points(row)}"
     if row["high"] < 0:
         return f": people were underconfident by {_points(_negated(row))}"
-    return f": these data show neither over- nor underconfidence, with a gap of {_points(row)}"
+    untold = ", which these data cannot tell from none" if row["n"] > 1 else ""
+    return f": the gap was {_points(row)}{untold}"
 
 
 def _tests(contrasts: pd.DataFrame) -> list[Row]:
@@ -166,7 +179,7 @@ def _at_levels(outcome: Outcome, by: list[str], measure: str) -> str:
     rows = [row for row in outcome.groups if row["measure"] == measure and row["n"]]
     if len(by) > 1 or len(rows) > _MOST_LEVELS or measure == "overconfidence":
         return ""
-    each = [f"{_number(row['estimate'])} for {level_name(by[0], row[by[0]])}" for row in rows]
+    each = [f"{_interval(row)} for {level_name(by[0], row[by[0]])}" for row in rows]
     return f"{NAMES[measure]} was {in_prose(each)}. "
 
 
@@ -174,7 +187,8 @@ def _within_a_study(tests: list[Row], levels: str = "") -> str:
     """`tests` are of one measure and variable, the clearest first. `levels` leads the text."""
     measure, variable = tests[0]["measure"], tests[0]["variable"]
     if not (found := [test for test in tests if test["found"]]):
-        padding = ", which unequal numbers of errors could cause" * int(tests[0]["p_holm"] < 0.05)
+        is_padding = tests[0]["p_holm"] < 0.05
+        padding = ", which unequal numbers of errors could cause" if is_padding else ""
         sample = "in this sample's clearest pair" if tests[1:] else "in this sample"
         return (
             f"{levels}These data cannot tell whether {in_a_sentence(measure)} differs by "
@@ -191,7 +205,7 @@ def _over_studies(tests: list[Row]) -> str:
     """Levels mean different things in different studies, so their differences are not pooled."""
     measure, variable = tests[0]["measure"], tests[0]["variable"]
     if (count := len({test["study"] for test in tests})) == 1:
-        return f"In {tests[0]['study']} alone: {_within_a_study(tests)}"
+        return f"Only {tests[0]['study']} could be compared by {variable}. {_within_a_study(tests)}"
     if not (found := list(dict.fromkeys(test["study"] for test in tests if test["found"]))):
         name = in_a_sentence(measure)
         return f"In none of {count:,} studies do the data show that {name} differs by {variable}."
@@ -204,8 +218,9 @@ def in_a_sentence(measure: str) -> str:
 
 
 def level_name(variable: str, level: str) -> str:
-    """A number means nothing without its variable."""
-    return f"{variable} {level}" if level.lstrip("-")[:1].isdigit() else level
+    """A number, or a yes or no, means nothing without its variable."""
+    is_bare = level.lstrip("-")[:1].isdigit() or level.lower() in ("true", "false", "yes", "no")
+    return f"{variable} {level}" if is_bare else level
 
 
 def _higher(test: Row) -> str:
@@ -215,7 +230,8 @@ def _higher(test: Row) -> str:
     adjusted = f", adjusted for {row['family']:,} tests" if row["family"] > 1 else ""
     shown = _points if row["measure"] == "overconfidence" else _interval
     amount = shown(row, f"; {p_text(row['p_holm'])}{adjusted}")
-    return f"higher for {level_name(row['variable'], higher)} than {lower} by {amount}"
+    higher, lower = (level_name(row["variable"], level) for level in (higher, lower))
+    return f"higher for {higher} than for {lower} by {amount}"
 
 
 def _negated(row: Row) -> Row:

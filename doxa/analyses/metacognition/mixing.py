@@ -32,7 +32,8 @@ def mixing_notes(
     if mixed := [name for name, sd in spreads.items() if sd > _LARGE_SD]:
         notes["mixed"] = (
             f"Each person's trials were pooled over {listing(mixed)}, though accuracy varies with "
-            "it. Such a mix inflates AUROC2 and M-ratio. To keep them apart, name it in `by`."
+            "it. Such a mix inflates AUROC2 and M-ratio. To keep them apart, name it in `by`, in "
+            "`bands` if a person has few trials at each value."
         )
     return notes
 

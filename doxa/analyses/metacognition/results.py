@@ -19,6 +19,7 @@ from doxa.result import Result
 
 # Those that mean the same on every scale and in every coding.
 _POOLED = ("m_ratio", "auroc2", "gamma", "d_prime", "accuracy", "overconfidence", "brier")
+_RANGES = {"auroc2": (0, 1), "gamma": (-1, 1), "accuracy": (0, 1), "brier": (0, 1)}
 
 
 def result_of(job: Studies, outcomes: list[Outcome]) -> Result:
@@ -41,7 +42,7 @@ def result_of(job: Studies, outcomes: list[Outcome]) -> Result:
     warnings, notes = warnings_and_notes(job, outcomes)
     return Result(
         finding=finding(job, outcomes, pooled, tables.get("contrasts")),
-        methods=methods(job, bool(pooled)),
+        methods=methods(job, outcomes, bool(pooled)),
         summary=_summary(job, outcomes[0].overall if len(outcomes) == 1 else pooled),
         warnings=warnings,
         notes=notes,
@@ -67,6 +68,9 @@ def _pooled(outcomes: list[Outcome]) -> tuple[list[Row], dict[str, Row]]:
         forest += [row | {"weight": weight} for row, weight in zip(rows, weights, strict=True)]
         people = sum(row["n"] for row in rows)
         pooled[measure] = {"measure": measure, "studies": len(rows), "n": people, **asdict(mean)}
+        if measure in _RANGES:
+            for end in ("prediction_low", "prediction_high"):
+                pooled[measure][end] = np.clip(pooled[measure][end], *_RANGES[measure])
         if measure == "m_ratio":
             biases = [own["padding_bias"]["estimate"] for own in studies]
             pooled[measure]["padding_bias"] = weights @ biases

@@ -32,7 +32,7 @@ class Study:
 
     `cell`, `confidence`, `correct` and `second` (the stimulus, with two choices) are (trials,).
     `person` is (cells,) and indexes `people`. `level` is (cells, variables) and indexes each list
-    in `levels`. `notes` are warnings, by topic.
+    in `levels`. `notes` are remarks on how it was read, by topic.
     """
 
     name: str

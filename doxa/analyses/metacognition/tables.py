@@ -13,7 +13,7 @@ _CONFIDENCE = Column(
     "How sure the person was of the answer, on any scale where higher is surer.",
     blank=True,
     role="answer",
-    aliases=("conf",),
+    aliases=("conf", "certainty"),
 )
 _STIMULUS = Column(
     "stimulus", "choice", "The right answer.", required=False, blank=True, aliases=("stim",)
@@ -112,8 +112,8 @@ def by_columns(by: Iterable[str] | None) -> list[str]:
 
 TRIALS = Table(
     "trials",
-    "A row for each answer, with its confidence. Several files are several studies. Files of the "
-    "Confidence Database are read as they are.",
+    "A row for each answer, with its confidence. Several files are several studies, unless each "
+    "holds one person. Files of the Confidence Database are read as they are.",
     [
         Column(
             "participant", "text", "Who answered.", blank=True, role="person", aliases=("Subj_idx",)
