@@ -216,3 +216,10 @@ def test_the_test_of_agreement_has_people_and_questions_as_units(responses, rng)
     assert found["p"] == pytest.approx(2 * stats.t.sf(abs(np.arctanh(rho)) / se, 11))
     interval = np.tanh(stats.t.interval(0.95, 11, np.arctanh(rho), se))
     assert [found["low"], found["high"]] == pytest.approx(interval)
+
+
+def test_a_best_partition_that_depends_on_the_seed_is_pointed_out(run_on):
+    answers = traits(np.random.default_rng(3), 400, 12, slope=1)
+    result = run_on(answers, iterations=None, max_iterations=12_000, seed=0)
+    assert first(result).converged and first(result).map_found_by <= 2
+    assert "Another seed may change `clusters_map`" in str(result.warnings)
