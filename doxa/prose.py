@@ -1,5 +1,6 @@
 """Small pieces of the sentences in results."""
 
+import math
 from collections.abc import Sequence
 
 
@@ -29,3 +30,12 @@ def scientific(number: float) -> str:
         return digits
     power = "10" + str(int(exponent)).translate(str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹"))
     return power if digits == "1" else f"{digits} × {power}"
+
+
+def with_interval(value: float, low: float, high: float, unit: str = "") -> str:
+    """To the decimals that show two digits of the interval's width."""
+    if not high > low:
+        return f"{value:,.6g}{unit}"
+    decimals = max(1 - math.floor(math.log10(high - low)), 0)
+    texts = (f"{number:z,.{decimals}f}".replace("-", "−") for number in (value, low, high))
+    return "{1}{0} (95% CI {2} to {3})".format(unit, *texts)

@@ -53,6 +53,8 @@ def _ranked(table: pd.DataFrame) -> tuple[np.ndarray, str]:
 
 def _named(values: pd.Series, finding: str) -> list[str]:
     def is_named(name: str) -> bool:
+        if name.isdigit() and len(name) < 4:  # Participant 19 is not named by "19 people".
+            return f"{values.name} {name} " in finding
         start = name[:_MATCHED_CHARACTERS]
         end = r"(?!\w)" if start == name else ""
         return start in finding and bool(re.search(rf"(?<!\w){re.escape(start)}{end}", finding))

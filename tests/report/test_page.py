@@ -203,3 +203,8 @@ def test_the_command_draws_the_same_report_as_the_library(folder, tmp_path):
     assert (done.returncode, "Traceback" in done.stderr) == (0, False)
     expected = report_html(doxa.run("loocv", estimates=path, models="power", seed=1))
     assert (tmp_path / "out/report.html").read_text(encoding="utf-8") == expected
+
+
+def test_a_number_in_the_finding_does_not_name_a_participant():
+    table = pd.DataFrame({"participant": [str(n) for n in range(30)]})
+    assert chosen_rows(table, "In 19 people it was 0.15.", 2) == ([0, 1], "the first")

@@ -14,9 +14,8 @@ from doxa.analyses.survey.text import (
     setting,
     share_with_interval,
     signed_difference,
-    with_interval,
 )
-from doxa.prose import counted, in_prose
+from doxa.prose import counted, in_prose, with_interval
 
 _MOST_NAMED = 3
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from doxa.analyses.survey.sample import Sample
 from doxa.analyses.survey.sampling import Sampling
-from doxa.prose import counted, in_prose, scientific
+from doxa.prose import counted, in_prose, scientific, with_interval
 
 
 def about_raking(sample: Sample, summary: Mapping[str, Any]) -> str:
@@ -65,15 +65,6 @@ def share_text(share: float) -> str:
 def share_with_interval(share: float, low: float, high: float) -> str:
     interval = "" if math.isnan(low) else f" (95% CI {share_text(low)} to {share_text(high)})"
     return share_text(share) + interval
-
-
-def with_interval(value: float, low: float, high: float, unit: str = "") -> str:
-    """To the decimals that show two digits of the interval's width."""
-    if not high > low:
-        return f"{value:,.6g}{unit}"
-    decimals = max(1 - math.floor(math.log10(high - low)), 0)
-    texts = (f"{number:z,.{decimals}f}".replace("-", "−") for number in (value, low, high))
-    return "{1}{0} (95% CI {2} to {3})".format(unit, *texts)
 
 
 def higher_or_lower(row: Any, unit: str = "", scale: float = 1) -> str:
