@@ -23,7 +23,7 @@ def cells(row: Row) -> list[str]:
     ours = f"{row.seconds:.3g} s" + (f", {row.peak_mb:,.0f} MB" if row.peak_mb else "")
     peer = verdict = ""
     if row.peer_seconds:
-        ratio = row.peer_seconds / row.seconds
+        ratio = float(row.peer_seconds / row.seconds)
         peer = f"{row.peer}, {row.peer_seconds:.3g} s"
         verdict = f"{ratio:,.{(ratio < 10) + (ratio < 100)}f}×"
         if row.goal:
