@@ -112,6 +112,36 @@ def test_relatedness(run, association):
     assert row_of(moved, "ratings", "sign_agreement").estimate == pytest.approx(2 / 3)
 
 
+def test_the_shuffled_p_agrees_with_refits(run, toy):
+    rng, words = np.random.default_rng(1), [f"food{k}" for k in range(30, 60)]
+    y = study(toy[1]).groupby("item")["estimate"].mean()
+    x, new = (np.array([toy[1][name] for name in names]) for names in (y.index, words))
+    given = new[:, 0] + rng.normal(0, 1, 30)
+    result = run(ratings={"participant": ["a"] * 30, "word": words, "rating": given})
+    row = row_of(result, "ratings", "pearson")
+    null = [
+        np.corrcoef(plain.ridge(1)(x, rng.permutation(y), new), given)[0, 1] for _ in range(400)
+    ]
+    assert row.p_shuffled == pytest.approx(np.mean(np.abs(null) >= abs(row.estimate)), abs=0.06)
+    assert 0.02 < row.p_shuffled < 0.8
+
+
+def test_two_clusters_of_words_are_weak_evidence(run, toy):
+    """Nearly any direction tells two tight clusters apart."""
+    rng, vectors = np.random.default_rng(0), dict(toy[1])
+    ends = np.repeat([1, -1], 10)
+    words = {f"w{k}": end * np.ones(8) + rng.normal(0, 0.01, 8) for k, end in enumerate(ends)}
+    ratings = {"participant": ["a"] * 20, "word": list(words), "rating": ends}
+    result = run(space=None, vectors=vector_table(vectors | words), ratings=ratings)
+    assert row_of(result, "ratings", "pearson").p < 0.001
+    assert "weak evidence" in result.finding and "seldom" not in result.finding
+
+
+def test_no_word_is_at_both_ends(run):
+    summary = run(words={"word": ["fat", "think", "leaf"]}).summary["domains"]["all"]
+    assert (summary["highest"], summary["lowest"]) == (["fat"], ["leaf"])
+
+
 def test_lists(run, association, lists):
     result = run(lists=lists)
     frequencies = result.tables["word_frequencies"].set_index("word")["relative_frequency"]

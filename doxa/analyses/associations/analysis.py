@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from doxa.analyses.associations.beliefs import beliefs_of, stability
-from doxa.analyses.associations.evidence import weigh
+from doxa.analyses.associations.beliefs import beliefs_of, shuffled_weights, stability
+from doxa.analyses.associations.evidence import Evidence, weigh
 from doxa.analyses.associations.responses import score_responses
 from doxa.analyses.associations.results import result_of
 from doxa.analyses.associations.scoring import rank_words, scan_words
@@ -34,7 +34,10 @@ def analyse(study: Study, context: Context) -> Result:
         stabilities[name] = stability(state, vectors)
         context.progress(0.3 + 0.6 * len(blocks) / len(beliefs.states))
     weights, judged = beliefs.weights[:, 0], beliefs.judged(beliefs.domains[0])
-    responses = score_responses(study.responses, weights, judged, lexicon, notes)
-    evidence = weigh(responses, study.params)
+    responses, by_word = score_responses(study.responses, weights, judged, lexicon, notes)
+    evidence = Evidence()
+    if responses:
+        shuffled = shuffled_weights(beliefs.states[beliefs.domains[0]])
+        evidence = weigh(responses, by_word, shuffled, study.params)
     associations = pd.concat(blocks, ignore_index=True)
     return result_of(study, beliefs, associations, stabilities, evidence, notes)

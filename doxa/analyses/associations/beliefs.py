@@ -19,6 +19,7 @@ from doxa.framework.tasks import Progress
 from doxa.numerics.statistics import correlation
 from doxa.result import Model
 
+SHUFFLES = 999
 _SPLITS, _SPLITS_OF_MANY, _MANY_ITEMS = 10, 2, 1_000
 _MOST_WORDS_COMPARED = 2_000
 
@@ -87,8 +88,7 @@ def stability(state: Mapping[str, Any], words: NDArray | None) -> float:
     `words` is (words, dimensions). Without them, the weights themselves are correlated.
     """
     vectors, penalty, n = state["vectors"], state["penalty"], len(state["errors"])
-    # The fit, plus its residuals, is the estimates less a constant.
-    y = vectors @ state["weights"] + state["errors"] * Ridge(vectors, penalty).diagonal
+    y = _estimates(state, Ridge(vectors, penalty))
     rng = np.random.default_rng(SEED)
     halves = [
         Ridge(vectors[half], penalty).fit(y[half, None]).weights
@@ -100,6 +100,18 @@ def stability(state: Mapping[str, Any], words: NDArray | None) -> float:
         scores = words[:: max(len(words) // _MOST_WORDS_COMPARED, 1)] @ scores
     r = correlation(scores[:, ::2], scores[:, 1::2]) if len(scores) > 2 else np.empty(0)
     return float(r[np.isfinite(r)].mean()) if np.isfinite(r).any() else np.nan
+
+
+def shuffled_weights(state: Mapping[str, Any]) -> NDArray:
+    """(dimensions, SHUFFLES): the same model's, with the estimates dealt to the items at random."""
+    ridge, rng = Ridge(state["vectors"], state["penalty"]), np.random.default_rng(SEED)
+    y = _estimates(state, ridge)[:, None].repeat(SHUFFLES // 9, axis=1)  # In parts, for memory.
+    return np.hstack([ridge.fit(rng.permuted(y, axis=0)).weights for _ in range(9)])
+
+
+def _estimates(state: Mapping[str, Any], ridge: Ridge) -> NDArray:
+    """The fit plus its residuals, which is the estimates less a constant."""
+    return state["vectors"] @ state["weights"] + state["errors"] * ridge.diagonal
 
 
 def _of_model(model: Model, domains: list[str], warnings: list[str], notes: list[str]) -> Beliefs:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from scipy import stats
 
 from doxa.numerics import statistics
@@ -15,7 +16,7 @@ from doxa.numerics.statistics import TTest
 ENDS = ("high", "low")
 TEST_COLUMNS = {
     **{"source": "str", "test": "str", "condition": "str", "n": int},
-    **dict.fromkeys(["estimate", "t", "df", "p", "low", "high"], float),
+    **dict.fromkeys(["estimate", "t", "df", "p", "low", "high", "p_shuffled"], float),
 }
 
 
@@ -28,20 +29,40 @@ class Evidence:
     warnings: list[str] = field(default_factory=list)
 
     def add(
-        self, source: str, name: str, n: int, test: TTest, condition: str | None = None
+        self,
+        source: str,
+        name: str,
+        n: int,
+        test: TTest,
+        condition: str | None = None,
+        p_shuffled: float = math.nan,
     ) -> None:
-        self.tests.append((source, name, condition, n, *astuple(test)))
+        self.tests.append((source, name, condition, n, *astuple(test), p_shuffled))
 
 
-def weigh(responses: Mapping[str, pd.DataFrame], params: Mapping[str, Any]) -> Evidence:
+def weigh(
+    responses: Mapping[str, pd.DataFrame],
+    vectors: Mapping[str, pd.DataFrame],
+    shuffled: NDArray,
+    params: Mapping[str, Any],
+) -> Evidence:
+    """`vectors` has each source's by word, and `shuffled` the weights of models with no beliefs."""
     evidence, frequencies = Evidence(), []
+
+    def correlate(source: str, words: pd.DataFrame, measure: str) -> None:
+        x = vectors[source].loc[words["word"]].to_numpy()
+        _correlate(source, words["association"], words[measure], x, shuffled, evidence)
+
     if "ratings" in responses:
-        _relatedness(responses["ratings"].dropna(), params["midpoint"], evidence)
+        rows = responses["ratings"].dropna()
+        evidence.tables["relatedness"] = table = _mean_ratings(rows)
+        correlate("ratings", table, "rating")
+        _relatedness(rows, table, params["midpoint"], evidence)
     for source in ("lists", "protocols", "protocols_without_items"):
         if source in responses:
             rows = responses[source]
             table = _frequencies(rows, params["min_count"])
-            _correlate(source, table["association"], table["relative_frequency"], evidence)
+            correlate(source, table, "relative_frequency")
             evidence.add(source, "high_against_low", *_between_ends(rows.dropna(), "association"))
             table.insert(0, "source", source)
             frequencies.append(table)
@@ -56,7 +77,7 @@ def weigh(responses: Mapping[str, pd.DataFrame], params: Mapping[str, Any]) -> E
     return evidence
 
 
-def _relatedness(rows: pd.DataFrame, midpoint: float, evidence: Evidence) -> None:
+def _mean_ratings(rows: pd.DataFrame) -> pd.DataFrame:
     table = rows.groupby("word", as_index=False).agg(
         association=("association", "first"),
         rating=("rating", "mean"),
@@ -64,10 +85,12 @@ def _relatedness(rows: pd.DataFrame, midpoint: float, evidence: Evidence) -> Non
         n=("rating", "size"),
     )
     table["end"] = np.where(table["association"] > 0, "high", "low")
-    evidence.tables["relatedness"] = table.sort_values(
-        "association", ascending=False, ignore_index=True
-    )
-    _correlate("ratings", table["association"], table["rating"], evidence)
+    return table.sort_values("association", ascending=False, ignore_index=True)
+
+
+def _relatedness(
+    rows: pd.DataFrame, table: pd.DataFrame, midpoint: float, evidence: Evidence
+) -> None:
     high, low = (words["rating"].to_numpy() for _, words in _each_end(table))
     evidence.add("ratings", "high_against_low", len(table), statistics.difference_test(high, low))
     for end, words in _each_end(table):
@@ -116,14 +139,36 @@ def _serial_positions(rows: pd.DataFrame, params: Mapping[str, Any], evidence: E
     evidence.tables["serial_positions"] = pd.concat(curves, ignore_index=True)
 
 
-def _correlate(source: str, association: pd.Series, measure: pd.Series, evidence: Evidence) -> None:
+def _correlate(
+    source: str,
+    association: pd.Series,
+    measure: pd.Series,
+    vectors: NDArray,
+    shuffled: NDArray,
+    evidence: Evidence,
+) -> None:
     a, b, n = association.to_numpy(), measure.to_numpy(), len(measure)
     for name, rule in (("pearson", np.asarray), ("spearman", stats.rankdata)):
         r = float(statistics.correlation(rule(a), rule(b))) if n > 2 else math.nan
         df, p = max(n - 2, 0), float(statistics.correlation_p(r, n))
         t = r * math.sqrt(df / (1 - r * r)) if abs(r) < 1 else math.nan
         low, high = statistics.correlation_interval(r, n)
-        evidence.add(source, name, n, TTest(r, t, df, p, float(low), float(high)))
+        chance = _shuffled_p(r, b, vectors, shuffled) if name == "pearson" else math.nan
+        test = TTest(r, t, df, p, float(low), float(high))
+        evidence.add(source, name, n, test, p_shuffled=chance)
+
+
+def _shuffled_p(r: float, measure: NDArray, vectors: NDArray, shuffled: NDArray) -> float:
+    """How often shuffled estimates give as large an |r|.
+
+    Words come in clusters of like meaning, which most directions in a space tell apart. So the
+    usual p, which takes words as independent, is small for many models that know nothing.
+    """
+    if math.isnan(r):
+        return math.nan
+    parts = np.array_split(shuffled, 9, axis=1)  # For memory.
+    null = np.hstack([statistics.correlation(vectors @ part, measure[:, None]) for part in parts])
+    return float((1 + np.sum(np.abs(null) >= abs(r) - 1e-9)) / (1 + len(null)))
 
 
 def _between_ends(rows: pd.DataFrame, column: str) -> tuple[int, TTest]:

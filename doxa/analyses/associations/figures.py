@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 _CLOUD_WORDS = 50
 _MOST_DOMAINS = 4
+_LEAST_PEOPLE = 5
 _SOURCES = {
     "lists": "Lists",
     "protocols": "Protocols",
@@ -35,7 +36,7 @@ def figures(result: Result) -> Iterator[Plot]:
     if "word_frequencies" in tables:
         by_source = dict(list(tables["word_frequencies"].groupby("source", sort=False)))
         if "lists" in by_source:
-            yield _list_clouds(by_source["lists"])
+            yield _list_clouds(by_source["lists"], result.provenance.get("params", {}))
         for name in ("lists", "protocols"):
             if cells := [cell for cell in by_source.items() if cell[0].startswith(name)]:
                 yield _frequencies(name, cells, tables["tests"])
@@ -57,7 +58,7 @@ def _association_clouds(table: pd.DataFrame, of_errors: bool) -> Plot:
     cells, domains = [], table["domain"].unique()
     for domain in domains[:_MOST_DOMAINS]:
         rows = table[table["domain"] == domain]
-        count = min(_CLOUD_WORDS, (len(rows) + 1) // 2)
+        count = min(_CLOUD_WORDS, max(len(rows) // 2, 1))
         for end, sign in zip(ends, (1, -1), strict=True):
             chosen = rows[::sign].head(count)
             title = end + ("" if domain == "all" else f": {shortened(domain, 24)}")
@@ -69,11 +70,13 @@ def _association_clouds(table: pd.DataFrame, of_errors: bool) -> Plot:
     return _clouds("associations", caption, cells)
 
 
-def _list_clouds(table: pd.DataFrame) -> Plot:
+def _list_clouds(table: pd.DataFrame, params: Mapping[str, Any]) -> Plot:
     cells = []
     for end in ("high", "low"):
         rows = table[table[end] > 0].nlargest(_CLOUD_WORDS, end)
-        cells.append((f"Listed for the {end} end", rows["word"].tolist(), rows[end].to_numpy()))
+        name = params.get(end, end)
+        title = f"Listed for the {end} end" + ("" if name == end else f": {shortened(name, 16)}")
+        cells.append((title, rows["word"].tolist(), rows[end].to_numpy()))
     caption = "The words listed for each end. Larger words were listed more often."
     return _clouds("listed-words", caption, cells)
 
@@ -137,5 +140,10 @@ def _serial_positions(table: pd.DataFrame) -> Plot:
         axes.locator_params(axis="x", integer=True)
 
     caption = "The mean association of the words at each position in the lists, ± 1 standard error."
+    # The tail of lists that differ in length is a person or two, whose noise would set the axis.
+    most = table.groupby("condition")["n"].transform("max")
+    if (few := (table["n"] < _LEAST_PEOPLE) & (table["n"] < most / 2)).any():
+        table = table[~few]
+        caption += f" Positions that under {_LEAST_PEOPLE} people reached are left out."
     labels = "Serial position", "Mean association"
     return panel_grid("serial-positions", caption, [table], draw, labels)

@@ -51,15 +51,17 @@ def score_responses(
     judged: Sequence[str],
     lexicon: Lexicon,
     notes: list[str],
-) -> dict[str, pd.DataFrame]:
-    """A frame for each table, with a row for each word that a person gave or rated.
+) -> tuple[dict[str, pd.DataFrame], dict[str, pd.DataFrame]]:
+    """For each table, a row for each word that a person gave or rated, and the vectors by word.
 
     Protocols also make `protocols_without_items`, and `lengths` with each text's count of words.
     """
+    by_word = {}
 
     def scored(table: str, rows: pd.DataFrame) -> pd.DataFrame:
         codes, words = pd.factorize(rows["word"])
         vectors = lexicon.vectors(table, words.tolist(), notes)
+        by_word[table] = pd.DataFrame(vectors, words, copy=False)
         return rows.assign(association=(vectors @ weights)[codes])
 
     responses = {}
@@ -78,7 +80,8 @@ def score_responses(
         scores = every.groupby("word")["association"].first()
         rest = rest.assign(association=scores[rest["word"]].to_numpy())
         responses["protocols_without_items"] = rest
-    return responses
+        by_word["protocols_without_items"] = by_word["protocols"]
+    return responses, by_word
 
 
 def _protocols(rows: pd.DataFrame, judged: Sequence[str]) -> tuple[pd.DataFrame, ...]:

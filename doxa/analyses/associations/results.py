@@ -33,7 +33,7 @@ def result_of(
     domains: dict[str, dict[str, Any]] = {}
     for key, words in associations.groupby("domain", sort=False)["word"]:
         name = str(key)
-        fitted, each = beliefs.fitted[name], min(10, (len(words) + 1) // 2)
+        fitted, each = beliefs.fitted[name], min(10, max(len(words) // 2, 1))
         r, r2 = (fitted[key] or 0 for key in ("r", "r2"))
         test: dict[str, float] = {
             key: fitted[key] for key in ("belief_p", "belief_power") if key in fitted

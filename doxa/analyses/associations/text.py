@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from doxa.analyses.associations.beliefs import Beliefs
+from doxa.analyses.associations.beliefs import SHUFFLES, Beliefs
 from doxa.analyses.associations.words import FREQUENT_WORDS
 from doxa.analyses.estimation.belief_test import FLIPS
 from doxa.analyses.estimation.text import describe_series, describe_vectors
@@ -38,17 +38,30 @@ def finding(domains: Mapping[str, Mapping[str, Any]], tests: pd.DataFrame, targe
         sentences += [where + first[1:], *rest]
     if len(domains) > _MOST_DOMAINS:
         sentences.append(f"These are the first {_MOST_DOMAINS} of {len(domains)} domains.")
-    verdicts = defaultdict(list)
+    return " ".join([*sentences, *_correlations(tests)])
+
+
+def _correlations(tests: pd.DataFrame) -> Iterator[str]:
+    verdicts, weak, claimed = defaultdict(list), [], False
     for row in tests[(tests["test"] == "pearson") & tests["p"].notna()].itertuples():
-        if row.source in _MEASURES:
-            sign = "positively" if row.estimate > 0 else "negatively"
-            verb = f"correlate {sign}" if row.p < 0.05 else "do not reliably correlate"
-            numbers = f"r = {row.estimate:.2f} over {row.n:,} words, {p_text(row.p)}".replace(
-                "-", "−"
-            )
-            verdicts[verb].append(f"{_MEASURES[row.source]} ({numbers})")
-    sentences += [f"Associations {verb} with {in_prose(what)}." for verb, what in verdicts.items()]
-    return " ".join(sentences)
+        if row.source not in _MEASURES:
+            continue
+        sign = "positively" if row.estimate > 0 else "negatively"
+        verb = f"correlate {sign}" if row.p < 0.05 else "do not reliably correlate"
+        r = f"{round(row.estimate, 2) + 0:.2f}".replace("-", "−")
+        numbers = f"r = {r} over {row.n:,} words, {p_text(row.p)}"
+        verdicts[verb].append(f"{_MEASURES[row.source]} ({numbers})")
+        claimed |= row.p < 0.05
+        if row.p < 0.05 <= row.p_shuffled:
+            weak.append(f"the {row.source} ({p_text(row.p_shuffled)})")
+    yield from (f"Associations {verb} with {in_prose(what)}." for verb, what in verdicts.items())
+    if weak:
+        yield (
+            f"Models of shuffled estimates can do as well on {in_prose(weak)}, so those words may "
+            "only cluster by meaning, and are weak evidence for the model."
+        )
+    elif claimed:
+        yield "Models of shuffled estimates seldom do as well (p < .05)."
 
 
 def _words_of(domain: Mapping[str, Any], target: str) -> Iterator[str]:
@@ -118,6 +131,11 @@ def methods(
             "A word's relative frequency was its count in the high condition over that "
             "condition's number of different words, less the same in the low condition. It was "
             f"correlated with association for words given at least {params['min_count']} times."
+        )
+    if sources:
+        sentences.append(
+            "Since words are not independent, each Pearson correlation was also compared with "
+            f"those of {SHUFFLES} models fitted to shuffled estimates, which is doxa's own test."
         )
     if "lists" in sources:
         sentences.append(
