@@ -45,7 +45,11 @@ def contrast_plots(
         ]
         axes.set_title(shortened(", ".join(words), 40))
 
-    caption = "Differences between groups, with 95% intervals. A filled point has Holm's p < .05."
+    variables = table["variable"].unique()
+    groups_of = f"levels of {shortened(variables[0], 40)!r}" if len(variables) == 1 else "groups"
+    caption = (
+        f"Differences between {groups_of}, with 95% intervals. A filled point has Holm's p < .05."
+    )
     if (shown := sum(len(rows) for _, rows in cells)) < len(table):
         caption += (
             f" {shown} of the {len(table):,} are shown: in each panel, those with the least p."

@@ -195,6 +195,23 @@ def test_trial_is_an_item_in_a_wide_table_and_numbers_no_other_screen(rng):
     assert summary(result)["items"] == 60
 
 
+def test_ratings_show_no_distortion_and_other_units_are_suspected(rng):
+    simulation = simulated.power_law(rng, exponent=1)
+    rows = simulation.rows()
+    rated = simulation.run(rng, rows.assign(estimate=pd.qcut(rows.estimate, 7, labels=False) + 1))
+    assert summary(rated)["exponent_high"] is None
+    assert "look like ratings" in rated.finding and "too low" not in rated.finding
+    assert warned(simulation.run(rng, rows.assign(truth=1000 * rows.truth)), "the same units")
+    assert warned(simulation.run(rng, rows.assign(truth=2e4 / rows.truth)), "Estimates fall")
+    assert not warned(simulation.run(rng), "Check that")
+
+
+def test_people_may_each_judge_one_item(rng):
+    simulation = simulated.power_law(rng, 60, 0.5, beliefs=0.2, people=20)
+    rows = simulation.rows().assign(participant=range(1200))
+    assert simulation.run(rng, rows, individuals=False).summary["verdict"] == "both"
+
+
 @pytest.mark.parametrize("extreme", [np.argmin, np.argmax])
 def test_a_true_value_that_nobody_comes_near_is_named(rng, extreme):
     simulation = simulated.power_law(rng, item_noise=0.2)

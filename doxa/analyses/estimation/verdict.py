@@ -29,6 +29,7 @@ PROPORTIONAL = (0.9, 1.1)
 MOST_PAIRED = 2_000
 _MOST_IN_LINE = 60
 _DRIFT_P = 0.001
+_MOST_RATING = 11
 # A true value is doubted where the item's error is over this many SDs of the others' errors, and,
 # between logarithms, over this factor.
 _OUTLYING_SDS, _OUTLYING_FACTOR = 5, 3
@@ -39,8 +40,9 @@ class Verdict:
     """`belief_p` and `belief_power` are NaN where belief could not be tested.
 
     The exponent's bounds leave out the `careless` people, or the share of answers that were
-    `guessed`. They are `of_medians` where only the means look distorted. `follows_order` says that
-    belief is shown only if answers did not drift. `doubted` has items whose truth may be wrong.
+    `guessed`. They are `of_medians` where only the means look distorted, and there are none
+    `of_ratings`. `follows_order` says that belief is shown only if answers did not drift. `doubted`
+    has items whose truth may be wrong.
     """
 
     belief_p: float
@@ -50,6 +52,7 @@ class Verdict:
     careless: tuple[str, ...] = ()
     guessed: float = 0
     of_medians: bool = False
+    of_ratings: bool = False
     follows_order: bool = False
     doubted: tuple[str, ...] = ()
 
@@ -82,6 +85,8 @@ def judge(domain: Domain) -> Verdict:
     p, power, follows_order = math.nan, math.nan, False
     if domain.vectors.size:
         p, power, follows_order = _test_belief(domain, series, errors)
+    if _are_ratings(domain):
+        return Verdict(p, power, -math.inf, math.inf, of_ratings=True, follows_order=follows_order)
     bounds = exponent_bounds(series.u, series.v, series.terms)
     verdict = Verdict(p, power, *bounds, follows_order=follows_order)
     if shows_scaling(*bounds):
@@ -123,8 +128,21 @@ def careless_people(answers: Answers, u: NDArray) -> NDArray:
 
 def _series(domain: Domain) -> _Series:
     answers, v = domain.on_scale(domain.verdict_scale)
-    answers = without_levels(answers)
-    return _Series(answers, aggregate(answers, _rule(domain))[:, 0], v, list_terms(answers))
+    # Where nobody judged two items, a person's level is only noise in one answer.
+    terms = np.empty((domain.size, 0))
+    if len(answers.values) > len(domain.participants):
+        answers = without_levels(answers)
+        terms = list_terms(answers)
+    return _Series(answers, aggregate(answers, _rule(domain))[:, 0], v, terms)
+
+
+def _are_ratings(domain: Domain) -> bool:
+    """Whether answers are a few small whole numbers, and most true values are beyond them."""
+    values, truth = domain.rows.values, domain.rows.truth[domain.kept]
+    low, high = values.min(), values.max()
+    if not -_MOST_RATING <= low < high <= _MOST_RATING or (values % 1).any():
+        return False
+    return bool(np.mean((truth < low) | (truth > high)) > 0.5)
 
 
 def _test_belief(domain: Domain, series: _Series, errors: Residuals) -> tuple[float, float, bool]:

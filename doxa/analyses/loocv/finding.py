@@ -52,7 +52,9 @@ def finding(
         sentences += _contrasts(contrasts, several)
     for fit in fits if len(fits) <= _MOST_IN_BRIEF else []:
         summary = summaries[fit.domain.name]
-        said = [*_evidence(fit), *_how_far(summary)] if fit.verdict else []
+        said = _evidence(fit) if fit.verdict else []
+        if fit.verdict and not fit.verdict.of_ratings:
+            said += _how_far(summary)
         if len(fits) <= _MOST_IN_FULL:
             said += _contest(fit, summary, models)
         if said and several:
@@ -92,7 +94,9 @@ def _evidence(fit: DomainFit) -> list[str]:
 def _belief(verdict: Verdict, has_vectors: bool) -> str:
     p, power = verdict.belief_p, verdict.belief_power
     if math.isnan(p):
-        why = "too few items differ in their vectors" if has_vectors else "no vectors were used"
+        why = (
+            "too few distinct items are left to compare" if has_vectors else "no vectors were used"
+        )
         return f"Belief could not be tested, because {why}."
     if p <= ALPHA:
         shown = f"What items mean predicts their estimates beyond their true values ({p_text(p)})"
@@ -109,6 +113,11 @@ def _belief(verdict: Verdict, has_vectors: bool) -> str:
 
 
 def _scaling(verdict: Verdict, scale: str) -> str:
+    if verdict.of_ratings:
+        return (
+            "The answers look like ratings and not amounts in the true values' units, so they "
+            "cannot show distortion, or how far people are off."
+        )
     low, high = verdict.exponent_low, verdict.exponent_high
     what = {"log": "exponent", "logit": "slope in log-odds", "raw": "slope"}[scale]
     what = f"{_those_bounded(verdict)} {what} from true value to estimate"

@@ -16,6 +16,8 @@ from doxa.analyses.loocv.validation import NO_TRUTH, NO_VECTORS, AggregateFit
 from doxa.errors import listing
 from doxa.prose import counted
 
+_OTHER_UNITS = 50
+
 
 def warnings_of(
     fit: DomainFit, models: Sequence[str], summary: Mapping[str, Any], tuned: bool
@@ -31,6 +33,7 @@ def warnings_of(
             "a mistake, remove it."
         )
     if fit.verdict:
+        yield from _of_truths(summary)
         yield from _of_verdict(fit.verdict, domain)
     for reason, names in _skipped_models(fit, models).items():
         if not _is_expected(reason, domain):
@@ -82,6 +85,17 @@ def notes_of(fit: DomainFit, models: Sequence[str], summary: Mapping[str, Any]) 
         yield "People's weights were not correlated: that needs two people's fits and 3 dimensions."
     elif len(fit.people.weights) > MOST_PEOPLE_PAIRED:
         yield f"People's weights were correlated among {MOST_PEOPLE_PAIRED:,} evenly spaced people."
+
+
+def _of_truths(summary: Mapping[str, Any]) -> Iterator[str]:
+    """Signs that the true values are not what people were asked for."""
+    if abs(summary["signed_error"]) > math.log10(_OTHER_UNITS):
+        yield (
+            f"Estimates and true values differ over {_OTHER_UNITS} times on average. Check that "
+            "they are in the same units, which the errors assume."
+        )
+    if summary["rank_correlation"] < 0 and summary["rank_correlation_p"] < 0.001:
+        yield "Estimates fall as true values rise. Check that both are of the same quantity."
 
 
 def _of_verdict(verdict: Verdict, domain: Domain) -> Iterator[str]:
