@@ -77,10 +77,10 @@ def _are_codes(
             if -rest[0] in (1, 10, 100) and uses.sum() < total / 10 and outer.tolist() == [1]:
                 return True  # Just below a scale from 0 to one of those.
             is_bipolar = gap <= 2 and span <= 2 * outer[-1]  # As a scale from -3 to 3 is.
-            is_piled = (count > 4 and span >= 10) or (
-                uses.sum() > 1 and rest[-1] < 0 and (has_end or gap > 8)
-            )
-            return not is_bipolar and (is_piled or (is_apart and value in (1, 9)))
+            is_repeated = count > 1 or (uses.sum() > 1 and value > 6)
+            is_clear = is_repeated and rest[-1] < 0 and (has_end or gap > 8)
+            is_piled = count > 4 and span >= 10
+            return not is_bipolar and (is_clear or is_piled or (is_apart and value == 9))
         if is_scale and value in (7, 8, 9):
             if rest[-1] == 7:
                 return count > 1 and gap > 1

@@ -149,7 +149,7 @@ def _by_numbers(numbers: np.ndarray, is_numeric: np.ndarray) -> tuple[np.ndarray
     bottom, top = np.quantile([lows[is_numeric], highs[is_numeric]], 0.5, axis=1, method="lower")
     # Ones and twos, where all else is an amount.
     if top > 20 and not ((highs > 2) & (highs <= 10)).any():
-        off |= (highs <= 2) & (counts > 5) & ~_between(highs > 2)
+        off |= (lows >= 0) & (highs <= 2) & (counts > 5) & ~_between(highs > 2)
     if 2 * (highs == top).sum() < is_numeric.sum() or numbers.shape[1] < 8:
         return np.zeros(len(numbers), bool), off
     # One value off the scale is a code or an attention check's answer, and not another scale.
