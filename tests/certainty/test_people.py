@@ -1,8 +1,11 @@
 """People as the unit: the errors, the test within sequences, the winner and the best set."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 from scipy import stats
 from scipy.special import expit
 
@@ -13,6 +16,8 @@ from doxa.analyses.certainty.mixed.regression import Fit, Regression
 from doxa.analyses.certainty.mixed.sandwich import Sandwich
 from doxa.analyses.certainty.ranking import Assessment, Ranking, p_above_zero, rank
 from doxa.analyses.certainty.within import Within
+from doxa.errors import InputError
+from doxa.report.figures import plots_of
 from tests.certainty.designs import design
 
 
@@ -132,15 +137,53 @@ def test_a_winner_that_a_sense_of_being_right_could_explain_says_so():
 @pytest.mark.parametrize(
     ("name", "slope", "words"),
     [
-        ("local_accuracy_3", 2, "rose by 2 (95% CI 2 to 2) for each further right answer"),
-        ("trial", -0.25, "fell by 0.25 (95% CI 0.25 to 0.25) with each trial"),
-        ("log_trial", 3 / np.log(2), "rose by 3 (95% CI 3 to 3) with each doubling"),
-        ("current_accuracy", 5, "rose by 5 (95% CI 5 to 5) from wrong answers to right"),
+        (
+            "local_accuracy_3",
+            2,
+            "rose by 2.000 for each further right answer in the previous 3 trials",
+        ),
+        ("trial", -0.25, "fell by 0.250 with each trial"),
+        ("log_trial", 3 / np.log(2), "rose by 3.000 with each doubling"),
+        ("log_total_correct", 3 / np.log(2), "rose by 3.000 with each doubling of one plus"),
+        ("current_accuracy", 5, "rose by 5.000 from wrong answers to right"),
     ],
 )
 def test_the_effect_is_in_the_predictors_own_units(rated, name, slope, words):
     x, noise = run(rated).tables["predictors"][name], np.random.default_rng(0).normal(size=720)
-    assert words in run(rated.assign(certainty=slope * x + 0.002 * noise)).finding
+    finding = run(rated.assign(certainty=slope * x + 0.002 * noise)).finding
+    assert words in re.sub(r"([\d.]+) \(95% .*?\)", lambda m: f"{float(m[1]):.3f}", finding)
+
+
+def test_when_time_wins_the_finding_says_what_else_holds(rated):
+    x, noise = run(rated).tables["predictors"], np.random.default_rng(0).normal(0, 0.3, 720)
+    alone, both = (
+        run(rated.assign(certainty=2 * x["log_trial"] + slope * x["local_accuracy_1"] + noise))
+        for slope in (0, 0.4)
+    )
+    assert alone.summary["best_predictor"] == both.summary["best_predictor"] == "log_trial"
+    assert "also moved" not in alone.finding
+    assert re.search(r"also moved with .* local accuracy \(1 back\)", both.finding)
+
+
+def test_a_confidence_column_is_the_certainty(rated):
+    theirs = rated.rename(columns={"certainty": "Confidence", "participant": "Subj_idx"})
+    assert run(theirs).finding == run(rated).finding
+
+
+def test_a_response_without_a_label_is_not_blamed_for_its_values(rated):
+    keys = rated.drop(columns="label").assign(response=np.resize(["a", "b", "c"], 720))
+    with pytest.raises(InputError, match="needs the column 'correct'"):
+        run(keys)
+
+
+def test_a_log_axis_is_ticked_in_the_predictors_own_units(rated):
+    trials = rated.assign(certainty=np.log(rated["trial"]) + rated["certainty"] / 100)
+    figure = Figure()
+    next(plot for plot in plots_of(run(trials)) if plot.name == "key-fits").draw(figure)
+    axis = next(axis for axis in figure.axes if axis.get_xlabel() == "Trial, log scale")
+    assert [float(t.get_text()) for t in axis.get_xticklabels()] == pytest.approx(
+        np.exp(axis.get_xticks())
+    )
 
 
 def test_a_falling_slope_has_its_interval_turned_round(rated):
@@ -191,7 +234,7 @@ def test_accuracy_that_only_rises_with_practice_is_not_credited_to_the_learner()
     result = run(trials)
     slope = result.summary["accuracy_beta"] / result.tables["predictors"]["model_accuracy"].std()
     assert "People did better where it did better" in result.finding
-    assert f"by {np.exp(slope / 10):.3g} (" in result.finding
+    assert f"by {np.exp(slope / 10):#.3g} (" in result.finding
     right = rng.random(len(trials)) < 0.4 + trials["trial"] / 40
     result = run(trials.assign(response=trials["label"].where(right, 1 - trials["label"])))
     assert result.summary["accuracy_p"] < 0.001 and "cannot tell whether" in result.finding
@@ -227,3 +270,12 @@ def test_sequences_get_intercepts_only_if_someone_has_several_with_repeated_rati
     assert factors(pairs) == ["participant", "sequence"]
     at_the_end = pairs["certainty"].where(pairs["trial"] == 24)
     assert factors(pairs.assign(certainty=at_the_end)) == ["participant", "condition"]
+
+
+def test_the_curves_caption_says_when_people_drop_out(rated):
+    def caption(trials):
+        return next(plot.caption for plot in plots_of(run(trials)) if plot.name == "curves")
+
+    stayed = rated["participant"].factorize()[0] % 3 > 0
+    assert "fewer people" in caption(rated[stayed | (rated["trial"] < 12)])
+    assert "fewer people" not in caption(rated)

@@ -14,7 +14,7 @@ from doxa.framework.params import Params
 from doxa.tables.columns import Column, Reading, Table, header_key
 
 COLUMNS = (
-    Column("participant", "text", "Who took the trial.", role="person"),
+    Column("participant", "text", "Who took the trial.", role="person", aliases=("Subj_idx",)),
     Column("condition", "text", "The concept or condition being learned.", default="all"),
     Column("run", "text", "Tells apart a person's sequences in one condition.", required=False),
     Column("trial", "number", "The trial's number, which orders its sequence.", role="order"),
@@ -25,6 +25,7 @@ COLUMNS = (
         required=False,
         blank=True,
         role="answer",
+        aliases=("confidence",),
     ),
     Column(
         "correct",
@@ -71,8 +72,8 @@ def _features_and_covariates(reading: Reading) -> list[Column]:
         Column(name, "text", "A feature of the object, with two values.", blank=True)
         for name in names
     ]
-    if "correct" in reading.header and not (names and "label" in reading.header):
-        # `correct` is enough, and exports often use these names for key presses and stimuli.
+    if "label" not in reading.header or ("correct" in reading.header and not names):
+        # They are not needed, and exports often use these names for key presses and stimuli.
         columns += map(_any_text, ("label", "response"))
     taken = _DECLARED | set(map(header_key, names))
     covariates = {header_key(name): name for name in reading.params["covariates"] or []}

@@ -12,6 +12,7 @@ import pandas as pd
 
 from doxa.analyses.certainty.curves import predictor_means, sampled
 from doxa.analyses.certainty.names import BASELINE, label, stem
+from doxa.prose import scientific
 from doxa.report.plots import COLOURS, Plot, name_rows, panel_grid, shortened
 from doxa.result import Result
 
@@ -69,7 +70,8 @@ def figures(result: Result) -> Iterator[Plot]:
         caption = "Standardised coefficients of the joint regression, with 95% intervals."
         if (terms["family"] == "covariate").any():
             caption += " A covariate's category is compared with its first."
-        yield Plot("joint", caption, partial(_joint, terms), (6.5, 1.3 + 0.28 * len(terms)))
+        draw = partial(_joint, terms, "rating" if scale else "log odds")
+        yield Plot("joint", caption, draw, (6.5, 1.3 + 0.28 * len(terms)))
     yield _curve_plot(tables["curves"], scale)
     if "model_accuracy" in tables["curves"]:
         caption = f"People's accuracy against the ideal learner's, at each {unit}."
@@ -142,6 +144,9 @@ def _curve_plot(curves: pd.DataFrame, scale: Limits | None) -> Plot:
     if width > 1:
         caption += f" Each point pools {width} trials."
     if by_trial:
+        counts = curves.groupby("condition")["n"]
+        if (counts.last() < 0.8 * counts.first()).any():
+            caption += " Later points rest on fewer people, who may be the slower learners."
         caption += " The dotted line is an accuracy of one half."
         caption += " Certainty has its own scale, on the right." if scale else ""
     if len(shown) < len(conditions):
@@ -231,11 +236,27 @@ def _comparison(points: pd.DataFrame, summary: Mapping[str, Any], figure: Figure
 def _fit(means: Callable[[], pd.DataFrame], limits: Limits, axis: Axes, model: Any) -> None:
     name = model.predictor
     _scatter(axis, means()[name], means()["certainty"])
-    axis.set_xlabel(_on_two_lines(_title(name), 33))
     axis.set_ylim(limits)
     axis.locator_params(nbins=4)
+    words = _title(name.removeprefix("log_"))
+    if name.startswith("log_"):
+        _tick_in_own_units(axis, name, means()[name])
+        words += ", log scale"
+    axis.set_xlabel(_on_two_lines(words, 33))
     kind = _FAMILIES[model.family]["label"]
     axis.set_title(f"{kind}, ΔAIC = {model.delta_aic:,.0f}", size="medium", y=1)
+
+
+def _tick_in_own_units(axis: Axes, name: str, logs: pd.Series) -> None:
+    """Counts of right answers may be 0, so their logs are of one more."""
+    added = int(name.startswith(("log_total_correct", "log_local_accuracy")))
+    values = np.exp(np.linspace(logs.min(), logs.max(), 4)) - added
+    # One digit gives round ticks, unless it leaves too few.
+    for digits in (1, 2, 3):
+        ticks = np.unique([float(f"{value:.{digits}g}") for value in values])
+        if len(ticks) > 2:
+            break
+    axis.set_xticks(np.log(ticks + added), [scientific(tick) for tick in ticks])
 
 
 def _means(axis: Axes, x: pd.Series, y: pd.Series, name: str) -> None:
@@ -261,14 +282,14 @@ def _ranking(ranked: pd.DataFrame, figure: Figure) -> None:
     axis.set_xlabel("AIC above the best model")
 
 
-def _joint(terms: pd.DataFrame, figure: Figure) -> None:
+def _joint(terms: pd.DataFrame, unit: str, figure: Figure) -> None:
     axis = figure.subplots()
     # A stored result may have only Wald errors.
     low = terms.get("low", terms["beta"] - 1.96 * terms["se"])
     axis.hlines(range(len(terms)), low, 2 * terms["beta"] - low, color="black", linewidth=1)
     axis.axvline(0, color=_GREY, linewidth=0.8)
     _dots(axis, terms, "beta")
-    axis.set_xlabel("Coefficient, per standard deviation of the predictor")
+    axis.set_xlabel(f"Change in {unit} per standard deviation of the predictor")
 
 
 def _dots(axis: Axes, table: pd.DataFrame, column: str) -> None:

@@ -1,6 +1,7 @@
 """The finding."""
 
 import math
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -10,7 +11,7 @@ from doxa.analyses.certainty.names import BASELINE, TIME, could_stand_for_sensit
 from doxa.analyses.certainty.ranking import LEAST_PEOPLE, LEVEL, Assessment, Ranking
 from doxa.analyses.certainty.study import Study
 from doxa.analyses.certainty.summary import describe_slope
-from doxa.prose import counted, in_prose, p_text, scientific
+from doxa.prose import counted, in_prose, p_text, scientific, with_interval
 
 _MOST_LISTED = 10
 _FAMILIES = {
@@ -34,6 +35,8 @@ def finding(study: Study, found: Fitted, summary: Mapping[str, Any]) -> str:
         return "No regression of certainty could be fitted, so the predictors are not ranked."
     if ranking.winner:
         sentences = [*_winner(study, found, ranking), _best_set(ranking)]
+        if ranking.winner in TIME:
+            sentences += _beyond_time(found, ranking)
     else:
         sentences = [_no_winner(study, found, ranking)]
         if BASELINE not in ranking.best_set and len(ranking.best_set) > 1:
@@ -72,6 +75,22 @@ def _winner(study: Study, found: Fitted, ranking: Ranking) -> list[str]:
     return sentences
 
 
+def _beyond_time(found: Fitted, ranking: Ranking) -> list[str]:
+    """Time's winning would otherwise be read as nothing else mattering."""
+    tests = len(ranking.p_within)
+    held = [
+        n for n in ranking.p_within if n not in TIME and not found.assessments[n].obstacle(tests)
+    ]
+    if not held:
+        return []
+    name = min(held, key=ranking.p_within.__getitem__)
+    clearest = f"{len(held)} other predictors, most clearly " if held[1:] else ""
+    return [
+        f"Beyond the trend over trials, certainty also moved with {clearest}{label(name)} "
+        f"(corrected {p_text(ranking.p_within[name])})."
+    ]
+
+
 def _effect(study: Study, name: str, fit: Fit) -> str:
     if fit.flag == "separation":
         return "it separates certain from uncertain answers, so its slope has no finite estimate"
@@ -80,8 +99,8 @@ def _effect(study: Study, name: str, fit: Fit) -> str:
     if study.ratings.binary:
         return f"the odds of being certain were multiplied by {_odds(slope, low, high)} {words}"
     if slope < 0:
-        return f"ratings fell by {_with_interval(-slope, -high, -low)} {words}"
-    return f"ratings rose by {_with_interval(slope, low, high)} {words}"
+        return f"ratings fell by {with_interval(-slope, -high, -low)} {words}"
+    return f"ratings rose by {with_interval(slope, low, high)} {words}"
 
 
 def _step(name: str, sd: float) -> tuple[float, str]:
@@ -92,8 +111,14 @@ def _step(name: str, sd: float) -> tuple[float, str]:
         return math.log(2), "with each doubling of the number of trials"
     if name == "current_accuracy":
         return 1, "from wrong answers to right ones"
-    if name.startswith(("total_correct", "local_accuracy")):
+    if name == "total_correct":
         return 1, "for each further right answer"
+    if window := re.fullmatch(r"local_accuracy_(\d)(_current)?", name):
+        last = "trial" if window[1] == "1" else f"{window[1]} trials"
+        current = " or the current one" if window[2] else ""
+        return 1, f"for each further right answer in the previous {last}{current}"
+    if name.startswith(("log_total_correct", "log_local_accuracy")):
+        return math.log(2), "with each doubling of one plus the number of right answers"
     return sd, "for each standard deviation of it"
 
 
@@ -104,19 +129,17 @@ def _slope(study: Study, fit: Fit, step: float) -> list[float]:
 
 
 def _odds(*logits: float) -> str:
-    return _with_interval(*(math.exp(min(logit, 700)) for logit in logits))
+    estimate, low, high = (_odds_ratio(math.exp(min(logit, 700))) for logit in logits)
+    return f"{estimate} (95% CI {low} to {high})"
 
 
-def _with_interval(estimate: float, low: float, high: float) -> str:
-    return f"{_number(estimate)} (95% CI {_number(low)} to {_number(high)})"
-
-
-def _number(value: float) -> str:
-    """To three significant digits, or as many more as part it from 1, since odds ratios near it."""
+def _odds_ratio(value: float) -> str:
+    """To three significant digits, or as many more as are needed to tell it from 1."""
     extra = -math.floor(math.log10(abs(value - 1))) - 1 if 1e-6 < abs(value - 1) < 0.01 else 0
     rounded = float(f"{value:.{3 + extra}g}")
-    digits = f"{rounded:,.0f}" if 100 <= abs(rounded) < 1e9 else scientific(rounded)
-    return digits.replace("-", "−")
+    if 0.001 <= rounded < 100:
+        return f"{rounded:#.{3 + extra}g}"
+    return f"{rounded:,.0f}" if 100 <= rounded < 1e9 else scientific(rounded)
 
 
 def _within(study: Study, name: str) -> str:
@@ -141,7 +164,7 @@ def _no_winner(study: Study, found: Fitted, ranking: Ranking) -> str:
 def _why_not(obstacle: str, people: int, within: str, p: str) -> str:
     return {
         "few_people": f"a test over people needs {LEAST_PEOPLE}, and this study has {people}",
-        "no_variation": f"one of the two does not vary {within}, so no link can be tested",
+        "no_variation": f"it or the outcome does not vary {within}, so no link can be tested",
         "chance": f"{within}, the link did not hold across {counted(people, 'person')} ({p})",
         "reversed": f"{within}, the link went the other way",
     }[obstacle]

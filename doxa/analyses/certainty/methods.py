@@ -23,9 +23,8 @@ _WALD = (
 _OVER_PEOPLE = (
     "Standard errors were cluster-robust by participant, with t tests on one degree of freedom "
     "fewer than participants. The first model was named only if its link held within people: "
-    "certainty and the predictor were residualised on sequence, trial position (unless the "
-    "predictor was time) and any covariates, and each participant's summed products were t-tested, "
-    "with Bonferroni's correction over the predictors."
+    "certainty and the predictor were residualised on {}, and each participant's summed products "
+    "were t-tested, with Bonferroni's correction over the predictors."
 )
 _ACCURACY_OVER_PEOPLE = (
     "Its errors were cluster-robust by participant, and the link was also tested within people: "
@@ -100,7 +99,8 @@ def _regression_methods(study: Study, found: Fitted) -> list[str]:
     ]
     if covariates := [covariate.name for covariate in ratings.covariates]:
         sentences.append(f"Every mixed model also held {in_prose(covariates)}.")
-    sentences.append(_WALD if study.simultaneous else _OVER_PEOPLE)
+    held = in_prose(["sequence", "trial position (unless the predictor was time)", *covariates])
+    sentences.append(_WALD if study.simultaneous else _OVER_PEOPLE.format(held))
     if found.ranking and found.p_beyond_trends is not None:
         sensed = could_stand_for_sensitivity(found.ranking.names[0], study.feedback)
         removed = [

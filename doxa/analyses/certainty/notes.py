@@ -86,7 +86,10 @@ def _about_trials(study: Study) -> Iterator[str]:
                 "taken as consecutive, and 'trial' in the results is the position in the sequence."
             )
     if not study.ratings:
-        yield "There is no 'certainty' column, so no predictor of certainty is tested."
+        yield (
+            "There is no 'certainty' column, so no predictor of certainty is tested. If yours has "
+            "another name, give it in 'columns'."
+        )
 
 
 def _about_ratings(study: Study) -> Iterator[str]:
@@ -96,8 +99,8 @@ def _about_ratings(study: Study) -> Iterator[str]:
     )
     if unrated := count - len(ratings) - ratings.incomplete:
         yield (
-            f"{unit} with no certainty are left out of its regressions, though their feedback "
-            f"still counts: {unrated:,} of {count:,}."
+            f"{unit} with no certainty are left out of its regressions, though their responses "
+            f"still count: {unrated:,} of {count:,}."
         )
     if ratings.incomplete:
         yield (
