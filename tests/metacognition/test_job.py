@@ -173,9 +173,19 @@ def test_a_level_with_too_few_errors_has_no_part_in_the_m_ratio():
         ),
         (lambda t: t.assign(study=t["participant"]), None, " in 8 studies."),
         (lambda t: t.assign(old=t["participant"] < 4), "old", "for old False"),
+        (
+            lambda t: t.assign(age=np.where(t["participant"] < 4, "under 30", "30+")),
+            "age",
+            "for age under 30",
+        ),
+        (
+            lambda t: t.assign(half=t.index % 2 * (t["participant"] > 0)),
+            "half",
+            "in the 7 people who have both",
+        ),
     ],
 )
-def test_the_finding_says_why_thin_data_show_nothing(trials, change, by, words):
+def test_the_finding_is_clear_about_thin_data_and_bare_levels(trials, change, by, words):
     assert words in doxa.run("metacognition", trials=change(trials), by=by).finding
 
 

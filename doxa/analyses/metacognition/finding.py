@@ -1,6 +1,7 @@
 """The finding."""
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -30,7 +31,9 @@ _MOST_NAMED, _MOST_LEVELS = 3, 4
 def finding(
     job: Studies, outcomes: list[Outcome], pooled: dict[str, Row], contrasts: pd.DataFrame | None
 ) -> str:
-    tests = [] if contrasts is None else _tests(contrasts)
+    tests = (
+        [] if contrasts is None else _tests(contrasts, {s.name: len(s.people) for s in job.studies})
+    )
     if len(outcomes) == 1:
         sentences = [*_of_a_study(outcomes[0], len(job.studies[0].people), job.by)]
     else:
@@ -149,13 +152,14 @@ def _calibration(row: Row) -> str:
     return f": the gap was {_points(row)}{untold}"
 
 
-def _tests(contrasts: pd.DataFrame) -> list[Row]:
+def _tests(contrasts: pd.DataFrame, people: dict[str, int]) -> list[Row]:
     """The contrasts that the finding may report, with Holm's adjustment over all of them.
 
-    They are of M-ratio or, without it, AUROC2, and of overconfidence.
+    They are of M-ratio or, without it, AUROC2, and of overconfidence. `people` counts each study's.
     """
     comparisons: dict[tuple[str, ...], dict[str, Row]] = defaultdict(dict)
     for row in contrasts.dropna(subset="p").to_dict("records"):
+        row["is_subset"] = row["paired"] and row["n"] < people[row["study"]]
         key = (row["study"], row["variable"], row["category"], row["against"])
         comparisons[key][row["measure"]] = row
     tests = []
@@ -219,7 +223,7 @@ def in_a_sentence(measure: str) -> str:
 
 def level_name(variable: str, level: str) -> str:
     """A number, or a yes or no, means nothing without its variable."""
-    is_bare = level.lstrip("-")[:1].isdigit() or level.lower() in ("true", "false", "yes", "no")
+    is_bare = re.match(r"(under )?-?\d|(true|false|yes|no)$", level, re.IGNORECASE)
     return f"{variable} {level}" if is_bare else level
 
 
@@ -231,7 +235,9 @@ def _higher(test: Row) -> str:
     shown = _points if row["measure"] == "overconfidence" else _interval
     amount = shown(row, f"; {p_text(row['p_holm'])}{adjusted}")
     higher, lower = (level_name(row["variable"], level) for level in (higher, lower))
-    return f"higher for {higher} than for {lower} by {amount}"
+    # Otherwise the difference would seem not to match the levels' own estimates.
+    among = f", in the {row['n']:,} people who have both" if row["is_subset"] else ""
+    return f"higher for {higher} than for {lower} by {amount}{among}"
 
 
 def _negated(row: Row) -> Row:
