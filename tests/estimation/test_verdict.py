@@ -206,6 +206,13 @@ def test_ratings_show_no_distortion_and_other_units_are_suspected(rng):
     assert not warned(simulation.run(rng), "Check that")
 
 
+def test_comparisons_in_several_domains_shorten_the_contest(rng):
+    rows = simulated.power_law(rng, people=12).rows().assign(arm=lambda r: r["participant"] % 2)
+    both = pd.concat([rows.assign(domain=name) for name in ("price", "weight")])
+    finding = doxa.run("loocv", estimates=both, by="arm", models="linear").finding
+    assert "pool the levels" in finding and "in 2 of 2 domains" in finding
+
+
 def test_people_may_each_judge_one_item(rng):
     simulation = simulated.power_law(rng, 60, 0.5, beliefs=0.2, people=20)
     rows = simulation.rows().assign(participant=range(1200))

@@ -48,19 +48,23 @@ def finding(
     contrasts: pd.DataFrame | None,
 ) -> str:
     several, sentences = len(fits) > 1, list(_verdicts(summaries))
+    # With a comparison in each of several domains, the contest of models would bury it.
+    in_full = not several or (len(fits) <= _MOST_IN_FULL and contrasts is None)
     if contrasts is not None:  # Whoever gives `by` ran the study for this comparison.
         sentences += _contrasts(contrasts, several)
+        if len(contrasts):
+            sentences.append("The other results pool the levels.")
     for fit in fits if len(fits) <= _MOST_IN_BRIEF else []:
         summary = summaries[fit.domain.name]
         said = _evidence(fit) if fit.verdict else []
         if fit.verdict and not fit.verdict.of_ratings:
             said += _how_far(summary)
-        if len(fits) <= _MOST_IN_FULL:
+        if in_full:
             said += _contest(fit, summary, models)
         if said and several:
             said[0] = f"In {fit.domain.name!r}, {said[0][0].lower()}{said[0][1:]}"
         sentences += said
-    if len(fits) > _MOST_IN_FULL:
+    if not in_full:
         sentences.append(_winners(summaries))
     return " ".join(sentences)
 
