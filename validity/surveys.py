@@ -237,6 +237,31 @@ def _raked_outcomes(rng: Rng) -> bool:
     return "No difference" in result.finding
 
 
+def _skewed_outcomes(weights_sd: float, rng: Rng) -> bool:
+    """Incomes, and answers piled at a scale's floor, that do not differ between groups."""
+    survey, floor = Survey(300), [0.75, 0.12, 0.06, 0.04, 0.03]
+    outcomes = {f"answer {i}": 1 + rng.choice(5, 300, p=floor) for i in range(6)}
+    outcomes["income"] = rng.lognormal(0, 1.5, 300)
+    respondents = survey.respondents(
+        region=np.repeat(list("abcd"), [15, 30, 75, 180]),
+        base_weight=rng.lognormal(0, weights_sd, 300),
+        **outcomes,
+    )
+    result = doxa.run("raking", respondents=respondents, outcomes=[*outcomes], by="region")
+    return "No difference" in result.finding
+
+
+def _raked_difference(rng: Rng) -> bool:
+    survey, region = Survey(600), np.arange(600) % 3
+    respondents = survey.respondents(
+        region=region,
+        base_weight=rng.lognormal(0, 0.5, 600),
+        score=rng.normal(size=600) + 0.5 * (region == 2),
+    )
+    result = doxa.run("raking", respondents=respondents, outcomes="score", by="region")
+    return "higher where 'region' is '2'" in result.finding
+
+
 def _scenario(
     name: str, answer: str, is_right: Callable[[Rng], bool], demand: float | None
 ) -> Scenario:
@@ -319,6 +344,16 @@ SCENARIOS = [
     _scenario("Statements grouped at random", "No general difference", _random_topics, 0.9),
     _scenario("15 clusters, 0.5", "Interval covers", _clustered, 0.88),
     _scenario("Raking, 20 outcomes, small groups", "No difference", _raked_outcomes, 0.9),
+    *(
+        _scenario(
+            f"Raking, skewed outcomes, weights lognormal({sd})",
+            "No difference",
+            partial(_skewed_outcomes, sd),
+            0.9,
+        )
+        for sd in (0.3, 1.2)
+    ),
+    _scenario("Raking, one of three groups 0.5 SD higher", "Found", _raked_difference, 0.9),
     *(_scenario(name, "No slope", partial(_no_slope, s), None) for name, s in _LIMITS.items()),
     *(
         _scenario(

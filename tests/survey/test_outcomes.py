@@ -125,6 +125,26 @@ def test_the_pooled_test_of_shares_is_the_score_test():
     assert row["p_pooled"] == pytest.approx(2 * stats.t.sf(np.sqrt(square), 19))
 
 
+def test_the_pooled_test_of_means_is_students():
+    frame = sample()
+    row = run(frame, by="sex").tables["contrasts"].iloc[0]
+    t = stats.ttest_ind(*(rows for _, rows in frame.groupby("sex")["y"])).statistic
+    assert row["p_pooled"] == pytest.approx(2 * stats.t.sf(abs(t) * np.sqrt(59 / 60), 19))
+
+
+def test_the_pooled_test_keeps_what_pairs_gain():
+    frame = sample(cluster=np.arange(60) // 2, twin=np.resize(["a", "b"], 60))
+    frame["y"] += 20 * frame["cluster"] + 2 * (frame["twin"] == "b")
+    assert run(frame, by="twin").tables["contrasts"]["clear"].all()
+
+
+def test_a_small_group_that_misses_the_tail_is_no_clear_difference():
+    y = np.r_[np.resize([1, 1, 1, 2], 12), np.resize([1] * 6 + [2, 3, 5, 5], 300)]
+    result = run(sample(312, y=y, size=np.repeat(["few", "many"], [12, 300])), by="size")
+    assert result.tables["contrasts"]["p"].item() < 0.001
+    assert "No difference by 'size' is clear" in result.finding
+
+
 def test_ready_made_weights_need_no_targets_and_gaps_are_left_out():
     frame = sample(4, y=[1, 3, None, 7], base_weight=[3, 1, 5, 4])
     result = run(frame)

@@ -24,6 +24,7 @@ from doxa.analyses.survey.means import (
     estimate_columns,
     labelled,
     mark_clear,
+    pooled_p,
     ratio,
 )
 from doxa.analyses.survey.subgroups import EVERYONE, Subgroups
@@ -78,7 +79,11 @@ def measure_rows(
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Rows of `discernment` for each category, and of `contrasts` for each pair."""
     found = measure(design, terms, by.members())
-    differences = [_difference(terms, found[a] - found[b], a, b) for a, b in by.pairs]
+    differences = [
+        _difference(terms, found[a] - found[b], a, b)
+        | {"p_pooled": pooled_p(found[a].estimates, found[b].estimates)}
+        for a, b in by.pairs
+    ]
     return _estimate_rows(design, found, by), labelled(differences, by)
 
 

@@ -128,7 +128,8 @@ def _estimates(
         influence += deviations @ (term.sign * derivative[:, None] * _COEFFICIENTS)
     value, df = np.where(defined, [value, design.degrees_of_freedom(n, present, rows)], np.nan)
     errors = design.errors(influence, rows)
-    return Estimates(value, errors, n.astype(int), df, ratio(total**2, square))
+    moments = np.array([total * (w @ influence**2), (w * w) @ influence**2])
+    return Estimates(value, errors, n.astype(int), df, ratio(total**2, square), moments)
 
 
 def _statement_variance(means: np.ndarray, kinds: np.ndarray) -> tuple[float, float]:

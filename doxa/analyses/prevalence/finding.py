@@ -7,7 +7,7 @@ import pandas as pd
 
 from doxa.analyses.prevalence.comparisons import is_change, variable_name
 from doxa.analyses.prevalence.study import Study
-from doxa.analyses.survey.means import ALPHA
+from doxa.analyses.survey.means import ALPHA, mark_clear
 from doxa.analyses.survey.text import (
     higher_or_lower,
     setting,
@@ -155,8 +155,7 @@ def _about_people(study: Study, rows: pd.DataFrame, compared: str) -> Iterator[s
         return
     if (row := _clearest(gaps)) is not None:
         yield f"Discernment, {_GAP}, {_differs(study, row)}, and d′ agrees. {_scope(row, gaps)}"
-    elif (holm(gaps["p"]) < ALPHA).any():
-        row = next(gaps.nsmallest(1, "p").itertuples())
+    elif (row := _clearest(mark_clear(gaps))) is not None:
         yield (
             f"{_GAP} {_differs(study, row)}, but d′ does not agree, so these data cannot tell "
             "better or worse discernment from a different use of the scale."

@@ -46,7 +46,8 @@ def about_outcomes(
             f"Categories of {in_prose([by.variable for by in study.subgroups if by.pairs])} were "
             "compared by t tests, with Holm's (1979) adjustment within each variable and outcome. "
             "By doxa's own rule, a difference was called clear only if it survived that adjustment "
-            "over all the comparisons and, between shares, also with the pooled variance."
+            "over all the comparisons, both with each category's own variance and with the pooled "
+            "one."
         )
 
 

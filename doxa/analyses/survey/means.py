@@ -17,13 +17,18 @@ ALPHA = 0.05
 
 @dataclass(frozen=True)
 class Estimates:
-    """k estimates from one set of people. Each array is (k,), and `size` is Kish's effective n."""
+    """k estimates from one set of people. Each array is (k,), and `size` is Kish's effective n.
+
+    `moments`: (2, k) are Σwz² × Σw and Σw²z², where z is a person's influence: the weighted
+    variance of people's values, and the estimate's variance from the weights alone.
+    """
 
     value: np.ndarray
     errors: Errors
     n: np.ndarray
     df: np.ndarray
     size: np.ndarray
+    moments: np.ndarray
 
     @property
     def se(self) -> np.ndarray:
@@ -37,6 +42,7 @@ class Estimates:
             self.n + other.n,
             np.minimum(self.df, other.df),
             1 / (1 / self.size + 1 / other.size),
+            self.moments + other.moments,
         )
 
 
@@ -46,11 +52,16 @@ def ratio(top: np.ndarray | float, bottom: np.ndarray) -> np.ndarray:
 
 
 def weighted_means(
-    design: Design, values: Matrix, present: Matrix, rows: np.ndarray | None = None
+    design: Design,
+    values: Matrix,
+    present: Matrix,
+    rows: np.ndarray | None = None,
+    pooling: bool = False,
 ) -> Estimates:
     """Each column's mean among the people `rows`.
 
     `values`: (people, k) is 0 wherever `present`, of 0s and 1s, is. That may have one column.
+    The `moments` take another pass over the values, and are NaN unless `pooling`.
     """
     values, present, w = (of_rows(matrix, rows) for matrix in (values, present, design.weights))
     ones = np.ones(values.shape[1])
@@ -60,7 +71,9 @@ def weighted_means(
     deviations += values
     errors = design.errors(deviations, rows) / np.where(total > 0, total, np.nan)
     df = design.degrees_of_freedom(n, present, rows) * ones
-    return Estimates(mean, errors, n.astype(int), df, ratio(total**2, square))
+    squares = np.array([w, w * w]) @ (deviations * deviations) if pooling else np.nan
+    moments = ratio(squares, np.array([total, total**2]))
+    return Estimates(mean, errors, n.astype(int), df, ratio(total**2, square), moments)
 
 
 def wilson_interval(design: Design, shares: Estimates) -> tuple[np.ndarray, np.ndarray]:
@@ -111,9 +124,10 @@ def compare_means(
         columns, shares, kept = np.arange(len(is_share))[batch], is_share[batch], []
         own = of_columns(values, batch)
         seen = present if present.shape[1] == 1 else of_columns(present, batch)
+        pooling = bool(subgroups.pairs) and not shares.all()
         for index, rows in enumerate(members):
             progress((number + index / len(members)) / len(batches))
-            found = weighted_means(design, own, seen, rows)
+            found = weighted_means(design, own, seen, rows, pooling)
             keys = {"column": columns, "category": np.full(len(columns), index)}
             estimates.append(keys | estimate_columns(design, found, shares))
             if subgroups.pairs:
@@ -123,7 +137,7 @@ def compare_means(
             keys = {"column": columns, "category": np.full(len(columns), later)}
             keys["against"] = np.full(len(columns), earlier)
             difference = difference_columns(a - b, np.abs(a.value) + np.abs(b.value))
-            pooled = np.where(shares, _pooled_p(a, b), np.nan)
+            pooled = np.where(shares, _score_p(a, b), pooled_p(a, b))
             differences.append(keys | difference | {"p_pooled": pooled})
     return labelled(estimates, subgroups), labelled(differences, subgroups)
 
@@ -145,7 +159,20 @@ def mark_clear(contrasts: pd.DataFrame, families: pd.Series | None = None) -> pd
     return contrasts.assign(clear=adjusted < ALPHA)
 
 
-def _pooled_p(a: Estimates, b: Estimates) -> np.ndarray:
+def pooled_p(a: Estimates, b: Estimates) -> np.ndarray:
+    """The t test of two means, had both sets of people the same variance.
+
+    A small group that misses a long tail has a low mean and a low variance together, so its own
+    variance makes chance look clear. The design's error is rescaled, not replaced, to keep what
+    raking, strata and clusters do to it.
+    """
+    difference = a - b
+    pooled = ratio(a.size * a.moments[0] + b.size * b.moments[0], a.size + b.size - 2)
+    se = difference.se * np.sqrt(ratio(pooled / difference.size, difference.moments[1]))
+    return 2 * special.stdtr(difference.df, -ratio(np.abs(difference.value), se))
+
+
+def _score_p(a: Estimates, b: Estimates) -> np.ndarray:
     """The score test of two shares. A small group's own variance is too low when few say yes."""
     share = (a.size * a.value + b.size * b.value) / (a.size + b.size)
     se = np.sqrt(np.fmax(share * (1 - share), 0) * (1 / a.size + 1 / b.size))
