@@ -2,6 +2,9 @@
 
 import math
 from collections.abc import Sequence
+from decimal import Decimal
+
+_SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
 def counted(count: int, noun: str) -> str:
@@ -20,7 +23,9 @@ def p_text(p: float) -> str:
 
 
 def percent(share: float, digits: int = 3) -> str:
-    return f"{100 * share:.{digits}g}%"
+    """To significant digits, and never with an exponent."""
+    rounded = Decimal(f"{100 * share:.{digits}g}")
+    return f"{rounded:,f}%"
 
 
 def scientific(number: float) -> str:
@@ -28,7 +33,7 @@ def scientific(number: float) -> str:
     digits, _, exponent = f"{number:g}".partition("e")
     if not exponent:
         return digits
-    power = "10" + str(int(exponent)).translate(str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹"))
+    power = power_of_ten(int(exponent))
     return power if digits == "1" else f"{digits} × {power}"
 
 
@@ -39,3 +44,7 @@ def with_interval(value: float, low: float, high: float, unit: str = "") -> str:
     decimals = max(1 - math.floor(math.log10(high - low)), 0)
     texts = (f"{number:z,.{decimals}f}".replace("-", "−") for number in (value, low, high))
     return "{1}{0} (95% CI {2} to {3})".format(unit, *texts)
+
+
+def power_of_ten(exponent: int) -> str:
+    return "10" + str(exponent).translate(_SUPERSCRIPTS)

@@ -7,6 +7,8 @@ from typing import Any
 
 import pandas as pd
 
+from doxa.prose import power_of_ten
+
 MISSING = "—"
 NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 P_VALUE = re.compile(r"p|.+_p|(.+_)?p_(value|holm|adjusted|bonferroni|fdr|within|general)(_holm)?")
@@ -37,7 +39,6 @@ _WORDS = {
 }
 _TERMS = {"delta_aic": "ΔAIC", "d_prime": "d′", "m_ratio": "M-ratio", "meta_d": "meta-d′"}
 _TERM = re.compile(rf"(?<![^_])({'|'.join(_TERMS)})(?![^_])")
-_SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 # Room for a whole finding, as in the table of a sweep.
 _CELL_CHARACTERS = 2500
 # What lies below this is left over from rounding.
@@ -96,5 +97,5 @@ def _number(value: float, places: int, zero: float) -> str:
         if 1e-4 <= abs(value) < 1:
             return f"{value:.1g}"
         digits, power = f"{value:.1e}".split("e")
-        return f"{digits} × 10{str(int(power)).translate(_SUPERSCRIPTS)}"
+        return f"{digits} × {power_of_ten(int(power))}"
     return f"{value:z,.{places}f}"
