@@ -52,7 +52,10 @@ class OutputFolder:
         return os.path.lexists(self.path / name)
 
     def _replaceable(self) -> dict[str, dict[str, str]]:
-        listed = json.loads(self._manifest.read_bytes()) if self._manifest.exists() else {}
+        try:
+            listed = json.loads(self._manifest.read_bytes())
+        except (FileNotFoundError, ValueError):  # A full disk can leave it cut short.
+            return {}
         files = [file for file in self.path.glob("*") if file.name in listed and file.is_file()]
         return {
             file.name: listed[file.name]

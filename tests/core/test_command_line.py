@@ -81,3 +81,10 @@ def test_an_example_prints_a_command_that_runs_and_is_not_overwritten(tmp_path):
     words = [*shlex.split(command)[1:-1], tmp_path / "results", "--no-report"]
     assert doxa(*words).exit_code == 0
     assert "statements.csv" in doxa(*words[:-2], tmp_path).stderr
+
+
+def test_a_damaged_list_of_written_files_overwrites_nothing(run, tmp_path):
+    assert run("--out", "results").exit_code == 0
+    (tmp_path / "results/.doxa-run.json").write_text("")
+    refusal = run("--out", "results")
+    assert (refusal.exit_code, "will not overwrite" in refusal.stderr) == (1, True)
