@@ -10,7 +10,7 @@ from kombu.exceptions import OperationalError
 from redis import RedisError
 
 import doxa
-from doxa.errors import ConflictError, UnavailableError
+from doxa.errors import ConflictError, StorageFullError, UnavailableError
 from doxa.server import broker
 from doxa.server.job_files import JobFiles
 from doxa.server.job_record import JobRecord
@@ -94,7 +94,7 @@ class Deployment:
     def tidy_overdue(self) -> None:
         """Remove the files that a killed process, or one that had lost its lease, left behind."""
         for owner, job_id in self.records.take_untidy():
-            with contextlib.suppress(UnavailableError):  # It comes up again.
+            with contextlib.suppress(UnavailableError, StorageFullError):  # It comes up again.
                 if self.records.get(job_id):
                     self.clean_up(owner, job_id)
                 else:

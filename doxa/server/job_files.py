@@ -5,7 +5,6 @@ lasts while it runs, and only the version of doxa that wrote it reads it.
 """
 
 import contextlib
-import functools
 from collections.abc import Iterator
 from dataclasses import asdict, replace
 from typing import Any
@@ -91,7 +90,7 @@ class JobFiles:
         self._store.save(f"{self._folder}/result", result_document(replace(result, models=models)))
 
     def result(self) -> StoredResult:
-        return StoredResult(functools.partial(self._store.read, f"{self._folder}/result"))
+        return StoredResult(self._read_result)
 
     def packed_result(self) -> Iterator[bytes]:
         return self._store.stream(f"{self._folder}/result")
@@ -109,15 +108,24 @@ class JobFiles:
 
     def finish(self, job: JobRecord) -> None:
         """Keep an ended job's record, and remove what it no longer needs."""
-        self.save_record(job)
         self._store.remove(f"{self._folder}/work")
         if job.state != "succeeded":
             self._store.remove(f"{self._folder}/result")
             self._remove_models()
+        self.save_record(job)  # Last, since a full disk may have room only now.
 
     def remove(self) -> None:
         self._remove_models()
         self._store.remove(self._folder)
+
+    def _read_result(self, start: int, stop: int) -> bytes:
+        """Tables are read as they are needed, so the job can be deleted between two reads."""
+        try:
+            return self._store.read(f"{self._folder}/result", start, stop)
+        except FileNotFoundError:
+            raise NotFoundError(
+                "The job's result is gone from the store. Rerun the job, unless it was deleted."
+            ) from None
 
     def _remove_models(self) -> None:
         for model_id in self._models.ids():

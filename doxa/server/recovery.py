@@ -4,7 +4,7 @@ import contextlib
 import logging
 from dataclasses import replace
 
-from doxa.errors import DoxaError, UnavailableError
+from doxa.errors import DoxaError, NotFoundError, UnavailableError
 from doxa.framework.declarations import analyses
 from doxa.server.deployment import Deployment
 from doxa.server.job_files import JobFiles
@@ -33,7 +33,7 @@ def reconcile(deployment: Deployment) -> None:
         # Upkeep may have stored a record first, and so without its finding.
         if (job.state == "succeeded" and not job.finding) or not deployment.files(job).has_record():
             # 0.2.0 made it, and kept the finding in the result alone.
-            with contextlib.suppress(FileNotFoundError, ValueError, KeyError):
+            with contextlib.suppress(NotFoundError, ValueError, KeyError):
                 job = _succeeded(job, deployment.files(job)) if job.state == "succeeded" else job
             deployment.relabel(job)
 
@@ -68,7 +68,7 @@ def _succeeded(job: JobRecord, files: JobFiles) -> JobRecord:
 
 def _guessed(job: JobRecord, files: JobFiles) -> JobRecord:
     """A job that 0.2.0 or earlier stored, whose record was in Redis alone."""
-    with contextlib.suppress(FileNotFoundError):
+    with contextlib.suppress(NotFoundError):
         provenance = files.result().head["provenance"]
         kind, params = provenance["kind"], provenance["params"]
         return _succeeded(replace(job, kind=kind, params=params), files)

@@ -4,6 +4,7 @@ import contextlib
 from dataclasses import replace
 from typing import Any
 
+from doxa.errors import NotFoundError
 from doxa.framework.reruns import check_stored, in_space
 from doxa.framework.submission import Submission
 from doxa.server.job_record import JobRecord
@@ -17,7 +18,7 @@ _FEW = 100
 def check_rerun(job: JobRecord, changes: dict[str, Any]) -> Submission:
     files, params, space = backend().deployment.files(job), job.params, None
     if "space" in params:
-        with contextlib.suppress(FileNotFoundError):
+        with contextlib.suppress(NotFoundError):
             space = files.result().head["provenance"].get("space")
     # A fitted model brings its own space.
     if space and not params.get("model"):

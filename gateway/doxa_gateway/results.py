@@ -54,7 +54,4 @@ def own_result(job_id: str) -> StoredResult:
         raise ConflictError(
             f"The job has no result: its state is {job.state}. {why}", state=job.state
         )
-    try:
-        return backend().deployment.files(job).result()
-    except FileNotFoundError:
-        raise NotFoundError("The job's result is gone from the store. Rerun the job.") from None
+    return backend().deployment.files(job).result()

@@ -8,12 +8,15 @@ from pathlib import Path
 import pytest
 from redis import RedisError
 
+import doxa
+from doxa.errors import NotFoundError
 from doxa.server.deployment import Deployment
 from doxa.server.job_files import JobFiles
 from doxa.server.job_record import JobRecord
 from doxa.server.recovery import reconcile
 from doxa.server.stack.redis_server import programs, write_config
 from doxa.server.store import new_id
+from tests import samples
 from tests.running import free_port, started, until
 
 
@@ -184,3 +187,25 @@ def test_a_job_of_an_earlier_release_is_found_by_its_finding(
     finding = deployment.files(job).result().head["finding"]
     assert (records.get(job_id).title, records.get(job_id).finding) == ("loocv", finding)
     assert records.search("default", None, None, f"loocv {finding}") == [job_id]
+
+
+def test_a_result_that_is_deleted_while_it_is_read_is_not_found(deployment, records):
+    job = records.create(new())
+    deployment.files(job).save_result(doxa.run("loocv", **samples.estimates()))
+    opened = deployment.files(job).result()
+    deployment.delete(job)
+    with pytest.raises(NotFoundError, match="deleted"):
+        opened.table("accuracy")
+
+
+def test_a_full_disk_does_not_stop_files_from_being_removed(deployment, records, monkeypatch):
+    ended, deleted = create(records, 1), new_id()
+    records.cancel(ended)
+    deployment.store.save(f"jobs/{ended}/inputs", {})
+    for job in (ended, deleted):
+        JobFiles(deployment.store, "lab", job).save_outputs(0, 0, ["data"])
+        records.tidy_later("lab", job, 0)
+    monkeypatch.setattr("doxa.server.store.RESERVE_BYTES", 2**80)
+    deployment.tidy_overdue()
+    assert deployment.store.names("jobs") == [ended]
+    assert deployment.store.names(f"jobs/{ended}") == ["inputs"]
