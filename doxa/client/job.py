@@ -9,7 +9,7 @@ from typing import Any, Self
 
 from doxa.client.session import Session, segment
 from doxa.connection import BINARY
-from doxa.errors import ConflictError, from_problem
+from doxa.errors import ConflictError, NotFoundError, from_problem
 from doxa.framework.declarations import find_analysis
 from doxa.framework.progress import Watcher, progress_reporter
 from doxa.job_names import file_stem
@@ -63,6 +63,8 @@ class Job:
                     if self.state in UNFINISHED:
                         # A crowded server answers at once, and should not be asked at once again.
                         time.sleep(max(0, asked + 1 - time.monotonic()))
+        except NotFoundError:  # It was deleted, and so does not go on.
+            raise
         except BaseException as interruption:
             interruption.add_note(
                 f"The job goes on. Get it with `doxa jobs download {self.id} --out DIR`, "

@@ -9,7 +9,7 @@ import msgpack
 from marshmallow import Schema, ValidationError, fields, validate
 
 from doxa import limits
-from doxa.errors import InputError
+from doxa.errors import InputError, LimitError
 from doxa.jsonvalues import parse_json, plain
 from doxa.tables.options import ReadingOptions
 
@@ -126,12 +126,22 @@ def _as_declared(name: str, field: fields.Field, value: Any) -> Any:
 def _check_storable(name: str, value: Any) -> None:
     try:
         if not _is_deeper(value, limits.PARAMETER_DEPTH):
-            msgpack.packb(value)
+            _check_size(name, len(msgpack.packb(value)))
             return
         fault = f"is nested more than {limits.PARAMETER_DEPTH} deep. Give it flat values"
     except (OverflowError, UnicodeError, TypeError):
         fault = "holds what is not valid text or a number of usual size. Give such a value as text"
     raise InputError(f"The parameter {name!r} {fault}.", parameter=name)
+
+
+def _check_size(name: str, size: int) -> None:
+    """Parameters stand in the job's record, which every poll, list and shard reads."""
+    if size > limits.FIELD_BYTES:
+        raise LimitError(
+            f"The parameter {name!r} is longer than {limits.FIELD_BYTES >> 20} MB. Give fewer "
+            "values, or make the change in the table itself.",
+            parameter=name,
+        )
 
 
 def _is_deeper(value: Any, levels: int) -> bool:

@@ -53,10 +53,11 @@ def in_space(params: Mapping[str, Any], space: Mapping[str, str] | None) -> dict
 
 def changed(kind: str, given: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
     """A rerun's tables and parameters. One that is given a value is no longer swept."""
-    if tables := find_analysis(kind).inputs.split(changes)[0]:
+    tables, params = find_analysis(kind).inputs.split(changes)
+    if tables:
         raise InputError(
             f"A rerun keeps its tables. To change {listing(tables)}, submit a new job.",
             table=next(iter(tables)),
         )
-    swept = {k: v for k, v in (given.get("sweep") or {}).items() if k not in changes}
-    return {**given, "sweep": swept, **changes}
+    swept = {k: v for k, v in (given.get("sweep") or {}).items() if k not in params}
+    return {**given, "sweep": swept, **params}

@@ -46,7 +46,7 @@ def document(app: Flask, api: Api, files_only: bool) -> dict[str, Any]:
     """
     spec = json.loads(json.dumps(api.spec.to_dict()), object_hook=_without_null_default)
     for rule in app.url_map.iter_rules():
-        item = spec["paths"].get(re.sub(r"<(\w+)>", r"{\1}", rule.rule), {})
+        item = spec["paths"].get(re.sub(r"<(?:path:)?(\w+)>", r"{\1}", rule.rule), {})
         for method in item.keys() & {method.lower() for method in rule.methods or ()}:
             item[method]["operationId"] = rule.endpoint.rpartition(".")[2]
     # flask-smorest keeps only errors here, and takes them for plain JSON.

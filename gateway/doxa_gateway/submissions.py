@@ -85,7 +85,7 @@ def make_blueprint(api: Api) -> Blueprint:
         with slots.reading.held(g.owner):
             return {"tables": describe_stored(own_job(job_id))}
 
-    @blueprint.delete("/submissions/<key>")
+    @blueprint.delete("/submissions/<path:key>")
     @blueprint.response(204)
     def withdraw_submission(key: str) -> None:
         """Withdraw the submission that has this Idempotency-Key

@@ -1,6 +1,6 @@
 """Jobs by name: finding, renaming, comparing and downloading them."""
 
-from urllib.parse import unquote
+from urllib.parse import quote, unquote
 
 import pytest
 
@@ -113,14 +113,14 @@ def test_a_comparison_has_only_what_differs(stack):
 
 @pytest.mark.parametrize("is_early", [True, False])
 def test_a_withdrawn_submission_leaves_no_job(stack, is_early):
-    key, form = f"early-{is_early}", samples.as_form(samples.estimates()) | {"name": "withdrawn"}
+    key, form = f"base/64+{is_early}=", samples.as_form(samples.estimates()) | {"name": "withdrawn"}
     stored = set((stack.home / "store/jobs").glob("*"))
     if is_early:
-        stack.request("DELETE", f"/v1/submissions/{key}")
+        stack.request("DELETE", f"/v1/submissions/{quote(key, safe='')}")
     headers = {"Idempotency-Key": key, "Prefer": "wait=60"}
     answer = stack.request("POST", "/v1/analyses/loocv/jobs", fields=form, headers=headers)
     assert answer.status == (409 if is_early else 202)
-    assert stack.request("DELETE", f"/v1/submissions/{key}").status == 204
+    assert stack.request("DELETE", f"/v1/submissions/{quote(key, safe='')}").status == 204
     assert not list(stack.client.jobs(search="withdrawn"))
     until(lambda: set((stack.home / "store/jobs").glob("*")) <= stored)
 

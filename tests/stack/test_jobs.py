@@ -254,3 +254,33 @@ def test_json_has_no_nan(stack):
     )
     assert rows[0]["r2"] is None
     assert json.loads(stack.request("GET", path).data, parse_constant=pytest.fail)["warnings"]
+
+
+def test_a_rerun_keeps_a_table_that_is_sent_blank(stack):
+    job = stack.client.submit("loocv", **samples.estimates())
+    again = job.rerun(vectors=None)
+    inputs = [stack.request("GET", f"/v1/jobs/{one.id}/inputs").json() for one in (job, again)]
+    assert inputs[0] == inputs[1]
+    assert again.result().summary == job.result().summary
+
+
+def test_json_from_powershell_needs_no_content_type(stack):
+    body = json.dumps(samples.as_json(samples.estimates())).encode("utf-8-sig")
+    headers = {"Content-Type": "application/x-www-form-urlencoded"}
+    assert stack.request("POST", SUBMIT, body=body, headers=headers).status == 202
+
+
+def test_waiting_for_a_deleted_job_does_not_say_that_it_goes_on(stack):
+    job = stack.client.submit("loocv", **samples.estimates())
+    job.record["state"] = "queued"
+    job.delete()
+    with pytest.raises(doxa.DoxaError, match="no job") as raised:
+        job.wait()
+    assert not hasattr(raised.value, "__notes__")
+
+
+def test_a_parameter_sent_as_json_has_the_limit_of_a_field(stack):
+    codes = [f"{number:01000}" for number in range(9000)]
+    body = samples.as_json(samples.estimates()) | {"missing_values": codes}
+    answer = stack.request("POST", SUBMIT, json=body)
+    assert (answer.status, answer.json().get("parameter")) == (413, "missing_values")

@@ -1,5 +1,6 @@
 """A request's tables and parameters, from a multipart form or a JSON object."""
 
+import codecs
 from collections.abc import Collection
 from typing import Any
 
@@ -25,7 +26,7 @@ def given_in_body(tables: Collection[str]) -> dict[str, Any]:
         raise InputError(f"Put {listing(request.args)} in the body. The URL takes no parameters.")
     receive_body()
     # curl -d labels JSON as a form, unless it is told otherwise.
-    if request.is_json or request.get_data().lstrip()[:1] == b"{":
+    if request.is_json or request.get_data().removeprefix(codecs.BOM_UTF8).lstrip()[:1] == b"{":
         given = parse_json("The body", request.get_data() or b"{}")
     else:
         given = {name: _one_or_all(values) for name, values in request.form.lists()}
