@@ -11,7 +11,9 @@ from doxa.prose import power_of_ten
 
 MISSING = "—"
 NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
-P_VALUE = re.compile(r"p|.+_p|(.+_)?p_(value|holm|adjusted|bonferroni|fdr|within|general)(_holm)?")
+P_VALUE = re.compile(
+    r"p|.+_p|(.+_)?p_(value|holm|adjusted|bonferroni|fdr|within|general|shuffled)(_holm)?"
+)
 _WORDS = {
     **{word: word.upper() for word in ("aic", "bic", "ci", "ess", "id", "map", "mse", "rmse")},
     **{word: word.upper() for word in ("mae", "sd", "se", "ome", "auroc2", "kl", "lr", "roc")},

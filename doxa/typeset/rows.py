@@ -62,8 +62,10 @@ def _named(values: pd.Series, finding: str) -> list[str]:
     names = values.dropna().unique().tolist()
     if len(names) < 2:
         return []
-    return [
+    named = [
         name
         for name in names
         if isinstance(name, str) and len(name) >= _SHORTEST_NAME and is_named(name)
     ]
+    # Where the finding quotes its names, others such as "and" are only words of its sentences.
+    return [name for name in named if " " in name or repr(name) in finding] or named

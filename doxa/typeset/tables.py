@@ -91,7 +91,9 @@ def _columns(table: pd.DataFrame) -> dict[str, Column]:
 
 def _intervals(table: pd.DataFrame) -> list[tuple[str, str]]:
     numbers = [name for name in table if table[name].dtype.kind in "iuf"]
-    lows = [name for name in numbers if name == "low" or name.endswith("_low")]
+    lows = [name for name in numbers if name.endswith("_low")]
+    if "low" in numbers and table["low"].dtype.kind == "f":  # Else it counts a low condition.
+        lows.append("low")
     return [(low, high) for low in lows if (high := low[:-3] + "high") in numbers]
 
 

@@ -92,6 +92,16 @@ def test_a_cut_table_has_the_rows_that_the_finding_names_and_then_those_that_mat
     assert chosen_rows(tested, finding, 3)[0] == [30, 31, 57]
 
 
+def test_a_word_of_the_findings_own_sentences_names_no_row():
+    table = pd.DataFrame({"word": ["first", "and", "cake", "most", "leaf"]})
+    assert chosen_rows(table, "The most are 'cake' and 'leaf'.", 2)[0] == [2, 4]
+
+
+def test_counts_of_a_low_and_a_high_condition_are_no_interval():
+    [block], _ = set_table(pd.DataFrame({"high": [3, 0], "low": [1, 7]}), range(2))
+    assert [column.heading for column in block] == ["High", "Low"]
+
+
 def test_an_interval_is_one_column_beside_its_estimate_in_every_block():
     rng, names = np.random.default_rng(0), [f"measure{n}" for n in range(12)]
     numbers = {f"{name}{end}": rng.random(6) for end in ("", "_low", "_high") for name in names}
