@@ -49,6 +49,31 @@ def trial():
     return before, after[:100], ratings, run(ratings, by="arm")
 
 
+def test_the_finding_says_what_it_chose_among_and_the_methods_only_what_was_done():
+    rng, arm = np.random.default_rng(0), np.arange(SURVEY.people) % 3
+    ratings = rated(SURVEY.z(rng) + (arm == 2)[:, None] * SURVEY.truth)
+    result = run(long(ratings), respondents=SURVEY.respondents(arm=arm), by="arm")
+    assert "the clearest of 3 differences by 'arm', of which 2 are clear" in result.finding
+    assert f"True statements are rated {gap(ratings).mean():.1f} points" in result.finding
+    assert "between waves" not in result.methods and "separate people" in result.methods
+    assert not any("other way" in text for text in result.warnings)
+    backwards = run(long(100 - ratings))
+    assert "lower than false ones" in backwards.finding
+    assert any("other way" in text for text in backwards.warnings)
+
+
+def test_a_small_arm_that_happens_to_agree_is_no_clear_difference():
+    steady = np.arange(SURVEY.people) < 8
+    errors = np.random.default_rng(0).random((SURVEY.people, len(SURVEY.truth))) < 0.05
+    errors[np.arange(SURVEY.people) % 5 == 0] = True
+    errors[steady] = np.eye(8, len(SURVEY.truth), dtype=bool)
+    ratings = long(100.0 * (errors != SURVEY.factual))
+    result = run(ratings, respondents=SURVEY.respondents(steady=steady), by="steady")
+    row = first(result.tables["contrasts"], "measure == 'discernment'")
+    assert row["p"] < 0.05 < row["p_pooled"] and "no clear difference" in result.finding
+    assert any("in 'True' of 'steady'." in text for text in result.warnings)
+
+
 def test_headlines_agree_with_r_from_the_file_as_it_is(survey):
     paths, expected = survey("headlines", "study1", "statements")
     result = run(
@@ -67,6 +92,7 @@ def test_headlines_agree_with_r_from_the_file_as_it_is(survey):
     assert (summary["unadjusted_slopes"], summary["slippery_slopes"]) == (25, 2)
     assert summary["error_correlation"] == pytest.approx(-0.28, rel=1e-6, abs=0.005)
     assert "answering style could explain" in result.finding
+    assert "that 'Real2_2' is false, is held by 61.0%" in result.finding
     assert "0.22 rating points (95% CI 0.15 to 0.29) lower" in result.finding
     assert "not shown for others like them" in result.finding
 

@@ -173,6 +173,11 @@ def test_the_finding_names_a_real_difference_and_its_direction():
     assert "lower where 'sex' is 'M' than where it is 'F'" in result.finding
 
 
+def test_a_share_that_was_raked_on_has_no_interval_in_the_finding():
+    finding = run(sample(), outcomes="sex", targets=HALVES).finding
+    assert "'sex' is 'M' for 50.0% (fixed by the targets)." in finding
+
+
 def test_two_levels_are_one_difference():
     frame = sample(said=np.resize(["no", "no", "yes", "yes", "no", "yes"], 60))
     result = run(frame, outcomes="said", by="sex")

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -159,6 +160,14 @@ def contrasts_of(study: Study, rows: pd.DataFrame) -> pd.DataFrame:
 def is_change(study: Study, contrasts: pd.DataFrame) -> pd.Series:
     """Which rows compare how much two categories of people changed between waves."""
     return contrasts["wave"].notna() & ~contrasts["wave"].isin([wave.name for wave in study.waves])
+
+
+def overall_discernment(study: Study, discernment: pd.DataFrame) -> Any:
+    """Everyone's row in the first wave, with its estimate as a `difference`, or None."""
+    rows = discernment[discernment["measure"] == "discernment"].head(1)
+    if study.waves[0].name is not None:
+        rows = rows[rows["wave"] == study.waves[0].name]
+    return next(rows.rename(columns={"estimate": "difference"}).itertuples(), None)
 
 
 def _estimate_rows(design: Design, found: Sequence[Measured], by: Subgroups) -> pd.DataFrame:

@@ -95,16 +95,20 @@ def _of_one_wave(
     )
     if summary.get("slopes_tested"):
         tested = tables["slippery_slope"].dropna(subset="p")
-        shown, note = _spaced(tested.sort_values("difference", ascending=False), "difference")
+        tested = tested.sort_values("difference", ascending=False)
+        shown, note = _spaced(tested, "difference")
         adjusted = bool(summary.get("adjusted_slopes_tested"))
+        if note and adjusted and 0 < summary["slippery_slopes"] <= _MOST_ROWS // 2:
+            shown, note = _with_slopes_found(tested)
+        dots = ", with a dot for the median before weighting" if weighted else ""
         third = " Last: the same, allowing for agreeing and guessing, and tested one-sided."
         yield Plot(
             "slippery-slope",
             "Scores on the other statements, by whether people hold each belief. Left: quartiles "
-            "and median, with a dot for the median before any weighting. Next: the difference of "
+            f"and median{dots}. Next: the difference of "
             "the means and its 95% interval, filled where p < .05 after Holm's adjustment."
             f"{third if adjusted else ' Answering style alone can make such differences.'}{note}",
-            partial(_slope, shown, in_shares, adjusted),
+            partial(_slope, shown, in_shares, adjusted, weighted),
             (6.5, rows_height(len(shown), 0.22) + 0.2),
         )
     if "split_half_r" in summary and len(tables.get("split_scores", ())):
@@ -162,13 +166,24 @@ def _in_rating_points(table: pd.DataFrame, value: str, scale: Sequence[float]) -
     return table.assign(**{name: table[name] * factor for name in (value, "low", "high")})
 
 
-def _spaced(ranked: pd.DataFrame, order: str) -> tuple[pd.DataFrame, str]:
+def _spaced(ranked: pd.DataFrame, order: str, most: int = _MOST_ROWS) -> tuple[pd.DataFrame, str]:
     """Rows from the whole ranking, since the top alone would mislead, and a note on that."""
-    if len(ranked) <= _MOST_ROWS:
+    if len(ranked) <= most:
         return ranked, ""
-    rows = np.linspace(0, len(ranked) - 1, _MOST_ROWS).round().astype(int)
-    note = f" These {_MOST_ROWS} of the {len(ranked):,} are evenly spaced in order of {order}."
+    rows = np.linspace(0, len(ranked) - 1, most).round().astype(int)
+    note = f" These {most} of the {len(ranked):,} are evenly spaced in order of {order}."
     return ranked.iloc[rows], note
+
+
+def _with_slopes_found(ranked: pd.DataFrame) -> tuple[pd.DataFrame, str]:
+    """The slopes that the finding counts, among evenly spaced others."""
+    found = ranked["adjusted_p_holm"] < 0.05
+    others = _spaced(ranked[~found], "difference", _MOST_ROWS - found.sum())[0]
+    note = (
+        f" Of {len(ranked):,} statements, those with an adjusted slope are shown, and "
+        f"{len(others)} others evenly spaced in order of difference."
+    )
+    return ranked[found | ranked.index.isin(others.index)], note
 
 
 def _score_ticks(axis: Axis, in_shares: bool) -> None:
@@ -238,7 +253,9 @@ def _ratings(
     as_percent(axes.yaxis)
 
 
-def _slope(table: pd.DataFrame, in_shares: bool, adjusted: bool, figure: Figure) -> None:
+def _slope(
+    table: pd.DataFrame, in_shares: bool, adjusted: bool, weighted: bool, figure: Figure
+) -> None:
     left, *tests = figure.subplots(1, 2 + adjusted, width_ratios=[3, 2, 2][: 2 + adjusted])
     rows = name_rows(left, table["statement"], 30)
     sides = [("believers", "Hold the belief", COLOURS[1], -0.2), ("others", "Do not", "0.88", 0.2)]
@@ -246,7 +263,8 @@ def _slope(table: pd.DataFrame, in_shares: bool, adjusted: bool, figure: Figure)
         low, high, y = table[f"{side}_q1"], table[f"{side}_q3"], rows + shift
         boxes(left, low, high, y - 0.18, y + 0.18, fc=colour, ec="0.3", linewidth=0.4, label=label)
         left.vlines(table[f"{side}_median"], y - 0.18, y + 0.18, color="black", linewidth=1.2)
-        left.plot(table[f"{side}_unweighted_median"], y, "ko", ms=2.5)
+        if weighted:
+            left.plot(table[f"{side}_unweighted_median"], y, "ko", ms=2.5)
     left.set_xlabel("Other misinformed beliefs" + ("\n(share of those rated)" if in_shares else ""))
     _score_ticks(left.xaxis, in_shares)
     for axes, prefix, label in zip(
@@ -255,7 +273,7 @@ def _slope(table: pd.DataFrame, in_shares: bool, adjusted: bool, figure: Figure)
         _same_rows(axes, left)
         axes.hlines(rows, table[f"{prefix}low"], table[f"{prefix}high"], "black", linewidth=0.9)
         fills = np.where(table[f"{prefix}p_holm"] < 0.05, "black", "white")
-        x = table[f"{prefix}difference"]
+        x = table[f"{prefix}difference"].where(table[f"{prefix}p"].notna())
         axes.scatter(x, rows, 16, fills, edgecolors="black", linewidth=0.8, zorder=3)
         axes.axvline(0, color="0.4", linestyle="--", linewidth=0.8)
         axes.locator_params(axis="x", nbins=3)

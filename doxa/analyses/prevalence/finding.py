@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from doxa.analyses.prevalence.comparisons import is_change, variable_name
+from doxa.analyses.prevalence.comparisons import is_change, overall_discernment, variable_name
 from doxa.analyses.prevalence.study import Study
 from doxa.analyses.survey.means import ALPHA, mark_clear
 from doxa.analyses.survey.text import (
@@ -27,6 +27,7 @@ def finding(study: Study, summary: Mapping[str, Any], tables: Mapping[str, pd.Da
     if (contrasts := tables.get("contrasts")) is not None:
         sentences += _about_comparisons(study, contrasts)
     sentences += _about_prevalence(study, summary, statements)
+    sentences += _about_discernment(study, tables["discernment"])
     sentences += [*_about_strength(summary), *_about_slopes(summary)]
     if "group_slippery_slope" in tables:
         sentences += _about_topics(summary, tables["group_slippery_slope"])
@@ -57,7 +58,15 @@ def _about_prevalence(
         scope = f"{median:.0%} of the statements that they rated"
     yield f"{opening}, the median person is misinformed about {scope}."
     if top["prevalence"] > 0:
-        yield f"The commonest misinformed belief is about {name}, held by {share}."
+        belief = f"{name} is {'false' if top['factual'] else 'true'}"
+        yield f"The commonest misinformed belief, that {belief}, is held by {share}."
+
+
+def _about_discernment(study: Study, discernment: pd.DataFrame) -> Iterator[str]:
+    row = overall_discernment(study, discernment)
+    if row is not None and abs(row.difference) > 1e-9:
+        size = higher_or_lower(row, " points", _unit(study, "discernment")[1])
+        yield f"True statements are rated {size} than false ones."
 
 
 def _about_strength(summary: Mapping[str, Any]) -> Iterator[str]:
@@ -67,9 +76,11 @@ def _about_strength(summary: Mapping[str, Any]) -> Iterator[str]:
         return
     verdict = "are weakly held: they " if summary["strength_high"] < _WEAK else ""
     against = f", against {right:.0%} for right answers" if right >= 0 else ""
+    low, high = summary["strength_low"], summary["strength_high"]
+    interval = f" (95% CI {low:.0%} to {high:.0%})" if high > low else ""
     yield (
-        f"Misinformed beliefs {verdict}lie on average {wrong:.0%} of the way from the scale's "
-        f"midpoint to its end{against}."
+        f"Misinformed beliefs {verdict}lie on average {wrong:.0%}{interval} of the way from the "
+        f"scale's midpoint to its end{against}."
     )
 
 
@@ -154,7 +165,9 @@ def _about_people(study: Study, rows: pd.DataFrame, compared: str) -> Iterator[s
         yield from _about_shares(study, rows, compared)
         return
     if (row := _clearest(gaps)) is not None:
-        yield f"Discernment, {_GAP}, {_differs(study, row)}, and d′ agrees. {_scope(row, gaps)}"
+        yield f"Discernment, {_GAP}, {_differs(study, row)}, and d′ agrees."
+        yield from _about_choice(gaps, compared)
+        yield _scope(row, gaps)
     elif (row := _clearest(mark_clear(gaps))) is not None:
         yield (
             f"{_GAP} {_differs(study, row)}, but d′ does not agree, so these data cannot tell "
@@ -165,6 +178,7 @@ def _about_people(study: Study, rows: pd.DataFrame, compared: str) -> Iterator[s
     # Where discernment differs, that is the answer.
     if not gaps["clear"].any() and (row := _clearest(biases)) is not None:
         yield f"Bias, or belief in true and false statements alike, {_differs(study, row)}."
+        yield from _about_choice(biases, compared)
 
 
 def _about_shares(study: Study, rows: pd.DataFrame, compared: str) -> Iterator[str]:
@@ -178,6 +192,7 @@ def _about_shares(study: Study, rows: pd.DataFrame, compared: str) -> Iterator[s
         yield f"The share of misinformed beliefs shows no clear difference {compared}{size}."
     else:
         yield f"The share of misinformed beliefs {_differs(study, row)}, for these statements."
+        yield from _about_choice(shares, compared)
 
 
 def _about_groups(study: Study, contrasts: pd.DataFrame) -> Iterator[str]:
@@ -188,8 +203,19 @@ def _about_groups(study: Study, contrasts: pd.DataFrame) -> Iterator[str]:
         yield (
             f"The share of misinformed beliefs{wave} is "
             f"{higher_or_lower(row, ' percentage points', 100)} for {row.category!r} statements "
-            f"than for {row.against!r}. {_scope(row, shares)}"
+            f"than for {row.against!r}."
         )
+        yield from _about_choice(shares, "between groups of statements")
+        yield _scope(row, shares)
+
+
+def _about_choice(family: pd.DataFrame, compared: str) -> Iterator[str]:
+    """A difference that was picked for its p is said to be one of several."""
+    if (tested := family["p"].count()) > 1:
+        clear = family["clear"].sum()
+        special = {1: "and the only clear one", tested: "all of them clear"}
+        others = special.get(clear, f"of which {clear:,} are clear")
+        yield f"That is the clearest of {tested:,} differences {compared}, {others}."
 
 
 def _clearest(rows: pd.DataFrame) -> Any:
@@ -221,8 +247,8 @@ def _scope(row: Any, family: pd.DataFrame) -> str:
     """Whether the difference is also shown for statements like these."""
     p = holm(family["p_general"])[family.index.get_loc(row.Index)]
     if p < ALPHA:
-        return f"That holds for such statements in general ({p_text(p)})."
-    return "That holds for these statements, and is not shown for others like them."
+        return f"The difference holds for such statements in general ({p_text(p)})."
+    return "The difference holds for these statements, and is not shown for others like them."
 
 
 def _unit(study: Study, measure: str) -> tuple[str, float]:

@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from doxa.analyses.prevalence.comparisons import variable_name
 from doxa.analyses.prevalence.repeats import RELIABLE_WITHIN
 from doxa.analyses.prevalence.study import Study
 from doxa.analyses.prevalence.style import OPPOSITE_WEIGHT
@@ -20,7 +21,7 @@ def methods(
             *_about_beliefs(study, summary, weighting),
             *_about_scores(summary, study.params),
             *_about_slopes(summary),
-            *_about_contrasts(summary, tables),
+            *_about_contrasts(study, summary, tables),
         ]
     )
 
@@ -104,7 +105,7 @@ def _about_slopes(summary: Mapping[str, Any]) -> Iterator[str]:
 
 
 def _about_contrasts(
-    summary: Mapping[str, Any], tables: Mapping[str, pd.DataFrame]
+    study: Study, summary: Mapping[str, Any], tables: Mapping[str, pd.DataFrame]
 ) -> Iterator[str]:
     if "discernment" in summary:
         yield (
@@ -112,11 +113,22 @@ def _about_contrasts(
             "and bias their average less 50. d′ and the criterion came from the weighted mean hit "
             "and false-alarm rates, with standard errors by the delta method."
         )
-    if "contrasts" in tables:
+    if (contrasts := tables.get("contrasts")) is None:
+        return
+    compared = set(contrasts["variable"].unique())
+    within = {"wave": "between waves", "group": "between groups of statements"}
+    paired = [words for name, words in within.items() if variable_name(study, name) in compared]
+    pairing = f", paired {in_prose(paired)}," if paired else ""
+    yield f"Differences were tested by t tests over people{pairing} with Holm's adjustment."
+    if len(compared) > len(paired):
+        yield "Those between separate people also had to hold with the pooled variance."
+    if contrasts["p_general"].notna().any():
         yield (
-            "Differences were tested by t tests over people, paired between waves and between "
-            "groups of statements, with Holm's adjustment. A claim about statements in general "
-            "added the variance between statements, with Satterthwaite's degrees of freedom. By "
-            "doxa's own rule, a difference in discernment was claimed only if d′ agreed, and one "
-            "in bias only if the criterion did."
+            "A claim about statements in general added the variance between statements, with "
+            "Satterthwaite's degrees of freedom."
+        )
+    if "discernment" in summary:
+        yield (
+            "By doxa's own rule, a difference in discernment was claimed only if d′ agreed, and "
+            "one in bias only if the criterion did."
         )

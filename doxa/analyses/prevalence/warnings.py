@@ -9,6 +9,7 @@ from doxa.analyses.prevalence.comparisons import (
     MOST_CONTRASTS,
     MOST_PAIRED,
     compares_statements,
+    overall_discernment,
     wave_pairs,
 )
 from doxa.analyses.prevalence.ratings import NO_GROUP
@@ -27,6 +28,11 @@ def warnings(study: Study, summary: Mapping[str, Any], tables: Tables) -> Iterat
         yield (
             f"Fewer than {FEW} people rated {listing(rare)}, so the intervals are rough. With one "
             "rater there is none."
+        )
+    if (gap := overall_discernment(study, tables["discernment"])) is not None and gap.high < 0:
+        yield (
+            "False statements are rated clearly higher than true ones. A high rating must mean "
+            "true: if your scale runs the other way, reverse it with 'recode'. Check 'factual' too."
         )
     yield from about_small_groups("prevalence_by", tables.get("prevalence_by"), summary)
     for later, earlier in wave_pairs(study):

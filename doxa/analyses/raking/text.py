@@ -12,6 +12,7 @@ from doxa.analyses.survey.text import (
     about_errors,
     higher_or_lower,
     setting,
+    share_text,
     share_with_interval,
     signed_difference,
 )
@@ -23,7 +24,9 @@ _MOST_NAMED = 3
 def finding(summary: Mapping[str, Any], tables: Mapping[str, pd.DataFrame]) -> str:
     sentences = []
     if "estimates" in tables:
-        sentences.append(f"{setting(summary)}, {_about_estimates(tables['estimates'])}.")
+        sentences.append(
+            f"{setting(summary)}, {_about_estimates(tables['estimates'], 'variables' in summary)}."
+        )
     if "contrasts" in tables:
         sentences.append(_about_contrasts(tables["contrasts"]))
     if "variables" in summary:
@@ -51,20 +54,23 @@ def about_outcomes(
         )
 
 
-def _about_estimates(estimates: pd.DataFrame) -> str:
+def _about_estimates(estimates: pd.DataFrame, raked: bool) -> str:
     """The first outcomes, each by its mean, the last of two answers, or the commonest of more."""
     overall = estimates.drop_duplicates(["outcome", "level"])
     overall = overall[~is_complement(overall)]
     rows = overall.loc[overall.groupby("outcome", sort=False)["estimate"].idxmax()]
-    parts = [
-        f"the mean of {row.outcome!r} is {with_interval(row.estimate, row.low, row.high)}"
-        if pd.isna(row.level)
-        else f"{row.outcome!r} is {row.level!r:.100} for "
-        + share_with_interval(row.estimate, row.low, row.high)
-        for row in rows[:_MOST_NAMED].itertuples()
-    ]
+    parts = [_about_estimate(row, raked) for row in rows[:_MOST_NAMED].itertuples()]
     more = len(rows) - len(parts)
     return in_prose(parts) + (f"; the table 'estimates' has {more:,} more" if more else "")
+
+
+def _about_estimate(row: Any, raked: bool) -> str:
+    if pd.isna(row.level):
+        return f"the mean of {row.outcome!r} is {with_interval(row.estimate, row.low, row.high)}"
+    share = share_with_interval(row.estimate, row.low, row.high)
+    if raked and row.high - row.low < 1e-6:
+        share = f"{share_text(row.estimate)} (fixed by the targets)"
+    return f"{row.outcome!r} is {row.level!r:.100} for {share}"
 
 
 def _about_contrasts(contrasts: pd.DataFrame) -> str:
@@ -98,11 +104,13 @@ def _about_contrasts(contrasts: pd.DataFrame) -> str:
 def _about_weights(summary: Mapping[str, Any]) -> str:
     effect, people = summary["design_effect"], counted(round(summary["effective_n"]), "person")
     precision = (
-        f"The design effect is {effect:.2f}, so they are as informative as {people} with equal "
-        "weights."
+        f"The design effect is {effect:.2f}, so they are about as informative as {people} with "
+        "equal weights."
     )
     if "clusters" in summary:
         precision = f"The intervals allow for their {summary['clusters']:,} clusters."
+    elif summary.get("strata", 1) > 1:
+        precision = f"The intervals allow for their {summary['strata']:,} strata."
     return (
         f"Weights from {summary['weight_min']:.3g} to {summary['weight_max']:.3g} make the "
         f"{counted(summary['n'], 'respondent')} match the population on "

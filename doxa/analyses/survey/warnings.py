@@ -39,13 +39,20 @@ def about_small_groups(
         )
     if table is None:
         return
-    if few := int((table["n"] < FEW).sum()):
+    if len(few := table[table["n"] < FEW]):
+        groups = [
+            "the whole sample"
+            if variable == "all"
+            else f"{listing(categories.unique(), most=5)} of {variable!r}"
+            for variable, categories in few.groupby("variable", sort=False)["category"]
+        ]
+        lone = " One person gives no interval." if few["n"].eq(1).any() else ""
         yield (
-            f"In {name!r}, fewer than {FEW} people are behind {counted(few, 'row')}, whose "
-            "intervals are rough. With one person there is no interval, and with none no estimate."
+            f"In {name!r}, intervals are rough where fewer than {FEW} people answered: in "
+            f"{'; '.join(groups)}.{lone}"
         )
-    if "clusters" in summary and (lone := int(((table["n"] > 1) & table["se"].isna()).sum())):
-        yield f"In {name!r}, there is no interval for {counted(lone, 'row')} from a single cluster."
+    if "clusters" in summary and (rows := int(((table["n"] > 1) & table["se"].isna()).sum())):
+        yield f"In {name!r}, there is no interval for {counted(rows, 'row')} from a single cluster."
 
 
 def about_small_categories(sample: Sample, counts: Sequence[np.ndarray]) -> str:
