@@ -1,10 +1,12 @@
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from scipy.signal import lfilter
 
 from doxa.analyses.clustering.sampler import chains as chain_module
+from doxa.analyses.clustering.sampler import inference
 from doxa.analyses.clustering.sampler.chains import advance, dispersed, restage
 from doxa.analyses.clustering.sampler.diagnostics import ess, rhat
 from doxa.analyses.clustering.sampler.inference import Estimate, Stopping, review, summarise
@@ -76,6 +78,27 @@ def test_stuck_chains_do_not_converge(sweeps_only, planted):
         state = review(answers, PRIORS, stopping, finish(answers, state))
     assert lengths == [1500, 8000]
     assert not state.converged and state.p_single_is_bound
+
+
+@pytest.mark.parametrize(
+    ("shape", "rhat", "ess", "max_iterations", "length"),
+    [
+        ((400, 12), 1.02, 400, None, 1500 + 3750),
+        ((1000, 12), 1.02, 100, None, 13_392),  # All that is left.
+        ((1000, 12), 1.05, 20, None, None),  # Too slow for that to be enough.
+        ((1000, 12), 3.0, 4, None, 13_392),  # Stuck, so its rate says nothing.
+        ((3000, 100), 1.02, 900, None, None),
+        ((3000, 100), 1.05, 20, 10_000, 10_000),
+    ],
+)
+def test_what_follows_a_failed_stage(monkeypatch, shape, rhat, ess, max_iterations, length):
+    answers = np.zeros(shape, np.int8)
+    failed = SimpleNamespace(converged=False, clusters_mean=4, iterations=1000, rhat=rhat, ess=ess)
+    monkeypatch.setattr(inference, "summarise", lambda *_: failed)
+    chains = dispersed(tabulate(answers, PRIORS), 2, 500, 1000, seed=0)
+    chains = [replace(chain, time=chain.remaining) for chain in chains]
+    state = review(answers, PRIORS, Stopping(max_iterations=max_iterations), chains)
+    assert (None if state is failed else state[0].length) == length
 
 
 def test_chains_stuck_in_mirror_image_modes_do_not_converge(sweeps_only):

@@ -75,13 +75,26 @@ def test_chains_spread_over_shards_and_rounds_give_the_same_tables(responses, mo
 
 def test_a_first_stage_that_would_overrun_the_cap_is_cut_short(responses, monkeypatch):
     table = responses(np.random.default_rng(0).integers(2, size=(200, 10)))
-    monkeypatch.setattr(inference, "_CAP_WORK", 3e7)
+    monkeypatch.setattr(inference, "_FIRST_STAGE_WORK", 3e8)
+    monkeypatch.setattr(inference, "_CAP_WORK", 3e8)
     small_shards(monkeypatch, 1e7)
     result = run(table, prior="uniform")
     assert first(result).burn_in + first(result).iterations < 1000
     assert not first(result).converged and "did not converge" in result.finding
     assert (result.tables["traces"].groupby("chain")["iteration"].diff().dropna() > 0).all()
     assert first(run(table, prior="uniform", iterations=700)).iterations == 700
+
+
+def test_slow_chains_stop_at_the_default_budget_and_say_how_to_go_on(responses, monkeypatch):
+    table = responses(np.random.default_rng(0).integers(2, size=(30, 6)))
+    monkeypatch.setattr(inference, "ESS", 30_000)
+    monkeypatch.setattr(inference, "_CAP_WORK", 1e8)
+    result = run(table)
+    assert (first(result).burn_in, first(result).iterations) == (500, 5000)
+    assert "did not converge in the iterations allowed" in result.finding
+    assert "This was not met" in result.methods
+    assert "raise `max_iterations`, say to 1000000." in result.warnings[0]
+    assert first(run(table, max_iterations=20_000)).iterations == 14_000
 
 
 def test_many_concepts_run_no_longer_than_the_rule_needs(planted, responses):

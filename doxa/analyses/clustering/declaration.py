@@ -13,7 +13,7 @@ from doxa.tables.columns import Column, Reading, Table, header_key
 
 PRIORS = ("crp", "uniform")
 ONE_CONCEPT = "all"  # its name where the table has no column of concepts
-RHAT, ESS, CAP_ITERATIONS = 1.01, 1000, 1_000_000
+RHAT, ESS, MOST_ITERATIONS = 1.01, 1000, 20_000_000
 _ALPHA = validate.Range(0.001, 100)
 
 
@@ -109,12 +109,13 @@ class FitParams(Params):
     )
     max_iterations = fields.Integer(
         load_default=None,
-        validate=validate.Range(100, 20_000_000),
+        validate=validate.Range(100, MOST_ITERATIONS),
         metadata={
             "section": "Sampler",
             "automatic": "by the study's size",
-            "description": "Where a chain gives up if it has not converged. By default at "
-            f"{CAP_ITERATIONS:,} iterations, or sooner for a large concept.",
+            "description": "Where a chain gives up if it has not converged. By default after "
+            "as many iterations as take a few seconds for a concept of its size. The versions do "
+            "not depend on it.",
         },
     )
 

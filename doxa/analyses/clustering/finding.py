@@ -217,7 +217,10 @@ def _clusters(sampled: Sequence[Row], concepts: int) -> str:
     model = "Martí's model, which also counts differences of care and degree,"
     if failed := [row["concept"] for row in sampled if not row["converged"]]:
         which = f" for {listing(failed, 3)}" if concepts > 1 else ""
-        model += f" did not converge{which}. Provisionally, it"
+        model += (
+            f" did not converge{which} in the iterations allowed, which does not affect the "
+            "versions. Provisionally, it"
+        )
     if len(sampled) > _MOST_TOLD_IN_FULL:
         means = [row["clusters_mean"] for row in sampled]
         low, high = (

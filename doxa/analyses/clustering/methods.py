@@ -6,7 +6,6 @@ from doxa.analyses.clustering.declaration import ESS, RHAT
 from doxa.analyses.clustering.finding import Row, span
 from doxa.analyses.clustering.study import Study
 from doxa.analyses.clustering.tsne import LANDMARKS
-from doxa.prose import counted
 
 _PRIORS = {"crp": "a Chinese restaurant process prior", "uniform": "a uniform prior"}
 
@@ -80,7 +79,10 @@ def _clusters(study: Study, concepts: Sequence[Row]) -> list[str]:
         f"rank-normalised split R-hat under {RHAT} and an effective sample size over {ESS:,} for "
         "the log posterior and the number of clusters (Vehtari et al., 2021)"
     )
-    converged = sum(row["converged"] for row in concepts)
+    verdict = "This was met."
+    if failed := sum(not row["converged"] for row in concepts):
+        which = f" for {failed:,} of the {len(concepts):,} concepts" if len(concepts) > 1 else ""
+        verdict = f"This was not met{which} when sampling stopped."
     sentences = [
         "Following Martí (2021), participants who answered two-choice questions were also "
         f"clustered{', without weights,' * study.is_weighted} by a Beta-Bernoulli mixture with "
@@ -91,8 +93,8 @@ def _clusters(study: Study, concepts: Sequence[Row]) -> list[str]:
         f"{span([row['iterations'] for row in concepts])} iterations of each after discarding "
         f"{span([row['burn_in'] for row in concepts])}"
         f"{', lengths fixed in advance' if stopping.iterations else ''}.",
-        f"Convergence required {criteria}, or that all chains rested on the same best partition; "
-        f"{converged} of {counted(len(concepts), 'concept')} met this.",
+        f"Convergence required {criteria}, or that all chains rested on the same best partition. "
+        f"{verdict}",
         "Each chain also searched for modes by annealing, and made Gibbs jumps among those that it "
         "had found.",
         "The most probable partition found was kept, and the number of clusters in the "

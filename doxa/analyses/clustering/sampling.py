@@ -10,7 +10,7 @@ from doxa.framework.tasks import Context, Task, task
 
 # In the units of `sweep_work`. A run within the second keeps its chains in one task.
 MOST_TASK_WORK, _TOGETHER_WORK = 2.5e10, 1e10
-_WORK_PER_SECOND = 1e10  # only for packing shards and showing progress
+_WORK_PER_SECOND = 1.5e10  # only for packing shards and showing progress
 _USUAL_CLUSTERS, _SEARCH_SWEEPS = 6, 600
 
 
@@ -18,7 +18,7 @@ def sampling(study: Study, index: int, chains: list[Chain] | None = None) -> lis
     """One task for the run if it is small, and else one for each chain."""
     run, numbers = study.runs[index], range(study.stopping.chains)
     if chains:
-        chains = within_cap(study.cells(run), study.stopping, chains)
+        chains = within_cap(study.questions(run), study.stopping, chains)
     each = _sweep_work(study, run, chains)
     sweeps = max(c.remaining for c in chains) if chains else _first_stage_sweeps(study, run)
     if len(numbers) * sweeps * each <= _TOGETHER_WORK:
@@ -81,7 +81,6 @@ def _first_stage_sweeps(study: Study, run: Run) -> int:
     return sum(study.first_stage(run)) + _SEARCH_SWEEPS
 
 
-def _sweep_work(study: Study, run: Run, chains: Sequence[Chain] | None) -> int:
-    # A person costs as much as some 20 questions, however few there are.
+def _sweep_work(study: Study, run: Run, chains: Sequence[Chain] | None) -> float:
     clusters = max(chain.clusters for chain in chains) if chains else _USUAL_CLUSTERS
-    return sweep_work(study.cells(run) + 20 * run.people, clusters)
+    return sweep_work(run.people, study.questions(run), clusters)

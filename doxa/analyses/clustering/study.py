@@ -63,8 +63,11 @@ class Study:
         rng = np.random.default_rng(self.seed_for(run.concept, 0, run.subsample))
         return answers[rng.permutation(len(answers))[: run.people]]
 
+    def questions(self, run: Run) -> int:
+        return len(self.concepts[run.concept].questions)
+
     def cells(self, run: Run) -> int:
-        return run.people * len(self.concepts[run.concept].questions)
+        return run.people * self.questions(run)
 
     def first_stage(self, run: Run) -> tuple[int, int]:
         """Its burn-in and iterations. Further runs must not change a concept's main one."""

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from doxa.analyses.clustering.declaration import ESS, RHAT
+from doxa.analyses.clustering.declaration import ESS, MOST_ITERATIONS, RHAT
 from doxa.analyses.clustering.finding import FEW_QUESTIONS, Row, Tables
 from doxa.analyses.clustering.groups import LEAST_PEOPLE
 from doxa.analyses.clustering.latent.lapse import MOST_CLASSES
@@ -134,13 +134,18 @@ def _looks_ordered(concept: Concept) -> bool:
 
 
 def _not_converged(study: Study, estimates: Sequence[Estimate]) -> list[str]:
-    remedy = "Raise `iterations`" if study.stopping.iterations else "Raise `max_iterations`"
+    longest = max((e.burn_in + e.iterations for e in estimates if not e.converged), default=0)
+    remedy = "Raise `iterations`"
+    if not study.stopping.iterations:
+        # A round number, at least 20 times the length so far.
+        longer = min(10 ** len(str(20 * longest)), MOST_ITERATIONS)
+        remedy = f"To run longer, raise `max_iterations`, say to {longer}"
     main = zip(study.runs[: study.sampled], estimates, strict=False)
     failed = [(study.concepts[run.concept].name, e) for run, e in main if not e.converged]
     said = [
-        f"NOT CONVERGED: after {e.burn_in + e.iterations:,} iterations{_among(study, [name])}, "
-        f"{_fault(e)}. Do not report Martí's clusters; the versions do not depend on them. "
-        f"{remedy}."
+        f"NOT CONVERGED: after {e.burn_in + e.iterations:,} iterations of Martí's model"
+        f"{_among(study, [name])}, {_fault(e)}. Its clusters are provisional; the versions do not "
+        f"depend on them. {remedy}."
         for name, e in failed[:5]
     ]
     if rest := [name for name, _ in failed[5:]]:

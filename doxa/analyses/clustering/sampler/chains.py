@@ -34,7 +34,7 @@ _GREEDY = 1000.0
 _ANNEALING = np.array([[*np.geomspace(t, 2, 20), 4, 10, _GREEDY, 1] for t in (0.2, 0.3, 0.45, 0.7)])
 _CLIMBING = np.array([*np.geomspace(1.5, 10, 56), *[_GREEDY] * 4] * 2)
 _TRACE_ROWS = 2048
-# Work is people × questions × clusters, summed over sweeps. This much takes a moment.
+# In the units of `sweep_work`. This much takes a moment.
 _WORK_BETWEEN_REPORTS = 1e9
 HISTORY_AT = np.unique(np.geomspace(1, 1e8, 161).round().astype(np.int64))
 
@@ -146,19 +146,22 @@ def restage(chain: Chain, length: int) -> Chain:
     )
 
 
-def sweep_work(cells: int, clusters: int) -> int:
-    """People × questions × clusters, with a few more clusters for what a sweep always costs."""
-    return cells * (clusters + 4)
+def sweep_work(people: int, questions: int, clusters: float) -> float:
+    """People × questions × clusters, with what a sweep costs however few of those there are.
+
+    Drawing a person's cluster and moving them costs as much as scoring some 100 questions.
+    """
+    return people * (questions + 100) * (clusters + 4)
 
 
 def advance(
     posterior: Posterior, chain: Chain, sweeps: int, report: Callable[[int], None]
 ) -> Chain:
     """Run to the stage's end, or for `sweeps`. `report` is told of those newly made."""
-    end, cells = chain.time + min(sweeps, chain.remaining), posterior.features.size
+    end, (people, features) = chain.time + min(sweeps, chain.remaining), posterior.features.shape
     while chain.time < end:
-        most = int(_WORK_BETWEEN_REPORTS / sweep_work(max(cells, 10_000), chain.clusters)) + 1
-        before, chain = chain.time, _run(posterior, chain, min(most, end - chain.time))
+        most = int(_WORK_BETWEEN_REPORTS / sweep_work(max(people, 100), features, chain.clusters))
+        before, chain = chain.time, _run(posterior, chain, min(most + 1, end - chain.time))
         report(chain.time - before)
     return chain
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from doxa.analyses.clustering.declaration import CAP_ITERATIONS, ESS, RHAT
+from doxa.analyses.clustering.declaration import ESS, RHAT
 from doxa.analyses.clustering.sampler import diagnostics
 from doxa.analyses.clustering.sampler.chains import Chain, restage, sweep_work
 from doxa.analyses.clustering.sampler.partitions import (
@@ -19,8 +19,12 @@ from doxa.analyses.clustering.sampler.posterior import Priors, answer_counts, lo
 
 # Judged on a few hundred kept partitions, whose R-hat is noisier than a whole trace's.
 MEMBERSHIP_RHAT = 1.05
-_CAP_WORK = 3e11  # for each chain: about a minute
-_BURN_IN, _SHORTEST_STAGE = 500, 24
+# Each chain's default budgets, in the units of `sweep_work`. The versions do not need the chains,
+# so further stages get about a second. The first stage is cut only if it would take about a minute.
+_CAP_WORK, _FIRST_STAGE_WORK = 1.2e10, 4e11
+# Above this R-hat chains are in different modes, which a longer search may mend at once.
+_STUCK_RHAT = 1.2
+_BURN_IN, _SHORTEST_STAGE, _CAP_ITERATIONS = 500, 24, 1_000_000
 _PROBABLE = 0.05
 
 
@@ -38,7 +42,7 @@ class Stopping:
         if self.iterations:
             burn_in = self.iterations // 2 if self.burn_in is None else self.burn_in
             return burn_in, self.iterations
-        cap = self.max_iterations or CAP_ITERATIONS
+        cap = self.max_iterations or _CAP_ITERATIONS
         burn_in = min(_BURN_IN, cap // 3)
         return burn_in, min(max(1000, min(5_000_000 // cells, 5000)), cap - burn_in)
 
@@ -80,19 +84,28 @@ def review(
     if estimate.converged or stopping.iterations:
         return estimate
     length, last = chains[0].length, chains[0].iterations
-    cap = stopping.max_iterations or _default_cap(answers.size, chains)
+    people, questions = answers.shape
+    affordable = int(_CAP_WORK / sweep_work(people, questions, estimate.clusters_mean))
+    cap = stopping.max_iterations or min(_CAP_ITERATIONS, affordable)
     wanted = int(last * np.clip(1.5 * ESS / np.fmin(estimate.ess, ESS), 3, 8))
     # A stage that would leave too little for a longer one after it takes all that is left.
     iterations = wanted if cap - length > 3 * wanted else cap - length
-    # Unless the user set the cap, a last stage must be long enough to stand a better chance.
-    if iterations <= (last if stopping.max_iterations else 2 * last):
+    if iterations <= last or not (stopping.max_iterations or _may_converge(estimate, cap - length)):
         return estimate
     return [restage(chain, iterations) for chain in chains]
 
 
-def within_cap(cells: int, stopping: Stopping, chains: Sequence[Chain]) -> list[Chain]:
-    """A first stage is planned before the clusters are known. Cut it if it overruns the cap."""
-    cap = _default_cap(cells, chains)
+def _may_converge(estimate: Estimate, iterations: int) -> bool:
+    """Whether so many more iterations stand a chance, allowing for a short run's noisy ESS."""
+    growth = iterations / estimate.iterations
+    too_slow = estimate.rhat < _STUCK_RHAT and growth * estimate.ess < ESS / 3
+    return growth > 2 and not too_slow
+
+
+def within_cap(questions: int, stopping: Stopping, chains: Sequence[Chain]) -> list[Chain]:
+    """A first stage is planned before the clusters are known. Cut it if it overruns its budget."""
+    clusters = max(chain.clusters for chain in chains)
+    cap = int(_FIRST_STAGE_WORK / sweep_work(len(chains[0].labels), questions, clusters))
     is_first = not any(chain.earlier for chain in chains) and all(chain.made for chain in chains)
     if stopping.iterations or stopping.max_iterations or not is_first:
         return list(chains)
@@ -100,11 +113,6 @@ def within_cap(cells: int, stopping: Stopping, chains: Sequence[Chain]) -> list[
         return list(chains)
     # The search adds up to as many sweeps again.
     return [restage(chain, max(cap // 2, _SHORTEST_STAGE)) for chain in chains]
-
-
-def _default_cap(cells: int, chains: Sequence[Chain]) -> int:
-    clusters = max(chain.clusters for chain in chains)
-    return min(CAP_ITERATIONS, int(_CAP_WORK / sweep_work(cells, clusters)))
 
 
 def summarise(answers: np.ndarray, priors: Priors, chains: Sequence[Chain]) -> Estimate:
