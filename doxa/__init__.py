@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from doxa.result import Result as Result
 
 # Imported on first use, so that `doxa --help` does not wait for pandas.
-_HOMES = {
+_MODULES = {
     "Client": "client",
     "DoxaError": "errors",
     "InputError": "errors",
@@ -35,10 +35,10 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    if name not in _MODULES:
         raise AttributeError(f"module 'doxa' has no attribute {name!r}")
-    return pkgutil.resolve_name(f"doxa.{_HOMES[name]}:{name}")
+    return pkgutil.resolve_name(f"doxa.{_MODULES[name]}:{name}")
 
 
 def __dir__() -> list[str]:
-    return [*_HOMES, "__version__"]
+    return [*_MODULES, "__version__"]

@@ -61,10 +61,10 @@ class Result:
         return f"{self.finding}{warnings}{notes}\nTables: {tables}"
 
     def _repr_html_(self) -> str:
-        from doxa.typeset.excerpts import NOTEBOOK, all_of, excerpts
+        from doxa.typeset.excerpts import NOTEBOOK, all_rows, excerpts
         from doxa.typeset.html import template
 
-        tables = excerpts(all_of(self.tables), self.captions, self.finding, NOTEBOOK)
+        tables = excerpts(all_rows(self.tables), self.captions, self.finding, NOTEBOOK)
         return template("notebook.html").render(result=self, tables=tables)
 
 

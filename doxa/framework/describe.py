@@ -9,6 +9,7 @@ from doxa.framework.params import Params, Sweepable
 from doxa.tables.columns import Table
 from doxa.tables.options import READING_OPTIONS
 
+_COMMON = {*Params().fields, *Sweepable().fields}
 _TYPES = (
     (fields.Boolean, "boolean"),
     (fields.Integer, "integer"),
@@ -96,4 +97,4 @@ def _parameter(name: str, field: fields.Field) -> dict[str, Any]:
 def _group(name: str) -> str:
     if name in READING_OPTIONS:
         return "reading"
-    return "common" if name in Params._declared_fields | Sweepable._declared_fields else "own"
+    return "common" if name in _COMMON else "own"

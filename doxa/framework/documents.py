@@ -78,7 +78,7 @@ class StoredResult:
         members = {**self.head, "tables": tables, "models": models}
         return Result(**members, notes=notes, captions=captions)
 
-    def beginnings(self) -> dict[str, tuple[pd.DataFrame, int]]:
+    def first_rows(self) -> dict[str, tuple[pd.DataFrame, int]]:
         """Each table's first chunk, and its number of rows."""
         tables = self.head["tables"]
         return {name: (next(self.chunks(name)), table["rows"]) for name, table in tables.items()}

@@ -23,10 +23,10 @@ def check_stored(
     """A job's stored inputs, checked again with these changes to its parameters."""
     given = params_for_stored(kind, params, inputs["tables"]) | inputs["tables"]
     submission = resources.check(kind, changed(kind, given, changes))
-    # What was left out or respelled then is so still, and the stored tables no longer show it.
-    warnings = list(dict.fromkeys([*inputs["notes"], *submission.warnings]))
+    # The first notes still hold, and reading the stored tables would not give them again.
+    notes = list(dict.fromkeys([*inputs["notes"], *submission.notes]))
     kept = {name: inputs[name] for name in ("hashes", "rerun_of")}
-    return replace(submission, warnings=warnings, **kept)
+    return replace(submission, notes=notes, **kept)
 
 
 def params_for_stored(

@@ -23,7 +23,7 @@ from doxa.tables.read import read_tables
 class Submission:
     """A job that passed its checks.
 
-    `tables` are as they are stored for reruns, and `warnings` are from reading them.
+    `tables` are as they are stored for reruns, and `notes` are from reading them.
     `rerun_of` has each earlier job on these tables, oldest first, with how it read them and its
     space.
     """
@@ -32,7 +32,7 @@ class Submission:
     params: dict[str, Any]
     tables: Mapping[str, pd.DataFrame]
     hashes: Mapping[str, str]
-    warnings: list[str]
+    notes: list[str]
     study: Any
     rerun_of: Sequence[dict[str, Any]] = ()
 
@@ -53,8 +53,8 @@ class Resources:
         request, hashes = self._read(analysis.inputs, given)
         check, _ = analysis.load()
         study = sweep.check(analysis, request) if request.params["sweep"] else check(request)
-        warnings = reading_notes(request.tables)
-        return Submission(kind, plain(request.params), request.tables, hashes, warnings, study)
+        notes = reading_notes(request.tables)
+        return Submission(kind, plain(request.params), request.tables, hashes, notes, study)
 
     def fit(self, family: str, given: Mapping[str, Any]) -> Model:
         declared = find_family(family)
@@ -81,8 +81,8 @@ class Resources:
 
 
 def stamp(result: Result, job: Submission) -> Result:
-    """The merged result with its provenance, and with summaries that are strict JSON."""
-    notes = [*job.warnings, *result.notes]
+    """The result with its provenance, and with summaries that are strict JSON."""
+    notes = [*job.notes, *result.notes]
     provenance = {
         "kind": job.kind,
         "version": doxa.__version__,

@@ -78,10 +78,8 @@ def for_all_points(table: Table, points: Sequence[Mapping[str, Any]]) -> Table:
 
 def check(analysis: Analysis, request: Request) -> Sweep:
     """Every point is checked, and what is the same in their studies is held once."""
-    settings, rows = (
-        grid(analysis.inputs.schema, request.params),
-        sum(map(len, request.tables.values())),
-    )
+    settings = grid(analysis.inputs.schema, request.params)
+    rows = sum(map(len, request.tables.values()))
     if len(settings) * rows > limits.SWEEP_ROWS:
         raise LimitError(
             f"The sweep's points times its rows make {len(settings) * rows:,}, and may make "

@@ -53,7 +53,7 @@ def correlation_interval(r: NDArray | float, n: NDArray | int) -> tuple[NDArray,
 
 
 def accuracy(observed: NDArray, predicted: NDArray) -> NDArray:
-    """r, 1 − SSE/SST and the RMSE along the first axis, stacked along the last."""
+    """r, 1 − SSE/SST and the RMSE: (..., 3), for arrays that broadcast to (items, ...)."""
     with np.errstate(all="ignore"):
         rmse = np.sqrt(((observed - predicted) ** 2).mean(axis=0))
         r, r2 = correlation(observed, predicted), explained(observed, predicted)
@@ -81,7 +81,7 @@ def mean_test(values: NDArray) -> TTest:
 
 
 def mean_tests(values: NDArray) -> tuple[NDArray, NDArray, NDArray]:
-    """t, df and p of the one-sample test on each column's finite values."""
+    """t, df and p, each (tests,), of the one-sample test on the finite `values`: (n, tests)."""
     values = np.where(np.isfinite(values), values, np.nan)
     t, p = np.full((2, values.shape[1]), np.nan)
     if (tested := varies(values)).any():

@@ -102,7 +102,7 @@ def _readme(result: Result) -> str:
 def _results(stored: StoredResult, result: Result) -> dict[str, Content]:
     drawings = draw_all(result, ("svg", "pdf"))
     svgs = [drawing for drawing in drawings if drawing.suffix == "svg"]
-    files = stored_files(stored, {}, report_html(result, svgs, stored.beginnings()))
+    files = stored_files(stored, {}, report_html(result, svgs, stored.first_rows()))
     for drawing in drawings:
         if not drawing.fault:
             files[f"figures/{drawing.name}.{drawing.suffix}"] = drawing.data

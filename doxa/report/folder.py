@@ -13,7 +13,7 @@ from doxa.jsonvalues import plain
 from doxa.report.archive import Content
 from doxa.result import Model, Result
 from doxa.tables.write import csv_pieces
-from doxa.typeset.excerpts import Beginnings
+from doxa.typeset.excerpts import FirstRows
 
 
 def result_files(result: Result, page: str | None = None) -> dict[str, Content]:
@@ -30,7 +30,7 @@ def stored_files(
 ) -> dict[str, Content]:
     """The same, each table being read only as it is written. `models` are those to save."""
     files = _files(stored.head, stored.chunks, models)
-    return files | (_reports(page, stored.open(lazily=True), stored.beginnings()) if page else {})
+    return files | (_reports(page, stored.open(lazily=True), stored.first_rows()) if page else {})
 
 
 def _files(
@@ -51,10 +51,10 @@ def _files(
     return {"summary.json": json_file(summary), **tables, **saved}
 
 
-def _reports(page: str, result: Result, beginnings: Beginnings | None) -> dict[str, Content]:
+def _reports(page: str, result: Result, first_rows: FirstRows | None) -> dict[str, Content]:
     from doxa.report.word import report_docx
 
-    return {"report.html": page.encode(), "report.docx": report_docx(result, beginnings)}
+    return {"report.html": page.encode(), "report.docx": report_docx(result, first_rows)}
 
 
 def json_file(value: Any) -> bytes:

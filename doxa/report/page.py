@@ -13,21 +13,21 @@ from doxa.report.drawings import Drawing, draw_all
 from doxa.report.figures import DRAWN_POINTS
 from doxa.result import Result
 from doxa.typeset import summary
-from doxa.typeset.excerpts import REPORT, Beginnings, all_of, excerpts
+from doxa.typeset.excerpts import REPORT, FirstRows, all_rows, excerpts
 from doxa.typeset.html import template
 
 
 def report_html(
     result: Result,
     drawings: Sequence[Drawing] | None = None,
-    beginnings: Beginnings | None = None,
+    first_rows: FirstRows | None = None,
 ) -> str:
     """The report.
 
-    `drawings` are the result's SVG figures, for a caller who has them already. `beginnings` are a
+    `drawings` are the result's SVG figures, for a caller who has them already. `first_rows` are a
     stored result's, and save reading its tables whole.
     """
-    tables = beginnings or all_of(result.tables)
+    tables = first_rows or all_rows(result.tables)
     analysis, provenance = find_analysis(result.kind), result.provenance
     swept = bool(provenance["params"].get("sweep"))
     facts, more_facts = summary.facts({} if swept else result.summary)

@@ -18,7 +18,7 @@ from doxa.report.archive import write_zip
 from doxa.report.page import cited
 from doxa.result import Result
 from doxa.typeset.cells import NOT_XML, heading
-from doxa.typeset.excerpts import REPORT, Beginnings, Excerpt, all_of, excerpts
+from doxa.typeset.excerpts import REPORT, Excerpt, FirstRows, all_rows, excerpts
 from doxa.typeset.html import template
 from doxa.typeset.tables import Column
 
@@ -34,8 +34,8 @@ _TITLE = re.compile(r"(?<=\d\d\d\d\)\. )([^.]+)")
 _TEXT_WIDTH_INCHES = 6.5
 
 
-def report_docx(result: Result, beginnings: Beginnings | None = None) -> bytes:
-    """`beginnings` are a stored result's, and save reading its tables whole."""
+def report_docx(result: Result, first_rows: FirstRows | None = None) -> bytes:
+    """`first_rows` are a stored result's, and save reading its tables whole."""
     document, title = _blank(), find_analysis(result.kind).title
     document.core_properties.title = title
     document.add_paragraph(title, "Heading 1")
@@ -51,7 +51,9 @@ def report_docx(result: Result, beginnings: Beginnings | None = None) -> bytes:
     for reference in references:
         italics = _SOURCE if _SOURCE.search(reference) else _TITLE
         _write(document.add_paragraph(style="Reference"), reference, italics)
-    tables = excerpts(beginnings or all_of(result.tables), result.captions, result.finding, REPORT)
+    tables = excerpts(
+        first_rows or all_rows(result.tables), result.captions, result.finding, REPORT
+    )
     for number, table in enumerate(tables, 1):
         _add_table(document, number, table)
     return _saved(document)
@@ -68,9 +70,8 @@ def _blank() -> Any:
     number.part.element[0].append(parse_xml(f'<w:fldSimple {nsdecls("w")} w:instr="PAGE"/>'))
     styles["Normal"].font.name, styles["Normal"].font.size = "Times New Roman", Pt(12)
     styles["Normal"].paragraph_format.line_spacing = 2
-    styles["Normal"].paragraph_format.space_after = styles[
-        "Body Text"
-    ].paragraph_format.space_after = 0
+    for name in ("Normal", "Body Text"):
+        styles[name].paragraph_format.space_after = 0
     styles["Body Text"].paragraph_format.first_line_indent = Inches(0.5)
     styles["Heading 1"].delete()
     added = {}

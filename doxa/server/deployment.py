@@ -91,15 +91,15 @@ class Deployment:
         if not files.has_inputs() and not self.records.get(job_id):
             files.remove()
 
-    def tidy_overdue(self) -> None:
+    def clean_up_overdue(self) -> None:
         """Remove the files that a killed process, or one that had lost its lease, left behind."""
-        for owner, job_id in self.records.take_untidy():
+        for owner, job_id in self.records.due_for_clean_up():
             with contextlib.suppress(UnavailableError, StorageFullError):  # It comes up again.
                 if self.records.get(job_id):
                     self.clean_up(owner, job_id)
                 else:
                     JobFiles(self.store, owner, job_id).remove()
-                self.records.tidied(owner, job_id)
+                self.records.cleaned_up(owner, job_id)
 
     def _marker(self) -> str:
         return f"deployments/{self.records.deployment_id()}"

@@ -30,7 +30,7 @@ class JobFiles:
         inputs = {
             "tables": submission.tables,
             "hashes": submission.hashes,
-            "notes": submission.warnings,
+            "notes": submission.notes,
             "rerun_of": submission.rerun_of,
         }
         self.save_record(job)

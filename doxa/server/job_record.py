@@ -47,7 +47,7 @@ class JobRecord:
         return self.name or self.kind
 
     @property
-    def known_by(self) -> str:
+    def search_terms(self) -> str:
         """What a search looks through, besides the finding."""
         analysis = analyses().get(self.kind)
         words = [self.name, self.id, self.kind, analysis.title if analysis else ""]

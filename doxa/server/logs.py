@@ -13,8 +13,8 @@ from pathlib import Path
 from typing import Any
 
 _MOST_BYTES = 100 * 2**20
-# The loggers whose messages are kept. Of any other, only where it logged.
-_SEE_NO_DATA = ("doxa", "gunicorn", "celery", "kombu", "billiard")
+# These loggers never quote users' data. Of any other's message, only its file and line are kept.
+_SAFE_LOGGERS = ("doxa", "gunicorn", "celery", "kombu", "billiard")
 _logger = logging.getLogger("doxa")
 
 
@@ -44,7 +44,7 @@ def rotate(file: Path) -> None:
     """Copy a long log to FILE.1, and empty it in place, since several processes append to it."""
     with contextlib.suppress(OSError):
         if (size := file.stat().st_size) > _MOST_BYTES:
-            # The last of a disk is for jobs and their records.
+            # A nearly full disk is kept for jobs and their records.
             if shutil.disk_usage(file).free > 2 * size:
                 shutil.copyfile(file, f"{file}.1")
             os.truncate(file, 0)
@@ -56,7 +56,7 @@ class _JsonFormatter(logging.Formatter):
         self.service = service
 
     def format(self, record: logging.LogRecord) -> str:
-        is_safe = record.name.partition(".")[0] in _SEE_NO_DATA
+        is_safe = record.name.partition(".")[0] in _SAFE_LOGGERS
         line = {
             "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
             "level": record.levelname.lower(),

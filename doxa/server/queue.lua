@@ -7,11 +7,11 @@
 --
 --   doxa:job:ID                 hash  the record
 --   doxa:job:ID:todo            list  units that nobody holds
---   doxa:job:ID:shares          hash  token -> how much of its shard is done
+--   doxa:job:ID:shares          hash  LEASE -> how much of its shard is done
 --   doxa:job:ID:ended           stream that wakes those who wait
 --   doxa:ready                  zset  jobs with units to do, by the seconds that they were served
---   doxa:leases                 zset  tokens by when they expire
---   doxa:lease:TOKEN            hash  job, unit, since, owner, worker
+--   doxa:leases                 zset  leases by when they expire
+--   doxa:lease:LEASE            hash  job, unit, since, owner, worker
 --   doxa:jobs:OWNER:KIND:STATE  zset  ids in order; KIND and STATE may be *
 --   doxa:key:OWNER:KEY          the id of the job that has this idempotency key
 --   doxa:withdrawn:OWNER:KEY    is there for an hour after a submission with this key is withdrawn
@@ -78,7 +78,7 @@ local function update_progress(id)
   advance(id, field(id, 'from') + field(id, 'span') * done / shards_in_round(id))
 end
 
-local function tidy_later(owner, id, seconds)
+local function clean_up_later(owner, id, seconds)
   redis.call('ZADD', 'doxa:untidy', now + seconds, owner .. '/' .. id)
 end
 
@@ -92,29 +92,29 @@ local function end_job(id, state, problem)
   redis.call('EXPIRE', record(id) .. ':ended', 60)
   count('ended ' .. field(id, 'kind') .. ' ' .. state, 1)
   count('seconds ' .. field(id, 'kind') .. ' ' .. state, now - field(id, 'created'))
-  tidy_later(field(id, 'owner'), id, 30)
+  clean_up_later(field(id, 'owner'), id, 30)
 end
 
--- The job and the unit that a token holds, while the job still wants them done.
-local function held(token)
-  local id, unit = unpack(redis.call('HMGET', 'doxa:lease:' .. token, 'job', 'unit'))
+-- The job and the unit that a lease holds, while the job still wants them done.
+local function held(lease)
+  local id, unit = unpack(redis.call('HMGET', 'doxa:lease:' .. lease, 'job', 'unit'))
   if id and is_active(id) then return id, unit end
 end
 
-local function release(token)
-  local id, since = unpack(redis.call('HMGET', 'doxa:lease:' .. token, 'job', 'since'))
+local function release(lease)
+  local id, since = unpack(redis.call('HMGET', 'doxa:lease:' .. lease, 'job', 'since'))
   if id and is_active(id) then
     redis.call('HINCRBYFLOAT', record(id), 'served', now - since)
-    redis.call('HDEL', record(id) .. ':shares', token)
+    redis.call('HDEL', record(id) .. ':shares', lease)
     offer(id)
   end
-  redis.call('DEL', 'doxa:lease:' .. token)
-  redis.call('ZREM', 'doxa:leases', token)
+  redis.call('DEL', 'doxa:lease:' .. lease)
+  redis.call('ZREM', 'doxa:leases', lease)
 end
 
-local function retry(token, cause, limit, detail)
-  local id, unit = held(token)
-  release(token)
+local function retry(lease, cause, limit, detail)
+  local id, unit = held(lease)
+  release(lease)
   if not id then return end
   count('retries ' .. cause, 1)
   local tally = cause .. ':' .. field(id, 'round') .. ':' .. unit
@@ -132,8 +132,8 @@ end
 -- How many leases each owner and each worker holds.
 local function holdings()
   local owners, workers = {}, {}
-  for _, token in ipairs(redis.call('ZRANGE', 'doxa:leases', 0, -1)) do
-    local owner, worker = unpack(redis.call('HMGET', 'doxa:lease:' .. token, 'owner', 'worker'))
+  for _, lease in ipairs(redis.call('ZRANGE', 'doxa:leases', 0, -1)) do
+    local owner, worker = unpack(redis.call('HMGET', 'doxa:lease:' .. lease, 'owner', 'worker'))
     owners[owner] = (owners[owner] or 0) + 1
     workers[worker] = (workers[worker] or 0) + 1
   end
@@ -162,7 +162,7 @@ end
 
 local op = {}
 
-op.tidy_later = tidy_later
+op.clean_up_later = clean_up_later
 
 function op.unfinished(owner)
   local jobs = 'doxa:jobs:' .. owner .. ':*:'
@@ -185,11 +185,11 @@ function op.withdraw(owner, key)
   return redis.call('GET', 'doxa:key:' .. owner .. ':' .. key)
 end
 
--- Tidying an ended job saves its record again, which mends a copy that was saved just before this.
+-- Cleaning up an ended job saves its record again, in case a copy with the old name was saved last.
 function op.relabel(id, ...)
   if not field(id, 'id') then return end
   redis.call('HSET', record(id), ...)
-  if not is_active(id) then tidy_later(field(id, 'owner'), id, 30) end
+  if not is_active(id) then clean_up_later(field(id, 'owner'), id, 30) end
 end
 
 -- The ids in an index, newest first, whose labels and finding hold every word between them.
@@ -214,9 +214,9 @@ function op.restore(id, owner, key, state, ...)
 end
 
 -- A worker runs `processes` units at once, and one more for an owner who has none running.
-function op.claim(token, version, seconds, worker, processes)
+function op.claim(lease, version, seconds, worker, processes)
   if redis.call('GET', 'doxa:version') ~= version then return end
-  local id, unit = held(token)
+  local id, unit = held(lease)
   if not id then
     local owners, workers = holdings()
     local running
@@ -227,60 +227,60 @@ function op.claim(token, version, seconds, worker, processes)
       redis.call('HDEL', record(id), 'lost')
     end
     offer(id)
-    redis.call('HSET', 'doxa:lease:' .. token, 'job', id, 'unit', unit, 'since', now,
+    redis.call('HSET', 'doxa:lease:' .. lease, 'job', id, 'unit', unit, 'since', now,
       'owner', field(id, 'owner'), 'worker', worker)
     if field(id, 'state') == 'queued' then
       set_state(id, 'running')
       redis.call('HSET', record(id), 'started', now)
     end
-    local place = ':' .. field(id, 'round') .. ':' .. unit
-    local attempt = 1 + (field(id, 'crash' .. place) or 0) + (field(id, 'expiry' .. place) or 0)
+    local suffix = ':' .. field(id, 'round') .. ':' .. unit
+    local attempt = 1 + (field(id, 'crash' .. suffix) or 0) + (field(id, 'expiry' .. suffix) or 0)
     redis.call('HSET', record(id), 'attempts', math.max(attempt, field(id, 'attempts')))
   end
-  redis.call('ZADD', 'doxa:leases', now + seconds, token)
+  redis.call('ZADD', 'doxa:leases', now + seconds, lease)
   return { unit, redis.call('HGETALL', record(id)) }
 end
 
 -- `share` is of the shard that is done or, for a plan, of the whole job.
-function op.renew(token, seconds, reported_unit, share)
-  local id, unit = held(token)
-  if not id then return release(token) end
-  redis.call('ZADD', 'doxa:leases', now + seconds, token)
+function op.renew(lease, seconds, reported_unit, share)
+  local id, unit = held(lease)
+  if not id then return release(lease) end
+  redis.call('ZADD', 'doxa:leases', now + seconds, lease)
   if unit ~= reported_unit then return 1 end
   if unit == 'plan' then
     advance(id, tonumber(share))
   else
-    redis.call('HSET', record(id) .. ':shares', token, share)
+    redis.call('HSET', record(id) .. ':shares', lease, share)
     update_progress(id)
   end
   return 1
 end
 
 -- Whoever records a round's last shard keeps the lease, to plan.
-function op.finish_shard(token)
-  local id, unit = held(token)
-  if not id then release(token) return 'lost' end
+function op.finish_shard(lease)
+  local id, unit = held(lease)
+  if not id then release(lease) return 'lost' end
   if unit == 'plan' then return 'last' end
-  redis.call('HDEL', record(id) .. ':shares', token)
+  redis.call('HDEL', record(id) .. ':shares', lease)
   local done = redis.call('HINCRBY', record(id), 'done', 1)
   update_progress(id)
   count('shards', 1)
-  if done < shards_in_round(id) then release(token) return 'recorded' end
-  redis.call('HSET', 'doxa:lease:' .. token, 'unit', 'plan')
+  if done < shards_in_round(id) then release(lease) return 'recorded' end
+  redis.call('HSET', 'doxa:lease:' .. lease, 'unit', 'plan')
   return 'last'
 end
 
-function op.next_round(token, round, shards, goal)
-  local id = held(token)
-  release(token)
+function op.next_round(lease, round, shards, goal)
+  local id = held(lease)
+  release(lease)
   if id then start_round(id, round, shards, goal) end
   return id
 end
 
 -- A job that another version began starts again, since its shards and outputs are that version's.
-function op.restart(token, version)
-  local id = held(token)
-  release(token)
+function op.restart(lease, version)
+  local id = held(lease)
+  release(lease)
   if not id then return end
   for _, other in ipairs(redis.call('ZRANGE', 'doxa:leases', 0, -1)) do
     if held(other) == id then release(other) end
@@ -295,9 +295,9 @@ function op.restart(token, version)
   return id
 end
 
-function op.finish_job(token, state, problem, ...)
-  local id = held(token)
-  release(token)
+function op.finish_job(lease, state, problem, ...)
+  local id = held(lease)
+  release(lease)
   if id then redis.call('HSET', record(id), ...) end
   -- A job with no round to share out counts as one shard.
   if id and field(id, 'round') == '0' then count('shards', 1) end
@@ -305,11 +305,11 @@ function op.finish_job(token, state, problem, ...)
   return id
 end
 
--- A token starts with the id of the Celery task that took it.
+-- A lease's id starts with the id of the Celery task that took it.
 function op.crashed(task)
-  for _, token in ipairs(redis.call('ZRANGE', 'doxa:leases', 0, -1)) do
-    if string.sub(token, 1, #task) == task then
-      return retry(token, 'crash', CRASHES, 'A part of this job killed its worker process %d ' ..
+  for _, lease in ipairs(redis.call('ZRANGE', 'doxa:leases', 0, -1)) do
+    if string.sub(lease, 1, #task) == task then
+      return retry(lease, 'crash', CRASHES, 'A part of this job killed its worker process %d ' ..
         'times, most likely by running out of memory. Give the workers more, or send less data.')
     end
   end
@@ -317,8 +317,8 @@ end
 
 function op.requeue_expired()
   local ids = {}
-  for _, token in ipairs(redis.call('ZRANGEBYSCORE', 'doxa:leases', 0, now)) do
-    ids[#ids + 1] = retry(token, 'expiry', EXPIRIES, 'A part of this job was lost %d times, ' ..
+  for _, lease in ipairs(redis.call('ZRANGEBYSCORE', 'doxa:leases', 0, now)) do
+    ids[#ids + 1] = retry(lease, 'expiry', EXPIRIES, 'A part of this job was lost %d times, ' ..
       'with its worker or a service that it needs. Check their logs, then rerun the job.')
   end
   return ids
@@ -333,13 +333,13 @@ function op.delete(id)
   op.cancel(id)
   index(id, field(id, 'state'), false)
   index(id, '*', false)
-  tidy_later(field(id, 'owner'), id, 30)
+  clean_up_later(field(id, 'owner'), id, 30)
   redis.call('SET', 'doxa:deleted', 1)
   redis.call('DEL', 'doxa:key:' .. field(id, 'owner') .. ':' .. field(id, 'key'), record(id))
 end
 
--- Those that are due are put off, not removed, in case whoever tidies them is killed.
-function op.take_untidy()
+-- Those that are due are put off, not removed, in case whoever cleans them up is killed.
+function op.due_for_clean_up()
   local due = redis.call('ZRANGEBYSCORE', 'doxa:untidy', 0, now, 'LIMIT', 0, 200)
   for _, member in ipairs(due) do redis.call('ZADD', 'doxa:untidy', now + 60, member) end
   return due

@@ -63,7 +63,7 @@ class Records:
 
         None if the owner has the `most` unfinished jobs that are allowed.
         """
-        created = self._call("create", job.id, job.owner, job.key, most, *_flat(job))
+        created = self._call("create", job.id, job.owner, job.key, most, *_new_record(job))
         if created == "withdrawn":
             raise ConflictError("This submission was withdrawn. Send it with a new key.")
         return _from_script(created) if created else None
@@ -72,7 +72,7 @@ class Records:
         """Add the record of a job that was found in the store. False if it is not missing."""
         names = ("created", "started", "finished", "progress", "attempts")
         past = {name: getattr(job, name) for name in names if getattr(job, name) is not None}
-        flat = _flat(job, **past, error=json.dumps(job.error))
+        flat = _new_record(job, **past, error=json.dumps(job.error))
         return bool(self._call("restore", job.id, job.owner, job.key, job.state, *flat))
 
     def withdraw(self, owner: str, key: str) -> JobRecord | None:
@@ -81,7 +81,7 @@ class Records:
 
     def relabel(self, job: JobRecord) -> None:
         """Keep the job's name and files, the job that it reran, and any finding."""
-        self._call("relabel", job.id, *_in_turn(_labels(job)))
+        self._call("relabel", job.id, *_flattened(_labels(job)))
 
     def get(self, job_id: str) -> JobRecord | None:
         fields = self._redis.hgetall(f"doxa:job:{job_id}") if is_id(job_id) else None
@@ -92,12 +92,12 @@ class Records:
 
     def unknown(self, job_ids: Sequence[str]) -> list[str]:
         """Those that have no record, and are not being submitted or deleted."""
-        untidy = {member.partition("/")[2] for member in self._redis.zrange("doxa:untidy", 0, -1)}
+        pending = {member.partition("/")[2] for member in self._redis.zrange("doxa:untidy", 0, -1)}
         reads = self._redis.pipeline(transaction=False)
         for job_id in job_ids:
             reads.exists(f"doxa:job:{job_id}")
         known = zip(job_ids, reads.execute(), strict=True)
-        return [job_id for job_id, exists in known if not exists and job_id not in untidy]
+        return [job_id for job_id, exists in known if not exists and job_id not in pending]
 
     def wait(self, job_id: str, seconds: float) -> None:
         """Return when the job ends or the time is up."""
@@ -136,30 +136,32 @@ class Records:
     def delete(self, job_id: str) -> None:
         self._call("delete", job_id)
 
-    # Leases. Each is known by a token, and a change gives False once its token has lost it.
+    # Leases. A change gives False once its lease is lost.
 
-    def claim(self, token: str, seconds: float, worker: str, processes: int) -> Claim | None:
-        claimed = self._call("claim", token, doxa.__version__, seconds, worker, processes)
+    def claim(self, lease_id: str, seconds: float, worker: str, processes: int) -> Claim | None:
+        claimed = self._call("claim", lease_id, doxa.__version__, seconds, worker, processes)
         return Claim(claimed[0], _from_script(claimed[1])) if claimed else None
 
-    def renew(self, token: str, seconds: float, unit: str, share: float) -> bool:
-        return bool(self._call("renew", token, seconds, unit, share))
+    def renew(self, lease_id: str, seconds: float, unit: str, share: float) -> bool:
+        return bool(self._call("renew", lease_id, seconds, unit, share))
 
-    def finish_shard(self, token: str) -> Literal["recorded", "last", "lost"]:
+    def finish_shard(self, lease_id: str) -> Literal["recorded", "last", "lost"]:
         """After a round's last shard, the lease is for the plan."""
-        return self._call("finish_shard", token)
+        return self._call("finish_shard", lease_id)
 
-    def next_round(self, token: str, round: int, shards: int, until: float) -> bool:
-        return bool(self._call("next_round", token, round, shards, until))
+    def next_round(self, lease_id: str, round: int, shards: int, until: float) -> bool:
+        return bool(self._call("next_round", lease_id, round, shards, until))
 
-    def restart(self, token: str) -> bool:
-        return bool(self._call("restart", token, doxa.__version__))
+    def restart(self, lease_id: str) -> bool:
+        return bool(self._call("restart", lease_id, doxa.__version__))
 
-    def finish_job(self, token: str, problem: Mapping[str, Any] | None, finding: str = "") -> bool:
+    def finish_job(
+        self, lease_id: str, problem: Mapping[str, Any] | None, finding: str = ""
+    ) -> bool:
         """It has failed if there is a `problem`."""
         state = "failed" if problem else "succeeded"
-        found = _in_turn(_finding(finding))
-        return bool(self._call("finish_job", token, state, json.dumps(problem), *found))
+        found = _flattened(_finding(finding))
+        return bool(self._call("finish_job", lease_id, state, json.dumps(problem), *found))
 
     def crashed(self, task_id: str) -> str | None:
         """Retry what a Celery task held when its process died, and give the job's id."""
@@ -177,14 +179,14 @@ class Records:
 
     # Upkeep
 
-    def tidy_later(self, owner: str, job_id: str, seconds: float) -> None:
-        self._call("tidy_later", owner, job_id, seconds)
+    def clean_up_later(self, owner: str, job_id: str, seconds: float) -> None:
+        self._call("clean_up_later", owner, job_id, seconds)
 
-    def take_untidy(self) -> list[tuple[str, str]]:
-        """The owners and ids that are due. Each comes up again until it is `tidied`."""
-        return [member.partition("/")[::2] for member in self._call("take_untidy")]
+    def due_for_clean_up(self) -> list[tuple[str, str]]:
+        """The owners and ids that are due. Each comes up again until it is `cleaned_up`."""
+        return [member.partition("/")[::2] for member in self._call("due_for_clean_up")]
 
-    def tidied(self, owner: str, job_id: str) -> None:
+    def cleaned_up(self, owner: str, job_id: str) -> None:
         self._redis.zrem("doxa:untidy", f"{owner}/{job_id}")
 
     def forget_deleted(self) -> None:
@@ -226,7 +228,7 @@ class Records:
         return self._script(args=[operation, *arguments])
 
 
-def _flat(job: JobRecord, **more: str | float) -> list[str | float]:
+def _new_record(job: JobRecord, **more: str | float) -> list[str | float]:
     """A new record's names and values in turn, as Lua takes them."""
     fields: dict[str, str | float] = {
         "format": _FORMAT,
@@ -235,7 +237,7 @@ def _flat(job: JobRecord, **more: str | float) -> list[str | float]:
         "params": json.dumps(job.params),
         "fingerprint": job.fingerprint,
     }
-    return _in_turn({**fields, **_labels(job), **more})
+    return _flattened({**fields, **_labels(job), **more})
 
 
 def _labels(job: JobRecord) -> dict[str, str]:
@@ -244,7 +246,7 @@ def _labels(job: JobRecord) -> dict[str, str]:
         "files": json.dumps(job.files),
         "simulated": str(int(job.simulated)),
         "rerun_of": job.rerun_of or "",
-        "search:labels": search_text(job.known_by),
+        "search:labels": search_text(job.search_terms),
         # Left out until there is one, so that renaming a running job cannot erase it.
         **(_finding(job.finding) if job.finding else {}),
     }
@@ -254,7 +256,7 @@ def _finding(finding: str) -> dict[str, str]:
     return {"finding": finding, "search:finding": search_text(finding)}
 
 
-def _in_turn(fields: Mapping[str, str | float]) -> list[str | float]:
+def _flattened(fields: Mapping[str, str | float]) -> list[str | float]:
     return [part for pair in fields.items() for part in pair]
 
 

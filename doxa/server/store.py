@@ -14,7 +14,7 @@ from typing import Any
 from doxa.codec import packed_pieces, unpack
 from doxa.errors import InputError, StorageFullError, UnavailableError
 
-# Redis stops when it cannot write its log, so the last of a shared disk is left to it.
+# Redis stops when it cannot write its log, so this much of a shared disk is left to it.
 RESERVE_BYTES = 32 * 2**20
 _BLOCK = 8 * 2**20
 

@@ -13,7 +13,7 @@ _BLOCK_SCORES = 2**18
 _FEW = 3
 _STREAMS = 4
 
-# The row, the vector and the score of each of some products.
+# Some entries of the (n, k) products: their rows, their columns and their scores.
 Candidates = tuple[NDArray, NDArray, NDArray]
 
 
@@ -31,8 +31,8 @@ def largest_products(matrix: NDArray, vectors: NDArray, count: int) -> tuple[NDA
     share = step * math.ceil(len(matrix) / step / cores())
 
     def scan(start: int) -> Candidates:
-        rows, owners, scores = _scan(matrix[start : start + share], queries, count, step)
-        return rows + start, owners, scores
+        rows, columns, scores = _scan(matrix[start : start + share], queries, count, step)
+        return rows + start, columns, scores
 
     starts = range(0, len(matrix), share)
     with ThreadPoolExecutor(len(starts)) as pool:
@@ -72,14 +72,14 @@ def _products(block: NDArray, queries: NDArray) -> NDArray:
 
 def _sift(scores: NDArray, chosen: NDArray, start: int) -> Candidates:
     indices = np.flatnonzero(chosen)
-    rows, owners = np.divmod(indices, scores.shape[1])
-    return rows + start, owners, scores.ravel()[indices]
+    rows, columns = np.divmod(indices, scores.shape[1])
+    return rows + start, columns, scores.ravel()[indices]
 
 
 def _best(kept: list[Candidates], k: int, count: int) -> Candidates:
     """Each vector's `count` best candidates, in order. The stable sort keeps earlier rows first."""
-    rows, owners, scores = map(np.concatenate, zip(*kept, strict=True))
-    order = np.lexsort((-scores, owners))
-    firsts = np.searchsorted(owners[order], np.arange(k))
+    rows, columns, scores = map(np.concatenate, zip(*kept, strict=True))
+    order = np.lexsort((-scores, columns))
+    firsts = np.searchsorted(columns[order], np.arange(k))
     best = order[(firsts[:, None] + np.arange(count)).ravel()]
-    return rows[best], owners[best], scores[best]
+    return rows[best], columns[best], scores[best]

@@ -9,7 +9,7 @@ from doxa.typeset.rows import chosen_rows
 from doxa.typeset.tables import Column, set_table
 
 # Each table's first rows, or all, and its number of rows.
-Beginnings = Mapping[str, tuple[pd.DataFrame, int]]
+FirstRows = Mapping[str, tuple[pd.DataFrame, int]]
 
 
 @dataclass(frozen=True)
@@ -38,12 +38,12 @@ REPORT = Lengths(150, 40, 12, "{}.csv")
 NOTEBOOK = Lengths(10, 5, 5, '.tables["{}"]')
 
 
-def all_of(tables: Mapping[str, pd.DataFrame]) -> Beginnings:
+def all_rows(tables: Mapping[str, pd.DataFrame]) -> FirstRows:
     return {name: (table, len(table)) for name, table in tables.items()}
 
 
 def excerpts(
-    tables: Beginnings, captions: Mapping[str, str], finding: str, lengths: Lengths
+    tables: FirstRows, captions: Mapping[str, str], finding: str, lengths: Lengths
 ) -> list[Excerpt]:
     """Of the tables that have rows, in the order of their captions."""
     found: list[Excerpt] = []

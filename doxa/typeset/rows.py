@@ -40,9 +40,8 @@ def _ranked(table: pd.DataFrame) -> tuple[np.ndarray, str]:
         name for name in measures if P_VALUE.fullmatch(name) and table[name].notna().any()
     ]:
         test = next((name for name in tests if name.startswith("adjusted")), tests[0])
-        return table[test].to_numpy().argsort(
-            kind="stable"
-        ), f"those with the least {heading(test)}"
+        order = table[test].to_numpy().argsort(kind="stable")
+        return order, f"those with the least {heading(test)}"
     for name in measures:
         values = table[name]
         is_sorted = values.is_monotonic_increasing or values.is_monotonic_decreasing

@@ -79,7 +79,7 @@ def _upkeep() -> None:
     deployment.requeue()
     operations.publish_answers()
     deployment.records.forget_deleted()
-    deployment.tidy_overdue()
+    deployment.clean_up_overdue()
 
 
 @functools.lru_cache(maxsize=1)

@@ -90,7 +90,7 @@ def name_download(response: Response) -> Response:
     last = request.path.rpartition("/")[2]
     stem, _, suffix = ("report.html" if last == "report" else last).rpartition(".")
     if stem and "job_id" in g and response.status_code == 200:
-        with contextlib.suppress(RedisError, DoxaError):  # The file is worth more than its name.
+        with contextlib.suppress(RedisError, DoxaError):  # Without its name, it is still sent.
             parts = [own_job(g.job_id).title, stem, request.args.get("only")]
             name = "-".join(file_stem(part) for part in parts if part) + f".{suffix}"
             # RFC 6266: the first is for clients that know only ASCII.

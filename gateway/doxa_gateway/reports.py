@@ -72,7 +72,7 @@ def download_word(job_id: str) -> Response:
     """Download a job's finding, methods and tables for a manuscript"""
     stored = own_result(job_id)
     with slots.drawing.held(g.owner):
-        document = word.report_docx(stored.open(lazily=True), stored.beginnings())
+        document = word.report_docx(stored.open(lazily=True), stored.first_rows())
     return Response(document, mimetype=word.MEDIA_TYPE)
 
 
@@ -155,7 +155,7 @@ def _own_report(job_id: str) -> str:
     with _drawing():
         stored = own_result(job_id)
         result = stored.open(lazily=True)
-        page = report_html(result, drawings := draw_all(result), stored.beginnings())
+        page = report_html(result, drawings := draw_all(result), stored.first_rows())
     if any(drawing.fault for drawing in drawings):
         return page
     # Failing to keep the report is no reason to withhold it.

@@ -155,7 +155,7 @@ def _too_many_jobs() -> BusyError:
 def _enqueue(submission: Submission, **fields: Any) -> JobRecord:
     deployment, kind, params = backend().deployment, submission.kind, submission.params
     new = JobRecord(new_id(), g.owner, kind, params, time.time(), **fields)
-    deployment.records.tidy_later(new.owner, new.id, _ABANDONED_SECONDS)
+    deployment.records.clean_up_later(new.owner, new.id, _ABANDONED_SECONDS)
     files = deployment.files(new)
     try:
         files.save_submission(new, submission)

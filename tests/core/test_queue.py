@@ -153,8 +153,8 @@ def test_files_with_no_record_are_removed_and_those_of_a_live_job_are_not(deploy
     orphan, live = new_id(), create(records, 1)
     for job in (orphan, live):
         JobFiles(deployment.store, "lab", job).save_outputs(0, 0, ["data"])
-        records.tidy_later("lab", job, 0)
-    deployment.tidy_overdue()
+        records.clean_up_later("lab", job, 0)
+    deployment.clean_up_overdue()
     assert deployment.store.names("jobs") == [live]
 
 
@@ -167,21 +167,21 @@ def test_names_and_findings_outlast_redis(deployment, records):
     deployment.relabel(replace(job, name="Pilot"))
     expected = records.get(job.id)
     records.delete(job.id)
-    records.tidied(job.owner, job.id)
+    records.cleaned_up(job.owner, job.id)
     reconcile(deployment)
     assert records.get(job.id) == expected
     assert records.search("lab", None, None, "pilot wave1.csv overestimate") == [job.id]
 
 
-@pytest.mark.parametrize("is_tidied", [False, True])
+@pytest.mark.parametrize("is_cleaned_up", [False, True])
 def test_a_job_of_an_earlier_release_is_found_by_its_finding(
-    deployment, records, tmp_path, is_tidied
+    deployment, records, tmp_path, is_cleaned_up
 ):
     shutil.copytree(Path(__file__).with_name("format-1") / "store/jobs", tmp_path / "store/jobs")
     (job_id,) = deployment.store.names("jobs")
     job = JobRecord(job_id, "default", "loocv", {}, 0, state="succeeded")
     records.restore(job)
-    if is_tidied:
+    if is_cleaned_up:
         deployment.clean_up("default", job_id)
     reconcile(deployment)
     finding = deployment.files(job).result().head["finding"]
@@ -204,8 +204,8 @@ def test_a_full_disk_does_not_stop_files_from_being_removed(deployment, records,
     deployment.store.save(f"jobs/{ended}/inputs", {})
     for job in (ended, deleted):
         JobFiles(deployment.store, "lab", job).save_outputs(0, 0, ["data"])
-        records.tidy_later("lab", job, 0)
+        records.clean_up_later("lab", job, 0)
     monkeypatch.setattr("doxa.server.store.RESERVE_BYTES", 2**80)
-    deployment.tidy_overdue()
+    deployment.clean_up_overdue()
     assert deployment.store.names("jobs") == [ended]
     assert deployment.store.names(f"jobs/{ended}") == ["inputs"]

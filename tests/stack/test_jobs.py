@@ -204,7 +204,8 @@ def test_cancelling_frees_the_workers(stack):
 def test_a_small_job_overtakes_big_ones(stack):
     given = samples.responses(concepts=12, iterations=100_000)
     big = [stack.client.submit("clustering", **given) for _ in range(3)]
-    until(lambda: stack.events("shard started", job=big[0].id))
+    # Until a job is planned, nothing shows that it is big.
+    until(lambda: all(stack.events("shard done", job=job.id) for job in big))
     small = stack.client.submit("loocv", **samples.estimates()).wait()
     assert all(job.cancel().progress < 0.5 for job in big)
     accepted = stack.events("job accepted", job=small.id)[0]["time"]

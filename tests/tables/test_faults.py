@@ -141,7 +141,7 @@ def test_trials(enter, folder, given, ratings):
     trials = job.tables["trials"]
     assert (len(trials), trials["participant"].nunique()) == (192, 12)
     assert (trials["certainty"].count(), trials["trial"].count()) == (ratings, 192)
-    assert ("p99_task.csv" in " ".join(job.warnings)) == (folder == "psychopy-empty-file")
+    assert ("p99_task.csv" in " ".join(job.notes)) == (folder == "psychopy-empty-file")
 
 
 def test_trials_that_stop_or_lose_a_code(enter):

@@ -27,7 +27,7 @@ import {
 } from "./dom.js";
 import { labelOf } from "./refusals.js";
 
-export const EVERY_COLUMN = "*";
+const EVERY_COLUMN = "*";
 const CONDITIONS = {
   is: "is one of",
   not: "is none of",

@@ -29,7 +29,7 @@ import {
   ticked,
   words,
 } from "./dom.js";
-import { labelOf, unready } from "./refusals.js";
+import { labelOf, throwIfFault } from "./refusals.js";
 
 const NONE = "none";
 // What the reader can take in place of a column.
@@ -168,15 +168,15 @@ export function matching(table) {
       return Object.fromEntries(Object.entries(found).filter(([, value]) => value !== ""));
     },
     check() {
-      unready(
+      throwIfFault(
         isWide() && answers.read()?.length === 0 && "Tick the columns that hold the answers.",
         marks("value_columns"),
       );
-      unready(others.fault(), marks("columns"));
+      throwIfFault(others.fault(), marks("columns"));
       const twice = Object.values(others.read()).find((theirs) =>
         menus.some((one) => inUse(one) && one.menu.value === theirs),
       );
-      unready(
+      throwIfFault(
         twice && `The column '${twice}' is matched twice. Remove it from Other columns.`,
         marks("columns"),
       );

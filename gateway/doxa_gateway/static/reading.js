@@ -3,7 +3,7 @@
 import { columnTicks, plainControl, renewable } from "./controls.js";
 import { field, h, tickBoxes, ticked } from "./dom.js";
 import { bandsEditor, codesEditor, filterEditor, joinLists, recodeEditor } from "./editors.js";
-import { inPageTerms, labelOf, reveal, unready } from "./refusals.js";
+import { inPageTerms, labelOf, reveal, throwIfFault } from "./refusals.js";
 import { section } from "./settings.js";
 
 const MATCHED = ["columns", "layout", "value_columns"];
@@ -62,7 +62,7 @@ export function readingOptions({ parameters }, table) {
       ),
     check: () =>
       controls.forEach(({ fault }, parameter) =>
-        unready(fault?.(), { table: table.name, parameter }),
+        throwIfFault(fault?.(), { table: table.name, parameter }),
       ),
     offer(seen) {
       for (const { offer } of controls.values()) offer?.(seen);

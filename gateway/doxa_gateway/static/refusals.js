@@ -22,7 +22,7 @@ const NAMING = /\b(the )?parameters? $/i;
 export const labelOf = (name) => (Object.hasOwn(LABELS, name) ? LABELS[name] : words(name));
 
 /** Throws a fault that the page found by itself, if there is one, as the server would. */
-export function unready(detail, facts) {
+export function throwIfFault(detail, facts) {
   if (detail) throw new Problem({ status: 422, detail, ...facts });
 }
 
@@ -66,9 +66,10 @@ export function explained(facts, analysis, form, { isAsked } = {}) {
   const mentioned = pieces(facts.detail, analysis.parameters, facts).flatMap(
     ({ name }) => name ?? [],
   );
-  const menu = culprit(form(), { table: facts.table, column: facts.column }, []);
+  const menu = controlToMend(form(), { table: facts.table, column: facts.column }, []);
   const isDirect = isAsked || (isLacking(facts) && menu?.dataset.column);
-  const find = () => (!isDirect && askedIn(form(), facts)) || culprit(form(), facts, mentioned);
+  const find = () =>
+    (!isDirect && askedIn(form(), facts)) || controlToMend(form(), facts, mentioned);
   const control = find();
   let text = inPageTerms(facts.detail, analysis.parameters, facts);
   // The server would list the file's columns, which the menus do.
@@ -89,7 +90,7 @@ const askedIn = (form, { detail }) =>
   [...form.querySelectorAll(".question select")].find(({ dataset }) => dataset.fault === detail);
 
 /** The control that mends a fault: a changed file's, the remedy's, the column's, or the table's. */
-function culprit(
+function controlToMend(
   form,
   { table, column, parameter, changed, file, remedies, detail = "" },
   mentioned,

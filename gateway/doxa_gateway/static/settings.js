@@ -12,7 +12,7 @@ import {
 import { distinct, field, h, isSame } from "./dom.js";
 import { mergeEditor, objectEditor, scaleEditor, sweepEditor } from "./editors.js";
 import { modelControl, spaceControl, valueControl } from "./menus.js";
-import { inPageTerms, labelOf, unready } from "./refusals.js";
+import { inPageTerms, labelOf, throwIfFault } from "./refusals.js";
 
 // The sections of the parameters that every analysis has.
 const SHARED = { common: "Seed, and several runs at once", reading: "Reading every table" };
@@ -84,7 +84,7 @@ export function settings(parameters, values = {}) {
     },
     check() {
       for (const { fault, parameter } of controls)
-        unready(fault?.(), { parameter: parameter.name });
+        throwIfFault(fault?.(), { parameter: parameter.name });
       return chosen;
     },
   };

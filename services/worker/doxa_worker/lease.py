@@ -27,18 +27,18 @@ class LeaseLostError(Exception):
 class Lease:
     """A context manager, within which the lease is renewed."""
 
-    def __init__(self, records: Records, token: str, claim: Claim) -> None:
+    def __init__(self, records: Records, lease_id: str, claim: Claim) -> None:
         self.job, self.unit = claim.job, claim.unit
-        self._records, self._token = records, token
+        self._records, self._lease_id = records, lease_id
         # With its unit, so that a shard's last share is not taken for the plan's.
         self._share = self.unit, 0.0
         self._lost, self._left = threading.Event(), threading.Event()
 
     @classmethod
     def claim(cls, records: Records, task_id: str, worker: str, processes: int) -> Self | None:
-        token = f"{task_id}:{secrets.token_hex(4)}"
-        claim = records.claim(token, LEASE_SECONDS, worker, processes)
-        return cls(records, token, claim) if claim else None
+        lease_id = f"{task_id}:{secrets.token_hex(4)}"
+        claim = records.claim(lease_id, LEASE_SECONDS, worker, processes)
+        return cls(records, lease_id, claim) if claim else None
 
     def __enter__(self) -> Self:
         threading.Thread(target=self._renew, daemon=True).start()
@@ -54,28 +54,28 @@ class Lease:
 
     def finish_shard(self) -> bool:
         """Record the shard. True if it was the round's last, and this lease is now for planning."""
-        outcome = self._records.finish_shard(self._token)
+        outcome = self._records.finish_shard(self._lease_id)
         _check_held(outcome != "lost")
         self.unit = PLAN
         return outcome == "last"
 
     def next_round(self, plan: Plan) -> None:
         rounds, shards = plan.round + 1, len(plan.shards)
-        _check_held(self._records.next_round(self._token, rounds, shards, plan.until))
+        _check_held(self._records.next_round(self._lease_id, rounds, shards, plan.until))
 
     def restart(self) -> None:
-        _check_held(self._records.restart(self._token))
+        _check_held(self._records.restart(self._lease_id))
         log("job restarted", job=self.job.id, begun_by=self.job.version)
 
     def finish_job(self, error: DoxaError | None = None, finding: str = "") -> None:
         problem = plain(error.problem()) if error else None
-        _check_held(self._records.finish_job(self._token, problem, finding))
+        _check_held(self._records.finish_job(self._lease_id, problem, finding))
         log(f"job {'failed' if error else 'succeeded'}", job=self.job.id, kind=self.job.kind)
 
     def _renew(self) -> None:
         while not self._lost.is_set() and not self._left.wait(RENEW_SECONDS):
             with contextlib.suppress(RedisError):
-                if not self._records.renew(self._token, LEASE_SECONDS, *self._share):
+                if not self._records.renew(self._lease_id, LEASE_SECONDS, *self._share):
                     self._lost.set()
         if not self._left.wait(GRACE_SECONDS):
             log("ending a process whose shard is no longer wanted", job=self.job.id)
