@@ -52,18 +52,24 @@ Simulate = Callable[[Generator], pd.DataFrame]
 
 
 def ideal(
-    rng: Generator, people: int = 30, trials: int = 100, mix: float = 0, sd: float = 1
+    rng: Generator,
+    people: int = 30,
+    trials: int = 100,
+    mix: float = 0,
+    sd: float = 1,
+    caution: float = 1,
 ) -> pd.DataFrame:
     """Choice and rating come from one draw of evidence, so M is 1 by no formula of doxa's.
 
     A trial's d′ is the person's times 1 ± `mix`. The second stimulus's evidence has the SD `sd`.
+    Each rating needs `caution` times the usual evidence.
     """
     person = np.repeat(np.arange(people), trials)
     stimulus = rng.integers(2, size=len(person))
     d_prime = rng.uniform(0.8, 2, people)[person] * (1 + mix * rng.choice([-1, 1], len(person)))
     evidence = rng.normal((stimulus - 0.5) * d_prime, np.where(stimulus, sd, 1))
     evidence -= rng.normal(0, 0.3, people)[person]
-    confidence = np.minimum(np.abs(evidence) // rng.uniform(0.3, 0.8, people)[person], 3)
+    confidence = np.minimum(np.abs(evidence / caution) // rng.uniform(0.3, 0.8, people)[person], 3)
     columns = {"stimulus": stimulus, "response": (evidence > 0) * 1, "confidence": confidence}
     return pd.DataFrame({"participant": person, **columns})
 
@@ -280,6 +286,13 @@ SCENARIOS = [
     ),
     says(
         "Ideal observers, 300 × 8", lambda rng: ideal(rng, 300, 8), "No gap from 1", _GAP, runs=30
+    ),
+    says(
+        "Ideal observers who seldom rate high, 100 × 80",
+        lambda rng: ideal(rng, 100, 80, caution=3),
+        "No gap from 1",
+        _GAP,
+        runs=40,
     ),
     says(
         "Ideal observers, 200 trials against 6",

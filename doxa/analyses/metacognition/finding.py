@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from doxa.analyses.metacognition.model.groups import allowance
 from doxa.analyses.metacognition.outcome import Outcome, Row
 from doxa.analyses.metacognition.study import Studies
 from doxa.numerics.contrasts import holm
@@ -132,15 +133,15 @@ def _sensitivity(row: Row, who: str) -> str:
     return f"In {who}, {claim}: AUROC2 was {_interval(row)}, where 0.5 is chance."
 
 
-def _against_ideal(row: Row, bias: float) -> str:
-    ideal = "the 1 of an ideal observer"
+def _against_ideal(row: Row, padding_bias: float) -> str:
+    ideal, bias = "the 1 of an ideal observer", allowance(padding_bias)
     if row["high"] < 1 - abs(bias):
         return f", below {ideal}"
     if row["low"] > 1 + abs(bias):
         return f", above {ideal}, which a mix of easy and hard trials can also cause"
     if row["low"] <= 1 <= row["high"]:
         return f", which these data cannot tell from {ideal}"
-    return f", too near {ideal} to tell from it, as the fit may be biased by {abs(bias):.2f}"
+    return f", which cannot be told from {ideal}, as the fit may be biased by up to {abs(bias):.2f}"
 
 
 def _calibration(row: Row) -> str:
@@ -169,7 +170,7 @@ def _tests(contrasts: pd.DataFrame, people: dict[str, int]) -> list[Row]:
             if row := rows.get(measure):
                 # A level with fewer errors has a lower M-ratio by padding alone.
                 padding = rows.get("padding_bias") if measure == "m_ratio" else None
-                bias = padding["difference"] if padding else 0
+                bias = allowance(padding["difference"]) if padding else 0
                 holds = row["low"] + bias > 0 if row["difference"] > 0 else row["high"] + bias < 0
                 tests.append(row | {"holds": holds, "accuracy_differs": accuracy_differs})
     return [

@@ -10,6 +10,7 @@ from doxa.analyses.metacognition.model.groups import (
     LARGE_BIAS,
     LEAST_MEAN_D_PRIME,
     LEAST_MEAN_ERRORS,
+    allowance,
 )
 from doxa.analyses.metacognition.outcome import Outcome
 from doxa.analyses.metacognition.people import PRECISE_D_PRIME, PRECISE_ERRORS
@@ -101,8 +102,8 @@ def _on_detection(study: Study, outcome: Outcome) -> dict[str, str]:
     biases = [row["estimate"] for row in outcome.groups if row["measure"] == "padding_bias"]
     if (bias := np.fmax.reduce(biases)) > LARGE_BIAS and outcome.overall["m_ratio"]["n"]:
         found["few errors"] = (
-            f"People made so few errors that a group's M-ratio may be about {bias:.2f} too low. "
-            "More trials, or harder ones, would mend that."
+            "So few errors got a high rating that a group's M-ratio may be up to "
+            f"{allowance(bias):.2f} too low. More trials, or harder ones, would mend that."
         )
     if reasons := Counter(filter(None, people["reason"].tolist())):
         why = in_prose([f"{reason} ({count:,})" for reason, count in reasons.most_common()])

@@ -18,8 +18,8 @@ class Detection:
     less towards 0. People with a low d′ or no errors keep theirs, since choosing people by their
     performance would bias the group's.
 
-    With few errors, even half the padding lowers a group's M-ratio. The mean of `padding_bias` is
-    about the most that it does: in simulations, two thirds of what halving added to meta-d′.
+    With few errors, even half the padding lowers a group's M-ratio. The mean of `padding_bias`
+    measures that: it is two thirds of what halving the padding added to meta-d′.
     """
 
     d_prime: NDArray

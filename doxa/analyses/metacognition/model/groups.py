@@ -60,6 +60,15 @@ def has_too_few_errors(trials: NDArray, accuracy: NDArray, padding_bias: NDArray
     return accuracy.mean() > CEILING and np.nan_to_num(padding_bias).mean() > LARGE_BIAS
 
 
+def allowance(padding_bias: float) -> float:
+    """The most by which padding has lowered an M-ratio, or a difference of two.
+
+    A large `padding_bias` means ratings that no error got. In simulations of people who seldom give
+    a high rating, the true bias was then up to twice as large.
+    """
+    return 2 * padding_bias if abs(padding_bias) > LARGE_BIAS else padding_bias
+
+
 def means(group: Group) -> Means:
     return _means(_parts(group.values, group.d_prime))
 
