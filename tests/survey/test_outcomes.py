@@ -154,6 +154,15 @@ def test_ready_made_weights_need_no_targets_and_gaps_are_left_out():
     assert any("no value of 'y'" in text for text in result.warnings)
 
 
+def test_a_pattern_names_several_outcomes():
+    frame = sample(part_1=np.arange(60) % 5, part_2=np.arange(60) % 4, part_time=np.arange(60.0))
+    for pattern, names in [("part_?", "part_1,part_2"), ("P*", "part_1,part_2,part_time")]:
+        found, named = (run(frame, outcomes=o, targets=HALVES) for o in (pattern, names))
+        pd.testing.assert_frame_equal(found.tables["estimates"], named.tables["estimates"])
+    with pytest.raises(InputError, match=r"no column 'Q\*'"):
+        run(frame, outcomes="Q*")
+
+
 def test_batches_of_outcomes_change_nothing(monkeypatch):
     example = doxa.example("raking", scale=0.2)
     whole = doxa.run("raking", **example.tables, **example.params)

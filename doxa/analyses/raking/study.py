@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 
 from doxa.analyses.survey.messages import Messages
+from doxa.analyses.survey.names import chosen_outcomes
+from doxa.analyses.survey.parameters import MOST_OUTCOMES
 from doxa.analyses.survey.sample import SKIPPED, Sample, read_sample, unraked_weights
 from doxa.analyses.survey.sampling import Sampling, read_sampling
 from doxa.analyses.survey.subgroups import Subgroups, named_columns, read_levels, read_subgroups
@@ -73,7 +75,7 @@ def read_study(request: Request) -> Study:
         pd.DataFrame({"participant": dropped["participant"].array, "reason": SKIPPED}),
         weights,
         read_sampling(people) if params["outcomes"] else Sampling(),
-        list(_outcomes(people, params["outcomes"] or [], messages)),
+        list(_outcomes(people, chosen_outcomes(params["outcomes"], people.columns), messages)),
         list(read_subgroups(people, params["by"] or [], margins, messages)),
         messages,
     )
@@ -117,6 +119,7 @@ def _check_limits(study: Study) -> None:
     rows = columns * (1 + sum(len(by.categories) + len(by.pairs) for by in study.subgroups))
     steps = columns * len(study.people) * (1 + len(study.subgroups))
     for work, most, what in [
+        (len(study.outcomes), MOST_OUTCOMES, "outcomes"),
         (rows, MOST_ROWS, "estimates and contrasts"),
         (rows * study.sampling.counts.get("clusters", 0), MOST_STEPS, "estimates × clusters"),
         (steps, MOST_STEPS, "people × outcomes × columns in 'by'"),

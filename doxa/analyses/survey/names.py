@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 
 from doxa.errors import InputError, suggestion
+from doxa.tables.choices import named_by
 from doxa.tables.columns import header_key, name_key
 
 RESERVED = ("participant", "baseweight", "weight")
@@ -20,6 +21,16 @@ def distinct(names: Iterable[str], by: Callable[[str], str] = key) -> dict[str, 
     for name in names:
         found.setdefault(by(name), name)
     return found
+
+
+def chosen_outcomes(typed: Iterable[str] | None, header: Iterable[str]) -> list[str]:
+    """With the columns that a pattern such as Q1_* matches in its place, if there are any."""
+    free = [name for name in header if header_key(name) not in (*RESERVED, "stratum", "cluster")]
+    names: list[str] = []
+    for name in typed or ():
+        is_pattern = "*" in name or "?" in name
+        names += (named_by(name, free) if is_pattern else []) or [name]
+    return names
 
 
 def population_variables(

@@ -7,6 +7,8 @@ from marshmallow import ValidationError, fields, validate
 
 from doxa.framework.params import Params, scale_ends
 
+MOST_OUTCOMES = 2000
+
 
 class _Limit(fields.Float):
     """A number, or none for no limit."""
@@ -103,7 +105,7 @@ class RakingParams(_WeightingParams):
     outcomes = fields.List(
         fields.String(),
         load_default=None,
-        validate=validate.Length(max=2000),
+        validate=validate.Length(max=MOST_OUTCOMES),
         metadata={
             "description": "Columns of `respondents` to estimate: the weighted mean of numbers, "
             "and otherwise the share of each answer.",

@@ -3,7 +3,13 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from doxa.analyses.survey.names import RESERVED, chosen_variables, distinct, population_variables
+from doxa.analyses.survey.names import (
+    RESERVED,
+    chosen_outcomes,
+    chosen_variables,
+    distinct,
+    population_variables,
+)
 from doxa.errors import InputError
 from doxa.tables.columns import Column, Reading, Table, header_key
 
@@ -42,7 +48,8 @@ def _respondent_columns(reading: Reading) -> Iterator[Column]:
     for column in _categorical(names):
         yield replace(column, categories=categories.get(header_key(column.name), ()))
     taken = distinct([*names, "stratum", "cluster"], header_key)
-    for k, name in distinct(reading.params.get("outcomes") or (), header_key).items():
+    outcomes = chosen_outcomes(reading.params.get("outcomes"), reading.header)
+    for k, name in distinct(outcomes, header_key).items():
         if k in ("participant", "baseweight"):
             raise InputError(
                 f"{name!r} cannot be an outcome, since that column has its own meaning. Rename it.",
