@@ -5,7 +5,7 @@ import re
 import shlex
 import textwrap
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -13,6 +13,9 @@ from doxa.cli.options import Choices, DeclaredCommand
 from doxa.errors import InputError, listing
 from doxa.framework.declarations import Analysis, analyses
 from doxa.prose import counted, in_prose
+
+if TYPE_CHECKING:
+    from doxa.tables.columns import Table
 
 _ROUNDS = 4  # One answer can bring the next question, as a layout does that of its columns.
 
@@ -55,7 +58,8 @@ def _report(analysis: Analysis, given: Mapping[str, Any]) -> Iterator[str]:
         if values == before:
             break
     for name, table in tables.items():
-        yield from _table_lines(name, table, doubts.get(name, {}))
+        declared = next(own for own in inputs.tables if own.name == name)
+        yield from _table_lines(declared, table, doubts.get(name, {}))
     words = ["doxa", "run", analysis.kind]
     for name, value in {**sources, **values, "out": f"{analysis.kind}-results"}.items():
         several = value if name in sources and isinstance(value, list) else [value]
@@ -77,15 +81,23 @@ def _typed(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
-def _table_lines(name: str, table: Mapping[str, Any], doubts: Mapping[str, Any]) -> Iterator[str]:
+def _table_lines(
+    declared: "Table", table: Mapping[str, Any], doubts: Mapping[str, Any]
+) -> Iterator[str]:
+    name = declared.name
     size = f"{counted(table['row_count'], 'row')} and {counted(len(table['header']), 'column')}"
     yield f"{name}: {size}"
     matches = [ours if ours == own else f"{ours} = {own}" for ours, own in table["matches"].items()]
     used = {*table["matches"].values(), *table["answers"]}
+    unused = [own for own in table["header"] if own not in used]
+    optional = [column for column in declared.columns if not column.required]
+    absent = [column.name for column in optional if column.name not in table["matches"]]
+    hint = f"{', '.join(absent)}. If an unused column is one of these, say so in columns."
     sections = {
         "Read as": [", ".join(counted(n, what) for what, n in table["counts"].items())],
         "Columns": [", ".join(matches[:30]) + (", ..." if len(matches) > 30 else "")],
-        "Unused": [listing(own for own in table["header"] if own not in used)],
+        "Unused": [listing(unused)],
+        "Absent": [hint if unused and absent else ""],
         "Items": [listing(table["items"]) + ", ..." * (table["counts"].get("item", 0) > 10)],
         "Note": table["notes"],
         "Doubt": [f"{why} Guess: {remedy['label']}." for why, remedy in doubts.items()],

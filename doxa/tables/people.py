@@ -19,7 +19,7 @@ def with_people(grid: Grid, person: Column, several: bool) -> Grid:
     by_row = person.kind == "id" or (grid.layout == "participant_rows" and not grid.unpacked)
     is_wanted = (person.required or by_row or several) and person.name not in grid.choices.columns
     if person.name not in grid.names and is_wanted:
-        grid = _with_id_column(grid, person, by_row)
+        grid = _with_id_column(grid, person, by_row, several)
     if person.name not in grid.names and (by_row or several):
         by_file = several and (not by_row or len(grid.frame) == len(grid.parts))
         grid = with_mapped(grid, {person.name: [FILE if by_file else ROW]})
@@ -41,7 +41,7 @@ def with_people(grid: Grid, person: Column, several: bool) -> Grid:
     return grid.with_columns({theirs: cells.mask(rows, files.astype(object))})
 
 
-def _with_id_column(grid: Grid, person: Column, by_row: bool) -> Grid:
+def _with_id_column(grid: Grid, person: Column, by_row: bool, several: bool) -> Grid:
     sure, possible = (
         _ids(grid, PERSON_HEADERS),
         _ids(grid, POSSIBLE_PERSON_HEADERS + (() if by_row else NAME_HEADERS)),
@@ -59,6 +59,8 @@ def _with_id_column(grid: Grid, person: Column, by_row: bool) -> Grid:
         grid = replace(grid, names={**grid.names, person.name: name})
         is_plain = is_unnamed(name) or grid.tool.is_sign(name)
         return grid if is_plain else grid.noting(f"The column {name!r} was read as {person.name}.")
+    if not (by_row or several):
+        return grid  # Nothing can stand in, so the column is asked for like any other.
     for name, ids in possible.items():
         # An id that several files share, each in all its rows, may be one person's sessions.
         files = ids.groupby(grid.part_indices())

@@ -219,3 +219,11 @@ def test_a_frame_of_vectors_keeps_its_order_and_its_hash_sees_every_cell():
     assert tables["t"].iloc[1].tolist() == ["y", *range(40, 80)]
     vectors.iloc[1, 39] = 0
     assert read_tables([table], {"t": vectors}, {})[1] != hashes
+
+
+def test_inspect_asks_once_about_an_id_and_names_the_optional_columns(tmp_path):
+    rows = [(f"sim{p}", f"food {i}", 3 * i + p, i) for p in range(4) for i in range(1, 13)]
+    pd.DataFrame(rows, columns=["ID", "item", "estimate", "kcal"]).to_csv(tmp_path / "a.csv")
+    shown = CliRunner().invoke(main, ["inspect", "loocv", "--estimates", str(tmp_path / "a.csv")])
+    assert shown.output.count("no column 'participant'") == 1
+    assert "Absent   truth, domain" in shown.output
