@@ -38,7 +38,9 @@ def contrast_plots(
         axes.locator_params(axis="x", nbins=3)
         axes.axvline(0, color=GREY, linewidth=0.8)
         axes.hlines(y, rows["low"], rows["high"], color=COLOURS[0])
-        fill = [COLOURS[0] if p < 0.05 else "white" for p in rows["p_holm"]]
+        fill = [
+            COLOURS[0] if clear else "white" for clear in rows.get("clear", rows["p_holm"] < 0.05)
+        ]
         axes.scatter(rows["difference"], y, 18, fill, edgecolors=COLOURS[0], zorder=3)
         words = [
             (titles or {}).get(part, str(part)) for part in key if pd.notna(part) and part != ""

@@ -100,6 +100,8 @@ def test_ctrl_c_leaves_a_way_back_to_the_job(stack, tmp_path):
         env=stack.environment,
         stderr=subprocess.PIPE,
         text=True,
+        # A shell's background jobs, and so their children, ignore Ctrl-C.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as run:
         job = until(lambda: next(stack.client.jobs(state="running", kind="clustering"), None))
         until(lambda: stack.events("request", job=job.id, route="GET /v1/jobs/<job_id>"))
