@@ -75,8 +75,31 @@ def test_one_version_and_no_version(run_on, rng):
     assert result.tables["contrasts"].empty and drawn(result, "one-version-1")
     noise = run_on(rng.integers(2, size=(200, 20)))
     assert "little that is shared" in noise.finding and first(noise).careless == 0
+    assert "Nobody" not in noise.finding and "Bakk" not in noise.methods
     few = run_on(keyed(rng, [60], 5))
     assert "cannot rule out more" in few.finding and "under 8 questions" in str(few.warnings)
+
+
+@pytest.mark.parametrize(
+    ("people", "questions", "answered", "few"),
+    [(60, 40, 3, "from each person"), (20, 60, 10, "to each question")],
+)
+def test_sparse_answers_do_not_show_that_there_is_one_version(
+    run_on, rng, people, questions, answered, few
+):
+    asked = rng.random((people, questions)).argsort(axis=1) < answered
+    finding = run_on(np.where(asked, keyed(rng, [people], questions), -1)).finding
+    assert f"with so few answers {few} these data cannot rule out" in finding
+    assert "share one version" not in finding and "Nobody" not in finding
+
+
+def test_among_many_concepts_guessing_is_not_called_a_version(responses, rng):
+    tables = [responses(keyed(rng, [60], 20), name) for name in "abc"]
+    tables.append(responses(rng.integers(2, size=(200, 20)), "coins"))
+    result = doxa.run("clustering", responses=pd.concat(tables), iterations=20, classes=1, seed=1)
+    assert "show one version of 3 of the 4 concepts" in result.finding
+    assert "no separate versions, for 1 ('coins')" in result.finding
+    assert "Nobody" not in result.finding
 
 
 def test_yes_sayers_are_set_aside_or_else_pointed_out(run_on, rng):

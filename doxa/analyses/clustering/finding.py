@@ -9,6 +9,7 @@ import pandas as pd
 from doxa.analyses.clustering.declaration import ONE_CONCEPT
 from doxa.analyses.clustering.latent.structure import least_opposed
 from doxa.analyses.clustering.latent.versions import FIRM_SHARE
+from doxa.analyses.clustering.responses import Concept
 from doxa.analyses.clustering.study import Study
 from doxa.errors import listing
 from doxa.prose import counted, in_prose, p_text
@@ -21,14 +22,18 @@ _STRUCTURES = {
     "versions": "hold several versions of",
     "one": "show one version of",
     "continuum": "lie along a continuum for",
+    "unshared": "have few firm answers, and no separate versions, for",
 }
 
 
 def finding(study: Study, concepts: Sequence[Row], tables: Tables, summary: Row) -> str:
     if len(concepts) <= _MOST_TOLD_IN_FULL:
-        said = [part for row in concepts for part in _one_concept(study, row, tables)]
+        pairs = zip(study.concepts, concepts, strict=True)
+        said = [
+            part for concept, row in pairs for part in _one_concept(study, concept, row, tables)
+        ]
     else:
-        said = _many_concepts(concepts, tables["versions"])
+        said = _many_concepts(study, concepts, tables["versions"])
     if any(concept.is_folded for concept in study.concepts):
         said.append("Ratings were folded to below, at and above the midpoint of their scale.")
     if study.classes:
@@ -47,7 +52,24 @@ def span(values: Sequence[int]) -> str:
     return f"{low:,}" if low == high else f"{low:,} to {high:,}"
 
 
-def _one_concept(study: Study, row: Row, tables: Tables) -> list[str]:
+def _too_few(concept: Concept) -> str:
+    """What the data have too little of to show that there is only one version, if anything."""
+    people, questions = concept.answers.shape
+    lacking = {
+        "people": people < FEW_PEOPLE,
+        "questions": questions < FEW_QUESTIONS,
+        "answers from each person": concept.answers_per_person < FEW_QUESTIONS,
+        "answers to each question": concept.answers_per_question < FEW_PEOPLE,
+    }
+    return next((what for what, is_lacking in lacking.items() if is_lacking), "")
+
+
+def _shares_little(row: Row) -> bool:
+    """If so, nobody can be told from a guesser, and none is counted as careless."""
+    return row["firm_questions"] < FIRM_SHARE * row["questions"]
+
+
+def _one_concept(study: Study, concept: Concept, row: Row, tables: Tables) -> list[str]:
     name = "the concept" if row["concept"] == ONE_CONCEPT else repr(row["concept"])
     people, questions = f"The {row['n']:,} people", counted(row["questions"], "question")
 
@@ -65,15 +87,15 @@ def _one_concept(study: Study, row: Row, tables: Tables) -> list[str]:
         said = [
             f"{people} lie along a continuum for {name}: they differ by degree, with no clear gap "
             "that would divide them into versions.",
-            "From one end to the other, they differ most on "
+            "From its low end to its high end, they differ most on "
             f"{_telling(own('continuum'), True, 'to')}.",
         ]
-    elif row["n"] < FEW_PEOPLE or row["questions"] < FEW_QUESTIONS:
+    elif few := _too_few(concept):
         said = [
-            f"{people} show one version of {name}, but with so few "
-            f"{'people' if row['n'] < FEW_PEOPLE else 'questions'} these data cannot rule out more."
+            f"{people} show no separate versions of {name}, but with so few {few} these data "
+            "cannot rule out more than one."
         ]
-    elif row["firm_questions"] < FIRM_SHARE * row["questions"]:
+    elif _shares_little(row):
         said = [
             f"{people} show no separate versions of {name}, and little that is shared: they "
             f"have a firm answer to {row['firm_questions']:,} of the {questions}."
@@ -89,7 +111,7 @@ def _one_concept(study: Study, row: Row, tables: Tables) -> list[str]:
             f"The number of versions is not settled: readings nearly as good give "
             f"{row['versions_low']} to {row['versions_high']}."
         )
-    return [*said, _careless(row)]
+    return [*said, *_careless(concept, row)]
 
 
 def _sizes(study: Study, versions: pd.DataFrame) -> str:
@@ -115,26 +137,38 @@ def _telling(profiles: pd.DataFrame, with_shares: bool, word: str) -> str:
     return in_prose(parts)
 
 
-def _careless(row: Row) -> str:
-    text = "Nobody answered carelessly."
+def _careless(concept: Concept, row: Row) -> list[str]:
+    """That nobody was careless is said only where the data could have shown it."""
+    said, has_few_answers = [], concept.answers_per_person < FEW_QUESTIONS
     if row["careless"]:
         left_out = ", and the sizes leave them out" if row["structure"] == "versions" else ""
         people = counted(row["careless"], "person")
-        text = f"{people} answered carelessly, or unlike any version{left_out}."
-        if row["questions"] < FEW_QUESTIONS:
-            text = f"{people} answered unlike the rest, carelessly or as a minority{left_out}."
+        how = "carelessly, or unlike any version"
+        if has_few_answers:
+            how = "unlike the rest, carelessly or as a minority"
+        said.append(f"{people} answered {how}{left_out}.")
+    elif _shares_little(row):
+        said.append("With so few firm answers, care cannot be told from guessing.")
+    elif not _too_few(concept):
+        said.append("Nobody answered carelessly.")
     if row["yes_sayers"]:
-        text += (
-            f" {counted(row['yes_sayers'], 'person')} mostly gave one answer whatever the "
+        said.append(
+            f"{counted(row['yes_sayers'], 'person')} mostly gave one answer whatever the "
             "question, which is taken for a habit and not a version."
         )
-    return text
+    return said
 
 
-def _many_concepts(concepts: Sequence[Row], versions: pd.DataFrame) -> list[str]:
-    parts = []
+def _many_concepts(study: Study, concepts: Sequence[Row], versions: pd.DataFrame) -> list[str]:
+    parts, thin = [], {concept.name for concept in study.concepts if _too_few(concept)}
+    readings = {
+        row["concept"]: "unshared"
+        if row["structure"] == "one" and _shares_little(row)
+        else row["structure"]
+        for row in concepts
+    }
     for structure, verb in _STRUCTURES.items():
-        names = [row["concept"] for row in concepts if row["structure"] == structure]
+        names = [name for name, reading in readings.items() if reading == structure]
         if len(names) == len(concepts):
             parts.append(f"{verb} each of the {len(names):,} concepts")
         elif names:
@@ -149,17 +183,14 @@ def _many_concepts(concepts: Sequence[Row], versions: pd.DataFrame) -> list[str]
             "the people, and they give opposite answers to "
             f"{span([row['dividing_questions'] for row in divided])} questions."
         )
-    alone = [row for row in concepts if row["structure"] == "one"]
-    if few := [
-        r["concept"] for r in alone if r["n"] < FEW_PEOPLE or r["questions"] < FEW_QUESTIONS
-    ]:
-        said.append(
-            f"There are too few people or questions to rule out more for {listing(few, 3)}."
-        )
+    if few := [r["concept"] for r in concepts if r["structure"] == "one" and r["concept"] in thin]:
+        said.append(f"There are too few answers to rule out more versions for {listing(few, 3)}.")
     if unsettled := [r["concept"] for r in concepts if r["versions_low"] < r["versions_high"]]:
         said.append(f"The number of versions is not settled for {listing(unsettled, 3)}.")
     if most := max(row["careless"] for row in concepts):
         return [*said, f"At most {counted(most, 'person')} answered carelessly about any concept."]
+    if thin or any(map(_shares_little, concepts)):
+        return said
     return [*said, "Nobody answered carelessly."]
 
 

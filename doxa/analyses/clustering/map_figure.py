@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from doxa.report.plots import Plot, series_style, shortened
+from doxa.report.plots import COLOURS, Plot, series_style, shortened
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -65,7 +65,8 @@ def _draw(
         low, high = points[own].min(axis=0), points[own].max(axis=0)
         points[own] = centre + 0.88 * (points[own] - (low + high) / 2) / (max(high - low) or 1)
         axes.text(centre[0], centre[1] + 0.53, shortened(title, 72 // columns), ha="center")
-        if size < 2 and columns < 3:  # shapes this small cannot be told apart
+        # Shapes this small cannot be told apart, which matters once the colours repeat.
+        if size < 2 and columns < 3 and cluster[own].max() > len(COLOURS):
             _number_clusters(axes, points[own], cluster[own])
     spots = pd.DataFrame((points / _SPOT).round() * _SPOT, columns=["x", "y"])
     spots = spots.assign(
@@ -96,4 +97,7 @@ def _number_clusters(axes: Axes, points: np.ndarray, cluster: np.ndarray) -> Non
     for number in 1 + np.flatnonzero(np.bincount(cluster)[1:] >= len(cluster) / 50):
         x, y = np.median(points[cluster == number], axis=0)
         box = {"fc": "w", "ec": "none", "pad": 1}
-        axes.text(x, y, str(number), ha="center", va="center", bbox=box)
+        # Raised, since many identical people are one mark at the median.
+        axes.annotate(
+            str(number), (x, y), (0, 8), textcoords="offset points", ha="center", bbox=box
+        )

@@ -53,12 +53,23 @@ def _versions(study: Study, concepts: Sequence[Row]) -> list[str]:
         "questions, and at least two, and had a gap between them; opposed classes without a gap "
         "were read as a continuum. These rules are doxa's own, with thresholds tuned by "
         "simulation, and its documentation gives their error rates.",
-        "Shares were estimated with the versions' answers held fixed (Bakk & Kuha, 2018)"
-        f"{', using the survey weights,' * study.is_weighted} and have sandwich standard errors.",
     ]
+    compares_classes = study.classes and study.concepts[0].groupings
+    if compares_classes or any(row["versions"] > 1 for row in concepts):
+        sentences.append(
+            "Shares of people were estimated with the fitted answers held fixed (Bakk & Kuha, "
+            "2018), and have sandwich standard errors."
+        )
+    if any(row["structure"] == "continuum" for row in concepts):
+        sentences.append(
+            "Positions on a continuum were taken along the first principal axis of the classes, "
+            "and its ends are the outer fifths of participants, or thirds where there are under 50."
+        )
+    if study.is_weighted:
+        sentences.append("Survey weights entered all shares, but not the search for versions.")
     if study.concepts[0].groupings:
         sentences.append(
-            "Groups were compared in those shares, or in mean position on a continuum, by t tests "
+            "Groups were compared in their shares, or in mean position on a continuum, by t tests "
             "over people, with Holm's correction within each concept and variable, and in the "
             "finding Bonferroni's across them."
         )

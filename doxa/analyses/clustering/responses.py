@@ -58,6 +58,15 @@ class Concept:
         widths = self.widths
         return widths.max() <= MOST_OPTIONS and len(self.answers) * widths.sum() <= MOST_INDICATORS
 
+    @property
+    def answers_per_person(self) -> float:
+        """The median, as is the next. With missing answers, these say how much the data hold."""
+        return float(np.median((self.answers != MISSING).sum(axis=1)))
+
+    @property
+    def answers_per_question(self) -> float:
+        return float(np.median((self.answers != MISSING).sum(axis=0)))
+
     def unfolded(self) -> Indicators:
         return Indicators.of(self.answers, self.widths)
 

@@ -174,7 +174,7 @@ def _alpha(
         notes.append(
             f"The clusters' α is Martí's {PAPER_ALPHA}, which assumes that people repeat an answer "
             f"88% of the time. Estimating it takes {LEAST_REPEATS} repeated answers, and these "
-            f"data have {repeats}{seen}. Use `alphas` to see how much it matters."
+            f"data have {repeats or 'none'}{seen}. Use `alphas` to see how much it matters."
         )
         return PAPER_ALPHA, "paper"
     if reliability <= 6 / 11:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -44,18 +44,22 @@ def version_plots(tables: Tables) -> Iterator[Plot]:
         for number, name in enumerate(chosen, 1):
             yield plot(tables, name, number, _left_out(len(chosen), len(names), "such "))
     if "contrasts" in tables:
-        table = tables["contrasts"]
-        kind = table["measure"].map(
-            {"share": "Share of version ", "class_share": "Share of class "}
-        )
-        title = (kind + table["version"].astype(str)).fillna("Position (SD)")
-        panels = ["concept", "measure"] if table["concept"].nunique() > 1 else ["measure"]
-        yield from contrast_plots(table.assign(measure=title).drop(columns="version"), panels)
+        yield from _contrasts(tables["contrasts"])
     if "classes" in tables:
         for number, name in enumerate(concepts["concept"].head(_MOST_DETAILED), 1):
             yield _classes(tables, name, number, _left_out(_MOST_DETAILED, len(concepts)))
     elif "class_fits" in tables:
         yield _class_fits(tables["class_fits"])
+
+
+def _contrasts(table: pd.DataFrame) -> Iterable[Plot]:
+    """Shares are drawn in percentage points, as the finding gives them."""
+    kind = table["measure"].map({"share": "% in version ", "class_share": "% in class "})
+    title = (kind + table["version"].astype(str)).fillna("Position (SD)")
+    scale = np.where(kind.isna(), 1, 100)
+    scaled = {name: table[name] * scale for name in ("difference", "low", "high")}
+    panels = ["concept", "measure"] if table["concept"].nunique() > 1 else ["measure"]
+    return contrast_plots(table.assign(measure=title, **scaled).drop(columns="version"), panels)
 
 
 def _left_out(shown: int, of: int, such: str = "") -> str:

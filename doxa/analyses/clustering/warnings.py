@@ -21,11 +21,11 @@ def warnings(
     estimates: Sequence[Estimate],
 ) -> list[str]:
     said = [*_not_converged(study, estimates), *study.warnings]
-    if few := [row["concept"] for row in concepts if row["questions"] < FEW_QUESTIONS]:
+    if few := [c.name for c in study.concepts if c.answers_per_person < FEW_QUESTIONS]:
         said.append(
-            f"With under {FEW_QUESTIONS} questions{_among(study, few)}, a minority's version "
-            "cannot be told from carelessness, so versions may be missed and people wrongly "
-            "called careless."
+            f"With under {FEW_QUESTIONS} questions answered by most people{_among(study, few)}, a "
+            "minority's version cannot be told from carelessness, so versions may be missed and "
+            "people wrongly called careless."
         )
     if habits := [
         r["concept"] for r, d in zip(concepts, described, strict=True) if d.has_one_answer_version
