@@ -102,6 +102,15 @@ def test_among_many_concepts_guessing_is_not_called_a_version(responses, rng):
     assert "Nobody" not in result.finding
 
 
+def test_a_version_of_people_who_stopped_reading_is_pointed_out(run_on, rng):
+    answers = ((np.arange(30) % 2) ^ (rng.random((150, 30)) < 0.05)).astype(int)
+    answers[:20, 15:] = 1
+    assert "stopped reading" in str(run_on(answers).warnings)
+    answers[:20, 15:] = np.arange(15) % 2
+    result = run_on(answers)
+    assert first(result).versions == 2 and "stopped reading" not in str(result.warnings)
+
+
 def test_yes_sayers_are_set_aside_or_else_pointed_out(run_on, rng):
     answers = keyed(rng, [100], 30)
     answers[:12] = 1

@@ -15,6 +15,7 @@ from doxa.analyses.clustering.responses import Concept
 
 Columns = dict[str, Any]
 _STEPS, _FEW_STEPS, _FEW_PEOPLE = 5, 3, 50
+LAST_QUESTIONS = 8
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,7 @@ class Described:
     groups: Rows
     contrasts: Rows
     has_one_answer_version: bool
+    has_straight_lining_version: bool
 
 
 def describe(concept: Concept, data: Indicators, versions: Versions) -> Described:
@@ -73,7 +75,19 @@ def describe(concept: Concept, data: Indicators, versions: Versions) -> Describe
     }
     compared = compare(concept, measure) if versions.structure != "one" else ([], [])
     one_answer = count > 1 and any(has_one_answer(own, concept.folding.labels) for own in firm)
-    return Described(versions.model, row, assigned, tables, *compared, one_answer)
+    straight = not one_answer and _straight_lines(firm, dividing, concept.folding.labels)
+    return Described(versions.model, row, assigned, tables, *compared, one_answer, straight)
+
+
+def _straight_lines(firm: np.ndarray, dividing: np.ndarray, labels: np.ndarray) -> bool:
+    """Whether a smaller version gives one answer to all the last questions, as tired people do.
+
+    `firm`: (versions, questions), the largest first. `dividing`: (questions,).
+    """
+    if len(dividing) < LAST_QUESTIONS or not dividing[-LAST_QUESTIONS:].any():
+        return False
+    endings = firm[1:, -LAST_QUESTIONS:]
+    return any((own != MISSING).all() and not np.ptp(labels[own]) for own in endings)
 
 
 def _steps(positions: Measure) -> np.ndarray:

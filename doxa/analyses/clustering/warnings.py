@@ -10,7 +10,7 @@ from doxa.analyses.clustering.latent.lapse import MOST_CLASSES
 from doxa.analyses.clustering.responses import Concept, about
 from doxa.analyses.clustering.sampler.inference import Estimate
 from doxa.analyses.clustering.study import Study
-from doxa.analyses.clustering.version_results import Described
+from doxa.analyses.clustering.version_results import LAST_QUESTIONS, Described
 from doxa.errors import listing
 
 
@@ -33,6 +33,13 @@ def warnings(
         said.append(
             f"A version{_among(study, habits)} gives the same answer to nearly every question. It "
             "has too many people to be set aside, but it may be a habit of answering and no belief."
+        )
+    pairs = zip(concepts, described, strict=True)
+    if tired := [row["concept"] for row, own in pairs if own.has_straight_lining_version]:
+        said.append(
+            f"A smaller version{_among(study, tired)} gives the same answer to each of the last "
+            f"{LAST_QUESTIONS} questions. If they were asked in this order, its people may have "
+            "stopped reading, and hold no belief of their own."
         )
     if many := [row["concept"] for row in concepts if row["fitted_classes"] > MOST_CLASSES - 2]:
         said.append(
