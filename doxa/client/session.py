@@ -130,7 +130,7 @@ def _file(path: Path) -> Upload:
                 # Of other files only the names go, for the warning that they were not read.
                 data = member.read_bytes() if is_data_file(member.name) else b""
                 zipped.writestr(member.name, data)
-        return Upload(f"{path.name}.zip", archive.getvalue())
+        return Upload(f"{path.resolve().name}.zip", archive.getvalue())
     try:
         return Upload(path.name, path.read_bytes())
     except OSError as error:

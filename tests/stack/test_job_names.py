@@ -134,3 +134,11 @@ def test_a_survey_is_named_after_its_ratings_and_not_its_statements(stack):
     job = stack.client.submit("prevalence", **files)
     job.delete()
     assert job.name == "wave3"
+
+
+def test_the_current_folder_is_sent_under_its_name(stack, tmp_path, monkeypatch):
+    given = samples.estimates()
+    (tmp_path / "wave3").mkdir()
+    monkeypatch.chdir(tmp_path / "wave3")
+    given["estimates"].to_csv("all.csv", index=False)
+    assert stack.client.submit("loocv", **given | {"estimates": "."}).wait().name == "wave3"
