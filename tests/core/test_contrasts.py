@@ -47,6 +47,17 @@ def test_two_way_variance_matches_that_of_a_mean_over_sampled_people_and_items()
     assert (variance.mean(), df) == (pytest.approx(1 / 30 + 1 / 20 + 1 / 600, rel=0.05), 19)
 
 
+def test_two_way_variance_counts_the_cells_once():
+    rng, (people, items) = np.random.default_rng(3), np.divmod(np.arange(6 * 5), 5)
+    influence = rng.normal(size=6)[people] + rng.normal(size=5)[items]
+    grid = influence.reshape(6, 5)
+    by_person, by_item, by_cell = (
+        len(totals) * totals.var(ddof=1) for totals in (grid.sum(1), grid.sum(0), influence)
+    )
+    variance, _ = contrasts.two_way_variance(influence, people, items)
+    assert variance == pytest.approx(by_person + by_item - by_cell)
+
+
 def test_the_table_has_students_interval_and_holms_p_within_each_family():
     rows = [row(3, 1), row(2.9, 1), row(1, 0), row(-1, 2, variable="wave", extra=1)]
     table = contrasts.contrast_table(
