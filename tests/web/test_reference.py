@@ -98,9 +98,16 @@ def test_the_page_lists_every_route_without_a_token(page, stack, document):
     expect(page.locator(".opblock")).to_have_count(len(operations(document)))
 
 
-def test_a_signed_in_tab_submits_a_file_from_the_page(page, stack, tmp_path):
+def opened_from_the_page(page, stack):
+    """The reference's own tab."""
     page.goto(f"{stack.url}/#token={stack.token}")
-    page.get_by_role("link", name="API").click()
+    with page.context.expect_page() as opened:
+        page.get_by_role("link", name="API").click()
+    return opened.value
+
+
+def test_a_signed_in_tab_submits_a_file_from_the_page(page, stack, tmp_path):
+    page = opened_from_the_page(page, stack)
     route = page.locator("#operations-analyses-submit_raking")
     route.locator(".opblock-summary-control").click()
     route.get_by_role("button", name="Try it out").click()
@@ -115,8 +122,7 @@ def test_a_signed_in_tab_submits_a_file_from_the_page(page, stack, tmp_path):
 def test_the_form_for_all_families_predicts_with_one(page, stack, tmp_path):
     model = stack.client.fit("scaling", estimates=samples.estimates()["estimates"])
     (tmp_path / "rows.csv").write_text("truth\n20\n")
-    page.goto(f"{stack.url}/#token={stack.token}")
-    page.get_by_role("link", name="API").click()
+    page = opened_from_the_page(page, stack)
     route = page.locator("#operations-models-predict")
     route.locator(".opblock-summary-control").click()
     route.get_by_role("button", name="Try it out").click()

@@ -1,6 +1,7 @@
-// The API reference: Swagger UI, signed in if this tab is.
+// The API reference: Swagger UI, signed in if any tab is.
 
 import { token } from "./api.js";
+import { askOtherTabs } from "./sign-in.js";
 
 const spec = await (await fetch("/openapi.json")).json();
 
@@ -33,5 +34,12 @@ const ui = SwaggerUIBundle({
   deepLinking: true,
   validatorUrl: null,
   requestInterceptor: withoutBlanks,
-  onComplete: () => token.get() && ui.preauthorizeApiKey("token", token.get()),
+  onComplete: signIn,
 });
+
+/** A new tab has no token until another gives it. */
+function signIn() {
+  if (token.get()) return ui.preauthorizeApiKey("token", token.get());
+  addEventListener("signed-in", signIn, { once: true });
+  askOtherTabs();
+}
