@@ -38,9 +38,8 @@ def contrast_plots(
         axes.locator_params(axis="x", nbins=3)
         axes.axvline(0, color=GREY, linewidth=0.8)
         axes.hlines(y, rows["low"], rows["high"], color=COLOURS[0])
-        fill = [
-            COLOURS[0] if clear else "white" for clear in rows.get("clear", rows["p_holm"] < 0.05)
-        ]
+        is_clear = rows.get("clear", rows["p_holm"] < 0.05)
+        fill = [COLOURS[0] if clear else "white" for clear in is_clear]
         axes.scatter(rows["difference"], y, 18, fill, edgecolors=COLOURS[0], zorder=3)
         words = [
             (titles or {}).get(part, str(part)) for part in key if pd.notna(part) and part != ""
@@ -49,9 +48,8 @@ def contrast_plots(
 
     variables = table["variable"].unique()
     groups_of = f"levels of {shortened(variables[0], 40)!r}" if len(variables) == 1 else "groups"
-    caption = (
-        f"Differences between {groups_of}, with 95% intervals. A filled point has Holm's p < .05."
-    )
+    filled = "passes every test of a difference" if "clear" in table else "has Holm's p < .05"
+    caption = f"Differences between {groups_of}, with 95% intervals. A filled point {filled}."
     if (shown := sum(len(rows) for _, rows in cells)) < len(table):
         caption += (
             f" {shown} of the {len(table):,} are shown: in each panel, those with the least p."

@@ -16,7 +16,8 @@ from doxa.tables.sources import DATA_SUFFIX
 from doxa.tables.tools import PERSON_HEADERS, POSSIBLE_PERSON_HEADERS
 
 # Columns that any table can be asked for.
-FILE, SHEET, ROW = IMPLICIT = "file_name", "sheet_name", "row_number"
+FILE, ROW = "file_name", "row_number"
+IMPLICIT = FILE, "sheet_name", ROW
 # Other headers for a role, or for a name.
 _USUAL = {
     "condition": ("concept", "rule", "task", "problem"),
