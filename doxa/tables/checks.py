@@ -96,8 +96,3 @@ def reading_notes(tables: Mapping[str, pd.DataFrame]) -> list[str]:
 def unread_files(frame: pd.DataFrame) -> Mapping[str, str]:
     """Among files that are separate studies, each one that could not be read, with the reason."""
     return Origin.of(frame).unread
-
-
-def headers_of(frame: pd.DataFrame) -> Mapping[str, str]:
-    """The header of each of a wide table's items."""
-    return Origin.of(frame).headers

@@ -13,7 +13,7 @@ from pyarrow import parquet
 
 from doxa.cli import main
 from doxa.framework.reruns import params_for_stored
-from doxa.tables.checks import headers_of, unread_files
+from doxa.tables.checks import Origin, unread_files
 from doxa.tables.columns import Column, Table
 from doxa.tables.read import read_tables
 from tests.tables.test_doubts import LIKERT, WIDE, files, items, wide
@@ -49,7 +49,8 @@ STUDIES = Table(
 )
 def test_items_are_what_differs_between_headers(read, headers, names):
     table = pd.DataFrame([[1, 2]], columns=headers)
-    assert headers_of(read(table, **WIDE)) == dict(zip(names or headers, headers, strict=True))
+    found = Origin.of(read(table, **WIDE)).headers
+    assert found == dict(zip(names or headers, headers, strict=True))
     assert items(read(table, item_names="headers", **WIDE)) == headers
 
 
