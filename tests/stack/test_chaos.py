@@ -79,7 +79,8 @@ def test_every_accepted_job_succeeds_once_with_the_tables_of_an_undisturbed_run(
         # A process is paused in the middle of a shard, past its lease, and then goes on.
         long = samples.responses(iterations=100_000)
         paused_job = client.submit("clustering", **long)
-        start = until(lambda: stack.events("shard started", job=paused_job.id))[0]
+        # Not the planning, which is over before it can be paused.
+        start = until(lambda: stack.events("shard started", job=paused_job.id, position=[0, 0]))[0]
         paused = psutil.Process(start["pid"])
         paused.suspend()
         submit_some()
