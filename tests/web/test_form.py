@@ -54,7 +54,7 @@ def test_the_form_keeps_its_work(no_reports, stack):
 
     press(page, "Try the example")
     expect(labelled(page, "Vector space")).to_have_value("minilm")
-    expect(labelled(page, "Vector space")).to_contain_text("minilm: must be downloaded, 90 MB")
+    expect(labelled(page, "Vector space")).to_contain_text("word2vec: must be downloaded, 1.7 GB")
     # The first of these leaves the example.
     for name, rows in files.items():
         upload(page, "estimates", rows.to_csv(index=False), name)
