@@ -42,7 +42,7 @@ def rows() -> Iterator[Row | list[str]]:
         os.environ.update(DOXA_HOME=home, NUMBA_CACHE_DIR=f"{home}/kernels")
         add_space("minilm")
         began = time.perf_counter()
-        with Stack(home, workers=settings.cores()) as stack:
+        with Stack(home, workers=settings.cores(), DOXA_WARM_UP="yes") as stack:
             stack.wait_for_kernels()
             compiled = time.perf_counter() - began
             times = {

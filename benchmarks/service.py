@@ -21,6 +21,5 @@ def rows() -> Iterator[Row]:
 def _big_job(workers: int) -> tuple[float, doxa.Result]:
     given = {**doxa.example("clustering", seed=7).tables, "seed": 1}
     with tempfile.TemporaryDirectory() as home, Stack(home, workers=workers) as stack:
-        stack.wait_for_kernels()
         stack.client.run("clustering", **given)
         return best_time(lambda: stack.client.run("clustering", **given, iterations=ITERATIONS))

@@ -68,7 +68,7 @@ class Stack:
 
     def __init__(self, home, *options, workers=2, program=DOXA, **settings):
         self.home, self.port = Path(home), 0
-        self.environment = {**os.environ, "DOXA_HOME": str(home), **settings}
+        self.environment = {**os.environ, "DOXA_HOME": str(home), "DOXA_WARM_UP": "no", **settings}
         self._doxa = program
         self._command = [*self._doxa, "serve", "--workers", str(workers), *options]
         self._http = urllib3.PoolManager(retries=False, maxsize=128)
@@ -118,9 +118,8 @@ class Stack:
         return [leader, *leader.children(recursive=True)]
 
     def wait_for_kernels(self):
-        """Until the worker's compiling has ended. It stays a zombie while the worker runs."""
-        compiling = psutil.Process(self.events("compiling kernels")[-1]["compiling_pid"])
-        until(lambda: compiling.status() == psutil.STATUS_ZOMBIE, seconds=300)
+        compiling = until(lambda: self.events("compiling kernels"))[-1]["compiling_pid"]
+        until(lambda: not psutil.pid_exists(compiling), seconds=300)
 
     def processes(self):
         return psutil.Process(self.process.pid).children(recursive=True)

@@ -4,7 +4,6 @@ A worker runs this module beside itself when it starts, so that no user's first 
 """
 
 import contextlib
-import os
 
 import numpy as np
 
@@ -22,5 +21,4 @@ def warm_up() -> None:
 
 if __name__ == "__main__":
     with contextlib.suppress(KeyboardInterrupt):
-        os.nice(19)
         warm_up()

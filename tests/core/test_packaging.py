@@ -22,13 +22,20 @@ def python(tmp_path_factory):
     return folder / "bin/python"
 
 
-@pytest.mark.parametrize("source", ["wheel", "git"])
-def test_an_installed_doxa_runs_a_job_and_serves_the_page(python, tmp_path, source):
-    if source == "wheel":
-        uv("build", "--wheel", "--out-dir", tmp_path, ROOT)
-    package = next(tmp_path.glob("*.whl")) if source == "wheel" else f"git+{ROOT.as_uri()}"
+def install(python, package):
+    """Returns the names of doxa's installed files."""
     pinned = ["--constraint", ROOT / "requirements.lock"]
     uv("pip", "install", "--python", python, "--reinstall-package", "doxa", *pinned, package)
+    (record,) = python.parents[1].glob("lib/*/site-packages/doxa-*/RECORD")
+    return {line.partition(",")[0] for line in record.read_text().splitlines()}
+
+
+def test_doxa_installs_from_a_git_url_and_from_its_wheel_and_serves(python, tmp_path):
+    from_git = install(python, f"git+{ROOT.as_uri()}")
+    subprocess.run([python.with_name("doxa"), "run", "--help"], check=True, cwd=tmp_path)
+    assert {"doxa/server/queue.lua", "doxa_gateway/static/index.html"} <= from_git
+    uv("build", "--wheel", "--out-dir", tmp_path, ROOT)
+    install(python, next(tmp_path.glob("*.whl")))
     with Stack(tmp_path / "home", workers=1, program=[python.with_name("doxa")]) as stack:
         assert str(python) in stack.part("worker")[0].cmdline()
         job = stack.client.submit("loocv", **samples.estimates())

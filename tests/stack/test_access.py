@@ -32,11 +32,11 @@ def test_the_inner_parts_need_the_secret(stack):
 
 
 def test_nothing_is_open_to_other_machines_or_users(stack):
+    ours = {process.pid for process in stack.processes()}
     listening = [
         connection.laddr.ip
-        for process in stack.processes()
-        for connection in process.net_connections()
-        if connection.status == psutil.CONN_LISTEN
+        for connection in psutil.net_connections()
+        if connection.status == psutil.CONN_LISTEN and connection.pid in ours
     ]
     assert set(listening) == {"127.0.0.1"}
     for name in ("token", "secret", "stack.json", "redis", "store", "serve.log"):

@@ -4,8 +4,10 @@ import os
 import subprocess
 import sys
 
+import psutil
+
 import doxa
-from tests.running import DOXA, until
+from tests.running import DOXA, Stack
 
 # Loading a kernel from the cache gives it a signature too, so this needs no empty cache.
 JOBS_AFTER_WARM_UP = """
@@ -33,8 +35,11 @@ def test_jobs_need_no_kernel_that_the_warm_up_left_out():
     subprocess.run([sys.executable, "-c", JOBS_AFTER_WARM_UP], check=True)
 
 
-def test_a_worker_warms_up_when_it_starts(stack):
-    assert until(lambda: stack.events("compiling kernels"))
+def test_a_worker_warms_up_at_the_lowest_priority_and_leaves_nothing_behind(tmp_path):
+    with Stack(tmp_path, workers=1, DOXA_WARM_UP="") as stack:
+        compiling = psutil.Process(stack.events("compiling kernels")[0]["compiling_pid"])
+        assert (compiling.nice(), compiling.cmdline()[-1]) == (19, "doxa.server.warm_up")
+    assert not compiling.is_running()
 
 
 def test_a_command_says_once_that_it_compiles_and_not_the_next_time(tmp_path):

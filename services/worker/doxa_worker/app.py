@@ -14,6 +14,7 @@ import socket
 import subprocess
 import sys
 import warnings
+from collections.abc import Iterator
 from typing import Any
 
 from billiard.exceptions import WorkerLostError
@@ -36,6 +37,7 @@ from doxa_worker.work import Worker
 
 PRESENCE_SECONDS = 6
 GATEWAY_SECONDS = 5
+LOWEST_PRIORITY = 19
 # A finished shard is worth waiting for Redis to come back.
 PATIENCE_SECONDS = 60
 
@@ -69,15 +71,27 @@ def run_worker(processes: int) -> None:
         without_mingle=True,
         without_heartbeat=True,
     )
-    with subprocess.Popen([sys.executable, "-P", "-m", "doxa.server.warm_up"]) as compiling:
-        log("compiling kernels", compiling_pid=compiling.pid)
-        try:
-            celery_worker.start()
-        finally:
-            compiling.kill()
+    with _warming_up(celery_worker.timer):
+        celery_worker.start()
     with contextlib.suppress(RedisError):
         deployment.check_version()
     sys.exit(celery_worker.exitcode)
+
+
+@contextlib.contextmanager
+def _warming_up(timer: Any) -> Iterator[None]:
+    """Compile the kernels meanwhile, in a process that yields to all other work."""
+    if os.environ.get("DOXA_WARM_UP") == "no":
+        yield
+        return
+    with subprocess.Popen([sys.executable, "-P", "-m", "doxa.server.warm_up"]) as compiling:
+        os.setpriority(os.PRIO_PROCESS, compiling.pid, LOWEST_PRIORITY)
+        log("compiling kernels", compiling_pid=compiling.pid)
+        timer.call_repeatedly(1, compiling.poll)  # Or it would stay a zombie.
+        try:
+            yield
+        finally:
+            compiling.kill()
 
 
 @signals.setup_logging.connect
