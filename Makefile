@@ -43,7 +43,7 @@ bench: install ## Race doxa against its peers; ONLY=clustering runs one set
 	-test -e .venv/latent-peers/installed || bash benchmarks/peers/install-latent-peers.sh
 	$(BIN)/python -m benchmarks $(ONLY)
 
-validity: install ## Count how often findings are right on simulated studies; ONLY=loocv runs one set
+validity: install ## Count how often findings are right on simulated studies; ONLY=estimates runs one set
 	$(BIN)/python -m validity $(ONLY)
 
 chaos: install ## Run 200 jobs while the stack's parts are killed at random
