@@ -43,6 +43,7 @@ def rows() -> Iterator[Row]:
 
     with tempfile.TemporaryDirectory() as home, mock.patch.dict(os.environ, DOXA_HOME=home):
         add_space("random", theirs, default=True)
+        scan()  # Both sides are in memory before they are timed.
         theirs.norms = np.ones(WORDS, np.float32)
         work = f"Nearest 10 of {WORDS:,} words to {QUERIES} vectors"
         peers = {"faiss": with_faiss, "gensim": with_gensim}
