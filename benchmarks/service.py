@@ -1,5 +1,6 @@
 """A big job on two workers, against one."""
 
+import functools
 import tempfile
 from collections.abc import Iterator
 
@@ -8,7 +9,7 @@ from benchmarks.harness import Row, best_time
 from tests import samples
 from tests.running import Stack
 
-ITERATIONS = 40_000
+ITERATIONS = 20_000
 
 
 def rows() -> Iterator[Row]:
@@ -21,5 +22,5 @@ def rows() -> Iterator[Row]:
 def _big_job(workers: int) -> tuple[float, doxa.Result]:
     given = {**doxa.example("clustering", seed=7).tables, "seed": 1}
     with tempfile.TemporaryDirectory() as home, Stack(home, workers=workers) as stack:
-        stack.client.run("clustering", **given)
-        return best_time(lambda: stack.client.run("clustering", **given, iterations=ITERATIONS))
+        run = functools.partial(stack.client.run, "clustering", **given, iterations=ITERATIONS)
+        return best_time(run, budget=60, most=3)
