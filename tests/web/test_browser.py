@@ -9,7 +9,7 @@ import doxa
 from doxa.framework.declarations import analyses
 from tests import samples
 from tests.report.reading import NAMES
-from tests.web.acting import finished_job, labelled, press, show, upload
+from tests.web.acting import finished_job, labelled, press, settled, show, upload
 
 
 def tab_to(page, control):
@@ -100,8 +100,15 @@ def test_a_qualtrics_export_is_dropped_and_read_wide(signed_in, stack):
     page.get_by_label("Layout").select_option("participant_rows")
     expect(labelled(page, "Participant")).to_have_value("ResponseId")
     page.get_by_label("Search the columns").fill("is it")
-    press(page, "Only these")
+    settled(page)
+    # The reading that this starts arrives only after a filter has been begun, and must keep it.
+    held = []
+    page.route("**/preview", lambda route: held.append(route), times=1)
+    with page.expect_request("**/preview"):
+        press(page, "Only these")
     press(page, "Add a filter")
+    held[0].continue_()
+    settled(page)
     page.get_by_label("Column to filter on").select_option("Finished")
     page.get_by_label("1", exact=True).check()
     # The choices outlast another reading of the file, and a mended file.

@@ -43,7 +43,11 @@ export function renewable(build, value) {
     fill(element, control.element);
   }
   function offer(later) {
-    if (isSame(seen, later)) return;
+    // Building it again would lose a row that the user is still filling in. A later reading will.
+    const focused = document.activeElement;
+    const isBlankMenu = focused.matches("select") && !focused.value;
+    const isUnfinished = element.contains(focused) && (isBlankMenu || control.fault?.());
+    if (isSame(seen, later) || isUnfinished) return;
     seen = later;
     set(control.read());
   }
