@@ -47,6 +47,7 @@ class Lexicon:
                 f"Table {table!r} has {len(words):,} different words, and may have "
                 f"{MOST_WORDS:,}. Split it, or search the space with vocabulary=all.",
                 table=table,
+                parameter="vocabulary",
             )
         if not self.has_any(words):
             missing = describe_missing(list(words), self.find(list(words)))

@@ -177,7 +177,8 @@ def _refuse_too_much(study: Study) -> None:
         raise LimitError(
             f"Fitting the learner takes at most {_MOST_TRIALS_TO_FIT_FOUR:,} trials of four "
             f"features, and there are {trials:,}. Fit 'alpha' and 'beta' on some of the "
-            "participants, then give both."
+            "participants, then give both.",
+            parameter="alpha",
         )
     if work.predictors > _MOST_SECONDS_FOR_PREDICTORS:
         most = int(trials * _MOST_SECONDS_FOR_PREDICTORS / work.predictors)
@@ -197,7 +198,8 @@ def _refuse_too_much(study: Study) -> None:
         raise LimitError(
             f"{len(names['participant']):,} participants crossed with {len(names['condition']):,} "
             "conditions are too many for the mixed regressions. Merge conditions, or use 'where' "
-            "to analyse some of them at a time."
+            "to analyse some of them at a time.",
+            parameter="where",
         )
 
 

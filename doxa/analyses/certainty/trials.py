@@ -54,6 +54,7 @@ def read_trials(table: str, frame: pd.DataFrame, features: Sequence[str]) -> Tri
             f"Table {table!r} has {len(frame):,} trials, and the limit is {MOST_TRIALS:,}. "
             "Use 'where' to analyse some conditions at a time.",
             table=table,
+            parameter="where",
         )
     codes, names = {}, {}
     for key in KEYS:

@@ -69,7 +69,8 @@ def _grouping(name: str, values: pd.Series) -> Grouping:
     if len(categories) > _MOST_CATEGORIES:
         raise LimitError(
             f"The column {name!r} has {len(categories):,} values, and `by` compares up to "
-            f"{_MOST_CATEGORIES} groups. Combine them with `bands` or `recode`."
+            f"{_MOST_CATEGORIES} groups. Combine them with `bands` or `recode`.",
+            parameter="bands",
         )
     if len(categories) < 2:
         raise InputError(

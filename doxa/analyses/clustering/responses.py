@@ -255,6 +255,7 @@ def _check_options(questions: Sequence[str], options: Sequence[Any], most: int) 
                 f"scale {MOST_RATINGS:,}. Combine them with `recode`, or leave the question out.",
                 table="responses",
                 column="response",
+                parameter="recode",
             )
 
 
@@ -276,6 +277,7 @@ def _check_size(concept: str, people: int, questions: int, cells_so_far: int) ->
             table="responses",
             column="concept",
             value=concept,
+            parameter="where",
         )
     if people > MOST_PEOPLE or people * questions > MOST_CELLS:
         raise LimitError(
@@ -286,5 +288,6 @@ def _check_size(concept: str, people: int, questions: int, cells_so_far: int) ->
     if cells_so_far > MOST_CELLS_IN_ALL:
         raise LimitError(
             f"People × questions comes to more than {MOST_CELLS_IN_ALL:,} over all concepts. "
-            "Divide the concepts among several jobs with `where`."
+            "Divide the concepts among several jobs with `where`.",
+            parameter="where",
         )

@@ -224,7 +224,8 @@ def _check_work(study: Study) -> None:
     if len(study.runs) > _MOST_RUNS:
         raise LimitError(
             f"This asks for more than {_MOST_RUNS:,} clusterings. Use fewer concepts, "
-            "`sample_sizes`, `subsamples` or `alphas`."
+            "`sample_sizes`, `subsamples` or `alphas`.",
+            parameter="sample_sizes",
         )
     stopping = study.stopping
     visits = sum(

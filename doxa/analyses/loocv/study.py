@@ -45,12 +45,14 @@ def read_study(request: Request) -> Study:
     if largest > MOST_ITEMS_SLOW and (tuned or not set(models) <= set(DEFAULT_MODELS)):
         raise LimitError(
             f"penalty=tuned and the slower models take {MOST_ITEMS_SLOW:,} items in a domain, and "
-            f"one has {largest:,}. Use the default models and penalty, or fewer items."
+            f"one has {largest:,}. Use the default models and penalty, or fewer items.",
+            parameter="penalty",
         )
     batches = batches_of(estimates.domains, models, params)
     if (seconds := sum(batch.seconds for batch in batches)) > MOST_SECONDS:
         raise LimitError(
             f"This job would take about {seconds / 3600:.0f} hours of computing, and the limit is "
-            f"{MOST_SECONDS // 3600}. Set individuals=false, or ask for fewer models."
+            f"{MOST_SECONDS // 3600}. Set individuals=false, or ask for fewer models.",
+            parameter="individuals",
         )
     return Study(estimates, models, params, batches)

@@ -30,7 +30,8 @@ def settle(asked: str, confidence: NDArray, *, strict: bool) -> tuple[str, str]:
         if strict:
             raise InputError(
                 f"{misfit}. Change `scale` or, if some values mean no answer, give the scale's "
-                "ends as `confidence_range`."
+                "ends as `confidence_range`.",
+                parameter="scale",
             )
         return scale, f"{misfit}, so it was taken as a {scale}."
     if scale == "rating" and fitting:

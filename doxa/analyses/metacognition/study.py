@@ -86,7 +86,8 @@ def read_studies(request: Request) -> Studies:
     if (cells := sum(len(study.person) for study in studies)) > MOST_CELLS:
         raise LimitError(
             f"The people, at each of their levels of `by`, make {cells:,}, and may make "
-            f"{MOST_CELLS:,}. Check the column `participant`, or split the job."
+            f"{MOST_CELLS:,}. Check the column `participant`, or split the job.",
+            parameter="by",
         )
     return Studies(studies, by, skipped, unread)
 
@@ -248,7 +249,8 @@ def _levels(variable: str, column: pd.Categorical) -> tuple[NDArray, list[str]]:
     if len(used) > MOST_LEVELS:
         raise InputError(
             f"The column {variable!r}, which `by` names, has {len(used):,} values, and may have "
-            f"{MOST_LEVELS}. Group them with `bands` or `recode`."
+            f"{MOST_LEVELS}. Group them with `bands` or `recode`.",
+            parameter="bands",
         )
     names = column.categories[used].tolist()
     ordered = names if column.ordered else in_order(names)

@@ -66,6 +66,7 @@ def read_people(
             "Everyone failed the checks. See that 'passed' is true for a pass, or lower "
             "'min_passed'.",
             table="checks",
+            parameter="min_passed",
         )
 
     weights: Sample | np.ndarray
@@ -114,6 +115,7 @@ def _respondents_of(ids: pd.Series, table: pd.DataFrame | None, by: list[str]) -
             f"The table 'respondents' gives strata or clusters, but has no row for "
             f"{listing(ids[rows < 0])}. Add them, or leave them out with 'where'.",
             table="respondents",
+            parameter="where",
         )
     return table.reset_index(drop=True).reindex(rows)
 

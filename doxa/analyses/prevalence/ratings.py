@@ -108,7 +108,8 @@ def _rows_by_wave(frame: pd.DataFrame, kept: np.ndarray) -> dict[str | None, Any
     if len(spellings) > MOST_WAVES:
         raise LimitError(
             f"Prevalence takes at most {MOST_WAVES} waves, not {len(spellings):,}. Combine some "
-            "with 'recode', or rename the column 'wave' if it means something else."
+            "with 'recode', or rename the column 'wave' if it means something else.",
+            parameter="recode",
         )
     for k, name in spellings.items():
         if (rows := kept & (cells.categories.map(key) == k)[cells.codes]).any():

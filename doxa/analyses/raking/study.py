@@ -104,7 +104,8 @@ def _outcomes(people: pd.DataFrame, typed: list[str], messages: Messages) -> Ite
             raise LimitError(
                 f"The outcome {name!r} has {len(levels):,} different answers, and shares are given "
                 f"for at most {MOST_LEVELS}. Combine them with 'recode'. If it holds numbers, name "
-                "whatever else is in it in 'missing_values'."
+                "whatever else is in it in 'missing_values'.",
+                parameter="recode",
             )
         yield Outcome(name, codes, levels)
     if incomplete:
@@ -127,5 +128,6 @@ def _check_limits(study: Study) -> None:
         if work > most:
             raise LimitError(
                 f"Raking takes at most {most:,} {what}, not {work:,}. Name fewer columns in "
-                "'outcomes' or 'by'."
+                "'outcomes' or 'by'.",
+                parameter="outcomes",
             )

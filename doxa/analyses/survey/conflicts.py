@@ -55,6 +55,7 @@ def _between_margins(problem: Problem, margins: list[Margin], solution: Solution
         "Leave one of these variables out, combine categories with 'merge', or recruit the kinds "
         "of people that the sample lacks.",
         variables=names,
+        parameter="merge",
     )
 
 

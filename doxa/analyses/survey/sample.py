@@ -160,6 +160,7 @@ def _refuse_empty(margin: Margin, used: list[Any], which: str) -> None:
             + (" If it means no answer, name it in 'missing_values'." if blank else ""),
             variable=margin.variable,
             categories=empty[:100],
+            parameter="merge",
         )
 
 

@@ -67,4 +67,5 @@ def _too_few(respondents: pd.DataFrame, stratified: bool, clustered: bool) -> In
         "such a stratum the name of a similar one, in the file or with 'recode'.",
         table="respondents",
         column="stratum",
+        parameter="recode",
     )

@@ -57,7 +57,8 @@ def read_margins(
     if len(variables) > MOST_VARIABLES or max(map(len, variables.values())) > MOST_CATEGORIES:
         raise LimitError(
             f"Raking takes at most {MOST_VARIABLES} variables of {MOST_CATEGORIES:,} categories "
-            "each. Name fewer in the parameter 'variables'."
+            "each. Name fewer in the parameter 'variables'.",
+            parameter="variables",
         )
     merges = _merges(params["merge"] or {}, variables, tables["respondents"])
     return [_margin(name, amounts, merges.get(name, {})) for name, amounts in variables.items()]
