@@ -42,8 +42,22 @@ def with_interval(value: float, low: float, high: float, unit: str = "") -> str:
     if not high > low:
         return f"{value:,.6g}{unit}"
     decimals = max(1 - math.floor(math.log10(high - low)), 0)
-    texts = (f"{number:z,.{decimals}f}".replace("-", "−") for number in (value, low, high))
-    return "{1}{0} (95% CI {2} to {3})".format(unit, *texts)
+    shown, lower, upper = (minus(f"{number:z,.{decimals}f}") for number in (value, low, high))
+    return interval_text(f"{shown}{unit}", lower, upper)
+
+
+def interval_text(estimate: str, low: str, high: str, more: str = "") -> str:
+    """For numbers that are already rounded. `more` stands last in the brackets."""
+    return f"{estimate} (95% CI {low} to {high}{more})"
+
+
+def fixed(number: float, decimals: int = 2) -> str:
+    return minus(f"{number:z.{decimals}f}")
+
+
+def minus(number: str) -> str:
+    """With a minus sign for the hyphen."""
+    return number.replace("-", "−")
 
 
 def power_of_ten(exponent: int) -> str:

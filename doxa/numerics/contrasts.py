@@ -76,6 +76,17 @@ def t_interval(estimate: Any, se: Any, df: Any) -> tuple[Any, Any]:
     return estimate - half, estimate + half
 
 
+def two_sided_p(t: Any, df: Any) -> Any:
+    return 2 * special.stdtr(df, -np.abs(t))
+
+
+def welch_df(variances: Any, dfs: Any) -> Any:
+    """The Welch–Satterthwaite degrees of freedom of a sum of variances, along the first axis."""
+    variances = np.asarray(variances)
+    with np.errstate(invalid="ignore"):
+        return variances.sum(axis=0) ** 2 / (variances**2 / np.asarray(dfs)).sum(axis=0)
+
+
 def holm(p: Any) -> NDArray:
     """Holm's adjusted p-values. NaN is a test that was not made."""
     p = np.asarray(p, float)
@@ -97,6 +108,6 @@ def contrast_table(rows: Any, keys: Sequence[str], holm_within: Sequence[str]) -
     table = table.reindex(columns=[*keys, *COLUMNS, *more]).astype(COLUMNS)
     se, df = table["se"].where(table["se"] > 0), table["df"].where(table["df"] > 0)
     table["low"], table["high"] = t_interval(table["difference"], se, df)
-    table["p"] = 2 * special.stdtr(df, -table["difference"].abs() / se)
+    table["p"] = two_sided_p(table["difference"] / se, df)
     table["p_holm"] = table.groupby(list(holm_within), dropna=False)["p"].transform(holm)
     return table.reset_index(drop=True)

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 from doxa.errors import NotFoundError, suggestion
 from doxa.framework.declarations import find_analysis
 from doxa.framework.documents import LazyTables
+from doxa.prose import minus
 from doxa.report.plots import COLOURS, Plot
 from doxa.result import Result
 from doxa.typeset.cells import NOT_XML
@@ -159,7 +160,7 @@ def _finish(figure: Figure) -> None:
         for axis in (axes.xaxis, axes.yaxis):
             # A logarithmic axis would write its labels in mathtext, which is off.
             if isinstance(axis.get_major_formatter(), ticker.LogFormatterMathtext):
-                axis.set_major_formatter(lambda value, _: f"{value:,.10g}".replace("-", "−"))
+                axis.set_major_formatter(lambda value, _: minus(f"{value:,.10g}"))
             if isinstance(axis.get_minor_formatter(), ticker.LogFormatterMathtext):
                 axis.set_minor_formatter(ticker.LogFormatter())
         marks = sum(len(line.get_xydata()) for line in axes.lines)  # type: ignore[arg-type, misc]

@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from doxa.prose import power_of_ten
+from doxa.prose import minus, power_of_ten
 
 MISSING = "—"
 NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
@@ -88,7 +88,7 @@ def _cell(name: str, value: Any, places: int, zero: float) -> str:
         return str(value)
     if P_VALUE.fullmatch(name) and 0 <= value <= 1:
         return "< .001" if value < 0.001 else "> .999" if value > 0.999 else f"{value:.3f}"[1:]
-    return _number(value, places, zero).replace("-", "−")
+    return minus(_number(value, places, zero))
 
 
 def _number(value: float, places: int, zero: float) -> str:

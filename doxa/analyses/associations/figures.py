@@ -9,6 +9,7 @@ import numpy as np
 
 from doxa.analyses.associations.clouds import draw_cloud
 from doxa.analyses.estimation.drawing import dots, first_of
+from doxa.prose import fixed
 from doxa.report.plots import COLOURS, GREY, Plot, panel_grid, series_style, shortened
 
 if TYPE_CHECKING:
@@ -104,7 +105,7 @@ def _labelled(axes: Axes, rows: pd.DataFrame, column: str) -> None:
 
 def _r(tests: pd.DataFrame, source: str) -> str:
     r = tests[(tests["source"] == source) & (tests["test"] == "pearson")]["estimate"].iloc[0]
-    return "" if np.isnan(r) else f"r = {r:.2f}".replace("-", "−")
+    return "" if np.isnan(r) else f"r = {fixed(r)}"
 
 
 def _relatedness(table: pd.DataFrame, tests: pd.DataFrame) -> Plot:

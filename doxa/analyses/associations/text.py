@@ -11,7 +11,7 @@ from doxa.analyses.associations.beliefs import SHUFFLES, Beliefs
 from doxa.analyses.associations.words import FREQUENT_WORDS
 from doxa.analyses.estimation.belief_test import FLIPS
 from doxa.analyses.estimation.text import describe_series, describe_vectors
-from doxa.prose import in_prose, p_text
+from doxa.prose import fixed, in_prose, p_text
 
 _MOST_DOMAINS = 3
 # Below this, another sample of items would give mostly other words.
@@ -48,7 +48,7 @@ def _correlations(tests: pd.DataFrame) -> Iterator[str]:
             continue
         sign = "positively" if row.estimate > 0 else "negatively"
         verb = f"correlate {sign}" if row.p < 0.05 else "do not reliably correlate"
-        r = f"{round(row.estimate, 2) + 0:.2f}".replace("-", "−")
+        r = fixed(row.estimate)
         numbers = f"r = {r} over {row.n:,} words, {p_text(row.p)}"
         verdicts[verb].append(f"{_MEASURES[row.source]} ({numbers})")
         claimed |= row.p < 0.05
@@ -88,9 +88,9 @@ def _words_of(domain: Mapping[str, Any], target: str) -> Iterator[str]:
     if not math.isnan(r := domain["stability"]):
         advice = ", so single words would change with other items" if r < _STABLE else ""
         yield (
-            f"The stability of the associations is {round(r, 2) + 0:.2f} (their correlation "
+            f"The stability of the associations is {fixed(r)} (their correlation "
             f"between halves of the items){advice}."
-        ).replace("-", "−")
+        )
 
 
 def _three(words: list[str]) -> str:

@@ -11,7 +11,7 @@ from doxa.analyses.certainty.names import BASELINE, TIME, could_stand_for_sensit
 from doxa.analyses.certainty.ranking import LEAST_PEOPLE, LEVEL, Assessment, Ranking
 from doxa.analyses.certainty.study import Study
 from doxa.analyses.certainty.summary import describe_slope
-from doxa.prose import counted, in_prose, p_text, scientific, with_interval
+from doxa.prose import counted, in_prose, interval_text, p_text, scientific, with_interval
 
 _MOST_LISTED = 10
 _FAMILIES = {
@@ -130,7 +130,7 @@ def _slope(study: Study, fit: Fit, step: float) -> list[float]:
 
 def _odds(*logits: float) -> str:
     estimate, low, high = (_odds_ratio(math.exp(min(logit, 700))) for logit in logits)
-    return f"{estimate} (95% CI {low} to {high})"
+    return interval_text(estimate, low, high)
 
 
 def _odds_ratio(value: float) -> str:

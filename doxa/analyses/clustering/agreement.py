@@ -9,7 +9,7 @@ from scipy import stats
 
 from doxa.analyses.clustering.latent.indicators import MISSING
 from doxa.analyses.clustering.responses import Concept
-from doxa.numerics.contrasts import t_interval, two_way_variance
+from doxa.numerics.contrasts import t_interval, two_sided_p, two_way_variance
 from doxa.numerics.statistics import correlation_p
 
 
@@ -70,7 +70,7 @@ def _compare(table: pd.DataFrame, people: np.ndarray, questions: np.ndarray) -> 
         variance, df = two_way_variance(influence, people, questions)
         if df > 0 and variance > 0:  # on Fisher's z
             z, se = np.arctanh(rho), np.sqrt(variance) / (1 - rho**2)
-            (low, high), p = np.tanh(t_interval(z, se, df)), 2 * stats.t.sf(abs(z) / se, df)
+            (low, high), p = np.tanh(t_interval(z, se, df)), two_sided_p(z / se, df)
     return {
         "n": n,
         "spearman_rho": rho,

@@ -12,7 +12,7 @@ from doxa.analyses.clustering.latent.versions import FIRM_SHARE
 from doxa.analyses.clustering.responses import Concept
 from doxa.analyses.clustering.study import Study
 from doxa.errors import listing
-from doxa.prose import counted, in_prose, p_text
+from doxa.prose import counted, fixed, in_prose, interval_text, minus, p_text
 
 Row = Mapping[str, Any]
 Tables = Mapping[str, pd.DataFrame]
@@ -200,7 +200,7 @@ def _classes(count: int, concepts: Sequence[Row], classes: pd.DataFrame) -> str:
         return f"{model} was also fitted to each concept."
     shares = in_prose([f"{share:.0%}" for share in classes["share"]])
     fit = f"{concepts[0]['log_likelihood']:,.2f} and a BIC of {concepts[0]['bic']:,.2f}"
-    return f"{model} ({shares} of people) has a log-likelihood of {_signed(fit)}."
+    return f"{model} ({shares} of people) has a log-likelihood of {minus(fit)}."
 
 
 def _groups(contrasts: pd.DataFrame, variables: Sequence[str]) -> list[str]:
@@ -234,14 +234,10 @@ def _contrast(row: Row, name_concept: bool) -> str:
     else:
         what = f"share of {'version' if row['measure'] == 'share' else 'class'} {row['version']}"
         scale, digits, unit = 100, 0, "percentage points"
-    size, low, high = (
-        _signed(f"{scale * row[name]:z.{digits}f}") for name in ("difference", "low", "high")
-    )
+    size, low, high = (fixed(scale * row[name], digits) for name in ("difference", "low", "high"))
     where = f" for {row['concept']!r}" if name_concept else ""
-    return (
-        f"the {what}{where} in {row['category']!r} less that in {row['against']!r} is {size} "
-        f"{unit} (95% CI {low} to {high}; corrected {p_text(min(row['p'], 1))})."
-    )
+    gap = interval_text(f"{size} {unit}", low, high, f"; corrected {p_text(min(row['p'], 1))}")
+    return f"the {what}{where} in {row['category']!r} less that in {row['against']!r} is {gap}."
 
 
 def _clusters(sampled: Sequence[Row], concepts: int) -> str:
@@ -278,9 +274,5 @@ def _agreement(agreement: Row) -> str:
     )
     if math.isnan(agreement["p"]):
         return f"{text}."
-    rho, low, high = (_signed(f"{agreement[n]:z.2f}") for n in ("spearman_rho", "low", "high"))
-    return f"{text}; the two correlate at ρ = {rho} (95% CI {low} to {high})."
-
-
-def _signed(number: str) -> str:
-    return number.replace("-", "−")
+    rho, low, high = (fixed(agreement[n]) for n in ("spearman_rho", "low", "high"))
+    return f"{text}; the two correlate at ρ = {interval_text(rho, low, high)}."

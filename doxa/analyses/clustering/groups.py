@@ -11,7 +11,7 @@ from scipy.special import betaincinv
 
 from doxa.analyses.clustering.latent.shares import group_shares
 from doxa.analyses.clustering.responses import Concept
-from doxa.numerics.contrasts import design_variance, pairs, t_interval
+from doxa.numerics.contrasts import design_variance, pairs, t_interval, welch_df
 
 Rows = list[dict[str, Any]]
 LEAST_PEOPLE = 5
@@ -92,5 +92,5 @@ def _difference(measure: Measure, a: Estimates, b: Estimates, v: int) -> dict[st
         variances = np.maximum(variances, shares * (1 - shares) / (people + 2))
     if min(a.n, b.n) < LEAST_PEOPLE or not variances.any():
         return {"difference": values[0] - values[1], "se": np.nan, "df": np.nan}
-    df = variances.sum() ** 2 / (variances**2 / np.maximum(people - 1, 1)).sum()
+    df = welch_df(variances, np.maximum(people - 1, 1))
     return {"difference": values[0] - values[1], "se": np.sqrt(variances.sum()), "df": df}

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from doxa.prose import minus
 from doxa.report.plots import COLOURS, GREY, shortened
 
 if TYPE_CHECKING:
@@ -48,8 +49,8 @@ def _short(value: float) -> str:
     """20k and 3M, since long numbers run into each other."""
     for size, suffix in (1e15, ""), (1e12, "T"), (1e9, "B"), (1e6, "M"), (1e3, "k"):
         if abs(value) >= size:
-            return (f"{value / size:g}{suffix}" if suffix else f"{value:g}").replace("-", "−")
-    return f"{value:g}".replace("-", "−")
+            return minus(f"{value / size:g}{suffix}" if suffix else f"{value:g}")
+    return minus(f"{value:g}")
 
 
 def dots(axes: Axes, x: ArrayLike, y: ArrayLike, **style: Any) -> None:

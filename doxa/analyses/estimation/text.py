@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from doxa.errors import listing
+from doxa.prose import minus
 
 _AGGREGATES = {"mean": "mean", "median": "median", "geometric": "geometric mean"}
 _SCALES = {"raw": "", "log": " of the logarithms", "logit": " of the log-odds"}
@@ -43,7 +44,7 @@ def number(value: float, digits: int = 2) -> str:
     if not 1e-9 < abs(value) < math.inf:
         return "0" if math.isfinite(value) else "unbounded"
     decimals = max(digits - 1 - math.floor(math.log10(abs(value))), 0)
-    return f"{value:,.{decimals}f}".replace("-", "−")
+    return minus(f"{value:,.{decimals}f}")
 
 
 def describe_vectors(spaces: Sequence[Mapping[str, Any]], dimensions: int) -> str:

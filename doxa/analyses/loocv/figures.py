@@ -13,6 +13,7 @@ from doxa.analyses.estimation.models.scaling import scaling_curve
 from doxa.analyses.estimation.parameters import SCALING_MODELS
 from doxa.analyses.estimation.scales import LOG, Scale
 from doxa.analyses.loocv.error_figures import error_figures
+from doxa.prose import fixed
 from doxa.report.plots import COLOURS, GREY, Plot, panel_grid, series_style, shortened
 
 if TYPE_CHECKING:
@@ -270,7 +271,7 @@ def _weights(view: _View) -> Iterator[Plot]:
         axes.set(xlabel=shortened(pair[0], 24), ylabel=shortened(pair[1], 24))
         rows = view.rows("transfer", pair[0])
         r = rows[rows["trained_on"] == pair[1]]["weight_r"].iloc[0]
-        axes.set_title(f"r = {r:.2f}".replace("-", "−"))
+        axes.set_title(f"r = {fixed(r)}")
 
     if domains := view.having("belief"):
         caption = "The belief model's weights, from lowest to highest." + first_of(4, len(domains))
@@ -294,7 +295,7 @@ def _transfer(view: _View) -> Iterator[Plot]:
         r = r[:, :-1] if np.isnan(r[:, -1]).all() else r
         image = axes.imshow(r, cmap="PuOr", vmin=-1, vmax=1, aspect="auto")
         for (row, column), value in np.ndenumerate(r):
-            text = "" if np.isnan(value) else f"{round(value, 2) + 0:.2f}".replace("-", "−")
+            text = "" if np.isnan(value) else fixed(value)
             colour = "white" if abs(value) > 0.6 else "black"
             axes.text(column, row, text, ha="center", va="center", color=colour, size="small")
         names = [shortened(name, 20) for name in domains]

@@ -15,7 +15,7 @@ from doxa.analyses.estimation.verdict import PROPORTIONAL, Verdict, shows_scalin
 from doxa.analyses.loocv import contest
 from doxa.analyses.loocv.fits import DomainFit
 from doxa.errors import listing
-from doxa.prose import counted, in_prose, p_text
+from doxa.prose import counted, fixed, in_prose, p_text
 
 _ENOUGH_POWER = 0.8
 _MOST_IN_FULL, _MOST_IN_BRIEF, _MOST_CONTRASTS = 3, 10, 4
@@ -215,7 +215,7 @@ def _contest(fit: DomainFit, summary: Summary, models: list[str]) -> Iterator[st
 
 def _r2(r2: float) -> str:
     """One wild prediction can make it a number of forty digits."""
-    return "below −10" if r2 < -10 else f"{round(r2, 2) + 0:.2f}".replace("-", "−")
+    return "below −10" if r2 < -10 else fixed(r2)
 
 
 def _named(model: str) -> str:

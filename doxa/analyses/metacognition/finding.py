@@ -11,7 +11,7 @@ from doxa.analyses.metacognition.model.groups import allowance
 from doxa.analyses.metacognition.outcome import Outcome, Row
 from doxa.analyses.metacognition.study import Studies
 from doxa.numerics.contrasts import holm
-from doxa.prose import counted, in_prose, p_text
+from doxa.prose import counted, fixed, in_prose, interval_text, p_text
 
 NAMES = {
     "m_ratio": "M-ratio",
@@ -92,7 +92,7 @@ def _of_many(mean: Row) -> str:
         return _sensitivity(mean, f"{studies} of {counted(mean['n'], 'person')}")
     if mean["measure"] == "overconfidence":
         return f"In {studies} confidence was a probability{_calibration(mean)}."
-    low, high = _number(mean["prediction_low"]), _number(mean["prediction_high"])
+    low, high = fixed(mean["prediction_low"]), fixed(mean["prediction_high"])
     return (
         f"Over {studies}, the random-effects mean of metacognitive efficiency (M-ratio) was "
         f"{_interval(mean)}{_against_ideal(mean, mean['padding_bias'])}. A new study's is expected "
@@ -246,16 +246,12 @@ def _negated(row: Row) -> Row:
 
 
 def _interval(row: Row, more: str = "", unit: str = "", digits: int = 2) -> str:
-    estimate, low, high = (_number(row[key], digits) for key in ("estimate", "low", "high"))
+    estimate, low, high = (fixed(row[key], digits) for key in ("estimate", "low", "high"))
     if math.isnan(row["low"]):
         return f"{estimate}{unit}"
-    return f"{estimate}{unit} (95% CI {low} to {high}{more})"
+    return interval_text(f"{estimate}{unit}", low, high, more)
 
 
 def _points(row: Row, more: str = "") -> str:
     scaled = {key: 100 * row[key] for key in ("estimate", "low", "high")}
     return _interval(scaled, more, " points", digits=1)
-
-
-def _number(value: float, digits: int = 2) -> str:
-    return f"{value:z.{digits}f}".replace("-", "−")

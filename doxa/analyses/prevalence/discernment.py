@@ -14,6 +14,7 @@ from scipy import special
 from doxa.analyses.prevalence.beliefs import Beliefs
 from doxa.analyses.survey.design import Design, of_rows
 from doxa.analyses.survey.means import Estimates, ratio
+from doxa.numerics.contrasts import two_sided_p
 
 MEASURES = np.array(["discernment", "bias", "share", "d_prime", "criterion"])
 # From the mean false and true ratings, the share, and the z of false alarms and of hits.
@@ -105,7 +106,7 @@ def general_test(
     people = estimates.se**2
     total = np.where(people + variance > 1e-18, people + variance, np.nan)
     df = ratio(total**2, people**2 / estimates.df + spreads)
-    p = 2 * special.stdtr(df, -np.abs(estimates.value) / np.sqrt(total))
+    p = two_sided_p(estimates.value / np.sqrt(total), df)
     return {"se_statements": np.sqrt(variance), "p_general": p}
 
 

@@ -15,7 +15,7 @@ from doxa.analyses.survey.text import (
     signed_difference,
 )
 from doxa.numerics.contrasts import holm
-from doxa.prose import counted, in_prose, p_text
+from doxa.prose import counted, in_prose, interval_text, p_text
 
 _WEAK = 0.5
 _GAP = "the gap between ratings of true and false statements"
@@ -77,9 +77,11 @@ def _about_strength(summary: Mapping[str, Any]) -> Iterator[str]:
     verdict = "are weakly held: they " if summary["strength_high"] < _WEAK else ""
     against = f", against {right:.0%} for right answers" if right >= 0 else ""
     low, high = summary["strength_low"], summary["strength_high"]
-    interval = f" (95% CI {low:.0%} to {high:.0%})" if high > low else ""
+    strength = f"{wrong:.0%}"
+    if high > low:
+        strength = interval_text(strength, f"{low:.0%}", f"{high:.0%}")
     yield (
-        f"Misinformed beliefs {verdict}lie on average {wrong:.0%}{interval} of the way from the "
+        f"Misinformed beliefs {verdict}lie on average {strength} of the way from the "
         f"scale's midpoint to its end{against}."
     )
 

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
 
 from doxa.analyses.prevalence.beliefs import Beliefs
 from doxa.analyses.prevalence.scale import rounded
 from doxa.analyses.survey.means import ratio
 from doxa.errors import InputError
+from doxa.numerics.contrasts import two_sided_p
 
 RELIABLE_WITHIN = 20
 # Later ratings that differ by this many points on average, beyond any doubt, are another wave.
@@ -100,7 +100,7 @@ def _shift(beliefs: Beliefs, found: Averaged, names: list[str]) -> str | None:
     mean = ratio(np.r_[means.sum(axis=0), changes.sum(axis=0)], n)
     square = ratio(np.r_[(means**2).sum(axis=0), changes.power(2).sum(axis=0)], n)
     se = np.sqrt(ratio(np.maximum(square - mean**2, 1e-9), n - 1))
-    p = 2 * special.stdtr(n - 1, -np.abs(mean) / se)
+    p = two_sided_p(mean / se, n - 1)
     least = np.repeat([_LEAST_SHIFT, _LEAST_STATEMENT_SHIFT], [3, len(names)])
     shifted = np.flatnonzero((n >= 10) & (np.abs(mean) >= least) & (p < _SHIFT_P))
     if not len(shifted):

@@ -8,7 +8,7 @@ from scipy import sparse, special
 from doxa.analyses.prevalence.beliefs import Beliefs, Comparable
 from doxa.analyses.survey.design import Design, Matrix
 from doxa.analyses.survey.means import ALPHA, ratio
-from doxa.numerics.contrasts import holm, t_interval
+from doxa.numerics.contrasts import holm, t_interval, two_sided_p
 
 FEWEST = 5
 # A share of the weight that is met exactly must not be missed by rounding.
@@ -33,7 +33,7 @@ class Contrast:
 
     def columns(self, one_sided: bool = False) -> dict[str, np.ndarray]:
         t = self.difference / self.se
-        p = special.stdtr(self.df, -t) if one_sided else 2 * special.stdtr(self.df, -np.abs(t))
+        p = special.stdtr(self.df, -t) if one_sided else two_sided_p(t, self.df)
         low, high = t_interval(self.difference, self.se, self.df)
         interval = {"difference": self.difference, "se": self.se, "low": low, "high": high}
         return interval | {"df": self.df, "p": p, "p_holm": holm(p)}

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from doxa.errors import listing
+from doxa.prose import minus
 from doxa.report.contrasts import contrast_plots
 from doxa.report.plots import COLOURS, Plot, name_rows, panel_grid, shortened
 from doxa.result import Result
@@ -116,7 +117,7 @@ def full_width(plot: Plot) -> Plot:
 
 def as_percent(*axes: Axis) -> None:
     for axis in axes:
-        axis.set_major_formatter(lambda share, _: f"{round(100 * share, 6):zg}%".replace("-", "−"))
+        axis.set_major_formatter(lambda share, _: minus(f"{round(100 * share, 6):zg}%"))
 
 
 def boxes(axes: Axes, left: Any, right: Any, bottom: Any, top: Any, **style: Any) -> None:

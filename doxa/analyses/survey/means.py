@@ -10,7 +10,7 @@ from scipy import special
 from doxa.analyses.survey.design import Design, Errors, Matrix, of_columns, of_rows
 from doxa.analyses.survey.subgroups import Subgroups
 from doxa.framework.tasks import Progress, unwatched
-from doxa.numerics.contrasts import holm, t_interval
+from doxa.numerics.contrasts import holm, t_interval, two_sided_p
 
 ALPHA = 0.05
 
@@ -169,11 +169,11 @@ def pooled_p(a: Estimates, b: Estimates) -> np.ndarray:
     difference = a - b
     pooled = ratio(a.size * a.moments[0] + b.size * b.moments[0], a.size + b.size - 2)
     se = difference.se * np.sqrt(ratio(pooled / difference.size, difference.moments[1]))
-    return 2 * special.stdtr(difference.df, -ratio(np.abs(difference.value), se))
+    return two_sided_p(ratio(difference.value, se), difference.df)
 
 
 def _score_p(a: Estimates, b: Estimates) -> np.ndarray:
     """The score test of two shares. A small group's own variance is too low when few say yes."""
     share = (a.size * a.value + b.size * b.value) / (a.size + b.size)
     se = np.sqrt(np.fmax(share * (1 - share), 0) * (1 / a.size + 1 / b.size))
-    return 2 * special.stdtr(np.minimum(a.df, b.df), -ratio(np.abs(a.value - b.value), se))
+    return two_sided_p(ratio(a.value - b.value, se), np.minimum(a.df, b.df))

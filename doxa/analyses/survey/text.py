@@ -6,7 +6,7 @@ from typing import Any
 
 from doxa.analyses.survey.sample import Sample
 from doxa.analyses.survey.sampling import Sampling
-from doxa.prose import counted, in_prose, scientific, with_interval
+from doxa.prose import counted, in_prose, interval_text, scientific, with_interval
 
 
 def about_raking(sample: Sample, summary: Mapping[str, Any]) -> str:
@@ -63,8 +63,9 @@ def share_text(share: float) -> str:
 
 
 def share_with_interval(share: float, low: float, high: float) -> str:
-    interval = "" if math.isnan(low) else f" (95% CI {share_text(low)} to {share_text(high)})"
-    return share_text(share) + interval
+    if math.isnan(low):
+        return share_text(share)
+    return interval_text(share_text(share), share_text(low), share_text(high))
 
 
 def higher_or_lower(row: Any, unit: str = "", scale: float = 1) -> str:

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
-from scipy.special import stdtr
 
 from doxa.analyses.certainty.mixed.groups import Groups
 from doxa.analyses.certainty.mixed.linear import LARGEST_RATIO, LinearModel
@@ -13,7 +12,7 @@ from doxa.analyses.certainty.mixed.logistic import fit_logistic
 from doxa.analyses.certainty.mixed.optimum import Optimum
 from doxa.analyses.certainty.mixed.sandwich import Sandwich
 from doxa.analyses.certainty.mixed.tallies import Tallies, tally
-from doxa.numerics.contrasts import t_interval
+from doxa.numerics.contrasts import t_interval, two_sided_p
 
 # Groups this far apart, in logits, nearly all give one answer throughout.
 _SEPARATED_SD = 10
@@ -52,7 +51,7 @@ class Fit:
         se, df = (self.errors, len(self.losses) - 1) if robust else (self.model_errors, math.inf)
         low, high = t_interval(self.coefficients, se, df)
         with np.errstate(divide="ignore", invalid="ignore"):
-            p = 2 * stdtr(df, -np.abs(self.coefficients / se))
+            p = two_sided_p(self.coefficients / se, df)
         return {"beta": self.coefficients, "se": se, "low": low, "high": high, "p": p}
 
 

@@ -10,6 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from doxa.numerics.contrasts import welch_df
+
 FEWEST_PEOPLE = 5
 LEAST_MEAN_D_PRIME = 0.5
 LEAST_MEAN_ERRORS = 3
@@ -111,10 +113,8 @@ def _means(values: NDArray) -> Means:
 
 
 def _welch(a: Means, b: Means) -> Means:
-    variance = a.se**2 + b.se**2
-    with np.errstate(invalid="ignore"):
-        df = variance**2 / (a.se**4 / a.df + b.se**4 / b.df)
-    return Means(a.n + b.n, a.estimate - b.estimate, np.sqrt(variance), df)
+    df = welch_df([a.se**2, b.se**2], [a.df, b.df])
+    return Means(a.n + b.n, a.estimate - b.estimate, np.hypot(a.se, b.se), df)
 
 
 def _means_by(person: NDArray, values: NDArray) -> NDArray:
