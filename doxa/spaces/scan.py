@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 from doxa.settings import cores
 
 # The scores of one block stay in the processor's cache while they are sifted.
-_BLOCK_SCORES = 2**18
+_BLOCK_SCORES, _BLOCK_ROWS = 2**18, 2**15
 _FEW = 3
 _STREAMS = 4
 
-# Some entries of the (n, k) products: their rows, their columns and their scores.
+# Some of the products: for each, its row of the matrix, its vector's index, and its score.
 Candidates = tuple[NDArray, NDArray, NDArray]
 
 
@@ -27,12 +27,12 @@ def largest_products(matrix: NDArray, vectors: NDArray, count: int) -> tuple[NDA
     # Scaling by a power of two is exact, and keeps weights of any size within float32's range.
     scale = np.ldexp(1.0, np.frexp(np.abs(vectors).max(axis=1, keepdims=True))[1] - 1)
     queries = (vectors / scale).astype(np.float32)
-    step = max(count, min(_BLOCK_SCORES // k, 2**15 if k <= _FEW else 2**10))
+    step = max(count, min(_BLOCK_SCORES // k, _BLOCK_ROWS))
     share = step * math.ceil(len(matrix) / step / cores())
 
     def scan(start: int) -> Candidates:
-        rows, columns, scores = _scan(matrix[start : start + share], queries, count, step)
-        return rows + start, columns, scores
+        rows, owners, scores = _scan(matrix[start : start + share], queries, count, step)
+        return rows + start, owners, scores
 
     starts = range(0, len(matrix), share)
     with ThreadPoolExecutor(len(starts)) as pool:
@@ -49,7 +49,7 @@ def _scan(matrix: NDArray, queries: NDArray, count: int, step: int) -> Candidate
     """
     k, count = len(queries), min(count, len(matrix))
     scores = _products(matrix[:step], queries)
-    floor = np.partition(scores, -count, axis=0)[-count]
+    floor = np.partition(scores, -count)[:, [-count]]
     kept, waiting = [_sift(scores, scores >= floor, 0)], 0
     for start in range(step, len(matrix), step):
         scores = _products(matrix[start : start + step], queries)
@@ -57,29 +57,29 @@ def _scan(matrix: NDArray, queries: NDArray, count: int, step: int) -> Candidate
         waiting += len(kept[-1][0])
         if waiting > k * count:
             kept, waiting = [_best(kept, k, count)], 0
-            floor = kept[0][2][count - 1 :: count].copy()
+            floor = kept[0][2].reshape(k, count)[:, [-1]]
     return _best(kept, k, count)
 
 
 def _products(block: NDArray, queries: NDArray) -> NDArray:
+    """(k, rows of the block). OpenBLAS is an eighth slower at the transposed product."""
     if len(queries) > _FEW:
-        return block @ queries.T
+        return queries @ block.T
     # With few vectors the time goes on waiting for memory, which gives more to a reader that takes
     # rows from several places in turn.
     turns = block.reshape(math.gcd(len(block), _STREAMS), -1, 1, block.shape[1]).swapaxes(0, 1)
-    return np.vecdot(turns, queries, order="C").swapaxes(0, 1).reshape(len(block), -1)
+    return np.vecdot(turns, queries, order="C").swapaxes(0, 1).reshape(len(block), -1).T
 
 
 def _sift(scores: NDArray, chosen: NDArray, start: int) -> Candidates:
-    indices = np.flatnonzero(chosen)
-    rows, columns = np.divmod(indices, scores.shape[1])
-    return rows + start, columns, scores.ravel()[indices]
+    owners, rows = np.divmod(np.flatnonzero(chosen), scores.shape[1])
+    return rows + start, owners, scores[owners, rows]
 
 
 def _best(kept: list[Candidates], k: int, count: int) -> Candidates:
     """Each vector's `count` best candidates, in order. The stable sort keeps earlier rows first."""
-    rows, columns, scores = map(np.concatenate, zip(*kept, strict=True))
-    order = np.lexsort((-scores, columns))
-    firsts = np.searchsorted(columns[order], np.arange(k))
+    rows, owners, scores = map(np.concatenate, zip(*kept, strict=True))
+    order = np.lexsort((-scores, owners))
+    firsts = np.searchsorted(owners[order], np.arange(k))
     best = order[(firsts[:, None] + np.arange(count)).ravel()]
-    return rows[best], columns[best], scores[best]
+    return rows[best], owners[best], scores[best]
