@@ -16,7 +16,7 @@ from typing import Any
 import pandas as pd
 
 from doxa import limits
-from doxa.errors import InputError, LimitError, listing, suggestion
+from doxa.errors import InputError, LimitError, from_problem, listing, suggestion
 from doxa.framework.declarations import Analysis, Request, find_analysis
 from doxa.framework.documents import LazyTables
 from doxa.framework.params import Params, load_params
@@ -57,10 +57,15 @@ def grid(schema: Params, params: Mapping[str, Any]) -> list[dict[str, Any]]:
             raise InputError(f"The sweep has no values for {name!r}. Give some.", parameter=name)
     if (size := math.prod(map(len, axes.values()))) > limits.SWEEP_POINTS:
         raise LimitError(
-            f"The sweep has {size:,} points, and may have {limits.SWEEP_POINTS}. Split it."
+            f"The sweep has {size:,} points, and may have {limits.SWEEP_POINTS}. Split it.",
+            parameter="sweep",
         )
-    points = (dict(zip(axes, point, strict=True)) for point in itertools.product(*axes.values()))
-    return [load_params(schema, {**params, **point, "sweep": None}) for point in points]
+    settings = []
+    for combination in itertools.product(*axes.values()):
+        values = dict(zip(axes, combination, strict=True))
+        with _naming(values):
+            settings.append(load_params(schema, {**params, **values, "sweep": None}))
+    return settings
 
 
 def for_all_points(table: Table, points: Sequence[Mapping[str, Any]]) -> Table:
@@ -83,13 +88,16 @@ def check(analysis: Analysis, request: Request) -> Sweep:
     if len(settings) * rows > limits.SWEEP_ROWS:
         raise LimitError(
             f"The sweep's points times its rows make {len(settings) * rows:,}, and may make "
-            f"{limits.SWEEP_ROWS:,}. Split it."
+            f"{limits.SWEEP_ROWS:,}. Split it.",
+            parameter="sweep",
         )
     check_point, _ = analysis.load()
     spaces, interned, points = RememberedLookups(request.spaces), Interned(), []
     for params in settings:
-        study = interned(check_point(replace(request, params=params, spaces=spaces)))
-        points.append(Point(plain({name: params[name] for name in request.params["sweep"]}), study))
+        values = plain({name: params[name] for name in request.params["sweep"]})
+        with _naming(values):
+            study = check_point(replace(request, params=params, spaces=spaces))
+        points.append(Point(values, interned(study)))
     return Sweep(analysis.kind, points, rows)
 
 
@@ -140,11 +148,19 @@ def _run_whole(sweep: Sweep, context: Context, number: int) -> Any:
 
 @contextlib.contextmanager
 def _at(point: Point, context: Context) -> Iterator[Context]:
-    """The context that the point would have alone. A refusal names the point."""
-    try:
+    """The context that the point would have alone."""
+    with _naming(point.values):
         yield Context(point.values.get("seed", context.seed), context.progress, context.spaces)
-    except InputError as error:
-        raise InputError(f"At {_label(point.values)}: {error.detail}", **error.facts) from None
+
+
+@contextlib.contextmanager
+def _naming(values: Mapping[str, Any]) -> Iterator[None]:
+    """A refusal names the point that has these values."""
+    try:
+        yield
+    except (InputError, LimitError) as error:
+        named = {"detail": f"At {_label(values):.300}: {error.detail}", "sweep_point": values}
+        raise from_problem(error.problem() | named) from None
 
 
 def point_results(result: Result) -> Iterator[tuple[str, Result]]:

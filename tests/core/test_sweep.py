@@ -55,3 +55,13 @@ def test_columns_that_one_point_needs_are_read():
 def test_a_bad_grid_is_refused(sweep, error, words):
     with pytest.raises(error, match=words):
         doxa.run("loocv", **samples.estimates(), sweep=sweep)
+
+
+@pytest.mark.parametrize("sweep", [{"penalty": [1, -1]}, {"models": ["belief", "power"]}])
+def test_a_refused_point_is_named(sweep):
+    given = samples.estimates()
+    del given["estimates"]["truth"]
+    ((name, (_, refused)),) = sweep.items()
+    with pytest.raises(doxa.InputError, match=rf"^At {name} = \W*{refused}\W*: ") as caught:
+        doxa.run("loocv", **given, sweep=sweep)
+    assert caught.value.facts["sweep_point"][name] in (refused, [refused])

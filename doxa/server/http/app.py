@@ -31,7 +31,8 @@ class Problem(Schema):
     column = fields.String()
     row = fields.Integer()
     value = fields.Raw(allow_none=True)
-    parameter = fields.String()
+    parameter = fields.String(metadata={"description": "The one at fault, or that mends it."})
+    sweep_point = fields.Dict(metadata={"description": "The swept values that were refused."})
 
 
 class _Api(Api):
