@@ -93,8 +93,10 @@ def make_blueprint(api: Api) -> Blueprint:
         It makes no job if it is still being checked, and its job is deleted if it has made one.
         """
         deployment = backend().deployment
-        if job := deployment.records.withdraw(g.owner, _hashed(key)):
-            deployment.delete(job)
+        # A header is read as Latin-1, though curl and R send a key that is not ASCII as UTF-8.
+        for spelling in {key, key.encode().decode("latin-1")}:
+            if job := deployment.records.withdraw(g.owner, _hashed(spelling)):
+                deployment.delete(job)
 
     return blueprint
 

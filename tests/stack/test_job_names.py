@@ -112,12 +112,15 @@ def test_a_comparison_has_only_what_differs(stack):
 
 
 @pytest.mark.parametrize("is_early", [True, False])
-def test_a_withdrawn_submission_leaves_no_job(stack, is_early):
-    key, form = f"base/64+{is_early}=", samples.as_form(samples.estimates()) | {"name": "withdrawn"}
+@pytest.mark.parametrize(
+    ("start", "encoding"), [("base/64+", "ascii"), ("größe-波", "utf-8"), ("größe", "latin-1")]
+)
+def test_a_withdrawn_submission_leaves_no_job(stack, is_early, start, encoding):
+    key, form = f"{start}{is_early}=", samples.as_form(samples.estimates()) | {"name": "withdrawn"}
     stored = set((stack.home / "store/jobs").glob("*"))
     if is_early:
         stack.request("DELETE", f"/v1/submissions/{quote(key, safe='')}")
-    headers = {"Idempotency-Key": key, "Prefer": "wait=60"}
+    headers = {"Idempotency-Key": key.encode(encoding), "Prefer": "wait=60"}
     answer = stack.request("POST", "/v1/analyses/loocv/jobs", fields=form, headers=headers)
     assert answer.status == (409 if is_early else 202)
     assert stack.request("DELETE", f"/v1/submissions/{quote(key, safe='')}").status == 204
