@@ -23,6 +23,7 @@ _FOR_THE_FORM = (
     "automatic",
     "without",
     "columns_of",
+    "including",
     "values_of",
     "prefix",
     "ends",

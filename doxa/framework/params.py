@@ -23,7 +23,8 @@ class Params(ReadingOptions):
     | section     | the title of its group of settings. Those without one come first |
     | automatic   | with no default, what is used: a few words, or for a list of choices the list |
     | without     | what is used instead when the data lack a column: {column: list} |
-    | columns_of  | the tables whose columns are its values |
+    | columns_of  | the tables whose undeclared columns are its values |
+    | including   | beside `columns_of`, the declared columns that it may name too |
     | values_of   | the columns whose cells are its values, or an object's keys: ["table.column"].
                     Beside `columns_of`, they name the default columns; "table" is its header |
     | prefix      | beside `columns_of`, how the default columns' names start |

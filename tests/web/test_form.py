@@ -1,6 +1,7 @@
 """The form of an analysis, in headless Chromium."""
 
 import os
+import time
 
 import numpy as np
 import pandas as pd
@@ -37,6 +38,16 @@ def answer(page, about, label):
     settled(page)
 
 
+def kept_files(page):
+    """How many forms have files in the browser's storage."""
+    return page.evaluate("""() => new Promise((resolve) => {
+        indexedDB.open("doxa").onsuccess = ({ target }) => {
+            const counting = target.result.transaction("files").objectStore("files").count();
+            counting.onsuccess = () => resolve(counting.result);
+        };
+    })""")
+
+
 def test_the_form_keeps_its_work(no_reports, stack):
     page, table = no_reports, samples.estimates(people=4)["estimates"]
     page.goto(f"{stack.url}/#/new/loocv")
@@ -65,11 +76,32 @@ def test_the_form_keeps_its_work(no_reports, stack):
     assert first["where"] == {"estimates": {"item": {"not": ["item 3"]}}}
 
     page.go_back()
+    page.get_by_label("Name of the job").fill("Unsaved")
+    page.reload()
+    expect(page.get_by_label("Name of the job")).to_have_value("Unsaved")
+    expect(labelled(page, "item 3")).to_be_checked()
+    page.get_by_label("Name of the job").fill("")
     again = params_of(page, stack)
     assert again | {"seed": 0} == first | {"seed": 0}
     job = stack.client.job(finished_job(page))
     assert job.record["files"] == {"estimates": ["sim0.csv", "sim2.csv", "sim3.csv"]}
     assert (job.name, job.record["simulated"]) == ("sim0 and 2 more", False)
+
+    page.go_back()
+    assert kept_files(page) == 1
+    press(page, "Clear the form")
+    press(page, "Clear")
+    page.reload()
+    expect(page.locator(".drop[data-table=estimates]")).to_contain_text("Drop a file here")
+    assert kept_files(page) == 0
+    upload(page, "estimates", table.to_csv(index=False))
+    assert kept_files(page) == 1
+    page.clock.set_fixed_time(time.time() + 25 * 3600)
+    page.reload()
+    until(lambda: kept_files(page) == 0)
+    upload(page, "estimates", table.to_csv(index=False))
+    press(page, "Sign out")
+    assert (kept_files(page), page.evaluate("sessionStorage.length")) == (0, 0)
 
 
 def test_a_column_has_one_use_and_any_match_is_undone(no_reports, stack):
@@ -105,6 +137,8 @@ def test_the_readers_questions_are_answered_with_menus(no_reports, stack):
         labelled(page, f"Position of {label}").select_option(str(position))
     settled(page)
     assert fits_the_screen(page)
+    page.reload()
+    expect(page.get_by_text("6 columns ticked")).to_be_visible()
 
     seed = params_of(page, stack)["seed"]
     numbers = pd.DataFrame(codes + 1, columns=ratings.columns).mask(ratings == "Whatever")
@@ -148,6 +182,7 @@ def test_categories_are_merged_and_a_setting_is_swept_with_menus(no_reports, sta
     labelled(sweep, "Setting to vary").select_option("missing")
     for value in ("keep", "drop"):
         labelled(sweep, value).check()
+    page.reload()
     chosen = {"merge": {"age": {"b or c": ["b", "c"]}}, "sweep": {"missing": ["keep", "drop"]}}
     assert params_of(page, stack).items() >= chosen.items()
 
@@ -238,6 +273,8 @@ def test_a_folder_of_studies_is_dropped_and_each_has_its_figures(no_reports, sta
     for name in ("first", "second"):
         correct = rng.random(240) < 0.7
         trials = {"participant": np.arange(240) % 6, "correct": correct.astype(int)}
+        trials |= {"stimulus": np.arange(240) // 6 % 2}
+        trials["response"] = np.where(correct, trials["stimulus"], 1 - trials["stimulus"])
         trials["confidence"] = 10 * (rng.integers(2, 8, 240) + 3 * correct)
         if name == "second":
             trials["site"] = np.arange(240) % 2
@@ -248,7 +285,7 @@ def test_a_folder_of_studies_is_dropped_and_each_has_its_figures(no_reports, sta
     expect(page.get_by_text("2 studies and 12 people")).to_be_visible()
     expect(page.locator(".drop")).to_contain_text("not data files: first.log")
     expect(labelled(page, "Study").locator(":checked")).to_have_text("Each file is a study")
-    expect(labelled(show(page, "by"), "site")).to_be_visible()
+    expect(show(page, "by").locator("label")).to_have_text(["site"])
     scales = show(page, "study_scales")
     press(scales, "Add an entry")
     labelled(scales, "Name").select_option("second")
@@ -297,6 +334,11 @@ def test_models_and_domains_are_menus_and_lists_are_swept_with_ticks(no_reports,
     page.get_by_text("Change the settings and run again").click()
     sweep = show(page, "sweep")
     press(sweep, "Vary a setting")
+    labelled(sweep, "Setting to vary").select_option("penalty")
+    labelled(sweep, "Values to try").fill("1, -1")
+    press(page, "Run again")
+    press(page.locator(".error", has_text="At penalty = -1"), "Show me")
+    expect(labelled(sweep, "Setting to vary")).to_be_focused()
     labelled(sweep, "Setting to vary").select_option("models")
     labelled(sweep, "cubic").first.uncheck()
     labelled(sweep, "belief").last.uncheck()

@@ -128,6 +128,7 @@ class CertaintyParams(Params):
             "description": "Columns to hold constant in every mixed regression of certainty, such "
             "as difficulty or response time. Numbers get a slope, and text one for each category.",
             "columns_of": ["trials"],
+            "including": ["trial", "run", "condition"],
         },
     )
     random_intercepts = fields.List(

@@ -42,6 +42,7 @@ class _WeightingParams(Params):
             "automatic": "all that have targets",
             "values_of": ["targets.variable", "population"],
             "columns_of": ["respondents"],
+            "including": ["stratum", "cluster"],
         },
     )
     bounds = fields.List(
@@ -64,6 +65,7 @@ class _WeightingParams(Params):
             '{"education": {"Degree": ["Bachelor", "Postgraduate"]}}.',
             "section": "Weights",
             "columns_of": ["respondents"],
+            "including": ["stratum", "cluster"],
         },
     )
     min_count = fields.Integer(
@@ -120,6 +122,7 @@ class RakingParams(_WeightingParams):
             "description": "Columns of `respondents`. Each outcome is estimated in their "
             "categories, which are compared.",
             "columns_of": ["respondents"],
+            "including": ["stratum", "cluster"],
         },
     )
 
@@ -146,6 +149,7 @@ class PrevalenceParams(_WeightingParams):
             "description": "Columns of `respondents`, or else of `ratings`, whose categories of "
             "people are to be compared.",
             "columns_of": ["respondents", "ratings"],
+            "including": ["stratum", "cluster"],
         },
     )
     prediction_range = scale_ends(

@@ -59,9 +59,11 @@ async function changedFile(body) {
   }
 }
 
+export const randomKey = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
+
 /** A new job. The key keeps a repeated request from making two, and withdraws an aborted one. */
 export async function submit(path, body, options) {
-  const key = crypto.getRandomValues(new Uint32Array(4)).join("-");
+  const key = randomKey();
   const headers = { "Idempotency-Key": key };
   try {
     return await json(path, { method: "POST", body, headers, ...options });

@@ -8,14 +8,20 @@ import { isForOneTable } from "./reading.js";
 import { settings } from "./settings.js";
 import { tableInput } from "./table-input.js";
 
-/** An `example` has its `files` and `params`, and a `divert` that takes the user's own files. */
-export function draft(analysis, example) {
+/**
+ * `start` has what the form begins with: a `name`, `params`, and by table the `files` and reading
+ * `options`. An example has a `divert` that takes the user's own files.
+ */
+export function draft(analysis, start = {}, divert) {
   const declared = analysis.tables.toSorted((a, b) => b.required - a.required);
-  const inputs = declared.map((table) => tableInput(analysis, table, example));
+  const inputs = declared.map((table) => {
+    const [files, options] = [start.files?.[table.name] ?? [], start.options?.[table.name] ?? {}];
+    return tableInput(analysis, table, { files, options }, divert);
+  });
   const parameters = analysis.parameters.filter(
     (one) => !isForOneTable(one) && one.name !== "as_read",
   );
-  const chosen = settings(parameters, example?.params);
+  const chosen = settings(parameters, start.params);
   const given = () => inputs.filter((input) => input.files().length);
   const path = `/v1/analyses/${analysis.kind}`;
   const scales = new Map();
@@ -68,12 +74,14 @@ export function draft(analysis, example) {
     element.dispatchEvent(new Event("change"));
   }
 
-  /** For a value that the reader let pass and the analysis refused. */
-  function answersTo(fault, mentioned) {
+  /** A refusal as the reader asked it, or with answers for a value that the analysis refused. */
+  function aboutTables(fault) {
     const input = given().find(({ name }) => name === fault.table);
-    if (!input || fault.value == null) return null;
+    const asked = input?.faults().find(({ detail }) => detail === fault.detail);
+    if (asked || !input || fault.value == null) return asked;
+    if (![undefined, "recode", "missing_values"].includes(fault.parameter)) return null;
     const told = input.withContext({ values: [String(fault.value)], ...fault });
-    return answerMenu(told, mentioned, (changes) => answer(input, changes));
+    return { menu: answerMenu(told, (changes) => answer(input, changes)) };
   }
 
   /** A range that came with an order of labels follows it, until the user sets the range. */
@@ -90,12 +98,7 @@ export function draft(analysis, example) {
     chosen.offer(Object.fromEntries(given().map((input) => [input.name, input.seen()])));
     for (const input of given()) {
       const asked = (fault) =>
-        question(
-          fault,
-          analysis,
-          () => element,
-          (changes) => answer(input, changes),
-        );
+        question(fault, analysis.parameters, element, (changes) => answer(input, changes));
       input.ask(worthAsking(tables[input.name].faults), asked);
     }
   }
@@ -121,6 +124,7 @@ export function draft(analysis, example) {
       }
     } while (isStale);
     isLooking = false;
+    look(); // A layout that the reader found can bring more of the user's choices into use.
   }
 
   const element = jobForm(
@@ -130,7 +134,8 @@ export function draft(analysis, example) {
       body,
       action: "Run the analysis",
       usualName: "After its files",
-      answersTo,
+      givenName: start.name,
+      aboutTables,
     },
     inputs.map((input) => input.element),
     h(
@@ -143,7 +148,17 @@ export function draft(analysis, example) {
   element.addEventListener("change", followOrders);
   element.addEventListener("change", look);
   look();
-  return { element, add: (table, files) => inputs.find(({ name }) => name === table).add(files) };
+  return {
+    element,
+    files,
+    add: (table, files) => inputs.find(({ name }) => name === table).add(files),
+    /** With `files`, what another form would `start` from to be this one. */
+    choices: () => ({
+      name: element.querySelector("[data-parameter=name]").value,
+      params: chosen.values(),
+      options: Object.fromEntries(inputs.map((input) => [input.name, input.options()])),
+    }),
+  };
 }
 
 /** The scale that an order of labels makes, or null for any other recoding. */

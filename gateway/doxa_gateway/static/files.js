@@ -29,11 +29,11 @@ async function filesIn(folder, path) {
   return files.sort((a, b) => a.name.localeCompare(b.name, "en", { numeric: true }));
 }
 
-/** `onChange` is told of each change. An `example`'s files are simulated, and take no others. */
-export function fileList(table, dataSuffix, example, onChange) {
+/** `onChange` is told of each change. An example's files take no others, which go to `divert`. */
+export function fileList(table, dataSuffix, first, divert, onChange) {
   const picker = h("input", { type: "file", multiple: true, hidden: true, name: table.name });
   const zone = h("div", { class: "drop", "data-table": table.name });
-  let [files, replaced, passedOver] = [example?.files[table.name] ?? [], null, []];
+  let [files, replaced, passedOver] = [first, null, []];
 
   function pick(toReplace) {
     replaced = toReplace;
@@ -51,7 +51,7 @@ export function fileList(table, dataSuffix, example, onChange) {
   /** A file takes the place of an earlier one of its name, since it is often that one mended. */
   function add(given, gone) {
     if (!given.length) return;
-    if (example) return example.divert(table.name, given);
+    if (divert) return divert(table.name, given);
     // A folder of data also holds logs and readmes.
     const data = given.filter(
       ({ name }) => !NOT_DATA.test(name) && (dataSuffix.test(name) || /\.zip$/i.test(name)),
@@ -77,7 +77,7 @@ export function fileList(table, dataSuffix, example, onChange) {
       "li",
       null,
       h("strong", null, file.name),
-      example && linkButton("Save a copy", () => save(file, file.name)),
+      divert && linkButton("Save a copy", () => save(file, file.name)),
       h(
         "span",
         { "data-table": table.name, "data-file": file.name },
@@ -106,7 +106,7 @@ export function fileList(table, dataSuffix, example, onChange) {
     fill(
       zone,
       h("ul", null, files.map(line)),
-      !example && h("div", { class: "row" }, more, several),
+      !divert && h("div", { class: "row" }, more, several),
       passedOver.length > 0 && passedOverNote(),
     );
   }

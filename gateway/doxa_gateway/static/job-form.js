@@ -2,14 +2,17 @@
 
 import { submit } from "./api.js";
 import { button, failure, field, h, prose, statusLine, textBox } from "./dom.js";
-import { explained } from "./refusals.js";
+import { askedIn } from "./questions.js";
+import { controlToMend, faultText, showMe } from "./refusals.js";
 
-export function jobForm({ analysis, path, body, action, usualName, answersTo }, ...content) {
+/** `aboutTables` adds what a form with files knows of a fault: its context, or an answer `menu`. */
+export function jobForm(settings, ...content) {
+  const { analysis, path, body, action, usualName, givenName, aboutTables } = settings;
   const status = statusLine();
   let attempt;
   const stop = button("Stop", () => attempt.abort(), { hidden: true });
   const start = h("button", { class: "primary" }, action);
-  const name = textBox("", { maxlength: 200, placeholder: usualName });
+  const name = textBox(givenName, { maxlength: 200, placeholder: usualName });
   const form = h(
     "form",
     { onsubmit, onchange: retract },
@@ -26,11 +29,16 @@ export function jobForm({ analysis, path, body, action, usualName, answersTo }, 
   }
 
   function showRefusal({ facts, message }) {
-    const lines = (facts?.faults ?? [facts ?? { detail: message }]).map((fault) => {
-      const { text, control, mentioned, showMe } = explained(fault, analysis, () => form);
-      if (control) control.ariaInvalid = "true";
-      const menu = !control?.dataset.fault && answersTo?.(fault, mentioned);
-      return [h("p", null, prose(text), " ", showMe), menu];
+    const lines = (facts?.faults ?? [facts ?? { detail: message }]).map((told) => {
+      const fault = { ...told, ...aboutTables?.(told) };
+      const find = () => {
+        const control = controlToMend(form, fault);
+        // A lacking column's own menu is more direct than the question about it.
+        return (!(fault.isLacking && fault.kind) && askedIn(form, fault)) || control;
+      };
+      find()?.setAttribute("aria-invalid", "true");
+      const text = prose(faultText(fault, analysis.parameters));
+      return [h("p", null, text, " ", showMe(find)), fault.menu];
     });
     status.show(failure(lines));
     start.focus();

@@ -19,7 +19,7 @@ import { deleteJobs, fileNames, hasEnded, simulatedMark, stateBadge, timeOf } fr
 import { jobForm } from "./job-form.js";
 import { lastVisit } from "./jobs.js";
 import { resultView } from "./result.js";
-import { settings, takenColumns } from "./settings.js";
+import { settings } from "./settings.js";
 
 export async function jobView({ analysisOf, signal }, id) {
   let job = await json(`/v1/jobs/${id}`, { signal });
@@ -151,8 +151,8 @@ function rerunPanel(job, analysis, signal) {
     const { tables } = await json(`${job.links.self}/inputs`, { signal, onWait: status.busy });
     const parameters = analysis.parameters.filter(({ group }) => group !== "reading");
     const chosen = settings(parameters, job.params);
-    for (const table of analysis.tables)
-      if (tables[table.name]) tables[table.name].taken = takenColumns(table);
+    for (const { name, columns } of analysis.tables)
+      if (tables[name]) tables[name].taken = columns.map((column) => column.name);
     chosen.offer(tables);
     const stored = aside(
       "A job stores only the columns that it used. To use others, or to read the files in another way, ",

@@ -5,6 +5,7 @@ import { compareView } from "./compare.js";
 import { fill, h, prose, statusLine } from "./dom.js";
 import { jobView } from "./job.js";
 import { jobsView } from "./jobs.js";
+import { removeOldFiles } from "./kept.js";
 import { forgetDrafts, newJobView } from "./new-job.js";
 import { askOtherTabs, signInView, signOutEverywhere, takeLinkedToken } from "./sign-in.js";
 
@@ -88,6 +89,7 @@ function leave(complaint) {
 }
 
 history.scrollRestoration = "manual";
+removeOldFiles();
 signOut.addEventListener("click", signOutEverywhere);
 addEventListener("signed-out", () => {
   forgetDrafts();

@@ -3,21 +3,31 @@
 import { json, request } from "./api.js";
 import { button, confirmed, fill, h, linkButton, prose, statusLine } from "./dom.js";
 import { draft } from "./draft.js";
+import { forgetForm, forgetForms, keep, keptForm } from "./kept.js";
 
 const pages = new Map();
 
-export const forgetDrafts = () => pages.clear();
+export function forgetDrafts() {
+  pages.clear();
+  forgetForms();
+}
 
-export function newJobView({ analysisOf }, kind) {
+export async function newJobView({ analysisOf }, kind) {
   const analysis = analysisOf(kind);
   if (!analysis) throw new Error(`There is no analysis called ${kind}.`);
-  if (!pages.has(kind)) pages.set(kind, analysisPage(analysis));
+  if (!pages.has(kind)) pages.set(kind, analysisPage(analysis, await keptForm(kind)));
   return pages.get(kind);
 }
 
-function analysisPage(analysis) {
+function analysisPage(analysis, kept) {
   const [shown, status] = [h("div"), statusLine()];
-  let own = draft(analysis);
+  let own;
+
+  function startOwn(start) {
+    own = draft(analysis, start);
+    keep(analysis.kind, own);
+    showOwn();
+  }
 
   function showOwn() {
     fill(shown, own.element);
@@ -38,7 +48,7 @@ function analysisPage(analysis) {
     const files = {};
     for (const { name, link } of tables)
       files[name] = [new File([await (await request(link)).blob()], `simulated-${name}.csv`)];
-    fill(shown, draft(analysis, { files, params, divert }).element);
+    fill(shown, draft(analysis, { files, params }, divert).element);
     [tryIt.hidden, clear.hidden, back.hidden] = [true, true, false];
     back.focus();
     status.say(
@@ -49,14 +59,16 @@ function analysisPage(analysis) {
   async function startAgain() {
     const detail = h("p", null, "Its files, matches and settings go. Your jobs stay.");
     if (!(await confirmed("Clear this form?", detail, ["Keep it", "Clear"]))) return;
-    own = draft(analysis);
-    showOwn();
+    forgetForm(analysis.kind);
+    startOwn();
   }
 
   const tryIt = button("Try the example", status.guard(showExample));
   const back = button("Back to my data", () => (showOwn(), tryIt.focus()));
   const clear = linkButton("Clear the form", startAgain);
-  showOwn();
+  startOwn(kept);
+  if (kept.files)
+    status.say("Your files were kept as you chose them. Replace any that you have edited since.");
   return [
     h("h1", null, analysis.title),
     h("p", { class: "lead" }, prose(analysis.description)),

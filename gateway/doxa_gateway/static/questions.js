@@ -1,8 +1,12 @@
 // The faults that the reader finds in a table, each with a menu of the answers that settle it.
+//
+// Beside the server's facts, a fault has `ours`, the name by which an option reaches its column,
+// that column's declared `kind` and `known` values, whether it `isLacking`, and its table's
+// `unused` columns and `wide` names.
 
 import { asText, button, h, prose, row, select } from "./dom.js";
 import { layouts } from "./matching.js";
-import { explained, isLacking } from "./refusals.js";
+import { controlToMend, faultText, sentences, showMe } from "./refusals.js";
 
 /** One fault for each set of answers. A wrong layout comes alone, since it causes the others. */
 export function worthAsking(faults) {
@@ -13,34 +17,33 @@ export function worthAsking(faults) {
   return layout ? [layout] : faults.filter((_, index) => keys.indexOf(keys[index]) === index);
 }
 
-/**
- * Beside the reader's facts, a fault has `ours`, the name by which an option reaches its column,
- * and its table's `unused` columns and `wide` names.
- */
-export function question(fault, analysis, form, onAnswer) {
-  const { text, mentioned, showMe } = explained(fault, analysis, form, { isAsked: true });
-  const [cause, ...rest] = text
-    .replace(/^Table '\w+'[:,] (.)/, (_, first) => first.toUpperCase())
-    .replace(/^Under [\w ]+, say/, "Say")
-    .split(/(?<=\.) (?=[A-Z\d])/);
+export function question(fault, parameters, form, onAnswer) {
+  const text = faultText(fault, parameters);
+  const [cause, ...rest] = sentences(
+    text.replace(/^Table '\w+'[:,] (.)/, (_, first) => first.toUpperCase()),
+  );
   // The menu stands for the sentences that say which control to set.
   const said = [
     cause,
     ...rest.filter((sentence) => !fault.remedies?.length || !sentence.includes("“")),
   ];
+  const toControl = showMe(() => controlToMend(form, fault));
   return h(
     "div",
     { class: "question", role: "group", "aria-label": "Question" },
-    h("p", null, prose(said.join(" ")), " ", showMe),
-    answerMenu(fault, mentioned, onAnswer),
+    h("p", null, prose(said.join(" ")), " ", toControl),
+    answerMenu(fault, onAnswer),
   );
 }
 
-/** `mentioned` are the parameters that the fault's text names. */
-export function answerMenu(fault, mentioned, onAnswer) {
-  const remedies = isLacking(fault)
+/** The menu with which a form asks about this fault, if it does. */
+export const askedIn = (form, { detail }) =>
+  [...form.querySelectorAll(".question select")].find(({ dataset }) => dataset.fault === detail);
+
+export function answerMenu(fault, onAnswer) {
+  const remedies = fault.isLacking
     ? waysToFind(fault)
-    : [...(fault.remedies ?? []).map(withItsOrder), ...ownRemedies(fault, mentioned)];
+    : [...(fault.remedies ?? []).map(withItsOrder), ...ownRemedies(fault)];
   const apply = button("Apply", () => onAnswer(remedies[menu.value].params), { disabled: true });
   const options = remedies.map(({ label }, index) => [index, label]);
   const menu = select([["", "Choose an answer…"], ...options], "", {
@@ -76,16 +79,15 @@ function waysToFind({ remedies = [], column, unused, wide }) {
 }
 
 /** The answers that open an editor with the faulty values in it, and those that need no guess. */
-function ownRemedies({ remedies = [], values = [], ours, sheets }, mentioned) {
+function ownRemedies({ remedies = [], values = [], ours, kind, known, sheets }) {
   const has = (name) => remedies.some(({ params }) => name in params);
   if (sheets && !has("sheet")) {
     const each = sheets.map((sheet) => ({ label: `Read ${sheet}`, params: { sheet: [sheet] } }));
     return [...each, { label: "Read all as one table", params: { sheet: sheets } }];
   }
-  if (!remedies.length && mentioned.includes("true_values") && values.length <= 2)
-    return values.map((value) => ({ label: `True is ${value}`, params: { true_values: [value] } }));
+  if (!remedies.length && ["boolean", "rating"].includes(kind) && known.length === 2)
+    return known.map((value) => ({ label: `True is ${value}`, params: { true_values: [value] } }));
   if (!ours || !values.some(Boolean) || has("recode") || has("valid_values")) return [];
-  const [canRecode, canOmit] = ["recode", "missing_values"].map((name) => mentioned.includes(name));
   const recoding = (label, rule) => ({ label, params: { recode: { [ours]: rule } } });
   const unchanged = Object.fromEntries(values.map((value) => [value, value]));
   const omitting = {
@@ -93,8 +95,8 @@ function ownRemedies({ remedies = [], values = [], ours, sheets }, mentioned) {
     params: { missing_values: { [ours]: values } },
   };
   return [
-    canRecode && values.length > 1 && recoding("Let me put them in order", values),
-    (canRecode || canOmit) && recoding("Let me say what each stands for", unchanged),
-    canOmit && !has("missing_values") && omitting,
+    values.length > 1 && values.every(isNaN) && recoding("Let me put them in order", values),
+    recoding("Let me say what each stands for", unchanged),
+    !has("missing_values") && omitting,
   ].filter(Boolean);
 }

@@ -26,16 +26,15 @@ export function throwIfFault(detail, facts) {
   if (detail) throw new Problem({ status: 422, detail, ...facts });
 }
 
-/** The text in pieces: strings, and a {name} for each mention of a parameter. */
-function pieces(text, parameters, { column, value } = {}) {
+/** The text with controls' labels in place of parameters' names, and no JSON. */
+export function inPageTerms(text, parameters, { column, value } = {}) {
   const isParameter = (name) => parameters.some((parameter) => parameter.name === name);
   const inWords = (whole, set, name, given) =>
     isParameter(name)
       ? `${set ?? ""}\`${name}\` ${set ? "" : "set "}to ${given.replace(/[{}"[\]]/g, "")}`
       : whole;
   const plain = text.replace(EXAMPLE, "").replace(AIMED, "").replace(ASSIGNED, inWords);
-  const found = [];
-  let done = 0;
+  let [said, done] = ["", 0];
   for (const { 0: whole, 1: quote, 2: name = whole, index } of plain.matchAll(TERM)) {
     if (!isParameter(name)) continue;
     const before = plain.slice(done, index);
@@ -46,55 +45,26 @@ function pieces(text, parameters, { column, value } = {}) {
       : name.includes("_") || (name !== "by" && /\b(set|with|in|unless) $/i.test(before));
     const isMeant = quote === "`" || (isLed && !(quote && [column, value].includes(name)));
     if (!isMeant && !NAMING.test(before)) continue;
-    found.push(before.replace(NAMING, ""), { name });
+    said += `${before.replace(NAMING, "")}“${labelOf(name)}”`;
     done = index + whole.length;
   }
-  return [...found, plain.slice(done)];
+  return said + plain.slice(done);
 }
 
-/** The text with controls' labels in place of parameters' names, and no JSON. */
-export const inPageTerms = (text, parameters, facts) =>
-  pieces(text, parameters, facts)
-    .map((piece) => (piece.name ? `“${labelOf(piece.name)}”` : piece))
-    .join("");
+export const sentences = (text) => text.split(/(?<=\.) (?=[A-Z\d])/);
 
-export const isLacking = ({ table, column, detail }) =>
-  Boolean(table && column) && /^Table '\w+': It has no column '[^']*'(\.|, but)/.test(detail);
-
-/** A fault's text, and a button that goes to the control which mends it, or to its question. */
-export function explained(facts, analysis, form, { isAsked } = {}) {
-  const mentioned = pieces(facts.detail, analysis.parameters, facts).flatMap(
-    ({ name }) => name ?? [],
-  );
-  const menu = controlToMend(form(), { table: facts.table, column: facts.column }, []);
-  const isDirect = isAsked || (isLacking(facts) && menu?.dataset.column);
-  const find = () =>
-    (!isDirect && askedIn(form(), facts)) || controlToMend(form(), facts, mentioned);
-  const control = find();
-  let text = inPageTerms(facts.detail, analysis.parameters, facts);
-  // The server would list the file's columns, which the menus do.
-  if (isLacking(facts)) {
-    const orWide = facts.remedies?.[0]?.params.layout ? ", or that the table is wide" : "";
-    const what = menu?.dataset.column ? facts.column.replaceAll("_", " ") : `'${facts.column}'`;
-    text = `Under ${words(facts.table)}, say which of your columns is the ${what}${orWide}.`;
-  }
-  return {
-    text,
-    control,
-    mentioned,
-    showMe: control && linkButton("Show me", () => reveal(find())),
-  };
+/** A fault's text in the page's terms. Of a lacking column, the menus list what it could be. */
+export function faultText(fault, parameters) {
+  const text = inPageTerms(fault.detail, parameters, fault);
+  if (!fault.isLacking) return text;
+  const what = fault.kind ? fault.column.replaceAll("_", " ") : `'${fault.column}'`;
+  const orWide = fault.remedies?.[0]?.params.layout ? ", or that the table is wide" : "";
+  return `${sentences(text)[0]} Say which of your columns is the ${what}${orWide}.`;
 }
 
-const askedIn = (form, { detail }) =>
-  [...form.querySelectorAll(".question select")].find(({ dataset }) => dataset.fault === detail);
-
-/** The control that mends a fault: a changed file's, the remedy's, the column's, or the table's. */
-function controlToMend(
-  form,
-  { table, column, parameter, changed, file, remedies, detail = "" },
-  mentioned,
-) {
+/** The control that mends a fault, by its facts: its file, column, parameter or table. */
+export function controlToMend(form, fault) {
+  const { table, column, parameter, changed, file, remedies, sweep_point = {} } = fault;
   const marked = [...form.querySelectorAll("[data-parameter], [data-table]")].filter(
     (control) =>
       (!table || (control.dataset.table ?? table) === table) && !control.closest("[hidden]"),
@@ -103,13 +73,11 @@ function controlToMend(
   const menu =
     withData("column", column) ||
     (column && marked.find(({ dataset, value }) => dataset.column && value === column));
-  // One of our columns that the message asks for, and that is not matched yet.
-  const isAskedFor = ({ dataset: { column }, value }) =>
-    column && !value && new RegExp(`the column '${column}'|'${column}' column`).test(detail);
-  const names = [parameter, ...Object.keys(remedies?.[0]?.params ?? {}), ...mentioned];
+  const names = [parameter, ...Object.keys(remedies?.[0]?.params ?? {})];
   return [
     withData("file", changed),
-    marked.find(isAskedFor),
+    menu?.value === "" && menu,
+    parameter in sweep_point && withData("parameter", "sweep"),
     ...names.map((name) => (name === "columns" && menu) || withData("parameter", name)),
     menu,
     marked.find((control) => column && !control.dataset.table && ticked(control).includes(column)),
@@ -117,6 +85,9 @@ function controlToMend(
     withData("table", table),
   ].find(Boolean);
 }
+
+/** A button that goes to the control that `find` gives, if there is one. */
+export const showMe = (find) => find() && linkButton("Show me", () => reveal(find()));
 
 export function reveal(control) {
   for (let node = control; (node = node.parentElement?.closest("details"));) node.open = true;

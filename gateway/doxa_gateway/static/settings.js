@@ -108,7 +108,7 @@ function controlFor(parameter, value) {
 }
 
 /** What a parameter's control is told of the tables: their columns, or the `known` values of some. */
-function seenBy({ columns_of, values_of, prefix }, tables) {
+function seenBy({ columns_of, including, values_of, prefix }, tables) {
   if (!columns_of && !values_of) return NOTHING_SEEN;
   const found = (values_of ?? []).map((path) => {
     const [table, column] = path.split(".");
@@ -117,7 +117,7 @@ function seenBy({ columns_of, values_of, prefix }, tables) {
   });
   const known = distinct(...found);
   if (!columns_of) return { known };
-  const seen = together(columns_of.map((name) => tables[name]));
+  const seen = together(columns_of.map((name) => tables[name]), including ?? []);
   const keys = known.map(headerKey);
   const isUsual = (name) =>
     keys.includes(headerKey(name)) || (prefix && headerKey(name).startsWith(prefix));
@@ -126,12 +126,14 @@ function seenBy({ columns_of, values_of, prefix }, tables) {
 
 const headerKey = (name) => name.toLowerCase().replace(/[\s_.-]/g, "");
 
-/** Several tables' columns as one table's, without those that are `taken`. */
-function together(tables) {
+/** Several tables' columns as one table's, without those `taken` that are not `wanted`. */
+function together(tables, wanted) {
   const given = tables.filter(Boolean);
   const joined = (key) => Object.assign({}, ...given.toReversed().map((table) => table[key]));
   const header = distinct(
-    ...given.map(({ header, taken }) => header.filter((name) => !taken.includes(name))),
+    ...given.map(({ header, taken }) =>
+      header.filter((name) => wanted.includes(name) || !taken.includes(name)),
+    ),
   );
   return {
     ...NOTHING_SEEN,
@@ -141,9 +143,3 @@ function together(tables) {
     theirs: joined("theirs"),
   };
 }
-
-/** The names of a declared table's columns that have their use, and that no setting would name. */
-export const takenColumns = ({ columns }) =>
-  columns
-    .filter(({ role, kind }) => (role ? role !== "order" : kind === "number"))
-    .map(({ name }) => name);

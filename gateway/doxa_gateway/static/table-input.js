@@ -17,7 +17,6 @@ import { droppedFiles, fileList } from "./files.js";
 import { isNeeded, matching } from "./matching.js";
 import { readingOptions } from "./reading.js";
 import { inPageTerms } from "./refusals.js";
-import { takenColumns } from "./settings.js";
 
 const SHOWN_ROWS = 5;
 const SHOWN_COLUMNS = 300;
@@ -28,7 +27,8 @@ const COUNTED = {
   item: ["item", "items"],
 };
 
-export function tableInput(analysis, table, example) {
+/** `start` has the `files` and reading `options` to begin with. See files.js for `divert`. */
+export function tableInput(analysis, table, start, divert) {
   const [matches, reading] = [matching(table), readingOptions(analysis, table)];
   const [firstRows, questions, status] = [h("div"), h("div"), statusLine()];
   const expected = expectedColumns(table);
@@ -36,7 +36,7 @@ export function tableInput(analysis, table, example) {
   const choices = h("div", null, notes, firstRows, questions, matches.element, reading.element);
   let [preview, shown, version, faults] = [UNREAD, null, 0, []];
 
-  const list = fileList(table, analysis.dataSuffix, example, () => {
+  const list = fileList(table, analysis.dataSuffix, start.files, divert, () => {
     version += 1;
     showFiles();
     element.dispatchEvent(new Event("change", { bubbles: true }));
@@ -91,12 +91,25 @@ export function tableInput(analysis, table, example) {
     status.say(howItIsRead(later, isSettled));
   }
 
-  /** A fault with what its answers need to know of the table. */
+  /** A fault with what its answers need to know of the table. See questions.js. */
   function withContext(fault) {
+    const { header, matches, answers } = preview;
+    const { column, values = [] } = fault;
     // What is said of one of a wide table's answer columns holds for them all.
-    const ours = preview.answers.includes(fault.column) ? table.wide[1] : fault.column;
-    const unused = preview.header.filter((name) => !Object.values(preview.matches).includes(name));
-    return { ...fault, table: table.name, wide: table.wide, ours, unused };
+    const ours = answers.includes(column) ? table.wide[1] : column;
+    const declared = table.columns.find(({ name }) => name === ours || matches[name] === ours);
+    return {
+      ...fault,
+      table: table.name,
+      wide: table.wide,
+      ours,
+      kind: declared?.kind,
+      known: valuesOf(inTheFile(table, preview), matches[ours] ?? ours).filter(
+        (value) => !/^(NA|N\/A|NaN|null|)$/i.test(value),
+      ),
+      unused: header.filter((name) => !Object.values(matches).includes(name)),
+      isLacking: Boolean(column) && !values.length && !header.includes(column) && !matches[column],
+    };
   }
 
   element.addEventListener("dragover", () => element.classList.add("over"));
@@ -105,6 +118,8 @@ export function tableInput(analysis, table, example) {
     element.classList.remove("over");
     droppedFiles(dataTransfer).then(list.add, status.fail);
   });
+  const set = (option, value) => matches.set(option, value) || reading.set(option, value);
+  for (const [option, value] of Object.entries(start.options)) set(option, value);
   showFiles();
   return {
     name: table.name,
@@ -116,9 +131,10 @@ export function tableInput(analysis, table, example) {
     version: () => version,
     seen: () => asAnalysed(table, preview),
     options: () => ({ ...reading.values(), ...matches.values() }),
-    set: (option, value) => matches.set(option, value) || reading.set(option, value),
+    set,
     check: () => [matches, reading].forEach((part) => part.check()),
     withContext,
+    faults: () => faults,
     ask(later, question) {
       const told = later.map(withContext);
       if (!isSame(faults, told)) fill(questions, (faults = told).map(question));
@@ -169,7 +185,7 @@ function asAnalysed(table, preview) {
     labels: renamed(labels),
     theirs: matches,
     ours: Object.keys(matches),
-    taken: [...takenColumns(table), ...answers],
+    taken: [...table.columns.map(({ name }) => name), ...answers],
   };
 }
 
