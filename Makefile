@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: help install lint test serve demo bench validity chaos reference lock
+.PHONY: help install lint test test-bounds kernels serve demo bench validity chaos reference lock
 
 help: ## List these targets
 	@grep -E '^[a-z]+:.*##' Makefile | sed -E 's/:.*## /\t/'
@@ -26,11 +26,17 @@ lint: install ## Check style, types and the import rules
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-test: lint .venv/tools-installed ## Lint, run every test, then the kernels' with bounds checked
-	$(BIN)/pytest --numprocesses=2 --dist=loadfile
-	@# Numba's cache does not tell checked code from unchecked, so this run has its own.
-	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=$(CURDIR)/.venv/numba-boundscheck \
-		$(BIN)/pytest --numprocesses=2 --dist=loadfile -m kernels
+test: install ## Lint, run the kernels' tests with bounds checked, then run every test
+	$(MAKE) --no-print-directory --jobs=2 test-bounds .venv/tools-installed lint kernels
+	$(BIN)/pytest --numprocesses=2 --dist=loadfile --no-loadscope-reorder
+
+# Numba's cache does not tell checked code from unchecked, so this run has its own.
+test-bounds: install
+	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=$(CURDIR)/.venv/numba-boundscheck $(BIN)/pytest -m kernels
+
+# Or each process that meets an empty cache would compile the same kernels.
+kernels: install
+	$(BIN)/python -m doxa.server.warm_up
 
 serve: install ## Run the whole stack
 	$(BIN)/doxa serve

@@ -9,6 +9,14 @@ from tests.running import TOOLS, Stack
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("seeded")
 
+# A worker takes a whole file, so a long one that came last would leave the other worker idle.
+_LONGEST_FIRST = ("validity", "stack", "core", "web", "clustering")
+
+
+def pytest_collection_modifyitems(items):
+    ranks = {folder: rank for rank, folder in enumerate(_LONGEST_FIRST)}
+    items.sort(key=lambda item: ranks.get(item.path.parent.name, len(ranks)))
+
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
@@ -42,6 +50,12 @@ def stack(tmp_path_factory):
         yield running
 
 
+@pytest.fixture(scope="session")
+def borrowed(stack):
+    """Settings that spare a stack its own model and embedding services, if it uses neither."""
+    return {name: stack.setting(name) for name in ("DOXA_MODELS_URL", "DOXA_EMBEDDING_URL")}
+
+
 @pytest.fixture(scope="session", autouse=True)
 def home(tmp_path_factory):
     """A home of the tests' own, and none of the developer's settings."""
@@ -51,6 +65,8 @@ def home(tmp_path_factory):
         folder = tmp_path_factory.mktemp("home")
         patch.setenv("DOXA_HOME", str(folder))
         patch.setenv("DOXA_WORD2VEC_URL", (folder / "no-such-download").as_uri())
+        # Or each of the hundreds of processes that the tests start would compile doxa again.
+        patch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
         # So that `doxa serve` runs conda-forge's Valkey.
         patch.setenv("PATH", str(TOOLS), prepend=os.pathsep)
         yield folder

@@ -36,6 +36,9 @@ def test_doxa_installs_from_a_git_url_and_from_its_wheel_and_serves(python, tmp_
     assert {"doxa/server/queue.lua", "doxa_gateway/static/index.html"} <= from_git
     uv("build", "--wheel", "--out-dir", tmp_path, ROOT)
     install(python, next(tmp_path.glob("*.whl")))
+    # Once, before the services would each compile the libraries at the same time.
+    loading = "import doxa_gateway.app, doxa.report.preload, doxa.server.preload as p; p.preload()"
+    subprocess.run([python, "-c", loading], check=True, cwd=tmp_path)
     with Stack(tmp_path / "home", workers=1, program=[python.with_name("doxa")]) as stack:
         assert str(python) in stack.part("worker")[0].cmdline()
         job = stack.client.submit("loocv", **samples.estimates())

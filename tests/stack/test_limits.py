@@ -77,9 +77,9 @@ def test_a_full_disk_is_a_clear_error_and_damages_nothing(small_disk):
         samples.assert_same_tables(job.result(), before)
 
 
-def test_unfinished_jobs_are_limited_for_each_token(tmp_path):
+def test_unfinished_jobs_are_limited_for_each_token(borrowed, tmp_path):
     body = samples.as_json(samples.estimates())
-    with Stack(tmp_path, workers=0, DOXA_MAX_UNFINISHED_JOBS="2") as stack:
+    with Stack(tmp_path, workers=0, DOXA_MAX_UNFINISHED_JOBS="2", **borrowed) as stack:
         answers = [stack.request("POST", SUBMIT, json=body) for _ in range(3)]
         assert [answer.status for answer in answers] == [202, 202, 429]
         assert int(answers[2].headers["Retry-After"]) > 0

@@ -38,8 +38,8 @@ def customised(folder, code):
     return {"PYTHONPATH": str(folder)}
 
 
-def test_a_worker_whose_pool_spawns_runs_jobs_and_counts_a_crash(tmp_path):
-    with Stack(tmp_path / "home", workers=1, **customised(tmp_path, MACOS)) as stack:
+def test_a_worker_whose_pool_spawns_runs_jobs_and_counts_a_crash(borrowed, tmp_path):
+    with Stack(tmp_path / "home", workers=1, **customised(tmp_path, MACOS), **borrowed) as stack:
         given = samples.estimates()
         samples.assert_same_tables(stack.client.run("loocv", **given), doxa.run("loocv", **given))
         job = stack.client.submit("clustering", **samples.endless())

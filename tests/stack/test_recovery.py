@@ -17,8 +17,8 @@ def listed(client):
     return {job.id: job.state for job in client.jobs()}
 
 
-def test_jobs_are_found_again_when_redis_is_lost(tmp_path):
-    with Stack(tmp_path, workers=1) as stack:
+def test_jobs_are_found_again_when_redis_is_lost(borrowed, tmp_path):
+    with Stack(tmp_path, workers=1, **borrowed) as stack:
         lab = doxa.Client(stack.url, stack.command("tokens", "add", "lab").stdout)
         done, older = (lab.submit("loocv", **samples.estimates(n)).wait() for n in range(2))
         expected, record = done.result(), done.record
@@ -84,8 +84,11 @@ def test_a_glyph_that_the_fonts_lack_stays_out_of_the_log(stack):
     assert "HIEROGLYPH" not in (stack.home / "serve.log").read_text()
 
 
-def test_a_delete_that_s3_refuses_is_not_reported_as_done(tmp_path):
-    with refusing_s3.serving() as (bucket, s3), Stack(tmp_path, workers=0, **s3) as stack:
+def test_a_delete_that_s3_refuses_is_not_reported_as_done(borrowed, tmp_path):
+    with (
+        refusing_s3.serving() as (bucket, s3),
+        Stack(tmp_path, workers=0, **s3, **borrowed) as stack,
+    ):
         token = stack.command("tokens", "add", "lab").stdout.strip()
         job = stack.client.submit("loocv", **samples.estimates())
         bucket.refuses = True

@@ -35,8 +35,8 @@ def test_jobs_need_no_kernel_that_the_warm_up_left_out():
     subprocess.run([sys.executable, "-c", JOBS_AFTER_WARM_UP], check=True)
 
 
-def test_a_worker_warms_up_at_the_lowest_priority_and_leaves_nothing_behind(tmp_path):
-    with Stack(tmp_path, workers=1, DOXA_WARM_UP="") as stack:
+def test_a_worker_warms_up_at_the_lowest_priority_and_leaves_nothing_behind(borrowed, tmp_path):
+    with Stack(tmp_path, workers=1, DOXA_WARM_UP="", **borrowed) as stack:
         compiling = psutil.Process(stack.events("compiling kernels")[0]["compiling_pid"])
         assert (compiling.nice(), compiling.cmdline()[-1]) == (19, "doxa.server.warm_up")
     assert not compiling.is_running()

@@ -88,10 +88,10 @@ def site():
 
 
 @pytest.fixture(scope="module")
-def allowed(browser, tmp_path_factory):
+def allowed(browser, borrowed, tmp_path_factory):
     """The experiment's origin, and a stack that lists it."""
     home = tmp_path_factory.mktemp("cors")
-    with site() as origin, Stack(home, workers=1, DOXA_CORS_ORIGINS=origin) as stack:
+    with site() as origin, Stack(home, workers=1, DOXA_CORS_ORIGINS=origin, **borrowed) as stack:
         yield origin, stack
 
 

@@ -27,9 +27,9 @@ def source(tmp_path_factory):
     return folder
 
 
-def test_it_is_short_and_gives_one_answer_through_every_interface(source, tmp_path, page):
+def test_it_is_short_and_gives_one_answer_through_every_interface(source, borrowed, tmp_path, page):
     assert len(CODE.splitlines()) < 60
-    with Stack(tmp_path / "home", PYTHONPATH=str(source)) as stack:
+    with Stack(tmp_path / "home", PYTHONPATH=str(source), **borrowed) as stack:
         assert stack.command("example", "mean", "--out", tmp_path, cwd=source).returncode == 0
         scores, settings = tmp_path / "scores.csv", {"seed": 1, "resamples": 500}
         options = ["--scores", scores, "--seed", 1, "--resamples", 500]
