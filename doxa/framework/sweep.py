@@ -62,9 +62,9 @@ def grid(schema: Params, params: Mapping[str, Any]) -> list[dict[str, Any]]:
         )
     settings = []
     for combination in itertools.product(*axes.values()):
-        values = dict(zip(axes, combination, strict=True))
-        with _naming(values):
-            settings.append(load_params(schema, {**params, **values, "sweep": None}))
+        point = dict(zip(axes, combination, strict=True))
+        with _naming(point):
+            settings.append(load_params(schema, {**params, **point, "sweep": None}))
     return settings
 
 
