@@ -288,6 +288,10 @@ _NO_SLOPE = {
     "An easy and a hard form, agreeing 0.4": Survey(agreeing=0.4, flaw=_forms),
     "20% guess on half the statements": Survey(flaw=_tiring),
     "People skip when unsure": Survey(flaw=_skipping),
+    "Agreeing 0.4, twice that on false statements": Survey(agreeing=0.4, agreeing_false=2),
+    "Agreeing 0.75, a third of that on false statements, five points": Survey(
+        agreeing=0.75, agreeing_false=1 / 3, flaw=_five_points
+    ),
 }
 _SLOPES = {
     "Susceptibility 0.5, agreeing 0.3, 10% guess": (_SUSCEPTIBLE, 15),
@@ -310,9 +314,6 @@ _EFFECTS = {
     "Effect 0, varying 0.25": (Survey(), 0, 0.25),
     "Effect 0, varying 0.4, 5 statements": (Survey(2000, 3, 2), 0, 0.4),
     "Effect 0.15, varying 0.1": (Survey(), 0.15, 0.1),
-}
-_LIMITS = {
-    "Agreeing 0.4, twice that on false statements": Survey(agreeing=0.4, agreeing_false=2),
 }
 
 SCENARIOS = [
@@ -354,7 +355,6 @@ SCENARIOS = [
         for sd in (0.3, 1.2)
     ),
     _scenario("Raking, one of three groups 0.5 SD higher", "Found", _raked_difference, 0.9),
-    *(_scenario(name, "No slope", partial(_no_slope, s), None) for name, s in _LIMITS.items()),
     *(
         _scenario(
             f"Susceptibility 0.5, {2 * each} statements",

@@ -257,6 +257,18 @@ def test_the_check_for_guessing_is_its_recipe():
     assert p < 1 and p == pytest.approx(2 * stats.t.sf(t, 599), rel=0.01)
 
 
+@pytest.mark.parametrize(
+    ("on_false", "on_true", "expected"), [(0.12, 0.04, [3, 1]), (0.05, 0.1, [1, 2]), (0, 0, [1, 1])]
+)
+def test_uneven_agreeing_is_measured(on_false, on_true, expected):
+    rng, factual = np.random.default_rng(0), np.arange(12) % 2 == 0
+    rating = np.where(factual, 0.6, 0.4) + rng.normal(0, 0.1, (5000, 12))
+    rating += rng.normal(size=(5000, 1)) * np.where(factual, on_true, on_false)
+    beliefs = beliefs_in(1.0 * (abs(rating - factual) > 0.5), factual)
+    found = style.answering_style(replace(beliefs, rating=100 * rating.ravel()), np.ones(5000), 0)
+    np.testing.assert_allclose(found.unevenness, expected, rtol=0.1)
+
+
 def test_intervals_cover_the_truth_and_independent_beliefs_show_no_slope():
     rng, people, count = np.random.default_rng(5), volunteers.PEOPLE, 30
     world = volunteers.population(rng)

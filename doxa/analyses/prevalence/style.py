@@ -4,7 +4,8 @@ Two habits make independent beliefs go together. Someone who tends to agree errs
 statements and less on true ones, so a statement's score adds the errors on those of the opposite
 truth value to the errors on its own kind: agreeing raises one term and lowers the other. Someone
 who guesses errs more on all, so the people who do worst are set aside. That misses some guessers,
-and those who lapse now and then, so the slopes must also show among the people who do best.
+and those who lapse now and then, so the slopes must also show among the people who do best. That
+check also allows for a habit that moves one kind of statement more than the other.
 """
 
 from dataclasses import dataclass
@@ -37,6 +38,7 @@ class Style:
     is how much of their weight is not set aside. `means`: (statements,) are the mean codes of those
     kept, `excess`: (people, 2) is how far each person's are above those on average, and `chance`:
     (2,) is the mean of `means`. `rating_means` and `rating_excess` are the same for `_wrongness`.
+    `unevenness`: (2,) is how many times more agreeing moves each kind than the other, or else 1.
     """
 
     counts: np.ndarray
@@ -46,6 +48,7 @@ class Style:
     chance: np.ndarray
     rating_means: np.ndarray
     rating_excess: np.ndarray
+    unevenness: np.ndarray
     at_chance: float
     set_aside: float
     correlation: float
@@ -59,21 +62,37 @@ def answering_style(beliefs: Beliefs, weights: np.ndarray, careless: float) -> S
     if np.bincount(factual, minlength=2).min() < FEWEST_OF_EACH or not both.any():
         return None
     rates = beliefs.by_truth(codes)[both] / counts[both]
-    weights = weights[both] / weights[both].sum()
+    shares = weights[both] / weights[both].sum()
     rate, kept = rates.mean(axis=1).round(9), np.zeros(len(both))
-    at_chance = weights[rate >= 0.5].sum()
+    at_chance = shares[rate >= 0.5].sum()
     set_aside = min(careless, SET_ASIDE_PER_CHANCE * at_chance)
     # Worst first. People with the same rate share the cut.
     rank = np.unique(-rate, return_inverse=True)[1]
-    mass = np.bincount(rank, weights)
+    mass = np.bincount(rank, shares)
     kept[both] = ((mass.cumsum() - set_aside) / mass).clip(0, 1).round(9)[rank]
-    remaining = kept.copy()
-    remaining[both] *= weights
+    remaining = kept * weights
     means, excess = _centred(beliefs, remaining, codes)
-    chance = np.array([means[~factual].mean(), means[factual].mean()])
-    ratings = _centred(beliefs, remaining, _wrongness(beliefs))
-    summary = at_chance, set_aside, _correlation(rates, weights)
-    return Style(counts, kept, means, excess, chance, *ratings, *summary, may_guess=careless > 0)
+    wrongness = _wrongness(beliefs)
+    rating_means, rating_excess = _centred(beliefs, remaining, wrongness)
+    # Ratings hide the habit where people use more or less of the scale, and codes do not. Codes
+    # are everyone's, since a cut on their mean would itself make their covariances negative.
+    unevenness = np.maximum(
+        _unevenness(beliefs, remaining, wrongness), _unevenness(beliefs, weights, codes)
+    )
+    return Style(
+        counts=counts,
+        kept=kept,
+        means=means,
+        excess=excess,
+        chance=np.array([means[~factual].mean(), means[factual].mean()]),
+        rating_means=rating_means,
+        rating_excess=rating_excess,
+        unevenness=unevenness,
+        at_chance=at_chance,
+        set_aside=set_aside,
+        correlation=_correlation(rates, shares),
+        may_guess=careless > 0,
+    )
 
 
 def adjusted_slopes(
@@ -114,6 +133,24 @@ def _centred(
     # A statement whose raters were all set aside has no mean.
     means = np.nan_to_num(beliefs.means(weights, values), nan=0.5)
     return means, ratio(beliefs.by_truth(values - means[beliefs.statement]), beliefs.by_truth())
+
+
+def _unevenness(beliefs: Beliefs, weights: np.ndarray, errors: np.ndarray) -> np.ndarray:
+    """(2,): for false and for true statements, from the `errors`: (entries,).
+
+    Let a habit of variance 1 raise the errors on false statements by f, and lower those on true
+    ones by t. Errors on one of each then have the covariance −ft, and on two true ones t², so that
+    their ratio gives f/t. Susceptibility raises both covariances, and so only lowers the ratio.
+    """
+    excess, counts = errors - beliefs.means(weights, errors)[beliefs.statement], beliefs.by_truth()
+    enough = (counts.min(axis=1) > 1) & (weights > 0)
+    w, counts = weights[enough] / weights[enough].sum(), counts[enough]
+    sums, squares = beliefs.by_truth(excess)[enough], beliefs.by_truth(excess**2)[enough]
+    between = w @ (sums / counts).prod(axis=1)
+    within = w @ ((sums**2 - squares) / (counts * (counts - 1)))
+    # With no habit both are noise, and two standard errors keep their ratio small.
+    se = w @ (sums / counts) ** 2 * np.sqrt(2 * w @ w)
+    return np.fmax(ratio(-between, np.maximum(within, 0) + 2 * se)[::-1], 1)
 
 
 def _scores(style: Style, beliefs: Beliefs, means: np.ndarray) -> np.ndarray:
@@ -172,7 +209,8 @@ def _guessing_p(
     # In a group of statements, people are still chosen on all the others.
     own = (style.rating_excess * style.counts).take(index) - excess
     best = own * ratio(1, style.counts - 1).take(index) + opposite <= cut + 1e-9
-    scores = _mean_of_others(beliefs, excess) + _CHECK_WEIGHT * opposite
+    weight = _CHECK_WEIGHT * style.unevenness.take(beliefs.factual)[beliefs.statement]
+    scores = _mean_of_others(beliefs, excess) + weight * opposite
     contrast, influence = _compare(design, style, beliefs, scores, usable & best)
     precisions = np.nan_to_num(1 / contrast.se**2)[:, None] * np.c_[np.ones(len(found)), found]
     se = np.sqrt(design.variances(influence @ precisions))
