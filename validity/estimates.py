@@ -20,6 +20,7 @@ from validity.harness import DATA, Scenario
 
 _CENTRE = 5.0
 _CATEGORIES = 6
+_NAMED = "No belief, or such errors are named"
 _ANSWERS = {
     "No scaling": {"belief", "undecided"},
     "No belief": {"scaling", "undecided"},
@@ -177,9 +178,9 @@ def other_units(rng: Generator) -> Study:
     return _with(study, np.where(rng.random((40, 60)) < 0.33, np.nan, study.log_estimates))
 
 
-def noisy_truths(rng: Generator) -> Study:
-    study = power_law(rng, exponent=1)
-    return replace(study, log_truth=study.log_truth + rng.normal(0, 0.5, 60))
+def noisy_truths(rng: Generator, n: int = 60) -> Study:
+    study = power_law(rng, n, exponent=1)
+    return replace(study, log_truth=study.log_truth + rng.normal(0, 0.5, n))
 
 
 def unequal_noise(rng: Generator) -> Study:
@@ -254,6 +255,17 @@ def _verdict(
     return Scenario(name, answer, is_right, demand, runs, quick_runs=3, needs_data=is_real)
 
 
+def _truth_errors_are_named(rng: Generator, n: int) -> bool:
+    """Belief is not claimed, or errors no larger than the real ones are given as a rival cause."""
+    summary = noisy_truths(rng, n).run(rng, individuals=False).summary["domains"]["all"]
+    return summary["belief_p"] > 0.025 or (summary["mimicking_truth_error"] or 1) <= 0.5
+
+
+def _belief_stands(rng: Generator) -> bool:
+    summary = power_law(rng, 60, 0.5, beliefs=0.25).run(rng).summary["domains"]["all"]
+    return summary["belief_p"] <= 0.025 and summary["mimicking_truth_error"] is None
+
+
 def _contrast(
     name: str, measure: str, effect: float, within: bool, treated: int = 20, demand: float = 0.9
 ) -> Scenario:
@@ -283,7 +295,7 @@ def _interval_covers(rng: Generator) -> bool:
     return row["r2_low"] < 0.48 < row["r2_high"]
 
 
-def _at(simulate: Callable[..., Study], *arguments: Any, **keywords: Any) -> Callable[..., Study]:
+def _at(simulate: Callable[..., Any], *arguments: Any, **keywords: Any) -> Callable[..., Any]:
     return lambda rng: simulate(rng, *arguments, **keywords)
 
 
@@ -317,7 +329,10 @@ SCENARIOS = [
     _verdict("One category is noisier", "No belief", unequal_noise),
     _verdict("A slider's ceiling, 100 people", "No belief", ceiling),
     _verdict("Category lists, people's exponents vary", "No belief", _at(lists, 0, 0.25)),
-    _verdict("Errors in the true values", "undecided", noisy_truths, None),
+    _verdict("Errors in the true values, by the verdict alone", "undecided", noisy_truths, None),
+    Scenario("Errors in the true values", _NAMED, _at(_truth_errors_are_named, 60), 0.9, 60, 2),
+    Scenario("The same, 200 items", _NAMED, _at(_truth_errors_are_named, 200), 0.9, 30, 2),
+    Scenario("Beliefs unrelated to the truth", "Belief, unqualified", _belief_stands, 0.7, 60, 2),
     _verdict("Drift in one order, trials numbered", "No belief", _at(in_one_order, 0.3)),
     _verdict("Beliefs in one order, trials numbered", "both", _at(in_one_order, 0, 0.25), 0.7),
     _verdict("Drift in one order, which is not recorded", "No belief", blocked_drift, None),

@@ -47,6 +47,8 @@ def test_the_belief_test_agrees_with_explicit_projections(rng, dimensions):
 
     scores = stats.norm.ppf((stats.rankdata(residuals.values) - 0.5) / n)
     signs = 1 - 2 * np.random.default_rng(SEED).integers(2, size=(FLIPS, n), dtype=np.int8)
+    keys = [row.tobytes() for row in np.column_stack([v, x])]
+    signs = signs[:, [sorted(keys).index(key) for key in keys]]
     expected = (1 + sum(ratio(scores * flip) >= ratio(scores) for flip in signs)) / (1 + FLIPS)
     assert rest.shape == (n, n - 5)
     assert belief_test(residuals, x)[0] == pytest.approx(expected)
@@ -76,7 +78,7 @@ def test_the_power_is_how_often_strong_beliefs_are_found(rng):
     for _ in range(60):
         u = stats.zscore(x @ rng.normal(size=15)) + rng.normal(size=30)
         tests.append(belief_test(spline_residuals(u, v, np.empty((30, 0))), x))
-    p, power = np.transpose(tests)
+    p, power, _ = np.transpose(tests)
     assert np.mean(p <= 0.025) == pytest.approx(power.mean(), abs=0.15)
 
 
@@ -131,7 +133,7 @@ def test_people_who_answer_at_random_are_no_distortion(rng):
 def test_guesses_are_no_distortion(rng):
     simulation = simulated.guessing(rng)
     means = simulation.log_estimates.mean(axis=0)
-    assert exponent_bounds(means, simulation.log_truth, np.empty((60, 0)))[1] < 0.9
+    assert exponent_bounds(means, simulation.log_truth, np.empty((60, 0))).high < 0.9
     result = simulation.run(rng)
     assert 0.9 < summary(result)["exponent_low"] < summary(result)["exponent_high"] < 1.1
     share = re.search(r"About (\d+)% of answers look like guesses", result.finding)[1]
@@ -166,6 +168,24 @@ def test_the_order_of_rows_qualifies_a_verdict_and_never_changes_it(rng):
     assert ordered.summary["verdict"] == shuffled.summary["verdict"] == "both"
     assert "unless answers drifted" in ordered.finding and warned(ordered, "'trial' column")
     assert "drift" not in shuffled.finding
+
+
+def test_belief_rests_on_random_orders_unless_the_table_shows_them(rng):
+    simulation = simulated.power_law(rng, beliefs=0.15, item_noise=0.15, people=12)
+    rows = simulation.rows()
+    same, own = (simulation.run(rng, r) for r in (rows, rows.sample(frac=1, random_state=0)))
+    assert 0.001 < summary(same)["belief_p"] == summary(own)["belief_p"] <= 0.025
+    assert "assumes that items came in random orders" in same.finding
+    assert "random orders" not in own.finding
+
+
+def test_errors_in_the_true_values_are_sized_where_they_could_pass_for_belief(rng):
+    noisy = simulated.noisy_truths(rng, 400).run(rng, individuals=False, penalty=1)
+    size = summary(noisy)["mimicking_truth_error"]
+    assert summary(noisy)["verdict"] == "belief" and 0.2 < size <= 0.5
+    assert f"typically wrong by a factor of {np.exp(0.798 * size):.2f} or more" in noisy.finding
+    real = simulated.power_law(rng, exponent=0.4, beliefs=0.2, people=12).run(rng)
+    assert summary(real)["verdict"] == "both" and "typically wrong" not in real.finding
 
 
 def test_trials_in_random_orders_or_without_numbers_change_nothing(rng):
@@ -231,7 +251,7 @@ def test_noise_that_a_scale_cuts_off_is_no_distortion():
     rng = np.random.default_rng(0)
     study = simulated.percentages(rng)
     means = study.log_estimates.mean(axis=0)
-    assert exponent_bounds(means, study.log_truth, np.empty((60, 0)))[0] > 1.1
+    assert exponent_bounds(means, study.log_truth, np.empty((60, 0))).low > 1.1
     result = study.run(rng)
     assert result.summary["verdict"] == "undecided" and warned(result, "the median estimates")
 

@@ -69,7 +69,7 @@ def beliefs_of(study: Study, progress: Progress) -> Beliefs:
                     "exact function of the true values. Leave out 'target'.",
                     parameter="target",
                 )
-            p, power = belief_test(errors, domain.vectors)
+            p, power, _ = belief_test(errors, domain.vectors)
             tests[domain.name] = {"belief_p": p, "belief_power": power}
             domain = replace(domain, observed=errors.values, scale=domain.verdict_scale)
         fits.append(belief_model.fit_domain(domain, study.params["penalty"]))

@@ -1,5 +1,6 @@
 """The verdict on a domain: a test for errors of belief, and bounds on the exponent of scaling."""
 
+import itertools
 import math
 from dataclasses import dataclass, replace
 
@@ -13,8 +14,9 @@ from doxa.analyses.estimation.belief_test import (
     LEAST_DIMENSIONS,
     SEED,
     Residuals,
+    basis_with_constant,
     belief_test,
-    orthonormal,
+    mimicking_error,
     spline_residuals,
 )
 from doxa.analyses.estimation.domains import Domain
@@ -36,32 +38,53 @@ _OUTLYING_SDS, _OUTLYING_FACTOR = 5, 3
 
 
 @dataclass(frozen=True)
-class Verdict:
-    """`belief_p` and `belief_power` are NaN where belief could not be tested.
+class Belief:
+    """`p` and `power` are NaN where belief could not be tested.
 
-    The exponent's bounds leave out the `careless` people, or the share of answers that were
-    `guessed`. They are `of_medians` where only the means look distorted, and there are none
-    `of_ratings`. `follows_order` says that belief is shown only if answers did not drift. `doubted`
-    has items whose truth may be wrong.
+    The rest is about what else could have made the test pass. `follows_order`: a drift over the
+    items' order. `order_unknown`: nothing shows that people had different orders. `truth_error`:
+    random errors of this SD in the true values, or NaN if none could.
     """
 
-    belief_p: float
-    belief_power: float
-    exponent_low: float
-    exponent_high: float
+    p: float = math.nan
+    power: float = math.nan
+    follows_order: bool = False
+    order_unknown: bool = False
+    truth_error: float = math.nan
+
+
+@dataclass(frozen=True)
+class Exponent:
+    """Bounds, which leave out the `careless` people, or the share of answers that were `guessed`.
+
+    They are `of_medians` where only the means look distorted, and there are none `of_ratings`.
+    """
+
+    low: float = -math.inf
+    high: float = math.inf
     careless: tuple[str, ...] = ()
     guessed: float = 0
     of_medians: bool = False
     of_ratings: bool = False
-    follows_order: bool = False
+
+    @property
+    def shows_scaling(self) -> bool:
+        return self.high < PROPORTIONAL[0] or self.low > PROPORTIONAL[1]
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """`doubted` has the items whose true value may be wrong."""
+
+    belief: Belief
+    exponent: Exponent
     doubted: tuple[str, ...] = ()
 
     @property
     def name(self) -> str:
-        scaling = shows_scaling(self.exponent_low, self.exponent_high)
-        if self.belief_p <= ALPHA:
-            return "both" if scaling else "belief"
-        return "scaling" if scaling else "undecided"
+        if self.belief.p <= ALPHA:
+            return "both" if self.exponent.shows_scaling else "belief"
+        return "scaling" if self.exponent.shows_scaling else "undecided"
 
 
 @dataclass(frozen=True)
@@ -74,24 +97,17 @@ class _Series:
     terms: NDArray
 
 
-def shows_scaling(low: float, high: float) -> bool:
-    return high < PROPORTIONAL[0] or low > PROPORTIONAL[1]
-
-
-def judge(domain: Domain) -> Verdict:
+def verdict_of(domain: Domain) -> Verdict:
     """The domain has true values, and its rule of aggregation has been chosen."""
     series = _series(domain)
     errors = spline_residuals(series.u, series.v, series.terms)
-    p, power, follows_order = math.nan, math.nan, False
-    if domain.vectors.size:
-        p, power, follows_order = _test_belief(domain, series, errors)
+    belief = _test_belief(domain, series.u, errors) if domain.vectors.size else Belief()
     if _are_ratings(domain):
-        return Verdict(p, power, -math.inf, math.inf, of_ratings=True, follows_order=follows_order)
-    bounds = exponent_bounds(series.u, series.v, series.terms)
-    verdict = Verdict(p, power, *bounds, follows_order=follows_order)
-    if shows_scaling(*bounds):
-        verdict = _explained_away(verdict, domain, series, errors)
-    return replace(verdict, doubted=_doubted(domain, series))
+        return Verdict(belief, Exponent(of_ratings=True))
+    exponent = exponent_bounds(series.u, series.v, series.terms)
+    if exponent.shows_scaling:
+        exponent = _explained_away(exponent, domain, series, errors)
+    return Verdict(belief, exponent, _doubted(domain, series))
 
 
 def errors_beyond_truth(domain: Domain) -> Residuals:
@@ -101,16 +117,16 @@ def errors_beyond_truth(domain: Domain) -> Residuals:
     return spline_residuals(series.u, series.v, np.hstack([series.terms, *order]))
 
 
-def exponent_bounds(u: NDArray, v: NDArray, terms: NDArray) -> tuple[float, float]:
+def exponent_bounds(u: NDArray, v: NDArray, terms: NDArray) -> Exponent:
     """Noise in u or v flattens the slope of one on the other, so the two enclose the exponent."""
     if len(u) - terms.shape[1] < LEAST_DIMENSIONS or not (varies(u) and varies(v)):
-        return -math.inf, math.inf
+        return Exponent()
     spread = np.ptp(v)
     u, v = _within_lists(u, v, terms)
     if np.ptp(v) < 1e-9 * spread:  # The truth differs only between lists.
-        return -math.inf, math.inf
+        return Exponent()
     low, reverse = _lowest_slope(v, u), _lowest_slope(u, v)
-    return low, 1 / reverse if reverse > 0 else math.inf
+    return Exponent(low, 1 / reverse if reverse > 0 else math.inf)
 
 
 def careless_people(answers: Answers, u: NDArray) -> NDArray:
@@ -145,57 +161,59 @@ def _are_ratings(domain: Domain) -> bool:
     return bool(np.mean((truth < low) | (truth > high)) > 0.5)
 
 
-def _test_belief(domain: Domain, series: _Series, errors: Residuals) -> tuple[float, float, bool]:
-    """p, the power, and whether a drift over the items' order could stand in for beliefs.
+def _test_belief(domain: Domain, u: NDArray, errors: Residuals) -> Belief:
+    """Only numbered trials change p, since a table's rows may have been sorted afterwards."""
+    test, has_trials = belief_test(errors, domain.vectors), bool(domain.rows.trials.size)
+    order, follows_order = order_terms(domain), False
+    if order.size and (has_trials or (test.p <= ALPHA and _follows(errors.values, order[:, 0]))):
+        beyond_order = spline_residuals(u, errors.truth, np.hstack([errors.terms, order]))
+        adjusted = belief_test(beyond_order, domain.vectors)
+        follows_order = test.p <= ALPHA < adjusted.p
+        if has_trials:
+            test, errors = adjusted, beyond_order
+    if not test.p <= ALPHA:
+        return Belief(test.p, test.power, follows_order)
+    truth_error = mimicking_error(u, errors, domain.vectors, test.critical)
+    return Belief(test.p, test.power, follows_order, order.size > 0 and not has_trials, truth_error)
 
-    Only numbered trials change p, since a table's rows may have been sorted afterwards.
-    """
-    plain, has_trials = belief_test(errors, domain.vectors), bool(domain.rows.trials.size)
-    if not (has_trials or plain[0] <= ALPHA) or not (order := order_terms(domain)).size:
-        return *plain, False
-    drifts = correlation_p(correlation(order[:, 0], errors.values), domain.size) < _DRIFT_P
-    if not (has_trials or drifts):
-        return *plain, False
-    beyond_order = spline_residuals(series.u, series.v, np.hstack([series.terms, order]))
-    adjusted = belief_test(beyond_order, domain.vectors)
-    return *(adjusted if has_trials else plain), plain[0] <= ALPHA < adjusted[0]
+
+def _follows(errors: NDArray, positions: NDArray) -> bool:
+    return bool(correlation_p(correlation(positions, errors), len(errors)) < _DRIFT_P)
 
 
 def _explained_away(
-    verdict: Verdict, domain: Domain, series: _Series, errors: Residuals
-) -> Verdict:
-    """The verdict with other bounds, if something but distortion bends the aggregate."""
+    exponent: Exponent, domain: Domain, series: _Series, errors: Residuals
+) -> Exponent:
+    """Other bounds, if something but distortion flattens or steepens the aggregate."""
     answers, u, v, terms = series.answers, series.u, series.v, series.terms
 
-    def bounded(estimates: NDArray) -> Verdict:
+    def bounds(estimates: NDArray) -> Exponent:
         known = ~np.isnan(estimates)
-        low, high = exponent_bounds(estimates[known], v[known], terms[known])
-        return replace(verdict, exponent_low=low, exponent_high=high)
+        return exponent_bounds(estimates[known], v[known], terms[known])
 
     # People who answer at random flatten the aggregate, with no noise to show for it.
     if (careless := careless_people(answers, u)).any():
-        rest = bounded(aggregate(answers, _rule(domain), ~careless[:, None])[:, 0])
-        if not shows_scaling(rest.exponent_low, rest.exponent_high):
-            names = tuple(domain.participants[person] for person in np.flatnonzero(careless))
-            return replace(rest, careless=names)
+        rest = bounds(aggregate(answers, _rule(domain), ~careless[:, None])[:, 0])
+        if not rest.shows_scaling:
+            return replace(rest, careless=tuple(itertools.compress(domain.participants, careless)))
     # So do guesses that are spread over everyone.
-    if verdict.exponent_high < 1 and (guesses := find_guessing(answers, v, u - errors.values)):
-        rest = bounded(guesses.informed)
-        if not shows_scaling(rest.exponent_low, rest.exponent_high):
+    if exponent.high < 1 and (guesses := find_guessing(answers, v, u - errors.values)):
+        rest = bounds(guesses.informed)
+        if not rest.shows_scaling:
             return replace(rest, guessed=guesses.share)
     # Noise that is not proportional, or that the scale's ends cut off, biases a mean of logarithms
     # unequally. A median is the same on any scale.
     medians = aggregate(answers, "median")[:, 0]
     slope = stats.theilslopes(*_within_lists(medians, v, terms)).slope
     if PROPORTIONAL[0] <= slope <= PROPORTIONAL[1]:
-        return replace(bounded(medians), of_medians=True)
-    return verdict
+        return replace(bounds(medians), of_medians=True)
+    return exponent
 
 
 def _doubted(domain: Domain, series: _Series) -> tuple[str, ...]:
     """Items whose estimates are far from those of others with a like truth, the furthest first.
 
-    The line is Siegel's, since a spline bends to meet a wrong truth at either end.
+    The line is Siegel's, since a spline would follow a wrong truth at either end.
     """
     u, v = series.u, series.v
     sample = np.argsort(v)[:: -(-domain.size // _MOST_IN_LINE)]
@@ -211,7 +229,7 @@ def _doubted(domain: Domain, series: _Series) -> tuple[str, ...]:
 def _within_lists(u: NDArray, v: NDArray, terms: NDArray) -> tuple[NDArray, NDArray]:
     """Both less the list terms, for as many items as can be paired."""
     if terms.size:
-        basis = orthonormal(np.column_stack([np.ones(len(u)), terms]))
+        basis = basis_with_constant(terms)
         u, v = u - basis @ (u @ basis), v - basis @ (v @ basis)
     if len(u) <= MOST_PAIRED:
         return u, v

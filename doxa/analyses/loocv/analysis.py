@@ -9,7 +9,7 @@ from doxa.analyses.estimation.aggregation import noise_ceiling
 from doxa.analyses.estimation.combining import Combined, combine, levelled_answers
 from doxa.analyses.estimation.domains import Domain
 from doxa.analyses.estimation.models.catalogue import ridge_seconds
-from doxa.analyses.estimation.verdict import MOST_PAIRED, Verdict, judge
+from doxa.analyses.estimation.verdict import MOST_PAIRED, Verdict, verdict_of
 from doxa.analyses.loocv import contest, scores
 from doxa.analyses.loocv.batches import AGGREGATE, Batch
 from doxa.analyses.loocv.crowd import crowd_curve
@@ -97,7 +97,7 @@ def _common_penalty(study: Study, context: Context, index: int) -> float:
 
 def _judge(study: Study, context: Context, index: int, combined: Combined) -> Verdict | None:
     domain = combined.onto(study.estimates.domains[index])
-    return judge(domain) if domain.truth.size else None
+    return verdict_of(domain) if domain.truth.size else None
 
 
 def _validate(

@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 
 from doxa.analyses.estimation.belief_test import ALPHA
+from doxa.analyses.estimation.domains import Domain
 from doxa.analyses.estimation.parameters import SCALING_MODELS
 from doxa.analyses.estimation.text import number
-from doxa.analyses.estimation.verdict import PROPORTIONAL, Verdict, shows_scaling
+from doxa.analyses.estimation.verdict import PROPORTIONAL, Belief, Exponent, Verdict
 from doxa.analyses.loocv import contest
 from doxa.analyses.loocv.fits import DomainFit
 from doxa.errors import listing
@@ -56,8 +57,8 @@ def finding(
             sentences.append("The other results pool the levels.")
     for fit in fits if len(fits) <= _MOST_IN_BRIEF else []:
         summary = summaries[fit.domain.name]
-        said = _evidence(fit) if fit.verdict else []
-        if fit.verdict and not fit.verdict.of_ratings:
+        said = _evidence(fit.verdict, fit.domain) if fit.verdict else []
+        if fit.verdict and not fit.verdict.exponent.of_ratings:
             said += _how_far(summary)
         if in_full:
             said += _contest(fit, summary, models)
@@ -65,7 +66,13 @@ def finding(
             said[0] = f"In {fit.domain.name!r}, {said[0][0].lower()}{said[0][1:]}"
         sentences += said
     if not in_full:
-        sentences.append(_winners(summaries))
+        sentences += _winners(summaries)
+    beliefs = [fit.verdict.belief for fit in fits if fit.verdict]
+    if any(belief.order_unknown and not belief.follows_order for belief in beliefs):
+        sentences.append(
+            "The test for belief assumes that items came in random orders, which the table does "
+            "not show: a drift over one fixed order could pass it too."
+        )
     return " ".join(sentences)
 
 
@@ -88,50 +95,59 @@ def _domains(names: list[str]) -> str:
     return listing(names, most=8) if len(names) > 8 else in_prose([repr(name) for name in names])
 
 
-def _evidence(fit: DomainFit) -> list[str]:
-    verdict, scale = fit.verdict, fit.domain.verdict_scale.name
-    assert verdict is not None
-    belief, scaling = _belief(verdict, bool(fit.domain.vectors.size)), _scaling(verdict, scale)
-    return [scaling, belief] if verdict.name == "scaling" else [belief, scaling]
+def _evidence(verdict: Verdict, domain: Domain) -> list[str]:
+    scale = domain.verdict_scale.name
+    belief = [_belief(verdict.belief, bool(domain.vectors.size))]
+    if not math.isnan(sd := verdict.belief.truth_error):
+        belief.append(_truth_error(sd, scale))
+    scaling = _scaling(verdict.exponent, scale)
+    return [scaling, *belief] if verdict.name == "scaling" else [*belief, scaling]
 
 
-def _belief(verdict: Verdict, has_vectors: bool) -> str:
-    p, power = verdict.belief_p, verdict.belief_power
-    if math.isnan(p):
+def _belief(belief: Belief, has_vectors: bool) -> str:
+    if math.isnan(belief.p):
         why = (
             "too few distinct items are left to compare" if has_vectors else "no vectors were used"
         )
         return f"Belief could not be tested, because {why}."
-    if p <= ALPHA:
-        shown = f"What items mean predicts their estimates beyond their true values ({p_text(p)})"
+    p = p_text(belief.p)
+    if belief.p <= ALPHA:
+        shown = f"What items mean predicts their estimates beyond their true values ({p})"
         drift = ", unless answers drifted: errors also follow the items' order in the table"
-        return f"{shown}{drift if verdict.follows_order else ''}."
-    known = "true values and their order" if verdict.follows_order else "true values"
-    unshown = f"What items mean was not shown to matter beyond their {known} ({p_text(p)})"
-    if power < _ENOUGH_POWER:
+        return f"{shown}{drift if belief.follows_order else ''}."
+    known = "true values and their order" if belief.follows_order else "true values"
+    unshown = f"What items mean was not shown to matter beyond their {known} ({p})"
+    if belief.power < _ENOUGH_POWER:
         return (
             f"{unshown}, but these data have too little power to tell: they would show strong "
-            f"beliefs {power:.0%} of the time."
+            f"beliefs {belief.power:.0%} of the time."
         )
     return f"{unshown}."
 
 
-def _scaling(verdict: Verdict, scale: str) -> str:
-    if verdict.of_ratings:
+def _truth_error(sd: float, scale: str) -> str:
+    typical = sd * math.sqrt(2 / math.pi)  # The mean size of a normal error.
+    size = number(typical) if scale == "raw" else _factor(typical / math.log(10))
+    off = f"{size} in odds" if scale == "logit" else size
+    return f"That could also arise if the true values were typically wrong by {off} or more."
+
+
+def _scaling(exponent: Exponent, scale: str) -> str:
+    if exponent.of_ratings:
         return (
             "The answers look like ratings and not amounts in the true values' units, so they "
             "cannot show distortion, or how far people are off."
         )
-    low, high = verdict.exponent_low, verdict.exponent_high
+    low, high = exponent.low, exponent.high
     what = {"log": "exponent", "logit": "slope in log-odds", "raw": "slope"}[scale]
-    what = f"{_those_bounded(verdict)} {what} from true value to estimate"
+    what = f"{_those_bounded(exponent)} {what} from true value to estimate"
     if math.isinf(high):
         return (
             f"{what} has no upper bound, so these data cannot tell whether people distort values."
         )
     least, most = (number(bound, 3 if bound >= 1 else 2) for bound in (low, high))
     bounds = f"{what} is between {least} and {most} (95% bounds)"
-    if shows_scaling(low, high):
+    if exponent.shows_scaling:
         return f"{bounds}, so people {'compress' if high < 1 else 'exaggerate'} differences."
     if low >= PROPORTIONAL[0] and high <= PROPORTIONAL[1]:
         return f"{bounds}, so estimates keep in step with the truth."
@@ -140,13 +156,13 @@ def _scaling(verdict: Verdict, scale: str) -> str:
     return f"{bounds}, which cannot tell distortion from ignorance."
 
 
-def _those_bounded(verdict: Verdict) -> str:
+def _those_bounded(exponent: Exponent) -> str:
     """The start of a sentence about the exponent."""
-    if verdict.guessed:
-        return f"About {verdict.guessed:.0%} of answers look like guesses. In the rest, the"
-    if verdict.careless:
-        return f"Without {counted(len(verdict.careless), 'person')} who seemed careless, the"
-    return "For the median estimates, the" if verdict.of_medians else "The"
+    if exponent.guessed:
+        return f"About {exponent.guessed:.0%} of answers look like guesses. In the rest, the"
+    if exponent.careless:
+        return f"Without {counted(len(exponent.careless), 'person')} who seemed careless, the"
+    return "For the median estimates, the" if exponent.of_medians else "The"
 
 
 def _how_far(summary: Summary) -> Iterator[str]:
@@ -222,21 +238,24 @@ def _named(model: str) -> str:
     return "ensemble 'best'" if model == "best" else f"{model} model"
 
 
-def _winners(summaries: Mapping[str, Summary]) -> str:
-    wins = Counter(summary["winner"] for summary in summaries.values())
-    undecided = wins.pop(None, 0)
-    if not wins:
-        return "In no domain did a model predict left-out items reliably better than their mean."
-    r2 = [summary["highest_r2"] for summary in summaries.values() if summary["winner"]]
-    (first, count), *others = wins.most_common()
+def _winners(summaries: Mapping[str, Summary]) -> Iterator[str]:
+    won = [summary for summary in summaries.values() if summary["winner"]]
+    if not won:
+        yield "In no domain did a model predict left-out items reliably better than their mean."
+        return
+    r2 = [summary["highest_r2"] for summary in won]
+    (first, count), *others = Counter(summary["winner"] for summary in won).most_common()
     alone = all(len(summary["r2"]) <= 1 for summary in summaries.values())
-    return (
+    yield (
         f"The {_named(first)} predicted the estimates of left-out items "
         f"{'better than their mean' if alone else 'best'} in {count} of {len(summaries)} domains"
         + "".join(f", and the {_named(model)} in {count}" for model, count in others)
         + f" (R² from {min(r2):.2f} to {max(r2):.2f})."
-        + (f" In {undecided}, no model reliably beat the mean." if undecided else "")
     )
+    if close := sum(s["r2_difference_low"] <= 0 <= s["r2_difference_high"] for s in won):
+        yield f"In {close}, the belief model and the best scaling model were too close to call."
+    if len(won) < len(summaries):
+        yield f"In {len(summaries) - len(won)}, no model reliably beat the mean."
 
 
 def _contrasts(table: pd.DataFrame, several: bool) -> Iterator[str]:

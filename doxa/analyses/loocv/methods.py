@@ -115,8 +115,10 @@ def _verdict(fits: Sequence[DomainFit]) -> Iterator[str]:
         yield (
             "Belief was claimed if the vectors explained the normal scores of the residuals from a "
             "robust (Huber) natural spline in the truth, by a variance-component likelihood ratio "
-            f"against {FLIPS} sign flips, at p ≤ {ALPHA}. Errors in the true values can pass for "
-            "belief, and a test that fails does not show absence."
+            f"against {FLIPS} sign flips, at p ≤ {ALPHA}. Random errors in the true values can "
+            "pass for belief, so a test that passed was repeated at the steeper slopes that they "
+            "imply, to find how large they would have to be. A test that fails does not show "
+            "absence."
         )
         if any(fit.domain.rows.trials.size and order_terms(fit.domain).size for fit in fits):
             yield "Where people shared an order of items, a quadratic drift over it was removed."

@@ -6,22 +6,26 @@ from typing import Any
 import numpy as np
 
 from doxa.analyses.estimation.parameters import SCALING_MODELS
+from doxa.analyses.estimation.verdict import Belief, Exponent
 from doxa.analyses.loocv import contest, transfer
 from doxa.analyses.loocv.fits import DomainFit
 from doxa.numerics import statistics
 
 TEXT_KEYS = ["domain", "verdict", "winner", "influential_item", "scale", "aggregate"]
-_VERDICT_KEYS = ["belief_p", "belief_power", "exponent_low", "exponent_high"]
 _ERROR_KEYS = ["ome", "signed_error", "signed_error_low", "signed_error_high"]
 
 
 def summary_of(fit: DomainFit, models: list[str]) -> dict[str, Any]:
     domain, weights, verdict = fit.domain, fit.weights, fit.verdict
     mean_r, negative = transfer.agreement_of_weights(fit.people.weights)
-    bounds = {key: getattr(verdict, key, np.nan) for key in _VERDICT_KEYS}
+    belief, exponent = (verdict.belief, verdict.exponent) if verdict else (Belief(), Exponent())
     return {
         "verdict": verdict.name if verdict else None,
-        **{key: value if math.isfinite(value) else np.nan for key, value in bounds.items()},
+        "belief_p": belief.p,
+        "belief_power": belief.power,
+        "mimicking_truth_error": belief.truth_error,
+        "exponent_low": exponent.low if math.isfinite(exponent.low) else np.nan,
+        "exponent_high": exponent.high if math.isfinite(exponent.high) else np.nan,
         **(dict.fromkeys(_ERROR_KEYS, np.nan) | fit.accuracy.overall),
         "items": domain.size,
         "items_left_out": len(domain.listed) - domain.size,

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from doxa.analyses.estimation.belief_test import ALPHA
 from doxa.analyses.estimation.domains import Domain
 from doxa.analyses.estimation.models.power import NEGATIVE, at_bound
 from doxa.analyses.estimation.verdict import Verdict
@@ -104,29 +105,34 @@ def _of_verdict(verdict: Verdict, domain: Domain) -> Iterator[str]:
             f"Check the true value of {listing(verdict.doubted, most=5)}: people's estimates are "
             "far from what they give for other items of that size."
         )
-    if verdict.follows_order and domain.rows.trials.size:
+    if verdict.belief.p > ALPHA and [space["name"] for space in domain.spaces] == ["minilm"]:
+        yield (
+            "The space 'minilm' predicts judgments less well than word vectors, and can miss "
+            "beliefs that they show. Try 'word2vec' before you report that none were found."
+        )
+    if verdict.belief.follows_order and domain.rows.trials.size:
         yield (
             "People judged the items in much the same order, and the test for belief allows for a "
             "drift over it. Otherwise it would pass: only a random order tells the two apart."
         )
-    elif verdict.follows_order:
+    elif verdict.belief.follows_order:
         yield (
             "Errors rise or fall with the items' order in the table, and belief is not shown "
             "beyond that. If people judged them in that order, add a 'trial' column. If the table "
             "was sorted afterwards, the verdict stands."
         )
-    if careless := verdict.careless:
+    if careless := verdict.exponent.careless:
         yield (
             f"The exponent's bounds leave out {counted(len(careless), 'person')} whose answers "
             f"hardly follow the others' ({listing(careless, most=5)}). With them, the estimates "
             "would look distorted."
         )
-    if verdict.guessed:
+    if guessed := verdict.exponent.guessed:
         yield (
-            f"The exponent's bounds leave out about {verdict.guessed:.0%} of the answers, which "
+            f"The exponent's bounds leave out about {guessed:.0%} of the answers, which "
             "look like guesses at a typical value. With them, the estimates would look distorted."
         )
-    if verdict.of_medians:
+    if verdict.exponent.of_medians:
         yield (
             "The exponent's bounds are those of the median estimates, which follow the truth. The "
             "means look distorted, as they do when answers are skewed or meet the end of a scale."
