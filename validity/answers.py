@@ -52,6 +52,14 @@ def with_fatigue(rng, answers, share):
     )
 
 
+def with_straight_endings(rng, answers, share):
+    """Some people repeat their last answer to the end, from a question of their own."""
+    people, questions = answers.shape
+    stops = rng.integers(questions // 5, questions, people)
+    stops[rng.random(people) >= share] = questions
+    return np.take_along_axis(answers, np.minimum(np.arange(questions), stops[:, None]), axis=1)
+
+
 def traits(rng, people, questions, count=1, slope=2.0, draw=None):
     """Two-choice questions that each measure one of `count` traits, normal unless `draw` says."""
     levels = (draw or rng.normal)(size=(people, count))[:, np.arange(questions) % count]

@@ -142,7 +142,21 @@ SCENARIOS = [
         2,
         lambda rng: keyed(rng, [14, 10], 24, differ=7, error=0.1),
     ),
-    _further("Rasch, 50 × 12", 1, lambda rng: traits(rng, 50, 12), 0.8),
+    _further("Rasch, 50 × 12", 1, lambda rng: traits(rng, 50, 12)),
+    _further("Rasch, 30 × 12", 1, lambda rng: traits(rng, 30, 12)),
+    _further("Five-point trait, 30 × 15", 1, lambda rng: simulated.likert_trait(rng, 30, 15)),
+    _further("Ideal points, 40 × 24", 1, lambda rng: simulated.ideal_points(rng, 40, 24), None),
+    _further(
+        "120 people, of whom 60% tire and repeat an answer",
+        "one",
+        lambda rng: simulated.with_straight_endings(rng, keyed(rng, [120]), 0.6),
+    ),
+    _further(
+        "70 + 50, ten differ, and 25% tire and repeat an answer",
+        2,
+        lambda rng: simulated.with_straight_endings(rng, keyed(rng, [70, 50], differ=10), 0.25),
+        0.85,
+    ),
     _further(
         "150 people, of whom 30% tire and click",
         "one",

@@ -7,7 +7,7 @@ import pytest
 from scipy import optimize, stats
 from scipy.special import expit, gammaln, softmax
 
-from doxa.analyses.clustering.latent import gaps, lapse, plain
+from doxa.analyses.clustering.latent import gaps, lapse, plain, trait
 from doxa.analyses.clustering.latent.differences import difference, two_heaps
 from doxa.analyses.clustering.latent.indicators import Indicators
 from doxa.analyses.clustering.latent.shares import group_shares
@@ -101,6 +101,28 @@ def test_two_heaps_is_the_ratio_of_two_maximised_likelihoods():
     one = best(lambda x: (expit(x[0] + x[1] * nodes), weights / weights.sum()), [0, 2])
     found = two_heaps(np.column_stack([scores, 6 - scores]), np.ones(200))
     assert found == pytest.approx(two - one, abs=0.5) and found > 5
+
+
+def test_the_evidence_for_two_is_the_ratio_of_two_maximised_posteriors(monkeypatch):
+    """Without lapses, and with so many people that the prior hardly counts."""
+    rng, levels = np.random.default_rng(0), np.linspace(-2.25, 2.25, 10)
+    answers = keyed(rng, [300, 300], 5, differ=4, error=0.12)
+    patterns, seen = np.unique(answers, axis=0, return_counts=True)
+
+    def best(levels, shares):
+        def loss(x):
+            chances = expit(x[:5] + np.outer(levels, x[5:]))
+            each = np.where(patterns[:, None], chances, 1 - chances).prod(axis=2) @ shares
+            return -seen @ np.log(each) - (shares @ np.log(chances * (1 - chances))).sum()
+
+        return -optimize.minimize(loss, np.linspace(-1, 1, 10)).fun
+
+    expected = best([1, -1], np.full(2, 0.5)) - best(levels, softmax(-(levels**2) / 2))
+    monkeypatch.setattr(lapse, "LAPSES", np.zeros(6, np.float32))
+    monkeypatch.setattr(trait, "_STEPS", 200)
+    data = Indicators.of(answers, np.full(5, 2))
+    found = trait.evidence_for_two(data, np.eye(2).repeat(300, axis=1))
+    assert found == pytest.approx(expected, abs=0.5) and found > 3
 
 
 def test_slices_of_a_trait_differ_by_degree_and_keys_do_not():

@@ -90,7 +90,7 @@ def test_a_long_fit_is_sent_to_the_job(table):
 
 def test_a_fit_that_outruns_its_guess_is_sent_to_the_job(responses, monkeypatch):
     """Each concept is within the limit, but not all of them together."""
-    monkeypatch.setattr(fitting, "seconds_left", lambda study, index: 0)
+    monkeypatch.setattr(fitting, "seconds_left", lambda study, run: 0)
     monkeypatch.setattr(fitting, "_FIT_SECONDS", 0.1)
     answers = np.random.default_rng(0).integers(2, size=(12, 10))
     tables = [responses(answers, f"concept {number}") for number in range(20)]

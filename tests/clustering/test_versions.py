@@ -6,6 +6,7 @@ import pytest
 from scipy import stats
 
 import doxa
+from doxa.analyses.clustering.latent import structure
 from doxa.codec import decode, encode
 from doxa.errors import InputError
 from doxa.prose import p_text
@@ -102,13 +103,31 @@ def test_among_many_concepts_guessing_is_not_called_a_version(responses, rng):
     assert "Nobody" not in result.finding
 
 
-def test_a_version_of_people_who_stopped_reading_is_pointed_out(run_on, rng):
+@pytest.mark.parametrize("tired", [20, 110])
+def test_people_who_stopped_reading_make_no_version(run_on, rng, tired):
     answers = ((np.arange(30) % 2) ^ (rng.random((150, 30)) < 0.05)).astype(int)
-    answers[:20, 15:] = 1
-    assert "stopped reading" in str(run_on(answers).warnings)
-    answers[:20, 15:] = np.arange(15) % 2
+    answers[:tired, 15:] = 1
+    answers[0, :12] = -1  # So the questions do not first appear in the order of asking.
     result = run_on(answers)
-    assert first(result).versions == 2 and "stopped reading" not in str(result.warnings)
+    assert (first(result).structure, first(result).straight_liners) == ("one", tired)
+    assert f"{tired} people began like the others and then gave one answer" in result.finding
+    assert "Nobody" not in result.finding and "stopped reading" in str(result.warnings)
+
+
+@pytest.mark.parametrize("endings", [(np.arange(15) % 2, 1 - np.arange(15) % 2), (1, 0)])
+def test_a_version_may_differ_on_the_last_questions_alone(run_on, rng, endings):
+    """Its answers to them vary, or everyone's are of a piece, as on one topic."""
+    answers = np.tile(np.arange(30) % 2, (90, 1))
+    answers[:20, 15:], answers[20:, 15:] = endings
+    row = first(run_on(answers ^ (rng.random(answers.shape) < 0.05)))
+    assert (row.versions, row.straight_liners) == (2, 0)
+
+
+def test_a_chance_gap_in_a_small_continuum_makes_no_versions(run_on, monkeypatch):
+    answers = traits(np.random.default_rng(7), 30, 12)
+    assert "these data cannot tell it from versions" in run_on(answers).finding
+    monkeypatch.setattr(structure, "_FEW_PEOPLE", 0)
+    assert first(run_on(answers)).versions == 2
 
 
 def test_yes_sayers_are_set_aside_or_else_pointed_out(run_on, rng):

@@ -1,11 +1,11 @@
 """From the estimates of Martí's posteriors to their rows of the result's tables."""
 
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
 
+from doxa.analyses.clustering.parts import Columns, Part, share_of
 from doxa.analyses.clustering.responses import Concept
 from doxa.analyses.clustering.sampler.chains import HISTORY_AT
 from doxa.analyses.clustering.sampler.inference import Estimate
@@ -13,7 +13,6 @@ from doxa.analyses.clustering.sampler.partitions import chao
 from doxa.analyses.clustering.sampler.posterior import answer_counts, log_evidence
 from doxa.analyses.clustering.study import Run, Study
 
-Columns = dict[str, Any]
 # Those of `concepts`, with the types that they have where some concept leaves them empty.
 COLUMNS = {
     **dict.fromkeys(["alpha", "clusters_map", "clusters_mean", "clusters_mean_se"], "float64"),
@@ -25,43 +24,53 @@ COLUMNS = {
 }
 
 
-def cluster_tables(study: Study, estimates: Sequence[Estimate]) -> dict[str, pd.DataFrame]:
-    """`estimates` follows `study.runs`."""
-    if not study.sampled:
-        return {}
-    main = [(study.concepts[study.runs[n].concept], estimates[n]) for n in range(study.sampled)]
+def cluster_part(concept: Concept, estimate: Estimate | None, alpha: float) -> Part:
+    """The best partition is stored as its clusters' counts of each answer."""
+    if not estimate:
+        return Part(dict.fromkeys(COLUMNS), {"cluster": np.nan, "confidence": np.nan})
+    counts, sizes = answer_counts(concept.answers, estimate.labels), np.bincount(estimate.labels)
+    visited = np.flatnonzero(estimate.cluster_counts)
     tables = {
-        "cluster_counts": stacked(_cluster_counts(*pair) for pair in main),
-        "profiles": stacked(_profiles(*pair, study.priors.alpha) for pair in main),
-        "traces": stacked(_traces(*pair) for pair in main),
+        "cluster_counts": {"clusters": visited, "probability": estimate.cluster_counts[visited]},
+        "profiles": _profiles(concept, counts, sizes, alpha),
+        "traces": _traces(estimate.history),
     }
-    rows = [run_row(study, *pair) for pair in zip(study.runs, estimates, strict=True)]
+    return Part(
+        _row(estimate, alpha),
+        {"cluster": estimate.labels + 1, "confidence": estimate.confidence},
+        {name: pd.DataFrame(columns) for name, columns in tables.items()},
+        {"sizes": sizes, "converged": estimate.converged, "counts": counts.astype(np.int32)},
+    )
+
+
+def further_tables(study: Study, estimates: Mapping[Run, Estimate]) -> dict[str, pd.DataFrame]:
+    """Of the runs at other sample sizes and values of α."""
+
+    def row(run: Run, **keys: object) -> Columns:
+        name = study.concepts[run.concept].name
+        return {"concept": name, **keys, **_row(estimates[run], run.priors.alpha)}
+
+    tables = {}
     if study.curve:
         tables["sample_curve"] = pd.DataFrame(
-            {
-                "concept": rows[at]["concept"],
-                "sample_size": study.runs[at].people,
-                "subsample": study.runs[at].subsample + 1,
-                "prior": study.runs[at].priors.partition,
-                **{name: value for name, value in rows[at].items() if name != "n"},
-            }
-            for at in study.curve
+            row(
+                run, sample_size=run.people, subsample=run.subsample + 1, prior=run.priors.partition
+            )
+            for run in study.curve
         )
     if study.sensitivity:
-        table = pd.DataFrame(rows[at] for at in study.sensitivity)
+        table = pd.DataFrame(row(run, n=run.people) for run in study.sensitivity)
         table.insert(3, "implied_reliability", (table["alpha"] + 1) / (2 * table["alpha"] + 1))
         tables["sensitivity"] = table
     return tables
 
 
-def run_row(study: Study, run: Run, estimate: Estimate) -> dict[str, Any]:
+def _row(estimate: Estimate, alpha: float) -> Columns:
     sizes = np.bincount(estimate.labels)
     chao1, ichao1 = chao(sizes)
     low, high = estimate.cluster_counts.cumsum().searchsorted([0.025, 0.975]).tolist()
     return {
-        "concept": study.concepts[run.concept].name,
-        "n": run.people,
-        "alpha": run.priors.alpha,
+        "alpha": alpha,
         "clusters_map": len(sizes),
         "clusters_mean": estimate.clusters_mean,
         "clusters_mean_se": estimate.clusters_se,
@@ -82,15 +91,8 @@ def run_row(study: Study, run: Run, estimate: Estimate) -> dict[str, Any]:
     }
 
 
-def _cluster_counts(concept: Concept, estimate: Estimate) -> Columns:
-    clusters = np.flatnonzero(estimate.cluster_counts)
-    probability = estimate.cluster_counts[clusters]
-    return {"concept": concept.name, "clusters": clusters, "probability": probability}
-
-
-def _profiles(concept: Concept, estimate: Estimate, alpha: float) -> Columns:
+def _profiles(concept: Concept, counts: np.ndarray, sizes: np.ndarray, alpha: float) -> Columns:
     """Distinctiveness is the log Bayes factor that a cluster answers unlike the rest."""
-    counts = answer_counts(concept.answers, estimate.labels)
     everyone = counts.sum(axis=0)
     others = everyone - counts
     apart = (
@@ -100,9 +102,8 @@ def _profiles(concept: Concept, estimate: Estimate, alpha: float) -> Columns:
     cluster, rank = np.divmod(np.arange(apart.size), apart.shape[1])
     own, rest = counts[cluster, question], others[cluster, question]
     return {
-        "concept": concept.name,
         "cluster": cluster + 1,
-        "size": np.bincount(estimate.labels)[cluster],
+        "size": sizes[cluster],
         "rank": rank + 1,
         "question": [concept.questions[q] for q in question],
         "answer": [concept.options[q][0] for q in question],
@@ -114,19 +115,10 @@ def _profiles(concept: Concept, estimate: Estimate, alpha: float) -> Columns:
     }
 
 
-def _traces(concept: Concept, estimate: Estimate) -> Columns:
-    lengths = [len(weights) for weights in estimate.history]
+def _traces(history: list[np.ndarray]) -> Columns:
+    lengths = [len(weights) for weights in history]
     return {
-        "concept": concept.name,
         "chain": np.arange(1, len(lengths) + 1).repeat(lengths),
         "iteration": np.concatenate([HISTORY_AT[:length] for length in lengths]),
-        "log_posterior": np.concatenate(estimate.history),
+        "log_posterior": np.concatenate(history),
     }
-
-
-def stacked(blocks: Iterable[Columns]) -> pd.DataFrame:
-    return pd.concat(map(pd.DataFrame, blocks), ignore_index=True)
-
-
-def share_of(part: Any, whole: Any) -> np.ndarray:
-    return part / np.where(whole > 0, whole, np.nan)

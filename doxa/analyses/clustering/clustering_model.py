@@ -166,13 +166,7 @@ def _judged(
     answers = np.where(answers < widths, answers, MISSING)  # Nobody in the study gave the others.
     data = Indicators.of(folded_answers(answers, codes), np.array([max(own) + 1 for own in codes]))
     standing = model.standing(data)
-    columns |= {
-        "version": standing.membership.argmax(axis=1) + 1,
-        "version_confidence": standing.membership.max(axis=1),
-        "careless": standing.careless,
-        "position": standing.position,
-        **_numbered("p_version", standing.membership),
-    }
+    columns |= standing.columns() | _numbered("p_version", standing.membership)
     if "classes" in fitted:
         membership = posterior_of(Indicators.of(answers, widths), **fitted["classes"])[0].T
         columns |= {"class": membership.argmax(axis=1) + 1, **_numbered("p_class", membership)}

@@ -39,7 +39,7 @@ def finding(study: Study, concepts: Sequence[Row], tables: Tables, summary: Row)
     if study.classes:
         said.append(_classes(study.classes, concepts, tables["classes"]))
     if "contrasts" in tables:
-        said += _groups(tables["contrasts"], list(study.concepts[0].groupings))
+        said += _groups(tables["contrasts"], study.by)
     if sampled := [row for row in concepts if row["converged"] is not None]:
         said.append(_clusters(sampled, len(concepts)))
     if (agreement := summary.get("agreement")) and agreement["n"]:
@@ -85,8 +85,7 @@ def _one_concept(study: Study, concept: Concept, row: Row, tables: Tables) -> li
         ]
     elif row["structure"] == "continuum":
         said = [
-            f"{people} lie along a continuum for {name}: they differ by degree, with no clear gap "
-            "that would divide them into versions.",
+            _continuum(people, row),
             "From its low end to its high end, they differ most on "
             f"{_telling(own('continuum'), True, 'to')}.",
         ]
@@ -112,6 +111,18 @@ def _one_concept(study: Study, concept: Concept, row: Row, tables: Tables) -> li
             f"{row['versions_low']} to {row['versions_high']}."
         )
     return [*said, *_careless(concept, row)]
+
+
+def _continuum(people: str, row: Row) -> str:
+    about = "" if row["concept"] == ONE_CONCEPT else f" for {row['concept']!r}"
+    if row["versions_high"] > 1:
+        return (
+            f"{people} may lie along a continuum{about}: these data cannot tell it from versions."
+        )
+    return (
+        f"{people} lie along a continuum{about}: they differ by degree, with no clear gap that "
+        "would divide them into versions."
+    )
 
 
 def _sizes(study: Study, versions: pd.DataFrame) -> str:
@@ -149,12 +160,17 @@ def _careless(concept: Concept, row: Row) -> list[str]:
         said.append(f"{people} answered {how}{left_out}.")
     elif _shares_little(row):
         said.append("With so few firm answers, care cannot be told from guessing.")
-    elif not _too_few(concept):
+    elif not _too_few(concept) and not row["straight_liners"]:
         said.append("Nobody answered carelessly.")
     if row["yes_sayers"]:
         said.append(
             f"{counted(row['yes_sayers'], 'person')} mostly gave one answer whatever the "
             "question, which is taken for a habit and not a version."
+        )
+    if row["straight_liners"]:
+        said.append(
+            f"{counted(row['straight_liners'], 'person')} began like the others and then gave one "
+            "answer to the end, which is taken for tiring and not a version."
         )
     return said
 
@@ -187,9 +203,11 @@ def _many_concepts(study: Study, concepts: Sequence[Row], versions: pd.DataFrame
         said.append(f"There are too few answers to rule out more versions for {listing(few, 3)}.")
     if unsettled := [r["concept"] for r in concepts if r["versions_low"] < r["versions_high"]]:
         said.append(f"The number of versions is not settled for {listing(unsettled, 3)}.")
+    if tired := [row["concept"] for row in concepts if row["straight_liners"]]:
+        said.append(f"Some people gave one answer to the end for {listing(tired, 3)}.")
     if most := max(row["careless"] for row in concepts):
         return [*said, f"At most {counted(most, 'person')} answered carelessly about any concept."]
-    if thin or any(map(_shares_little, concepts)):
+    if thin or tired or any(map(_shares_little, concepts)):
         return said
     return [*said, "Nobody answered carelessly."]
 

@@ -1,7 +1,8 @@
 """Fitting a small study at once, outside a job."""
 
 from doxa.analyses.clustering.analysis import class_tasks, version_tasks, with_sampling
-from doxa.analyses.clustering.results import model_of
+from doxa.analyses.clustering.parts import Part
+from doxa.analyses.clustering.results import model_of, whole_concepts
 from doxa.analyses.clustering.sampling import seconds_left
 from doxa.analyses.clustering.study import Study
 from doxa.errors import LimitError
@@ -17,7 +18,7 @@ _TOO_BIG = (
 
 
 def fit_at_once(study: Study, context: Context) -> Model:
-    if sum(seconds_left(study, index) for index in range(len(study.runs))) > _FIT_SECONDS:
+    if sum(seconds_left(study, run) for run in study.runs) > _FIT_SECONDS:
         raise LimitError(_TOO_BIG)
     return run_here(_within_limit, study, context).models["clustering"]
 
@@ -34,6 +35,9 @@ def _within_limit(study: Study, context: Context) -> Steps:
             current = steps.send((yield current))
     except StopIteration as end:
         outputs, estimates = end.value
-        model = model_of(study, outputs[:count], outputs[count:] or [None] * count, estimates)
+        classes = outputs[count:] or [Part()] * count
+        model = model_of(
+            study, whole_concepts(study, outputs[:count], classes, estimates), estimates
+        )
         return Result("", "", {}, [], {}, {"clustering": model})
     raise LimitError(_TOO_BIG)

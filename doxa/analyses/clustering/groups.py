@@ -4,17 +4,21 @@ People are the units, and are taken to be sampled independently, with their weig
 """
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy.special import betaincinv
 
 from doxa.analyses.clustering.latent.shares import group_shares
 from doxa.analyses.clustering.responses import Concept
-from doxa.numerics.contrasts import design_variance, pairs, t_interval, welch_df
+from doxa.numerics.contrasts import contrast_table, design_variance, pairs, t_interval, welch_df
 
-Rows = list[dict[str, Any]]
 LEAST_PEOPLE = 5
+GROUP_COLUMNS = {
+    **{"concept": "str", "version": "int64"},
+    **dict.fromkeys(["variable", "category", "measure"], "str"),
+    **{"n": "int64", **dict.fromkeys(["estimate", "se", "low", "high"], "float64")},
+}
 
 
 @dataclass(frozen=True)
@@ -57,17 +61,17 @@ def estimate(measure: Measure, weights: np.ndarray, who: np.ndarray | bool = Tru
     return Estimates(n, effective, shares, se, np.minimum(low, shares), np.maximum(high, shares))
 
 
-def compare(concept: Concept, measure: Measure) -> tuple[Rows, Rows]:
-    """Rows of the tables `groups` and `contrasts`."""
+def compare(concept: Concept, measure: Measure) -> dict[str, pd.DataFrame]:
+    """The tables `groups` and `contrasts`, if they have rows. `tested` completes the second."""
     groups, contrasts = [], []
-    for variable, grouping in concept.groupings.items():
+    for variable, column in concept.groups.items():
         found = {
-            category: estimate(measure, concept.weights, grouping.codes == code)
-            for code, category in enumerate(grouping.categories)
+            category: estimate(measure, concept.weights, (column == category).to_numpy())
+            for category in column.cat.categories
         }
         found = {category: own for category, own in found.items() if own.n}
         for v in range(measure.values.shape[1]):
-            keys = {"concept": concept.name, "version": v + 1, "variable": variable}
+            keys = {"version": v + 1, "variable": variable}
             groups += [
                 {**keys, "category": category, "measure": measure.name, "n": own.n}
                 | {name: getattr(own, name)[v] for name in ("estimate", "se", "low", "high")}
@@ -78,7 +82,20 @@ def compare(concept: Concept, measure: Measure) -> tuple[Rows, Rows]:
                 | _difference(measure, found[later], found[earlier], v)
                 for later, earlier in pairs(list(found))
             ]
-    return groups, contrasts
+    tables = {"groups": groups, "contrasts": contrasts}
+    return {name: pd.DataFrame(rows) for name, rows in tables.items() if rows}
+
+
+def tested(differences: pd.DataFrame | None) -> pd.DataFrame:
+    """The table `contrasts`. A family of tests is a concept's, for one variable and measure.
+
+    The tests of two versions are one test, so Holm's correction counts them once.
+    """
+    keys, family = ["concept", "version"], ["concept", "variable", "measure"]
+    table = contrast_table(differences, keys, family).astype({"concept": "str", "version": "int64"})
+    of_two = table.groupby(family)["version"].transform("max") == 2
+    apart = contrast_table(differences, keys, [*family, "version"])
+    return table.assign(p_holm=table["p_holm"].mask(of_two, apart["p_holm"]))
 
 
 def _difference(measure: Measure, a: Estimates, b: Estimates, v: int) -> dict[str, float]:

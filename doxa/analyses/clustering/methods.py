@@ -10,18 +10,17 @@ from doxa.analyses.clustering.tsne import LANDMARKS
 _PRIORS = {"crp": "a Chinese restaurant process prior", "uniform": "a uniform prior"}
 
 
-def methods(study: Study, concepts: Sequence[Row], summary: Row, starts: int) -> str:
-    """`starts` are the plain model's random ones, or 0 if it was not fitted."""
+def methods(study: Study, concepts: Sequence[Row], summary: Row) -> str:
     sentences = _versions(study, concepts)
-    if starts:
+    if any(concept.fits_unfolded for concept in study.concepts):
         counts = f"{study.classes} classes" if study.classes else "each number of classes"
         sentences.append(
             f"The plain latent class model (Linzer & Lewis, 2011) with {counts} was fitted to the "
             f"answers as given, by {'weighted ' * study.is_weighted}maximum likelihood from "
-            f"{starts} random starts"
+            f"{study.starts} random starts"
             + ("." if study.classes else ", and from the fits with one class more and fewer.")
         )
-    if study.sampled:
+    if study.main:
         sentences += _clusters(study, [row for row in concepts if row["converged"] is not None])
     sentences.append(
         "Participants were mapped by t-SNE (van der Maaten & Hinton, 2008) on the share of "
@@ -51,10 +50,12 @@ def _versions(study: Study, concepts: Sequence[Row]) -> list[str]:
         "probably lapsed on three quarters of their answers or more were counted as careless.",
         "Classes counted as separate versions if they gave opposite firm answers to a tenth of the "
         "questions, and at least two, and had a gap between them; opposed classes without a gap "
-        "were read as a continuum. These rules are doxa's own, with thresholds tuned by "
-        "simulation, and its documentation gives their error rates.",
+        "were read as a continuum, as were two versions in a small study that fitted little better "
+        "than one normal trait. Small classes that gave one answer throughout, and any that did "
+        "from some question to the end, were taken for habits. These rules are doxa's own, with "
+        "thresholds tuned by simulation, and its documentation gives their error rates.",
     ]
-    compares_classes = study.classes and study.concepts[0].groupings
+    compares_classes = study.classes and study.by
     if compares_classes or any(row["versions"] > 1 for row in concepts):
         sentences.append(
             "Shares of people were estimated with the fitted answers held fixed (Bakk & Kuha, "
@@ -67,7 +68,7 @@ def _versions(study: Study, concepts: Sequence[Row]) -> list[str]:
         )
     if study.is_weighted:
         sentences.append("Survey weights entered all shares, but not the search for versions.")
-    if study.concepts[0].groupings:
+    if study.by:
         sentences.append(
             "Groups were compared in their shares, or in mean position on a continuum, by t tests "
             "over people, with Holm's correction within each concept and variable, and in the "
@@ -112,12 +113,12 @@ def _clusters(study: Study, concepts: Sequence[Row]) -> list[str]:
         "population was estimated from it with Chao1 and iChao1 (Chao & Chiu, 2016).",
     ]
     if study.curve:
-        sizes = span([study.runs[at].people for at in study.curve])
+        sizes = span([run.people for run in study.curve])
         sentences.append(
             f"Random subsamples of {sizes} people were clustered under both the Chinese restaurant "
             "process and a uniform prior."
         )
     if study.sensitivity:
-        alphas = sorted({study.runs[at].priors.alpha for at in study.sensitivity})
+        alphas = sorted({run.priors.alpha for run in study.sensitivity})
         sentences.append(f"Results were compared at α = {', '.join(f'{a:.3g}' for a in alphas)}.")
     return sentences

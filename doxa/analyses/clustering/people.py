@@ -1,7 +1,6 @@
 """What is known of the people besides their answers: their survey weights and their groups."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -16,24 +15,11 @@ from doxa.tables.columns import header_key
 _MOST_CATEGORIES = 60
 
 
-@dataclass(frozen=True)
-class Grouping:
-    """`codes` has each person's category, by its index, or −1 for none."""
-
-    categories: list[str]
-    codes: np.ndarray
-
-
-@dataclass(frozen=True)
-class People:
-    """Arrays follow the categories of the column `participant` in `responses`."""
-
-    weights: np.ndarray | None
-    groupings: dict[str, Grouping]
-
-
-def read_people(tables: Mapping[str, pd.DataFrame], by: Sequence[str], notes: list[str]) -> People:
-    groupings = {}
+def read_groups(
+    tables: Mapping[str, pd.DataFrame], by: Sequence[str], notes: list[str]
+) -> pd.DataFrame:
+    """A row for each category of `participant`, and a categorical column for each of `by`."""
+    groups = pd.DataFrame(index=range(len(tables["responses"]["participant"].cat.categories)))
     for name in dict.fromkeys(by):
         if header_key(name) in TAKEN_NAMES:
             raise InputError(
@@ -41,12 +27,12 @@ def read_people(tables: Mapping[str, pd.DataFrame], by: Sequence[str], notes: li
                 "such as a condition or an age group.",
                 parameter="by",
             )
-        groupings[name] = grouping = _grouping(name, _of_each_person(tables, name))
-        if without := int((grouping.codes < 0).sum()):
+        groups[name] = _grouping(name, _of_each_person(tables, name))
+        if without := int(groups[name].isna().sum()):
             notes.append(
                 f"{counted(without, 'person')} with no {name!r} are in none of its groups."
             )
-    return People(_weights(tables, notes), groupings)
+    return groups
 
 
 def _source(tables: Mapping[str, pd.DataFrame], column: str) -> str:
@@ -63,7 +49,7 @@ def _of_each_person(tables: Mapping[str, pd.DataFrame], column: str) -> pd.Serie
     return given.first().reindex(tables["responses"]["participant"].cat.categories)
 
 
-def _grouping(name: str, values: pd.Series) -> Grouping:
+def _grouping(name: str, values: pd.Series) -> pd.Categorical:
     values = values.cat.remove_unused_categories()
     categories = list(values.cat.categories)
     if len(categories) > _MOST_CATEGORIES:
@@ -79,10 +65,11 @@ def _grouping(name: str, values: pd.Series) -> Grouping:
             parameter="by",
         )
     categories = categories if values.cat.ordered else in_order(categories)
-    return Grouping(categories, values.cat.reorder_categories(categories).cat.codes.to_numpy())
+    return values.array.reorder_categories(categories)
 
 
-def _weights(tables: Mapping[str, pd.DataFrame], notes: list[str]) -> np.ndarray | None:
+def read_weights(tables: Mapping[str, pd.DataFrame], notes: list[str]) -> np.ndarray | None:
+    """One for each category of `participant`, or None if the study has none."""
     name = _source(tables, "weight")
     frame = tables[name]
     if "weight" not in frame or frame["weight"].isna().all():

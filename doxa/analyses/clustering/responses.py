@@ -9,7 +9,7 @@ import pandas as pd
 
 from doxa.analyses.clustering.declaration import ONE_CONCEPT
 from doxa.analyses.clustering.latent.indicators import MISSING, Indicators
-from doxa.analyses.clustering.people import Grouping, read_people
+from doxa.analyses.clustering.people import read_groups, read_weights
 from doxa.analyses.clustering.scales import Folding, fold, folded_answers, ranks_of, scale_value
 from doxa.errors import InputError, LimitError, listing
 from doxa.numerics.contrasts import in_order
@@ -35,10 +35,11 @@ class Concept:
     folding: Folding
     answers: np.ndarray  # (people, questions)
     predicted: np.ndarray | None  # (people, questions): the agreement expected
+    sequence: np.ndarray  # (questions,): in the order that the file's rows suggest they were asked
     repeats: np.ndarray  # (people,), as are the rest
     consistent: np.ndarray
     weights: np.ndarray  # with a mean of 1
-    groupings: dict[str, Grouping]
+    groups: pd.DataFrame  # a categorical column for each of `by`
 
     @property
     def widths(self) -> np.ndarray:
@@ -101,7 +102,10 @@ def read_responses(tables: Mapping[str, pd.DataFrame], params: Mapping[str, Any]
     order = _order(frame["response"], params["order"])
     answer, labels = _coded(frame["response"])
     predicted = _percentages(frame, params.get("rating_range"), notes)
-    known = read_people(tables, params.get("by") or (), notes)
+    groups, weights = (
+        read_groups(tables, params.get("by") or (), notes),
+        read_weights(tables, notes),
+    )
     if "concept" in frame:
         concept, names = _coded(frame["concept"])
     else:
@@ -109,8 +113,8 @@ def read_responses(tables: Mapping[str, pd.DataFrame], params: Mapping[str, Any]
     person, people = _coded(frame["participant"])
     question, questions = _coded(frame["question"])
     concepts, silent, cells = [], [], 0
-    groups = np.split(np.argsort(concept, kind="stable"), np.bincount(concept).cumsum()[:-1])
-    for name, listed in zip(names, groups, strict=True):
+    by_concept = np.split(np.argsort(concept, kind="stable"), np.bincount(concept).cumsum()[:-1])
+    for name, listed in zip(names, by_concept, strict=True):
         rows = listed[answer[listed] != MISSING]
         i, who = pd.factorize(person[rows])
         q, asked = pd.factorize(question[rows])
@@ -140,12 +144,11 @@ def read_responses(tables: Mapping[str, pd.DataFrame], params: Mapping[str, Any]
                 folding=folding,
                 answers=answers,
                 predicted=expected,
+                sequence=_sequence(i[first], q[first], rows[first]),
                 repeats=np.bincount(i) - given,
                 consistent=np.bincount(i[chosen == answers[i, q]]) - given,
-                weights=_scaled(name, known.weights, who),
-                groupings={
-                    v: Grouping(g.categories, g.codes[who]) for v, g in known.groupings.items()
-                },
+                weights=_scaled(name, weights, who),
+                groups=groups.iloc[who].reset_index(drop=True),
             )
         )
     blank = int((answer == MISSING).sum())
@@ -160,7 +163,7 @@ def read_responses(tables: Mapping[str, pd.DataFrame], params: Mapping[str, Any]
             f"Every answer given is {labels[0]!r:.200}, so nobody can differ. If an empty cell or "
             "'None' stands for the other answer, as with tick boxes, write that answer in."
         )
-    return Responses(concepts, known.weights is not None, order, blank, warnings, notes)
+    return Responses(concepts, weights is not None, order, blank, warnings, notes)
 
 
 def _coded(column: pd.Series) -> tuple[np.ndarray, np.ndarray]:
@@ -216,6 +219,12 @@ def _options(
     number = by_question.argsort() - (widths.cumsum() - widths)[asked]
     options = np.split(labels[given[by_question]], widths.cumsum()[:-1])
     return number[pair], [own.tolist() for own in options]
+
+
+def _sequence(person: np.ndarray, question: np.ndarray, row: np.ndarray) -> np.ndarray:
+    """Questions by their mean position among a person's rows, which gaps do not upset."""
+    position = row - (np.bincount(person, row) / np.bincount(person))[person]
+    return np.argsort(np.bincount(question, position) / np.bincount(question), kind="stable")
 
 
 def _counts(answers: np.ndarray, options: Sequence[Sequence[str]]) -> list[np.ndarray]:

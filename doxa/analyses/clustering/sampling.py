@@ -1,7 +1,5 @@
 """Sampling a posterior in tasks, each of which runs some of its chains for some sweeps."""
 
-from collections.abc import Sequence
-
 from doxa.analyses.clustering.sampler.chains import Chain, advance, dispersed, sweep_work
 from doxa.analyses.clustering.sampler.inference import Estimate, review, within_cap
 from doxa.analyses.clustering.sampler.posterior import tabulate
@@ -14,47 +12,50 @@ _WORK_PER_SECOND = 1.5e10  # only for packing shards and showing progress
 _USUAL_CLUSTERS, _SEARCH_SWEEPS = 6, 600
 
 
-def sampling(study: Study, index: int, chains: list[Chain] | None = None) -> list[Task]:
+def sampling(study: Study, run: Run, chains: list[Chain] | None) -> list[Task]:
     """One task for the run if it is small, and else one for each chain."""
-    run, numbers = study.runs[index], range(study.stopping.chains)
+    numbers = list(range(study.stopping.chains))
     if chains:
         chains = within_cap(study.questions(run), study.stopping, chains)
-    each = _sweep_work(study, run, chains)
-    sweeps = max(c.remaining for c in chains) if chains else _first_stage_sweeps(study, run)
+    sweeps, each = _left(study, run, chains)
     if len(numbers) * sweeps * each <= _TOGETHER_WORK:
         # With room for another stage, which saves a round.
-        seconds = 0.01 + len(numbers) * sweeps * each / _WORK_PER_SECOND
-        return [task(seconds, _carry_on, index, list(numbers), chains, 4 * sweeps, sweeps)]
+        seconds = seconds_left(study, run, chains)
+        return [task(seconds, _carry_on, run, numbers, chains, 4 * sweeps, sweeps)]
     most = int(MOST_TASK_WORK / each) + 1
     planned = min(sweeps, most)
     seconds = planned * each / _WORK_PER_SECOND
     return [
-        task(seconds, _carry_on, index, [number], chains and [chains[number]], most, planned)
+        task(seconds, _carry_on, run, [number], chains and [chains[number]], most, planned)
         for number in numbers
     ]
 
 
-def seconds_left(study: Study, index: int, chains: Sequence[Chain] | None = None) -> float:
+def seconds_left(study: Study, run: Run, chains: list[Chain] | None = None) -> float:
     """Roughly, to the end of the run's present stage."""
-    run = study.runs[index]
-    sweeps = max(c.remaining for c in chains) if chains else _first_stage_sweeps(study, run)
-    return (
-        0.01 + study.stopping.chains * sweeps * _sweep_work(study, run, chains) / _WORK_PER_SECOND
-    )
+    sweeps, each = _left(study, run, chains)
+    return 0.01 + study.stopping.chains * sweeps * each / _WORK_PER_SECOND
+
+
+def _left(study: Study, run: Run, chains: list[Chain] | None) -> tuple[int, float]:
+    """A chain's sweeps to the end of the stage, and the work of each."""
+    sweeps, clusters = sum(study.first_stage(run)) + _SEARCH_SWEEPS, _USUAL_CLUSTERS
+    if chains:
+        sweeps, clusters = max(c.remaining for c in chains), max(c.clusters for c in chains)
+    return sweeps, sweep_work(run.people, study.questions(run), clusters)
 
 
 def _carry_on(
     study: Study,
     context: Context,
-    index: int,
+    run: Run,
     numbers: list[int],
     chains: list[Chain] | None,
     sweeps: int,
     planned: int,
-) -> tuple[int, Estimate | list[Chain]]:
+) -> tuple[Run, Estimate | list[Chain]]:
     """Up to `sweeps` of each chain, going from stage to stage if all the run's are at hand."""
-    run, made = study.runs[index], 0
-    answers = study.answers(run)
+    answers, made = study.answers(run), 0
     posterior = tabulate(answers, run.priors)
     if not chains:
         seed = study.seed_for(run.concept, run.people, run.subsample)
@@ -70,17 +71,8 @@ def _carry_on(
         left = sweeps - made // len(numbers)
         chains = [advance(posterior, chain, left, report) for chain in chains]
         if len(chains) < study.stopping.chains or any(chain.remaining for chain in chains):
-            return index, chains
+            return run, chains
         state = review(answers, run.priors, study.stopping, chains)
         if isinstance(state, Estimate):
-            return index, state
+            return run, state
         chains = state
-
-
-def _first_stage_sweeps(study: Study, run: Run) -> int:
-    return sum(study.first_stage(run)) + _SEARCH_SWEEPS
-
-
-def _sweep_work(study: Study, run: Run, chains: Sequence[Chain] | None) -> float:
-    clusters = max(chain.clusters for chain in chains) if chains else _USUAL_CLUSTERS
-    return sweep_work(run.people, study.questions(run), clusters)

@@ -1,14 +1,21 @@
 """A checked request: the concepts, the classes to fit, and every posterior to be sampled."""
 
 import itertools
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
 
 from doxa.analyses.clustering.declaration import PRIORS
-from doxa.analyses.clustering.responses import MOST_OPTIONS, Concept, about, read_responses
+from doxa.analyses.clustering.latent.plain import STARTS
+from doxa.analyses.clustering.responses import (
+    MOST_OPTIONS,
+    Concept,
+    Responses,
+    about,
+    read_responses,
+)
 from doxa.analyses.clustering.sampler.inference import Stopping
 from doxa.analyses.clustering.sampler.posterior import Priors
 from doxa.errors import InputError, LimitError, listing
@@ -17,6 +24,8 @@ from doxa.framework.declarations import Request
 PAPER_ALPHA, LEAST_REPEATS = 0.16, 100
 _LEAST_ALPHA, _MOST_ALPHA = 0.01, 5.0
 _MOST_RUNS, _MOST_VISITS = 10_000, 2e13
+# A study this small, in answers, gets all the starts for every number of classes.
+_CELLS_FOR_ALL_STARTS, _FEWEST_STARTS = 5000, 10
 
 
 @dataclass(frozen=True)
@@ -30,30 +39,30 @@ class Run:
 
 
 @dataclass(frozen=True)
-class Study:
-    """`runs` starts with the main run of each two-choice concept, of which there are `sampled`.
+class Study(Responses):
+    """`main` has a run for each two-choice concept. `alpha_source` is given, repeats or paper."""
 
-    `sensitivity` and `curve` are indices into it. `alpha_source` is "given", "repeats" or "paper".
-    """
-
-    concepts: list[Concept]
-    is_weighted: bool
-    order: list[str] | None
     classes: int | None
     max_classes: int | None
     priors: Priors
     alpha_source: str
-    repeats: int
-    reliability: float
     stopping: Stopping
-    runs: list[Run]
-    sampled: int
-    sensitivity: list[int]
-    curve: list[int]
+    main: list[Run]
+    sensitivity: list[Run]
+    curve: list[Run]
+    runs: list[Run]  # all of those, once each
     seed: int
-    blank: int
-    warnings: list[str]
-    notes: list[str]
+
+    @property
+    def by(self) -> list[str]:
+        return list(self.concepts[0].groups)
+
+    @property
+    def starts(self) -> int:
+        """The plain model's random starts for each number of classes."""
+        cells = sum(concept.answers.size for concept in self.concepts)
+        starts = np.clip(STARTS * _CELLS_FOR_ALL_STARTS // cells, _FEWEST_STARTS, STARTS)
+        return STARTS if self.classes else int(starts)
 
     def answers(self, run: Run) -> np.ndarray:
         """Within a subsample each size holds the smaller ones, as when a study recruits more."""
@@ -72,9 +81,7 @@ class Study:
     def first_stage(self, run: Run) -> tuple[int, int]:
         """Its burn-in and iterations. Further runs must not change a concept's main one."""
         main = run.priors == self.priors and run.people == len(self.concepts[run.concept].answers)
-        return self.stopping.first_stage(
-            self.cells(run) * (self.sampled if main else len(self.runs))
-        )
+        return self.stopping.first_stage(self.cells(run) * len(self.main if main else self.runs))
 
     def seed_for(self, *key: int) -> int:
         """A stream tied to what is computed, so that asking for more tables changes no other."""
@@ -84,7 +91,7 @@ class Study:
 def read_study(request: Request) -> Study:
     params = request.params
     responses = read_responses(request.tables, params)
-    concepts, warnings, notes = responses.concepts, list(responses.warnings), list(responses.notes)
+    concepts, warnings, notes = responses.concepts, responses.warnings, responses.notes
     _check_classes(concepts, params["classes"], notes)
     two_choice = {index: c for index, c in enumerate(concepts) if c.is_two_choice}
     for name in ("sample_sizes", "alphas"):
@@ -94,41 +101,29 @@ def read_study(request: Request) -> Study:
                 "questions. Leave it out, or make the answers two with `recode`.",
                 parameter=name,
             )
-    repeats, reliability = _reliability(concepts)
     said = (warnings, notes) if two_choice else ([], [])
-    alpha, source = _alpha(params["alpha"], *_reliability(two_choice.values()), *said)
+    alpha, source = _alpha(params["alpha"], *reliability_of(two_choice.values()), *said)
     priors = Priors(params["prior"], params["concentration"], alpha)
     main = [Run(index, len(c.participants), 0, priors) for index, c in two_choice.items()]
     alphas = sorted({alpha, *(params.get("alphas") or ())})
-    varied = [
-        Run(run.concept, run.people, 0, Priors(priors.partition, priors.concentration, value))
+    sensitivity = [
+        replace(run, priors=replace(priors, alpha=value))
         for run in main
         for value in (alphas if params.get("alphas") else ())
     ]
     curve = _curve(two_choice, params, alphas, notes)
-    index = {run: at for at, run in enumerate(dict.fromkeys([*main, *varied, *curve]))}
-    stopping = Stopping(
-        params["chains"], params["burn_in"], params["iterations"], params["max_iterations"]
-    )
     study = Study(
-        concepts=concepts,
-        is_weighted=responses.is_weighted,
-        order=responses.order,
+        **vars(responses),
         classes=params["classes"],
         max_classes=params.get("max_classes"),
         priors=priors,
         alpha_source=source,
-        repeats=repeats,
-        reliability=reliability,
-        stopping=stopping,
-        runs=list(index),
-        sampled=len(main),
-        sensitivity=[index[run] for run in varied],
-        curve=[index[run] for run in curve],
+        stopping=Stopping(**{field.name: params[field.name] for field in fields(Stopping)}),
+        main=main,
+        sensitivity=sensitivity,
+        curve=curve,
+        runs=list(dict.fromkeys([*main, *sensitivity, *curve])),
         seed=params["seed"],
-        blank=responses.blank,
-        warnings=warnings,
-        notes=notes,
     )
     _check_work(study)
     return study
@@ -154,12 +149,10 @@ def _check_classes(concepts: Sequence[Concept], classes: int | None, notes: list
         notes.append(f"There are too many different answers to fit plain latent classes{which}.")
 
 
-def _reliability(concepts: Iterable[Concept]) -> tuple[int, float]:
+def reliability_of(concepts: Collection[Concept]) -> tuple[int, float]:
     """How many answers were repeats, and the share of them that matched the first."""
-    repeats = consistent = 0
-    for concept in concepts:
-        repeats += int(concept.repeats.sum())
-        consistent += int(concept.consistent.sum())
+    repeats = sum(int(concept.repeats.sum()) for concept in concepts)
+    consistent = sum(int(concept.consistent.sum()) for concept in concepts)
     return repeats, consistent / repeats if repeats else np.nan
 
 

@@ -1,7 +1,7 @@
 """Warnings, which bear on trusting the finding, and notes on how the data were taken."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from doxa.analyses.clustering.declaration import ESS, MOST_ITERATIONS, RHAT
 from doxa.analyses.clustering.finding import FEW_QUESTIONS, Row, Tables
@@ -9,17 +9,13 @@ from doxa.analyses.clustering.groups import LEAST_PEOPLE
 from doxa.analyses.clustering.latent.lapse import MOST_CLASSES
 from doxa.analyses.clustering.responses import Concept, about
 from doxa.analyses.clustering.sampler.inference import Estimate
-from doxa.analyses.clustering.study import Study
-from doxa.analyses.clustering.version_results import LAST_QUESTIONS, Described
+from doxa.analyses.clustering.study import Run, Study
 from doxa.errors import listing
 
+_DEGREES = {"very", "extremely", "somewhat", "slightly", "always", "often", "definitely", "quite"}
 
-def warnings(
-    study: Study,
-    concepts: Sequence[Row],
-    described: Sequence[Described],
-    estimates: Sequence[Estimate],
-) -> list[str]:
+
+def warnings(study: Study, concepts: Sequence[Row], estimates: Mapping[Run, Estimate]) -> list[str]:
     said = [*_not_converged(study, estimates), *study.warnings]
     if few := [c.name for c in study.concepts if c.answers_per_person < FEW_QUESTIONS]:
         said.append(
@@ -27,19 +23,16 @@ def warnings(
             "minority's version cannot be told from carelessness, so versions may be missed and "
             "people wrongly called careless."
         )
-    if habits := [
-        r["concept"] for r, d in zip(concepts, described, strict=True) if d.has_one_answer_version
-    ]:
+    if habits := [row["concept"] for row in concepts if row["one_answer_version"]]:
         said.append(
             f"A version{_among(study, habits)} gives the same answer to nearly every question. It "
             "has too many people to be set aside, but it may be a habit of answering and no belief."
         )
-    pairs = zip(concepts, described, strict=True)
-    if tired := [row["concept"] for row, own in pairs if own.has_straight_lining_version]:
+    if tired := [row["concept"] for row in concepts if row["straight_liners"]]:
         said.append(
-            f"A smaller version{_among(study, tired)} gives the same answer to each of the last "
-            f"{LAST_QUESTIONS} questions. If they were asked in this order, its people may have "
-            "stopped reading, and hold no belief of their own."
+            f"People who gave one answer to all the last questions{_among(study, tired)} were "
+            "taken to have stopped reading. If the file's order is not the order of asking, or "
+            "those questions are on one topic, they may hold a version of their own."
         )
     if many := [row["concept"] for row in concepts if row["fitted_classes"] > MOST_CLASSES - 2]:
         said.append(
@@ -127,28 +120,20 @@ def _looks_ordered(concept: Concept) -> bool:
     """Whether a question has four or more answers, with words of degree among them."""
     widest = max(concept.options, key=len)
     words = set(" ".join(widest).casefold().split())
-    degrees = {
-        "very",
-        "extremely",
-        "somewhat",
-        "slightly",
-        "always",
-        "often",
-        "definitely",
-        "quite",
-    }
-    return len(widest) > 3 and not concept.is_folded and bool(words & degrees)
+    return len(widest) > 3 and not concept.is_folded and bool(words & _DEGREES)
 
 
-def _not_converged(study: Study, estimates: Sequence[Estimate]) -> list[str]:
-    longest = max((e.burn_in + e.iterations for e in estimates if not e.converged), default=0)
+def _not_converged(study: Study, estimates: Mapping[Run, Estimate]) -> list[str]:
+    stopped = {run: e for run, e in estimates.items() if not e.converged}
+    longest = max((e.burn_in + e.iterations for e in stopped.values()), default=0)
     remedy = "Raise `iterations`"
     if not study.stopping.iterations:
         # A round number, at least 20 times the length so far.
         longer = min(10 ** len(str(20 * longest)), MOST_ITERATIONS)
         remedy = f"To run longer, raise `max_iterations`, say to {longer}"
-    main = zip(study.runs[: study.sampled], estimates, strict=False)
-    failed = [(study.concepts[run.concept].name, e) for run, e in main if not e.converged]
+    failed = [
+        (study.concepts[run.concept].name, stopped[run]) for run in study.main if run in stopped
+    ]
     said = [
         f"NOT CONVERGED: after {e.burn_in + e.iterations:,} iterations of Martí's model"
         f"{_among(study, [name])}, {_fault(e)}. Its clusters are provisional; the versions do not "
@@ -157,7 +142,7 @@ def _not_converged(study: Study, estimates: Sequence[Estimate]) -> list[str]:
     ]
     if rest := [name for name, _ in failed[5:]]:
         said.append(f"NOT CONVERGED either: {listing(rest)}.")
-    if others := sum(not estimate.converged for estimate in estimates[study.sampled :]):
+    if others := len(stopped) - len(failed):
         said.append(
             f"NOT CONVERGED: {others:,} of the clusterings for other sample sizes or values of α. "
             f"Their rows have `converged` false. {remedy}."

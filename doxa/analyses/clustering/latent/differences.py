@@ -35,14 +35,14 @@ class Difference:
 def difference(data: Indicators, membership: np.ndarray, careful: np.ndarray) -> Difference:
     """`membership`: (2, people). `careful`: (people,), the chance of being a careful member."""
     counts = (membership @ data.matrix).astype(float) + 1e-9
-    most = np.maximum.reduceat(counts, data.starts, axis=1)
-    commonest = counts == most.repeat(data.widths, axis=1)
+    most = data.maxima(counts)
+    commonest = counts == data.spread(most)
     dividing = data.totals(commonest.all(axis=0)) == 0
     if not dividing.any():
         return Difference(1, 1, 0)
     ratios = data.normalised(counts) / data.normalised(counts.sum(axis=0))
     g_squared = 2 * data.totals(xlogy(counts, ratios)).sum(axis=0)
-    scores = data.matrix @ (commonest & dividing.repeat(data.widths)).T
+    scores = data.matrix @ (commonest & data.spread(dividing)).T
     return Difference(
         by_degree=(g_squared - (data.widths - 1))[~dividing].sum() / g_squared.sum(),
         error_rate=1 - most[:, dividing].sum() / data.totals(counts)[:, dividing].sum(),

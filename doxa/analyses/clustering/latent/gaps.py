@@ -61,7 +61,7 @@ def _losses(
 
     def log_likelihood(at: float) -> np.ndarray:
         everyone = np.exp((1 - at) * log_counts[0] + at * log_counts[1])
-        others = data.totals(everyone).repeat(data.widths) - everyone
+        others = data.spread(data.totals(everyone)) - everyone
         given = np.exp((1 - at) * without[0] + at * without[1])
         chances = (1 - lapses) * given / (given + others[chosen]) + lapses * data.guessing[chosen]
         each = (np.log(chances) * (chosen != MISSING)).sum(axis=2)

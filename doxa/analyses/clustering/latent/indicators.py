@@ -22,6 +22,8 @@ class Indicators:
     starts: np.ndarray  # (questions,): each one's first column
     reference: np.ndarray  # (options,): true or false
     design: np.ndarray  # (people, other options + 1): their indicators, and then ones
+    guessing: np.ndarray  # (options,): each one's chance under random answering
+    is_two_choice: bool
 
     @classmethod
     def of(cls, answers: np.ndarray, widths: np.ndarray) -> "Indicators":
@@ -34,15 +36,11 @@ class Indicators:
         reference = np.zeros(widths.sum(), bool)
         reference[by_use[starts]] = given.all(axis=0)
         design = np.hstack([matrix.compress(~reference, axis=1), np.ones_like(matrix[:, :1])])
-        return cls(matrix, chosen, widths, starts, reference, design)
+        guessing, is_two_choice = (1 / widths).repeat(widths).astype(np.float32), all(widths == 2)
+        return cls(matrix, chosen, widths, starts, reference, design, guessing, is_two_choice)
 
     def in_double_precision(self) -> "Indicators":
         return replace(self, design=self.design.astype(float, copy=False))
-
-    @property
-    def guessing(self) -> np.ndarray:
-        """(options,): each one's chance under random answering."""
-        return (1 / self.widths).repeat(self.widths).astype(np.float32)
 
     def patterns(self) -> np.ndarray:
         """(people,): a number from 0, shared by those whose answers are all the same."""
@@ -51,17 +49,27 @@ class Indicators:
 
     def totals(self, values: np.ndarray) -> np.ndarray:
         """(..., options) summed to (..., questions)."""
+        if self.is_two_choice:  # Fifteen times as fast, and EM spends much of its time here.
+            return values[..., ::2] + values[..., 1::2]
         return np.add.reduceat(values, self.starts, axis=-1)
+
+    def spread(self, values: np.ndarray) -> np.ndarray:
+        """(..., questions) repeated to (..., options)."""
+        return values.repeat(self.widths, axis=-1)
+
+    def maxima(self, values: np.ndarray) -> np.ndarray:
+        """(..., options) reduced to (..., questions)."""
+        return np.maximum.reduceat(values, self.starts, axis=-1)
 
     def normalised(self, values: np.ndarray) -> np.ndarray:
         """(..., options), scaled to sum to 1 within each question."""
-        return values / self.totals(values).repeat(self.widths, axis=-1)
+        return values / self.spread(self.totals(values))
 
     def sums_by_person(self, values: np.ndarray) -> np.ndarray:
         """`values @ matrix.T`, from (rows, options) to (rows, people)."""
         values = values.astype(self.design.dtype, copy=False)
         baseline = self.totals(values * self.reference)
-        others = (values - baseline.repeat(self.widths, axis=1))[:, ~self.reference]
+        others = (values - self.spread(baseline))[:, ~self.reference]
         return np.column_stack([others, baseline.sum(axis=1)]) @ self.design.T
 
     def expected_counts(self, posterior: np.ndarray) -> np.ndarray:
@@ -70,7 +78,7 @@ class Indicators:
         counts = np.zeros((len(sums), len(self.reference)), sums.dtype)
         counts[:, ~self.reference] = sums[:, :-1]
         rest = np.maximum(sums[:, -1:] - self.totals(counts), 0)
-        counts += rest.repeat(self.widths, axis=1) * self.reference
+        counts += self.spread(rest) * self.reference
         return counts.reshape(*posterior.shape[:-1], -1)
 
 

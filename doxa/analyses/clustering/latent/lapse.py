@@ -33,10 +33,19 @@ class Classes:
 
     def posterior(self, data: Indicators) -> tuple[np.ndarray, np.ndarray]:
         """People's posteriors (classes, lapses, people) and log-likelihoods (people,)."""
-        prior = np.outer(self.shares, self.lapse_shares)
-        log_chances = np.log(self.chances(data.guessing))
-        posterior, log_likelihoods = e_step(data, log_chances, np.log(prior).reshape(1, -1))
-        return posterior.reshape(*prior.shape, -1), log_likelihoods[0]
+        prior = self.shares[..., None] * self.lapse_shares[..., None, :]
+        log_prior = np.log(prior).reshape(-1, prior.shape[-2] * len(LAPSES))
+        posterior, log_likelihoods = e_step(data, np.log(self.chances(data.guessing)), log_prior)
+        return posterior.reshape(*prior.shape, -1), log_likelihoods.reshape(*prior.shape[:-2], -1)
+
+    def unlapsed_counts(self, data: Indicators, posterior: np.ndarray) -> np.ndarray:
+        """N: (classes, options), the expected answers that were no lapse."""
+        counts = data.expected_counts(posterior)
+        return self.theta * ((1 - LAPSES) @ (counts / self.chances(data.guessing)))
+
+    def __getitem__(self, fit: int | None) -> "Classes":
+        """One of several fits or, with None, this one as the only one of several."""
+        return Classes(self.theta[fit], self.shares[fit], self.lapse_shares[fit])
 
 
 @dataclass(frozen=True)
@@ -53,10 +62,8 @@ def search(
 ) -> list[Fit]:
     """Fits of 1, 2, … classes, until two in a row have not beaten the best."""
     pooled = data.normalised(data.matrix.sum(axis=0) + 0.5)
-    even = np.full((1, len(LAPSES)), 1 / len(LAPSES))
-    fits = [
-        _em(data, Classes(pooled[None, None], np.ones((1, 1)), even), _MOST_STEPS, lambda: None)
-    ]
+    even = np.full(len(LAPSES), 1 / len(LAPSES))
+    fits = [_em(data, Classes(pooled[None], np.ones(1), even)[None], _MOST_STEPS, lambda: None)]
 
     def report() -> None:
         progress(1 - 0.85 ** len(fits))
@@ -65,8 +72,7 @@ def search(
         if len(fits) - np.argmax([fit.score for fit in fits]) > 2:
             break
         best = _em(data, _proposals(data, fits[-1].classes, rng), _TRIAL_STEPS, report).classes
-        start = Classes(best.theta[None], best.shares[None], best.lapse_shares[None])
-        fits.append(_em(data, start, _MOST_STEPS, report))
+        fits.append(_em(data, best[None], _MOST_STEPS, report))
     return fits
 
 
@@ -101,30 +107,25 @@ def _proposals(data: Indicators, classes: Classes, rng: np.random.Generator) -> 
 def _em(data: Indicators, starts: Classes, steps: int, report: Callable[[], None]) -> Fit:
     """The best of several fits, after `steps` or once none of them improves."""
     (fits, count, _), people = starts.theta.shape, len(data.matrix)
-    tolerance, guessing = max(0.01, 1e-5 * people), data.guessing
-    classes, previous = starts, np.full(fits, -np.inf)
+    classes, previous, tolerance = starts, np.full(fits, -np.inf), max(0.01, 1e-5 * people)
     for step in range(steps):
         report()
-        chances = classes.chances(guessing)
-        prior = (classes.shares[:, :, None] * classes.lapse_shares[:, None]).reshape(fits, -1)
-        posterior, log_likelihoods = e_step(data, np.log(chances), np.log(prior))
-        counts = data.expected_counts(posterior).reshape(chances.shape)
-        meant = classes.theta * ((1 - LAPSES) @ (counts / chances))
-        pseudo = _PRIOR_ANSWERS * data.normalised(meant.sum(axis=1, keepdims=True) + 0.5)
-        sizes = posterior.sum(axis=2, dtype=float).reshape(fits, count, -1)
+        posterior, log_likelihoods = classes.posterior(data)
+        counts = classes.unlapsed_counts(data, posterior)
+        pseudo = _PRIOR_ANSWERS * data.normalised(counts.sum(axis=1, keepdims=True) + 0.5)
+        sizes = posterior.sum(axis=3, dtype=float)
         log_likelihood = log_likelihoods.sum(axis=1)
         if step == steps - 1 or np.abs(log_likelihood - previous).max() < tolerance:
             break
         previous = log_likelihood
         classes = Classes(
-            data.normalised(meant + pseudo),
+            data.normalised(counts + pseudo),
             (sizes.sum(axis=2) + 1) / (people + count),
             (sizes.sum(axis=1) + 1) / (people + len(LAPSES)),
         )
-    scores = log_likelihood + _occam(data, classes, meant, pseudo, sizes.sum(axis=2))
+    scores = log_likelihood + _occam(data, classes, counts, pseudo, sizes.sum(axis=2))
     best = scores.argmax()
-    chosen = Classes(classes.theta[best], classes.shares[best], classes.lapse_shares[best])
-    return Fit(chosen, (meant + pseudo)[best], float(scores[best]))
+    return Fit(classes[best], (counts + pseudo)[best], float(scores[best]))
 
 
 def _occam(

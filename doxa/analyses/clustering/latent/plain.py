@@ -15,11 +15,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import entr
 
-from doxa.analyses.clustering.latent.indicators import (
-    MISSING,
-    Indicators,
-    e_step,
-)
+from doxa.analyses.clustering.latent.indicators import MISSING, Indicators, e_step
 
 STARTS, USUAL_MOST_CLASSES = 100, 10
 _LEAST_CHANCE, _MOST_CYCLES, _FINISHED, _CELLS_AT_ONCE = 1e-12, 2000, 3, 4_000_000
@@ -79,18 +75,18 @@ class PlainModel:
         batches = -(-len(begun) * classes * max(people, options) // _CELLS_AT_ONCE)
         rough = max(0.005, 1e-6 * self.data.chosen.size)
         ended = [
-            self._climb(self.data, self._normalised(batch), rough)
+            self._maximise(self.data, self._normalised(batch), rough)
             for batch in np.array_split(begun, min(batches, len(begun)))
         ]
-        found, heights = (np.concatenate(parts) for parts in zip(*ended, strict=True))
+        found, log_likelihoods = (np.concatenate(parts) for parts in zip(*ended, strict=True))
         # Starts that ended on one peak need only one of them finished.
-        order = np.argsort(-heights, kind="stable")
-        order = order[np.diff(heights[order], prepend=np.inf) < -rough]
-        best = order[heights[order] > heights.max() - 2 - 5 * rough][:_FINISHED]
-        found, heights = self._climb(
+        order = np.argsort(-log_likelihoods, kind="stable")
+        order = order[np.diff(log_likelihoods[order], prepend=np.inf) < -rough]
+        best = order[log_likelihoods[order] > log_likelihoods.max() - 2 - 5 * rough][:_FINISHED]
+        found, log_likelihoods = self._maximise(
             self.exact, self._normalised(found[best].astype(float)), rough / 500
         )
-        top = found[heights.argmax()]
+        top = found[log_likelihoods.argmax()]
         top = top[np.argsort(-top[:, -1], kind="stable")]
         theta, shares = top[:, :-1], top[:, -1]
         return PlainFit(theta, shares, self._statistics(theta, shares))
@@ -148,33 +144,33 @@ class PlainModel:
         counts = [data.expected_counts(posterior), posterior.sum(axis=2, keepdims=True)]
         return self._normalised(np.concatenate(counts, axis=2)), each @ self.weights
 
-    def _climb(
+    def _maximise(
         self, data: Indicators, parameters: np.ndarray, tolerance: float
     ) -> tuple[np.ndarray, np.ndarray]:
         """Each start's parameters and log-likelihood, once a cycle gains under `tolerance`."""
-        heights, going = np.full(len(parameters), -np.inf), np.arange(len(parameters))
+        log_likelihoods, going = np.full(len(parameters), -np.inf), np.arange(len(parameters))
         for _ in range(_MOST_CYCLES):
             self.report()
             start = parameters[going]
             first, _ = self._step(data, start)
-            second, plain_height = self._step(data, first)
+            second, after_em = self._step(data, first)
             change, curvature = first - start, second - 2 * first + start
             squares = [
                 np.square(part).sum(axis=(1, 2), keepdims=True) for part in (change, curvature)
             ]
             length = np.sqrt(squares[0] / (squares[1] + 1e-30)).clip(1, 100)
             leap = np.maximum(start + 2 * length * change + length**2 * curvature, second / 10)
-            third, leap_height = self._step(data, self._normalised(leap))
-            parameters[going] = np.where(
-                (leap_height >= plain_height)[:, None, None], third, second
-            )
-            height = np.maximum(leap_height, plain_height)
-            gain = height - heights[going]
-            heights[going] = height
-            going = going[(gain > tolerance) & (height + _PATIENCE * gain >= heights.max())]
+            third, after_leap = self._step(data, self._normalised(leap))
+            parameters[going] = np.where((after_leap >= after_em)[:, None, None], third, second)
+            reached = np.maximum(after_leap, after_em)
+            gain = reached - log_likelihoods[going]
+            log_likelihoods[going] = reached
+            going = going[
+                (gain > tolerance) & (reached + _PATIENCE * gain >= log_likelihoods.max())
+            ]
             if not len(going):
                 break
-        return parameters, heights
+        return parameters, log_likelihoods
 
     def _statistics(self, theta: np.ndarray, shares: np.ndarray) -> dict[str, float]:
         posterior, each = posterior_of(self.exact, theta, shares)
@@ -221,14 +217,14 @@ def standard_errors(
     Scores are by log-odds, and weights make it a sandwich.
     """
     posterior, (classes, options) = fit.membership(data), fit.theta.shape
-    answered = (data.chosen != MISSING).repeat(data.widths, axis=1)
+    answered = data.spread(data.chosen != MISSING)
     by_class = [posterior[:, [k]] * (data.matrix - answered * fit.theta[k]) for k in range(classes)]
     scores = np.hstack([*by_class, posterior - fit.shares])
     information = (scores.T * weights) @ scores
     influence = (scores * weights[:, None]) @ np.linalg.pinv(information, 1e-10, hermitian=True)
     # From log-odds to chances: dθ = θ (dη − Σ θ dη), within a question.
     of_theta = influence[:, :-classes].reshape(-1, classes, options) * fit.theta
-    of_theta -= data.totals(of_theta).repeat(data.widths, axis=2) * fit.theta
+    of_theta -= data.spread(data.totals(of_theta)) * fit.theta
     of_shares = influence[:, -classes:] * fit.shares
     of_shares -= of_shares.sum(axis=1, keepdims=True) * fit.shares
     return np.linalg.norm(of_theta, axis=0), np.linalg.norm(of_shares, axis=0)

@@ -2,9 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
+from doxa.analyses.clustering.latent.habits import firm_answers
 from doxa.analyses.clustering.latent.indicators import MISSING, Indicators
 from doxa.analyses.clustering.latent.lapse import (
     CARELESS_LAPSE,
@@ -13,7 +15,7 @@ from doxa.analyses.clustering.latent.lapse import (
     Classes,
     search,
 )
-from doxa.analyses.clustering.latent.structure import firm_answers, structure_of
+from doxa.analyses.clustering.latent.structure import structure_of
 
 FIRM_SHARE = 0.25  # of the questions. Random answers make a few firm by chance.
 
@@ -25,6 +27,15 @@ class Standing:
     membership: np.ndarray  # (people, versions)
     careless: np.ndarray  # (people,)
     position: np.ndarray  # (people,)
+
+    def columns(self) -> dict[str, np.ndarray]:
+        """As `assignments` and predictions have them."""
+        return {
+            "version": self.membership.argmax(axis=1) + 1,
+            "version_confidence": self.membership.max(axis=1),
+            "careless": self.careless,
+            "position": self.position,
+        }
 
 
 @dataclass(frozen=True)
@@ -53,6 +64,7 @@ class VersionModel:
     def standing(self, data: Indicators) -> Standing:
         posterior = self.classes.posterior(data)[0].astype(float)
         membership = posterior.sum(axis=1).T @ np.eye(self.version_of.max() + 1)[self.version_of]
+        membership /= membership.sum(axis=1, keepdims=True)
         careless = posterior[:, LAPSES >= CARELESS_LAPSE].sum(axis=(0, 1)) > 0.5
         # Where everyone seems to guess, nobody can be told from a guesser.
         careless &= self.firm_questions(data) >= FIRM_SHARE * len(data.widths)
@@ -62,11 +74,7 @@ class VersionModel:
         length = answered @ lengths
         # A few answers that barely bear on the axis must not put someone far beyond its ends.
         length = np.where(length > 0, np.maximum(length, lengths.sum() / 3), np.nan)
-        return Standing(
-            membership / membership.sum(axis=1, keepdims=True),
-            careless,
-            along / length,
-        )
+        return Standing(membership, careless, along / length)
 
     def firm_questions(self, data: Indicators) -> int:
         """How many have a firm answer in some class, lapses included."""
@@ -76,44 +84,30 @@ class VersionModel:
 
 @dataclass(frozen=True)
 class Versions:
-    """`low` and `high` are the range of `count` over other readings that are nearly as good.
+    """`statistics` are its columns of the table `concepts`."""
 
-    `fitted_classes` counts those of the chosen fit, and `yes_sayers` the people set aside as such.
-    """
-
-    structure: str
-    count: int
-    low: int
-    high: int
-    fitted_classes: int
-    firm_questions: int
-    yes_sayers: int
     model: VersionModel
     people: Standing
+    statistics: dict[str, Any]
 
 
 def find_versions(
     data: Indicators,
     labels: np.ndarray,
+    sequence: np.ndarray,
     rng: np.random.Generator,
     progress: Callable[[float], None],
 ) -> Versions:
-    """`labels`: (options,), equal where options of different questions are the same answer."""
+    """`labels` and `sequence` are as `structure_of` takes them."""
     fits = search(data, rng, progress)
     top = max(fit.score for fit in fits)
     close = [fit for fit in fits if fit.score > top - CLOSE_SCORE]
-    readings = [structure_of(data, fit, labels) for fit in close]
+    readings = [structure_of(data, fit, labels, sequence) for fit in close]
     classes, chosen = close[0].classes, readings[0]
-    kept, nothing = np.concatenate(chosen.versions), np.zeros(data.matrix.shape[1])
+    kept, zeros = np.concatenate(chosen.versions), np.zeros(data.matrix.shape[1])
     version_of = np.repeat(np.arange(len(chosen.versions)), [len(v) for v in chosen.versions])
-    model = VersionModel(
-        classes.theta[kept],
-        classes.shares[kept],
-        classes.lapse_shares,
-        version_of,
-        nothing,
-        nothing,
-    )
+    theta, shares = classes.theta[kept], classes.shares[kept]
+    model = VersionModel(theta, shares, classes.lapse_shares, version_of, zeros, zeros)
     people = model.standing(data)
     if chosen.name == "continuum":
         model = _with_axis(model, data, labels, people.careless)
@@ -121,17 +115,18 @@ def find_versions(
     model = replace(model, version_of=np.argsort(-sizes, kind="stable").argsort()[version_of])
     counts = [count for reading in readings for count in reading.counts]
     likeliest = classes.posterior(data)[0].sum(axis=1).argmax(axis=0)
-    return Versions(
-        structure=chosen.name,
-        count=len(chosen.versions),
-        low=min(counts),
-        high=max(counts),
-        fitted_classes=len(classes.shares),
-        firm_questions=model.firm_questions(data),
-        yes_sayers=int(np.isin(likeliest, chosen.yes_sayers).sum()),
-        model=model,
-        people=model.standing(data),
-    )
+    statistics = {
+        "structure": chosen.name,
+        "versions": len(chosen.versions),
+        "versions_low": min(counts),
+        "versions_high": max(counts),
+        "careless": int(people.careless.sum()),
+        "yes_sayers": int(np.isin(likeliest, chosen.yes_sayers).sum()),
+        "straight_liners": int(np.isin(likeliest, chosen.straight_liners).sum()),
+        "fitted_classes": len(classes.shares),
+        "firm_questions": model.firm_questions(data),
+    }
+    return Versions(model, model.standing(data), statistics)
 
 
 def _with_axis(
