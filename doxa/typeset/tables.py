@@ -40,8 +40,8 @@ def set_table(
 ) -> tuple[list[list[Column]], str]:
     """Some rows in blocks that fit the page, and a note of the columns that add nothing to them.
 
-    Each block is led by the columns that name the rows. Empty columns are left out. `is_all` says
-    that `table` is the whole, and not only its beginning.
+    Each block is led by the columns that name the rows. Columns that are empty, or only say
+    "all", are left out. `is_all` says that `table` is the whole, and not only its beginning.
     """
     empty = [name for name in table if _is_empty(table[name], len(rows))]
     table = table.drop(columns=empty) if len(empty) < table.shape[1] else table
@@ -125,7 +125,8 @@ def _constant(table: pd.DataFrame, columns: dict[str, Column]) -> list[str]:
 
 def _is_empty(values: pd.Series, first: int) -> bool:
     # The first rows settle it for most columns of a long table.
-    return all((part.isna() | part.isin([""])).all() for part in (values.head(first), values))
+    parts = values.head(first), values
+    return all((part.isna() | part.isin(["", "all"])).all() for part in parts)
 
 
 def _width(columns: list[Column]) -> int:

@@ -61,6 +61,7 @@ def test_cells_are_set_as_in_a_journal(name, values, expected):
 def test_a_wide_table_continues_under_its_row_names():
     numbers = {f"measure_{n}": np.arange(6) + n / 100 for n in range(1, 30)}
     table = pd.DataFrame({"concept": list("abcdef"), "n": 9, "reason": None, **numbers})
+    table["study"] = "all"
     blocks, note = set_table(table, range(6))
     assert len(blocks) > 1
     assert all(block[0].cells == list("abcdef") for block in blocks)
