@@ -18,7 +18,7 @@ from typing import Literal
 import numpy as np
 from scipy.sparse.linalg import LinearOperator, cg
 
-from doxa.analyses.survey.indicators import indicator_matrices
+from doxa.analyses.survey.indicators import Indicators
 from doxa.framework.tasks import Progress, unwatched
 
 _MOST_PASSES, _MOST_HALVINGS = 300, 60
@@ -118,58 +118,28 @@ def design_effect(weights: np.ndarray) -> float:
     return float(len(weights) * weights.dot(weights) / weights.sum() ** 2)
 
 
-class _Matrix:
-    """Products with X, whose centring is applied to the short vector and never to the people."""
+class _Search:
+    """The current θ, f's `value` there, the `weights`, and their `derivatives` in Xθ.
+
+    X is the indicators `z` less their targets. That centring is applied to the short vectors, and
+    never to the people.
+    """
 
     def __init__(self, problem: Problem) -> None:
-        self.cells, self.links = indicator_matrices(problem.codes, problem.sizes)
-        self._transposed = self.links.T, self.cells.T
+        self.problem, self.z = problem, Indicators(problem.codes, problem.sizes)
         self.targets = np.concatenate(problem.shares)
         self.variable = np.arange(len(problem.sizes)).repeat(problem.sizes)
-
-    def times(self, theta: np.ndarray) -> np.ndarray:
-        """Xθ: (people,)."""
-        means = np.bincount(self.variable, self.targets * theta[:-1])
-        return self.cells @ (self.links @ (theta - np.append(means[self.variable], 0)))
-
-    def totals(self, weights: np.ndarray) -> np.ndarray:
-        """Each category's weight and, last, everyone's, divided by the number of people."""
-        links, cells = self._transposed
-        return links @ (cells @ weights) / len(weights)
-
-    def centred(self, totals: np.ndarray) -> np.ndarray:
-        """Xᵀw/n, from the totals of w."""
-        answered = np.bincount(self.variable, totals[:-1])
-        return totals - np.append(self.targets * answered[self.variable], 0)
-
-    def misfit(self, totals: np.ndarray) -> _Misfit:
-        answered = np.bincount(self.variable, totals[:-1])
-        shares = totals[:-1] / answered[self.variable]
-        wanted = np.append(self.targets * answered[self.variable], 1)
-        gradient, scale = totals - wanted, np.maximum(totals, wanted)
-        # fmin, since NaN must not pass for no miss.
-        miss = np.fmin(np.abs(shares - self.targets), 1).max()
-        norm = math.sqrt(gradient @ (gradient / scale))
-        return _Misfit(shares, miss, gradient, scale, norm, answered)
-
-
-class _Search:
-    """The current θ, f's `value` there, the `weights`, and their `derivatives` in Xθ."""
-
-    def __init__(self, problem: Problem) -> None:
-        self.problem, self.x = problem, _Matrix(problem)
-        self.theta, self.damping = np.zeros(len(self.x.targets) + 1), 0.01
+        self.theta, self.damping = np.zeros(len(self.targets) + 1), 0.01
         self.value, self.weights, self.derivatives = 1.0, problem.base, problem.base
-        self.before = self.fit = self.x.misfit(self.x.totals(problem.base))
+        self.before = self.fit = self._misfit(problem.base)
         if problem.bounded:
             self.value = self._weigh(self.theta)
-            self.fit = self.x.misfit(self.x.totals(self.weights))
+            self.fit = self._misfit(self.weights)
 
     def solution(
         self, state: State, iterations: int, weights: np.ndarray, fit: _Misfit, step: np.ndarray
     ) -> Solution:
-        people = len(self.weights)
-        counts = np.rint(people * self.x.totals(np.ones(people))[:-1])
+        counts = self.z.totals(np.ones(len(self.weights)))[:-1]
         return Solution(state, iterations, weights, counts, self.before.shares, fit.shares, step)
 
     def meets_targets(self) -> bool:
@@ -186,7 +156,7 @@ class _Search:
             if abs(mean - 1) < _ROUNDING:
                 break
             weights /= mean
-        fit = self.x.misfit(self.x.totals(weights))
+        fit = self._misfit(weights)
         if met := bool(max(fit.miss, abs(weights.mean() - 1) - _ROUNDING) <= problem.tolerance):
             self.weights, self.fit = weights, fit
         return met
@@ -194,7 +164,7 @@ class _Search:
     def proves_conflict(self, step: np.ndarray) -> bool:
         """Whether f falls along `step` for all allowed weights, so that none is its minimum."""
         low, high = self.problem.low, self.problem.high
-        rises = self.x.times(np.append(step[:-1], 0))
+        rises = self.z.times(self._centred(np.append(step[:-1], 0)))
         # The weights that favour the step most: `high` for the largest rises, and otherwise `low`.
         spare, room = len(rises) * (1 - low), min(high, len(rises)) - low
         lifted = min(int(spare / room), len(rises) - 1) if room else 0
@@ -214,25 +184,27 @@ class _Search:
             length /= 2
         self.damping = max(self.damping / 4, 1e-3) if length == 1 else self.damping / length
         self.theta, self.value = theta, value
-        self.fit = self.x.misfit(self.x.totals(self.weights))
+        self.fit = self._misfit(self.weights)
         return step
 
     def _newton_step(self, accuracy: float) -> np.ndarray:
         """By conjugate gradients, in units of `scale`. The Hessian is Xᵀ·diag(derivatives)·X/n."""
-        x, root, ridge = self.x, np.sqrt(self.fit.scale), self.damping * self.fit.norm
+        gram = self.z.gram_product(self.derivatives)
+        root, ridge = np.sqrt(self.fit.scale), self.damping * self.fit.norm
 
         def hessian_times(vector: np.ndarray) -> np.ndarray:
-            changes = x.times(vector / root)
-            changes *= self.derivatives
-            return x.centred(x.totals(changes)) / root + ridge * vector
+            totals = gram(self._centred(vector / root)) / len(self.weights)
+            totals[:-1] -= self.targets * np.bincount(self.variable, totals[:-1])[self.variable]
+            return totals / root + ridge * vector
 
         hessian = LinearOperator((len(root), len(root)), hessian_times, dtype=float)
         return cg(hessian, -self.fit.gradient / root, rtol=accuracy, maxiter=_MOST_PASSES)[0] / root
 
     def _weigh(self, theta: np.ndarray) -> float:
         """Set the weights and their derivatives for this θ, and return f(θ)."""
-        problem, exponent = self.problem, self.x.times(theta)
-        self.weights = self.derivatives = free = problem.base * np.exp(exponent)
+        problem, exponent = self.problem, self.z.times(self._centred(theta))
+        self.weights = self.derivatives = free = np.exp(exponent)
+        free *= problem.base
         if not problem.bounded:
             return free.mean() - theta[-1]
         self.weights = free.clip(problem.low, problem.high)
@@ -241,3 +213,19 @@ class _Search:
         # Past its bound a weight is constant, so its integral goes on in a straight line.
         beyond = exponent[bound] - np.log(self.weights[bound] / problem.base[bound])
         return (self.weights.sum() + self.weights[bound] @ beyond) / len(free) - theta[-1]
+
+    def _centred(self, theta: np.ndarray) -> np.ndarray:
+        """The vector whose product with the indicators is Xθ."""
+        means = np.bincount(self.variable, self.targets * theta[:-1])
+        return theta - np.append(means[self.variable], 0)
+
+    def _misfit(self, weights: np.ndarray) -> _Misfit:
+        totals = self.z.totals(weights) / len(weights)
+        answered = np.bincount(self.variable, totals[:-1])
+        shares = totals[:-1] / answered[self.variable]
+        wanted = np.append(self.targets * answered[self.variable], 1)
+        gradient, scale = totals - wanted, np.maximum(totals, wanted)
+        # fmin, since NaN must not pass for no miss.
+        miss = np.fmin(np.abs(shares - self.targets), 1).max()
+        norm = math.sqrt(gradient @ (gradient / scale))
+        return _Misfit(shares, miss, gradient, scale, norm, answered)

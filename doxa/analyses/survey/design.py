@@ -20,7 +20,7 @@ from scipy import sparse
 from scipy.sparse.linalg import splu
 
 from doxa.analyses.survey.calibration import Problem
-from doxa.analyses.survey.indicators import indicator_matrices
+from doxa.analyses.survey.indicators import Indicators
 from doxa.analyses.survey.sampling import Sampling
 
 # A NumPy array or a SciPy sparse array, with a row for each person.
@@ -128,8 +128,8 @@ class _Margins:
     """Least squares on the raking indicators X = cells @ links, with the base weights."""
 
     def __init__(self, raking: Problem) -> None:
-        self.cells, self.links = indicator_matrices(raking.codes, raking.sizes)
-        self.base = raking.base
+        indicators = Indicators(raking.codes, raking.sizes)
+        self.cells, self.links, self.base = indicators.cells, indicators.links, raking.base
         gram = self.gram(raking.base)
         # The indicators are collinear. A vanishing ridge picks one of the equivalent fits.
         ridge = sparse.diags_array(1e-11 * gram.diagonal())

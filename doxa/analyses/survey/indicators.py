@@ -6,7 +6,7 @@ rather than for each variable.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from scipy import sparse
@@ -15,21 +15,56 @@ from scipy import sparse
 _MOST_CELLS, _PEOPLE_PER_CELL = 8192, 16
 
 
-def indicator_matrices(
-    codes: np.ndarray, sizes: Sequence[int]
-) -> tuple[sparse.csr_array, sparse.csr_array]:
-    """`cells`: (people, cells), and `links`: (cells, categories + 1), whose last is the intercept.
+class Indicators:
+    """Z = `cells`: (people, cells) @ `links`: (cells, categories + 1). The last is the intercept.
 
     `codes`: (variables, people), an index among the variable's `sizes`, or -1 for no answer.
     """
+
+    def __init__(self, codes: np.ndarray, sizes: Sequence[int]) -> None:
+        self._index, self.links = _cross(codes, sizes)
+        blocks, people = self._index.shape
+        pointers = np.arange(0, blocks * people + 1, blocks, dtype=np.int32)
+        entries = np.ones(blocks * people), np.stack(list(self._index), axis=1).ravel(), pointers
+        self.cells = sparse.csr_array(entries, (people, self.links.shape[0]))
+        self._cells_t, self._links_t = self.cells.T, self.links.T
+
+    def times(self, theta: np.ndarray) -> np.ndarray:
+        """Zθ: (people,)."""
+        return self.cells @ (self.links @ theta)
+
+    def totals(self, weights: np.ndarray) -> np.ndarray:
+        """Zᵀw: (categories + 1,)."""
+        return self._links_t @ (self._cells_t @ weights)
+
+    def gram_product(self, weights: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+        """The product with Zᵀ·diag(weights)·Z."""
+        if len(self._index) > 2:
+            return lambda theta: self.totals(weights * self.times(theta))
+        # Cells of one block share nobody. So one block needs only its cells' sums, and two their
+        # cross-tabulation besides, which takes half the passes over the people.
+        sums, tables = self._cells_t @ weights, []
+        if len(self._index) == 2:
+            table = sparse.coo_array((weights, tuple(self._index)), (len(sums), len(sums)))
+            tables = [table, table.T]
+
+        def product(theta: np.ndarray) -> np.ndarray:
+            values = self.links @ theta
+            return self._links_t @ sum((table @ values for table in tables), sums * values)
+
+        return product
+
+
+def _cross(codes: np.ndarray, sizes: Sequence[int]) -> tuple[np.ndarray, sparse.csr_array]:
+    """Each person's cell in each block, (blocks, people), and the cells' links."""
     people, starts = codes.shape[1], np.r_[0, np.cumsum(sizes)]
     skipped = (codes.min(axis=1) < 0).tolist()
     levels = [size + blank for size, blank in zip(sizes, skipped, strict=True)]
     blocks = _blocks(levels, min(_MOST_CELLS, people // _PEOPLE_PER_CELL))
-    index, first, links = np.empty((people, len(blocks)), np.int32), 0, []
+    index, first, links = np.empty((len(blocks), people), np.int32), 0, []
     for number, block in enumerate(blocks):
         shape = [levels[v] for v in block]
-        cell, own = np.zeros(people, np.int32), first + np.arange(math.prod(shape))
+        cell, own = np.zeros(people, np.int16), first + np.arange(math.prod(shape))
         for v, level in zip(block, np.unravel_index(own - first, shape), strict=True):
             cell *= levels[v]
             cell += codes[v] + skipped[v]
@@ -37,11 +72,9 @@ def indicator_matrices(
             links.append(np.array([own, starts[v] + category])[:, category >= 0])
         if number == 0:
             links.append(np.array([own, np.full(len(own), starts[-1])]))
-        index[:, number], first = first + cell, first + len(own)
-    pointers = np.arange(0, index.size + 1, len(blocks), dtype=np.int32)
-    cells = sparse.csr_array((np.ones(index.size), index.ravel(), pointers), (people, first))
+        index[number], first = np.int32(first) + cell, first + len(own)
     rows, columns = np.hstack(links)
-    return cells, sparse.csr_array((np.ones(len(rows)), (rows, columns)), (first, starts[-1] + 1))
+    return index, sparse.csr_array((np.ones(len(rows)), (rows, columns)), (first, starts[-1] + 1))
 
 
 def _blocks(levels: Sequence[int], most_cells: int) -> list[list[int]]:
