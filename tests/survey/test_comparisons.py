@@ -154,7 +154,8 @@ def test_waves_survive_the_trip_to_workers_and_are_drawn(trial, monkeypatch):
     for name, table in run(ratings, by="arm,Wave").tables.items():
         pd.testing.assert_frame_equal(table, result.tables[name], check_exact=True)
         assert {str(dtype) for dtype in table.dtypes} <= {"str", "float64", "int64", "bool"}, name
-    assert {"prevalence", "discernment", "contrasts"} <= set(draw(result))
+    by_wave = ["prevalence", "discernment", "contrasts"]
+    assert draw(result, by_wave) == by_wave
 
 
 def test_separate_samples_in_waves_are_not_compared(trial):

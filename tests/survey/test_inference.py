@@ -31,7 +31,8 @@ def beliefs_in(grid, factual=None):
 
 
 def design_of(weights, raking=None, clusters=None):
-    return Design(weights, Sampling(clusters=clusters), raking)
+    unraked = Problem(np.empty((0, len(weights))), [], weights)
+    return Design(weights, Sampling(clusters=clusters), raking or unraked)
 
 
 def shares(design, beliefs):

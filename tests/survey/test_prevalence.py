@@ -95,6 +95,12 @@ def test_strength_is_the_distance_from_the_midpoint():
     assert "midpoint" not in run(ratings([1, 0, 1], [1, 1, 0]), rating_range="0,1").finding
 
 
+def test_the_finding_quotes_the_wording_of_the_commonest_belief():
+    worded = STATEMENTS.assign(text=["Bats are\nblind.", None])
+    assert "that 'myth' (“Bats are blind.”) is true" in run(FOUR, statements=worded).finding
+    assert "that 'fact' is false" in run(ratings([0, 0], [0, 90]), statements=worded).finding
+
+
 def test_strata_and_clusters_agree_with_r(survey):
     for design in ("clustered", "stratified"):
         paths, expected = survey("schools", design, "targets")
@@ -336,7 +342,8 @@ def test_a_result_without_the_later_tables_and_columns_is_drawn(simulated):
         if name not in ("contrasts", "discernment")
     }
     summary = {name: value for name, value in result.summary.items() if "adjusted" not in name}
-    assert "slippery-slope" in draw(replace(result, tables=tables, summary=summary))
+    changed = ["prevalence", "slippery-slope", "prevalence-by-1"]
+    assert draw(replace(result, tables=tables, summary=summary), changed) == changed
 
 
 @pytest.mark.filterwarnings("error")

@@ -316,7 +316,7 @@ def test_other_refusals(given, message):
 
 def test_too_many_categories_are_refused():
     with pytest.raises(LimitError, match="30,000 categories"):
-        rake(SIX, targets(sex=dict.fromkeys(range(40_000), 1)))
+        rake(SIX, targets(sex=dict.fromkeys(range(30_001), 1)))
 
 
 @pytest.mark.parametrize("seed", range(15))

@@ -22,7 +22,7 @@ def _wave_tasks(study: Study, index: int) -> Iterator[Task]:
     wave, sample, subgroups = study.waves[index], study.people.sample, study.people.subgroups
     ratings, (people, statements) = len(wave.beliefs.rating), wave.beliefs.shape
     # Taking the raking's residuals costs this much for each estimate.
-    solve = 1.5e-7 * sum(sample.problem.sizes) if sample else 0
+    solve = 1.5e-7 * sum(sample.problem.sizes)
     slopes = 1e-7 * ratings + 3 * solve * statements
     # Those who rated every statement share one questionnaire. Anyone else may have their own.
     partial = wave.beliefs.rated[wave.beliefs.rated < wave.rated.sum()].astype(float)

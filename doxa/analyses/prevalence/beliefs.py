@@ -45,6 +45,21 @@ class Beliefs:
         return self.by_person(self.held)
 
     @cached_property
+    def rated_by_truth(self) -> np.ndarray:
+        """(people, 2): each person's numbers of false and of true statements."""
+        return self.by_truth(self.present.data)
+
+    @cached_property
+    def person_and_truth(self) -> np.ndarray:
+        """Each entry's index into a flattened (people, 2)."""
+        return self.of_person(2 * np.arange(self.shape[0])) + self.factual[self.statement]
+
+    @cached_property
+    def wrongness(self) -> np.ndarray:
+        """Each entry's distance from the right end of the scale, from 0 to 1."""
+        return np.abs(self.rating / np.float64(100) - self.factual[self.statement])
+
+    @cached_property
     def present(self) -> sparse.csr_array:
         return self.sparse(np.ones(len(self.statement)))
 
@@ -70,9 +85,9 @@ class Beliefs:
         """Each person's sum of the entries' `values`."""
         return self.sparse(values) @ np.ones(self.shape[1])
 
-    def by_truth(self, values: np.ndarray | None = None) -> np.ndarray:
-        """(people, 2): each person's sums, or counts, over false and over true statements."""
-        matrix = self.present if values is None else self.sparse(values)
+    def by_truth(self, values: np.ndarray) -> np.ndarray:
+        """(people, 2): each person's sums of `values` over false and over true statements."""
+        matrix = self.sparse(values)
         return np.column_stack([matrix @ (1.0 - self.factual), matrix @ (1.0 * self.factual)])
 
     def means(

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,13 +12,13 @@ from doxa.analyses.prevalence.discernment import (
     Term,
     general_test,
     measure,
+    rates_agree,
     term_of,
 )
 from doxa.analyses.prevalence.ratings import NO_GROUP, Wave
 from doxa.analyses.prevalence.study import Study
 from doxa.analyses.survey.design import Design, of_rows
 from doxa.analyses.survey.means import (
-    ALPHA,
     compare_means,
     difference_columns,
     estimate_columns,
@@ -30,7 +29,7 @@ from doxa.analyses.survey.means import (
 )
 from doxa.analyses.survey.subgroups import EVERYONE, Subgroups
 from doxa.framework.tasks import Progress
-from doxa.numerics.contrasts import contrast_table, in_order, pairs
+from doxa.numerics.contrasts import contrast_table, in_order, pairs, two_sided_p
 
 MOST_PAIRED, MOST_CONTRASTS = 12, 500_000
 SHARES = ["n", "prevalence", "se", "low", "high", "unweighted"]
@@ -70,9 +69,8 @@ def prevalence_rows(
     found["unweighted"] = ratio(counts[category, found["column"]], found["n"].to_numpy())
     found = of_statements(statements, found.iloc[np.argsort(category, kind="stable")])
     found = found.rename(columns={"estimate": "prevalence"})
-    return found[["variable", "category", "statement", *SHARES]], of_statements(
-        statements, compared
-    )
+    columns = ["variable", "category", "statement", *SHARES]
+    return found[columns], of_statements(statements, compared)
 
 
 def measure_rows(
@@ -141,7 +139,7 @@ def of_statements(statements: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
 
 def contrasts_of(study: Study, rows: pd.DataFrame) -> pd.DataFrame:
     """The table `contrasts`. A difference in ratings is `clear` only if one in rates agrees."""
-    extra = ["se_statements", "p_general", "p_pooled"]
+    extra = ["se_statements", "p_general", "p_pooled", "rates_agree"]
     keys = ["wave", "statement", "variable", "category", "against"]
     rows = rows.reindex(columns=[*keys, "measure", "difference", "se", "df", *extra])
     rows = rows.astype(dict.fromkeys(keys, "str")).dropna(subset="difference")
@@ -150,10 +148,8 @@ def contrasts_of(study: Study, rows: pd.DataFrame) -> pd.DataFrame:
     question = table["variable"].where(table["variable"].isin(within), "")
     question = question.mask(is_change(study, table), ":change")
     table = mark_clear(table, question + ":" + table["measure"])
-    for name, check, sign in [("discernment", "d_prime", 1), ("bias", "criterion", -1)]:
-        other = table[keys].merge(table[table["measure"] == check], "left", keys)
-        agrees = (other["p"] < ALPHA) & (sign * other["difference"] * table["difference"] > 0)
-        table["clear"] &= agrees | (table["measure"] != name)
+    # Rows of single statements have no rates.
+    table["clear"] &= table.pop("rates_agree").ne(False)
     return table
 
 
@@ -162,20 +158,13 @@ def is_change(study: Study, contrasts: pd.DataFrame) -> pd.Series:
     return contrasts["wave"].notna() & ~contrasts["wave"].isin([wave.name for wave in study.waves])
 
 
-def overall_discernment(study: Study, discernment: pd.DataFrame) -> Any:
-    """Everyone's row in the first wave, with its estimate as a `difference`, or None."""
-    rows = discernment[discernment["measure"] == "discernment"].head(1)
-    if study.waves[0].name is not None:
-        rows = rows[rows["wave"] == study.waves[0].name]
-    return next(rows.rename(columns={"estimate": "difference"}).itertuples(), None)
-
-
 def _estimate_rows(design: Design, found: Sequence[Measured], by: Subgroups) -> pd.DataFrame:
-    blocks = [
-        {"measure": MEASURES, "category": np.full(len(MEASURES), index)}
-        | estimate_columns(design, one.estimates, False)
-        for index, one in enumerate(found)
-    ]
+    blocks = []
+    for index, one in enumerate(found):
+        columns = estimate_columns(design, one.estimates, False)
+        for limit in (columns["low"], columns["high"]):
+            np.clip(limit, 0, 1, out=limit, where=MEASURES == "share")
+        blocks.append({"measure": MEASURES, "category": np.full(len(MEASURES), index)} | columns)
     return labelled(blocks, by)
 
 
@@ -185,4 +174,6 @@ def _difference(
     keys = {"measure": MEASURES, "category": np.full(len(MEASURES), category)}
     keys["against"] = np.full(len(MEASURES), against)
     general = general_test(found, terms[0].beliefs.factual, with_share)
-    return keys | difference_columns(found.estimates, 100) | general
+    own = difference_columns(found.estimates, 100)
+    p = two_sided_p(ratio(own["difference"], own["se"]), own["df"])
+    return keys | own | general | {"rates_agree": rates_agree(own["difference"], p)}

@@ -9,11 +9,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 from scipy import special
 
 from doxa.analyses.prevalence.beliefs import Beliefs
 from doxa.analyses.survey.design import Design, of_rows
-from doxa.analyses.survey.means import Estimates, ratio
+from doxa.analyses.survey.means import ALPHA, Estimates, ratio
 from doxa.numerics.contrasts import two_sided_p
 
 MEASURES = np.array(["discernment", "bias", "share", "d_prime", "criterion"])
@@ -32,7 +33,10 @@ _SHARE, _RATES = 2, slice(3, 5)
 
 @dataclass(frozen=True)
 class Term:
-    """`means`: (people, 5), in the order of `_COEFFICIENTS`. All but the share need both kinds."""
+    """`means`: (people, 5), in the order of the rows of `_COEFFICIENTS`.
+
+    All but the share are NaN for someone who did not rate both true and false statements.
+    """
 
     beliefs: Beliefs
     means: np.ndarray
@@ -62,8 +66,8 @@ class Measured:
 
 
 def term_of(beliefs: Beliefs) -> Term:
-    counts, centred = beliefs.by_truth(), beliefs.rating - np.float64(50)
-    counts[counts.min(axis=1) == 0] = 0
+    counts = beliefs.rated_by_truth * beliefs.rated_by_truth.all(axis=1, keepdims=True)
+    centred = beliefs.rating - np.float64(50)
     ratings = ratio(beliefs.by_truth(centred), counts)
     # A rating of exactly 50 counts as half a yes.
     rates = (ratio(beliefs.by_truth(np.sign(centred)), counts) + 1) / 2
@@ -90,6 +94,18 @@ def measure(
             by_statement[:, index] = term.sign * ratio(np.array(sums), totals)
         measured.append(Measured(_estimates(design, terms, inside, rows), *by_statement))
     return measured
+
+
+def overall_gap(discernment: pd.DataFrame) -> pd.Series:
+    """Everyone's discernment in the first wave, as a `difference`, if the summary has it."""
+    return discernment.iloc[0].rename({"estimate": "difference"})
+
+
+def rates_agree(difference: np.ndarray, p: np.ndarray) -> np.ndarray:
+    """For each of the `MEASURES`. Discernment needs d′ to differ alike, and bias the criterion."""
+    # The criterion falls as bias rises.
+    alike = difference[:2] * difference[_RATES] * [1, -1] > 0
+    return np.r_[alike & (p[_RATES] < ALPHA), True, True, True]
 
 
 def general_test(

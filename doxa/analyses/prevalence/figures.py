@@ -11,16 +11,16 @@ import numpy as np
 import pandas as pd
 
 from doxa.analyses.survey.figures import (
+    GUIDE,
     as_percent,
-    boxes,
     difference_plots,
     estimate_plot,
-    full_width,
     legend_above,
     rows_height,
     weight_figures,
 )
-from doxa.report.plots import COLOURS, Plot, name_rows, panel_grid, shortened
+from doxa.framework.documents import LazyTables
+from doxa.report.plots import COLOURS, Plot, name_rows, panel_grid
 from doxa.result import Result
 
 if TYPE_CHECKING:
@@ -28,18 +28,8 @@ if TYPE_CHECKING:
     from matplotlib.axis import Axis
     from matplotlib.figure import Figure
 
-_MOST_ROWS, _MOST_SUBGROUP_FIGURES, _MOST_SUBGROUP_STATEMENTS, _MOST_SUBGROUPS = 40, 3, 6, 20
+_MOST_ROWS, _MOST_SUBGROUP_FIGURES, _MOST_SUBGROUP_STATEMENTS = 40, 3, 6
 _KINDS = ((False, "Non-factual statements"), (True, "Factual statements"))
-_DRAWN = (
-    "statements",
-    "distribution",
-    "rating_distribution",
-    "slippery_slope",
-    "split_half",
-    "split_scores",
-    "calibration",
-    "prevalence_by",
-)
 _TITLES = {
     "discernment": "Discernment (rating points)",
     "bias": "Bias (rating points)",
@@ -51,10 +41,12 @@ _TITLES = {
 def figures(result: Result) -> Iterator[Plot]:
     """With waves, those of the first, which the summary describes, and then the comparisons."""
     waves = result.summary.get("waves")
-    names = [name for name in _DRAWN if name in result.tables]
-    tables = {name: result.tables[name] for name in names}
-    if waves:
-        tables = {name: table[table["wave"] == waves[0]] for name, table in tables.items()}
+
+    def of_first_wave(name: str) -> pd.DataFrame:
+        table = result.tables[name]
+        return table[table["wave"] == waves[0]] if waves else table
+
+    tables = LazyTables(result.tables, of_first_wave)
     scale = result.provenance["params"]["rating_range"] or (0, 100)
     for plot in _of_one_wave(tables, result.summary, scale):
         yield replace(plot, caption=f"Wave {waves[0]}. {plot.caption}") if waves else plot
@@ -193,23 +185,13 @@ def _score_ticks(axis: Axis, in_shares: bool) -> None:
         axis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
 
 
-def _same_rows(axes: Axes, named: Axes) -> None:
-    """Without a shared axis, which would make every tick again."""
-    axes.set(yticks=[], ylim=named.get_ylim())
-
-
-def _intervals(axes: Axes, table: pd.DataFrame, rows: np.ndarray) -> None:
-    axes.hlines(rows, table["low"], table["high"], color="black", linewidth=0.9)
-
-
 def _prevalence(table: pd.DataFrame, weighted: bool, figure: Figure) -> None:
     axes = figure.subplots()
     rows = name_rows(axes, table["statement"], 40)
     for (factual, label), colour in zip(_KINDS, (COLOURS[1], "0.85"), strict=True):
         if (kind := (table["factual"] == factual).to_numpy()).any():
-            y, lengths = rows[kind], table["prevalence"][kind]
-            boxes(axes, 0, lengths, y - 0.375, y + 0.375, color=colour, label=label)
-    _intervals(axes, table, rows)
+            axes.barh(rows[kind], table["prevalence"][kind], 0.75, color=colour, label=label)
+    axes.hlines(rows, table["low"], table["high"], color="black", linewidth=0.9)
     if weighted:
         axes.plot(table["unweighted"], rows, "ko", mfc="white", ms=3.5, label="Before weighting")
     axes.set(xlabel="People with the misinformed belief", xlim=(0, min(axes.get_xlim()[1], 1)))
@@ -219,8 +201,9 @@ def _prevalence(table: pd.DataFrame, weighted: bool, figure: Figure) -> None:
 
 def _distribution(table: pd.DataFrame, in_shares: bool, figure: Figure) -> None:
     axes, score = figure.subplots(), table["score"]
-    half = 0.425 / (len(table) - 1 if in_shares else 1)
-    boxes(axes, score - half, score + half, 0, table["observed"], fc=COLOURS[3], label="Observed")
+    half = 0.5 / (len(table) - 1 if in_shares else 1)
+    edges = np.r_[score - half, score.max() + half]
+    axes.stairs(table["observed"], edges, fill=True, color=COLOURS[3], label="Observed")
     size, label = 4 if len(table) < 60 else 1.5, "If beliefs were independent"
     axes.plot(score, table["expected"], "o", color="black", ms=size, label=label, clip_on=False)
     name = "Misinformed beliefs" + (", as a share of the statements rated" if in_shares else "")
@@ -238,16 +221,15 @@ def _ratings(
     cell: tuple[bool, pd.DataFrame],
 ) -> None:
     (factual, table), low, unit = cell, scale[0], (scale[1] - scale[0]) / 100
-    x, half = low + unit * table["rating"], 2.15 * unit
+    x, width = low + unit * table["rating"], 4.3 * unit
     # The bins of a short scale lie just beside its points.
     if 0.015 < unit <= 0.1 and (np.abs(x - x.round()) <= 2.5 * unit).all():
-        x, half = x.round(), min(0.35, 4.5 * unit)
-    label = "Weighted" if weighted else None
-    boxes(axes, x - half, x + half, 0, table["weighted"], fc=COLOURS[3], label=label)
+        x, width = x.round(), min(0.7, 9 * unit)
+    axes.bar(x, table["weighted"], width, color=COLOURS[3], label="Weighted" if weighted else None)
     if weighted:
         axes.plot(x, table["unweighted"], "ko", ms=3, label="Unweighted")
     line = low + unit * (100 - threshold if factual else threshold)
-    axes.axvline(line, color="0.4", linestyle="--", linewidth=0.8)
+    axes.axvline(line, **GUIDE)
     axes.set(title=dict(_KINDS)[factual], xlim=(low - 5 * unit, low + 105 * unit))
     axes.locator_params(axis="x", nbins=8, integer=bool(unit > 0.015))
     as_percent(axes.yaxis)
@@ -258,10 +240,11 @@ def _slope(
 ) -> None:
     left, *tests = figure.subplots(1, 2 + adjusted, width_ratios=[3, 2, 2][: 2 + adjusted])
     rows = name_rows(left, table["statement"], 30)
+    left.use_sticky_edges = False
     sides = [("believers", "Hold the belief", COLOURS[1], -0.2), ("others", "Do not", "0.88", 0.2)]
     for side, label, colour, shift in sides:
         low, high, y = table[f"{side}_q1"], table[f"{side}_q3"], rows + shift
-        boxes(left, low, high, y - 0.18, y + 0.18, fc=colour, ec="0.3", linewidth=0.4, label=label)
+        left.barh(y, high - low, 0.36, low, fc=colour, ec="0.3", linewidth=0.4, label=label)
         left.vlines(table[f"{side}_median"], y - 0.18, y + 0.18, color="black", linewidth=1.2)
         if weighted:
             left.plot(table[f"{side}_unweighted_median"], y, "ko", ms=2.5)
@@ -270,12 +253,12 @@ def _slope(
     for axes, prefix, label in zip(
         tests, ("", "adjusted_"), ("Difference", "Adjusted"), strict=False
     ):
-        _same_rows(axes, left)
+        axes.set(yticks=[], ylim=left.get_ylim())  # A shared axis would make every tick again.
         axes.hlines(rows, table[f"{prefix}low"], table[f"{prefix}high"], "black", linewidth=0.9)
         fills = np.where(table[f"{prefix}p_holm"] < 0.05, "black", "white")
         x = table[f"{prefix}difference"].where(table[f"{prefix}p"].notna())
         axes.scatter(x, rows, 16, fills, edgecolors="black", linewidth=0.8, zorder=3)
-        axes.axvline(0, color="0.4", linestyle="--", linewidth=0.8)
+        axes.axvline(0, **GUIDE)
         axes.locator_params(axis="x", nbins=3)
         axes.set_xlabel(label)
     if in_shares:
@@ -298,14 +281,14 @@ def _split_half(
     r = splits["r"].dropna()
     counts, edges = np.histogram(r, 60, (min(r.min(), 0) - 0.02, 1))
     right.stairs(counts, edges, fill=True, color=COLOURS[3])
-    right.axvline(0, color="0.4", linestyle="--", linewidth=0.8)
+    right.axvline(0, **GUIDE)
     right.locator_params(axis="y", integer=True)
     right.set(xlabel="Correlation of the halves", ylabel="Splits")
 
 
 def _predictions(table: pd.DataFrame, kind: str, figure: Figure) -> None:
     axes = figure.subplots()
-    axes.plot([0, 1], [0, 1], color="0.4", linestyle="--", linewidth=0.8)
+    axes.plot([0, 1], [0, 1], **GUIDE)
     size = 4 if len(table) < 100 else 2.5
     for (factual, label), marker, colour in zip(_KINDS, "os", (COLOURS[1], "0.25"), strict=True):
         if len(part := table[table["factual"] == factual]):
@@ -319,33 +302,10 @@ def _predictions(table: pd.DataFrame, kind: str, figure: Figure) -> None:
 
 
 def _subgroup_figures(table: pd.DataFrame, ranked: pd.DataFrame) -> Iterator[Plot]:
-    commonest = ranked[:_MOST_SUBGROUP_STATEMENTS]
-    variables = table["variable"].unique()[:_MOST_SUBGROUP_FIGURES]
-    for number, variable in enumerate(variables, 1):
-        rows = table[table["variable"] == variable]
-        sizes = rows.groupby("category", sort=False)["n"].max()
-        categories = sizes.index[sizes.rank(method="first", ascending=False) <= _MOST_SUBGROUPS]
-        caption = f"Prevalence by {variable}, with 95% intervals. The line is the overall share."
-        if len(commonest) < len(ranked):
-            caption += f" These are the {len(commonest)} commonest beliefs."
-        if len(categories) < len(sizes):
-            caption += f" The {len(categories)} largest of {len(sizes):,} categories are shown."
-        cells = list(enumerate(commonest.itertuples()))
-        draw, height = partial(_subgroups, rows, categories), rows_height(len(categories)) - 0.3
-        name, labels = f"prevalence-by-{number}", ("People with the belief", "")
-        yield full_width(panel_grid(name, caption, cells, draw, labels, columns=3, height=height))
-
-
-def _subgroups(
-    table: pd.DataFrame, categories: pd.Index, axes: Axes, cell: tuple[int, Any]
-) -> None:
-    index, statement = cell
-    rows = name_rows(axes, categories, 24)
-    axes.tick_params(labelleft=index % 3 == 0)
-    part = table[table["statement"] == statement.statement].set_index("category")
-    part = part.reindex(categories)
-    axes.axvline(statement.prevalence, color="0.4", linestyle="--", linewidth=0.8)
-    _intervals(axes, part, rows)
-    axes.plot(part["prevalence"], rows, "o", color=COLOURS[0], ms=4, clip_on=False)
-    axes.set(title=shortened(statement.statement, 22), xlim=(0, 1), xticks=[0, 0.5, 1])
-    as_percent(axes.xaxis)
+    commonest = ranked[:_MOST_SUBGROUP_STATEMENTS].assign(variable="all", category="all")
+    which = f"the {len(commonest)} commonest beliefs" if len(commonest) < len(ranked) else "beliefs"
+    table = table[table["statement"].isin(commonest["statement"])]
+    for number, variable in enumerate(table["variable"].unique()[:_MOST_SUBGROUP_FIGURES], 1):
+        rows = pd.concat([commonest, table[table["variable"] == variable]], ignore_index=True)
+        rows = rows.assign(title=rows["statement"], estimate=rows["prevalence"], is_share=True)
+        yield estimate_plot(f"prevalence-by-{number}", f"Prevalence of {which} by {variable}", rows)

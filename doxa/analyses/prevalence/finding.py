@@ -5,10 +5,12 @@ from typing import Any
 
 import pandas as pd
 
-from doxa.analyses.prevalence.comparisons import is_change, overall_discernment, variable_name
+from doxa.analyses.prevalence.comparisons import is_change, variable_name
+from doxa.analyses.prevalence.discernment import overall_gap
 from doxa.analyses.prevalence.study import Study
 from doxa.analyses.survey.means import ALPHA, mark_clear
 from doxa.analyses.survey.text import (
+    clearest,
     higher_or_lower,
     setting,
     share_with_interval,
@@ -16,6 +18,7 @@ from doxa.analyses.survey.text import (
 )
 from doxa.numerics.contrasts import holm
 from doxa.prose import counted, in_prose, interval_text, p_text
+from doxa.report.plots import shortened
 
 _WEAK = 0.5
 _GAP = "the gap between ratings of true and false statements"
@@ -27,7 +30,10 @@ def finding(study: Study, summary: Mapping[str, Any], tables: Mapping[str, pd.Da
     if (contrasts := tables.get("contrasts")) is not None:
         sentences += _about_comparisons(study, contrasts)
     sentences += _about_prevalence(study, summary, statements)
-    sentences += _about_discernment(study, tables["discernment"])
+    if abs(summary.get("discernment", 0)) > 1e-9:
+        gap, factor = overall_gap(tables["discernment"]), _unit(study, "discernment")[1]
+        size = higher_or_lower(gap, " points", factor)
+        sentences.append(f"True statements are rated {size} than false ones.")
     sentences += [*_about_strength(summary), *_about_slopes(summary)]
     if "group_slippery_slope" in tables:
         sentences += _about_topics(summary, tables["group_slippery_slope"])
@@ -49,6 +55,8 @@ def _about_prevalence(
     count, median = summary["statements"], summary["median_score"]
     top = statements.loc[statements["prevalence"].idxmax()]
     name = f"{top['statement']!r:.100}"
+    if isinstance(wording := top.get("text"), str) and wording != top["statement"]:
+        name += f" (“{shortened(wording, 200)}”)"
     share = share_with_interval(top["prevalence"], top["low"], top["high"])
     if count == 1:
         yield f"{opening}, {share} of people are misinformed about {name}."
@@ -60,13 +68,6 @@ def _about_prevalence(
     if top["prevalence"] > 0:
         belief = f"{name} is {'false' if top['factual'] else 'true'}"
         yield f"The commonest misinformed belief, that {belief}, is held by {share}."
-
-
-def _about_discernment(study: Study, discernment: pd.DataFrame) -> Iterator[str]:
-    row = overall_discernment(study, discernment)
-    if row is not None and abs(row.difference) > 1e-9:
-        size = higher_or_lower(row, " points", _unit(study, "discernment")[1])
-        yield f"True statements are rated {size} than false ones."
 
 
 def _about_strength(summary: Mapping[str, Any]) -> Iterator[str]:
@@ -97,7 +98,8 @@ def _about_slopes(summary: Mapping[str, Any]) -> Iterator[str]:
         elif summary.get("slopes_tested"):
             yield "This survey cannot tell whether one belief goes with others."
         return
-    slopes, beliefs = summary["slippery_slopes"], counted(tested, "belief")
+    slopes = summary["slippery_slopes"]
+    beliefs = counted(tested, "belief" if tested == summary["statements"] else "testable belief")
     if slopes:
         yield (
             f"Allowing for agreeing and guessing, {slopes:,} of {beliefs} "
@@ -166,11 +168,11 @@ def _about_people(study: Study, rows: pd.DataFrame, compared: str) -> Iterator[s
     if gaps.empty:
         yield from _about_shares(study, rows, compared)
         return
-    if (row := _clearest(gaps)) is not None:
+    if (row := clearest(gaps)) is not None:
         yield f"Discernment, {_GAP}, {_differs(study, row)}, and d′ agrees."
         yield from _about_choice(gaps, compared)
         yield _scope(row, gaps)
-    elif (row := _clearest(mark_clear(gaps))) is not None:
+    elif (row := clearest(mark_clear(gaps))) is not None:
         yield (
             f"{_GAP} {_differs(study, row)}, but d′ does not agree, so these data cannot tell "
             "better or worse discernment from a different use of the scale."
@@ -178,7 +180,7 @@ def _about_people(study: Study, rows: pd.DataFrame, compared: str) -> Iterator[s
     else:
         yield f"Discernment, {_GAP}, shows no clear difference {compared}{_size(study, gaps)}."
     # Where discernment differs, that is the answer.
-    if not gaps["clear"].any() and (row := _clearest(biases)) is not None:
+    if not gaps["clear"].any() and (row := clearest(biases)) is not None:
         yield f"Bias, or belief in true and false statements alike, {_differs(study, row)}."
         yield from _about_choice(biases, compared)
 
@@ -189,7 +191,7 @@ def _about_shares(study: Study, rows: pd.DataFrame, compared: str) -> Iterator[s
     shares = rows[rows["measure"] == ("prevalence" if single else "share")]
     if shares.empty:
         yield f"These data cannot tell whether beliefs differ {compared}."
-    elif (row := _clearest(shares)) is None:
+    elif (row := clearest(shares)) is None:
         size = _size(study, shares)
         yield f"The share of misinformed beliefs shows no clear difference {compared}{size}."
     else:
@@ -200,7 +202,7 @@ def _about_shares(study: Study, rows: pd.DataFrame, compared: str) -> Iterator[s
 def _about_groups(study: Study, contrasts: pd.DataFrame) -> Iterator[str]:
     rows = contrasts[contrasts["variable"] == variable_name(study, "group")]
     shares = rows[rows["measure"] == "share"]
-    if (row := _clearest(shares)) is not None:
+    if (row := clearest(shares)) is not None:
         wave = "" if pd.isna(row.wave) else f" in wave {row.wave!r}"
         yield (
             f"The share of misinformed beliefs{wave} is "
@@ -220,20 +222,15 @@ def _about_choice(family: pd.DataFrame, compared: str) -> Iterator[str]:
         yield f"That is the clearest of {tested:,} differences {compared}, {others}."
 
 
-def _clearest(rows: pd.DataFrame) -> Any:
-    """A clear row or None."""
-    return next(rows[rows["clear"]].nsmallest(1, "p").itertuples(), None)
-
-
 def _size(study: Study, rows: pd.DataFrame) -> str:
     """How large a lone difference that is not clear may be."""
     if len(rows) > 1 or rows["p"].min() < ALPHA:
         return ""
-    row = next(rows.itertuples())
+    row = rows.iloc[0]
     return ": " + signed_difference(row, *_unit(study, row.measure))
 
 
-def _differs(study: Study, row: Any) -> str:
+def _differs(study: Study, row: pd.Series) -> str:
     size = higher_or_lower(row, *_unit(study, row.measure))
     if row.variable == variable_name(study, "wave"):
         return f"is {size} in wave {row.category!r} than in {row.against!r}"
@@ -245,9 +242,9 @@ def _differs(study: Study, row: Any) -> str:
     return f"shows a change ({row.wave}) that is {size} {where}"
 
 
-def _scope(row: Any, family: pd.DataFrame) -> str:
+def _scope(row: pd.Series, family: pd.DataFrame) -> str:
     """Whether the difference is also shown for statements like these."""
-    p = holm(family["p_general"])[family.index.get_loc(row.Index)]
+    p = holm(family["p_general"])[family.index.get_loc(row.name)]
     if p < ALPHA:
         return f"The difference holds for such statements in general ({p_text(p)})."
     return "The difference holds for these statements, and is not shown for others like them."

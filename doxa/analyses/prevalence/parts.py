@@ -14,7 +14,7 @@ from doxa.analyses.prevalence.study import Study
 from doxa.analyses.prevalence.style import Style, adjusted_slopes, answering_style
 from doxa.analyses.survey.design import Design
 from doxa.analyses.survey.subgroups import EVERYONE
-from doxa.analyses.survey.weighting import Weighting, design_of, weigh
+from doxa.analyses.survey.weighting import Weighting, weigh
 from doxa.framework.tasks import Context
 
 
@@ -169,7 +169,7 @@ def _weighted(study: Study, context: Context) -> tuple[Weighting, Design]:
     """Each shard rakes for itself, which costs less than a round to hand the weights on."""
 
     def make() -> tuple[Weighting, Design]:
-        found = weigh(study.people.weights, lambda _: context.progress(0))
-        return found, design_of(study.people.weights, found, study.people.sampling)
+        found = weigh(study.people.sample, lambda _: context.progress(0))
+        return found, Design(found.weights, study.people.sampling, study.people.sample.problem)
 
     return context.reuse("weights", make)

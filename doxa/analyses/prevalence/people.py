@@ -15,9 +15,9 @@ from doxa.analyses.survey.sample import (
     SKIPPED,
     Sample,
     read_sample,
-    refuse_raking_parameters,
+    ready_made,
     relative_weights,
-    unraked_weights,
+    unraked,
 )
 from doxa.analyses.survey.sampling import COLUMNS, Sampling, read_sampling
 from doxa.analyses.survey.subgroups import Subgroups, named_columns, read_subgroups
@@ -26,23 +26,17 @@ from doxa.prose import counted
 from doxa.tables.checks import refuse_rows
 from doxa.tables.columns import header_key
 
-_WEIGHTLESS = "has no weight above 0"
-
 
 @dataclass(frozen=True)
 class People:
-    """`participants` are those who get a weight, by raking `weights` if it is a `Sample`."""
+    """`participants` are those who get a weight."""
 
     participants: pd.api.extensions.ExtensionArray
-    weights: Sample | np.ndarray
+    sample: Sample
     sampling: Sampling
     subgroups: list[Subgroups]
     exclusions: pd.DataFrame
     failed_checks: int | None
-
-    @property
-    def sample(self) -> Sample | None:
-        return self.weights if isinstance(self.weights, Sample) else None
 
 
 def read_people(
@@ -59,7 +53,8 @@ def read_people(
         indices = indices_among(raters, ids_of(roster))
         refuse_strangers(source, raters, indices)
         unknown = raters[indices < 0]
-        left_out.append(excluded(unknown[~unknown.isin(failed["participant"])], f"not in {source}"))
+        unknown = unknown[indices_among(unknown, failed["participant"]) < 0]
+        left_out.append(excluded(unknown, f"not in {source}"))
     roster = roster[indices_among(roster["participant"], failed["participant"]) < 0]
     if roster.empty:
         raise InputError(
@@ -69,19 +64,16 @@ def read_people(
             parameter="min_passed",
         )
 
-    weights: Sample | np.ndarray
-    kept, reason, margins = None, SKIPPED, []
     if "targets" in tables or "population" in tables:
-        weights = read_sample(roster, tables, params, messages)
-        kept, margins = weights.kept, weights.margins
+        sample = read_sample(roster, tables, params, messages)
     elif source == "weights":
-        refuse_raking_parameters(params)
-        (weights, kept), reason = _given_weights(roster), _WEIGHTLESS
+        sample = _given_weights(roster, params)
     else:
-        weights = unraked_weights(roster, params, messages)
-    if kept is not None:
-        left_out.append(excluded(roster["participant"][~kept], reason))
-        roster = roster[kept]
+        sample = unraked(roster, params, messages)
+    if sample.kept is not None:
+        reason = SKIPPED if sample.margins else "has no weight above 0"
+        left_out.append(excluded(roster["participant"][~sample.kept], reason))
+        roster = roster[sample.kept]
 
     ids, by = ids_of(roster), params["by"] or []
     person = indices_among(raters, ids).astype(np.int32)[tables["ratings"]["participant"].cat.codes]
@@ -92,9 +84,9 @@ def read_people(
     described = _with_conditions(roster, tables["ratings"], person, by)
     people = People(
         ids.array,
-        weights,
+        sample,
         read_sampling(described),
-        list(read_subgroups(described, by, margins, messages)),
+        list(read_subgroups(described, by, sample.margins, messages)),
         _exclusions(left_out, messages.notes),
         len(failed) if "checks" in tables else None,
     )
@@ -191,11 +183,9 @@ def _source_of_weights(tables: Mapping[str, pd.DataFrame]) -> str | None:
     return "weights" if "weights" in tables else None
 
 
-def _given_weights(roster: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
-    """Weights with a mean of 1, and which rows have one."""
+def _given_weights(roster: pd.DataFrame, params: Mapping[str, Any]) -> Sample:
     refuse_rows("weights", roster, "weight", roster["weight"] < 0, "is negative. Give 0 or more.")
     kept = roster["weight"].to_numpy() > 0
     if not kept.any():
         raise InputError("Nobody has a weight above 0. Fill them in.", table="weights")
-    weights = relative_weights("weights", roster[kept], "weight")
-    return weights / weights.mean(), kept
+    return ready_made(relative_weights("weights", roster[kept], "weight"), params, kept)

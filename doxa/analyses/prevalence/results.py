@@ -52,9 +52,7 @@ def _tables(study: Study, parts: list[Part]) -> dict[str, pd.DataFrame]:
                     rows if wave is None else rows.assign(wave=wave)[["wave", *rows]]
                 )
     tables = {name: pd.concat(rows, ignore_index=True) for name, rows in pieces.items()}
-    measured = tables["discernment"].dropna(subset="estimate").reset_index(drop=True)
-    shares = measured["measure"] == "share"
-    measured.loc[shares, ["low", "high"]] = measured.loc[shares, ["low", "high"]].clip(0, 1)
+    measured = tables["discernment"].dropna(subset="estimate", ignore_index=True)
     tables["discernment"] = measured.reindex(columns=_DISCERNMENT).astype({"wave": "str"})
     if "contrasts" in tables:
         tables["contrasts"] = contrasts_of(study, tables["contrasts"])

@@ -56,7 +56,6 @@ def _check_limits(study: Study) -> None:
     ratings, categories = int(each.sum()), sum(len(by.categories) for by in people.subgroups)
     estimates = statements * len(study.waves) * (1 + categories)
     groups = study.statements["group"].nunique() if "group" in study.statements else 0
-    margins = people.sample.margins if people.sample else []
     fewer = "Analyse fewer statements at a time"
     for work, most, what, remedy in [
         (statements, MOST_STATEMENTS, "statements", fewer),
@@ -82,7 +81,7 @@ def _check_limits(study: Study) -> None:
             fewer,
         ),
         (
-            sum(sorted(len(margin.categories) for margin in margins)[:-1]),
+            sum(sorted(people.sample.problem.sizes)[:-1]),
             MOST_CROSSED_CATEGORIES,
             "raking categories outside the largest variable",
             "Combine some with 'merge'",

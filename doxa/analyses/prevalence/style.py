@@ -37,7 +37,7 @@ class Style:
     `counts`: (people, 2) are each one's numbers of false and of true statements. `kept`: (people,)
     is how much of their weight is not set aside. `means`: (statements,) are the mean codes of those
     kept, `excess`: (people, 2) is how far each person's are above those on average, and `chance`:
-    (2,) is the mean of `means`. `rating_means` and `rating_excess` are the same for `_wrongness`.
+    (2,) is the mean of `means`. `rating_means` and `rating_excess` are the same for `wrongness`.
     `unevenness`: (2,) is how many times more agreeing moves each kind than the other, or else 1.
     """
 
@@ -57,7 +57,7 @@ class Style:
 
 def answering_style(beliefs: Beliefs, weights: np.ndarray, careless: float) -> Style | None:
     """None unless people rated enough of both true and false statements to show their style."""
-    codes, counts, factual = beliefs.answer / MISINFORMED, beliefs.by_truth(), beliefs.factual
+    codes, counts, factual = beliefs.answer / MISINFORMED, beliefs.rated_by_truth, beliefs.factual
     both = counts.min(axis=1) > 0
     if np.bincount(factual, minlength=2).min() < FEWEST_OF_EACH or not both.any():
         return None
@@ -72,12 +72,11 @@ def answering_style(beliefs: Beliefs, weights: np.ndarray, careless: float) -> S
     kept[both] = ((mass.cumsum() - set_aside) / mass).clip(0, 1).round(9)[rank]
     remaining = kept * weights
     means, excess = _centred(beliefs, remaining, codes)
-    wrongness = _wrongness(beliefs)
-    rating_means, rating_excess = _centred(beliefs, remaining, wrongness)
+    rating_means, rating_excess = _centred(beliefs, remaining, beliefs.wrongness)
     # Ratings hide the habit where people use more or less of the scale, and codes do not. Codes
     # are everyone's, since a cut on their mean would itself make their covariances negative.
     unevenness = np.maximum(
-        _unevenness(beliefs, remaining, wrongness), _unevenness(beliefs, weights, codes)
+        _unevenness(beliefs, remaining, beliefs.wrongness), _unevenness(beliefs, weights, codes)
     )
     return Style(
         counts=counts,
@@ -121,18 +120,14 @@ def adjusted_slopes(
     return {f"adjusted_{name}": values for name, values in columns.items()}, guessing
 
 
-def _wrongness(beliefs: Beliefs) -> np.ndarray:
-    """(entries,): each rating's distance from the right end of the scale, from 0 to 1."""
-    return np.abs(beliefs.rating / np.float64(100) - beliefs.factual[beliefs.statement])
-
-
 def _centred(
     beliefs: Beliefs, weights: np.ndarray, values: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """The statements' mean `values`, and (people, 2): people's mean excess over those."""
     # A statement whose raters were all set aside has no mean.
     means = np.nan_to_num(beliefs.means(weights, values), nan=0.5)
-    return means, ratio(beliefs.by_truth(values - means[beliefs.statement]), beliefs.by_truth())
+    sums = beliefs.by_truth(values - means[beliefs.statement])
+    return means, ratio(sums, beliefs.rated_by_truth)
 
 
 def _unevenness(beliefs: Beliefs, weights: np.ndarray, errors: np.ndarray) -> np.ndarray:
@@ -142,7 +137,10 @@ def _unevenness(beliefs: Beliefs, weights: np.ndarray, errors: np.ndarray) -> np
     ones by t. Errors on one of each then have the covariance −ft, and on two true ones t², so that
     their ratio gives f/t. Susceptibility raises both covariances, and so only lowers the ratio.
     """
-    excess, counts = errors - beliefs.means(weights, errors)[beliefs.statement], beliefs.by_truth()
+    excess, counts = (
+        errors - beliefs.means(weights, errors)[beliefs.statement],
+        beliefs.rated_by_truth,
+    )
     enough = (counts.min(axis=1) > 1) & (weights > 0)
     w, counts = weights[enough] / weights[enough].sum(), counts[enough]
     sums, squares = beliefs.by_truth(excess)[enough], beliefs.by_truth(excess**2)[enough]
@@ -161,15 +159,15 @@ def _scores(style: Style, beliefs: Beliefs, means: np.ndarray) -> np.ndarray:
     kind = beliefs.factual.astype(np.intp)
     others = ratio(np.bincount(kind, means)[kind] - means, np.bincount(kind)[kind] - 1)
     own = _mean_of_others(beliefs, beliefs.answer / MISINFORMED - means[beliefs.statement])
-    opposite = (style.excess / _density(style.chance))[:, ::-1].take(_person_and_kind(beliefs))
+    opposite = (style.excess / _density(style.chance))[:, ::-1].take(beliefs.person_and_truth)
     return own / _density(others)[beliefs.statement] + OPPOSITE_WEIGHT * opposite
 
 
 def _mean_of_others(beliefs: Beliefs, values: np.ndarray) -> np.ndarray:
     """(entries,): the person's mean of `values` over the other statements of the same truth."""
-    index = _person_and_kind(beliefs)
+    index = beliefs.person_and_truth
     others = beliefs.by_truth(values).take(index) - values
-    return others * ratio(1, beliefs.by_truth() - 1).take(index)
+    return others * ratio(1, beliefs.rated_by_truth - 1).take(index)
 
 
 def _compare(
@@ -201,7 +199,7 @@ def _guessing_p(
     each statement they are chosen on the other statements. Choosing on all of them would make
     independent beliefs seem to exclude each other, and hide a real slope.
     """
-    index, excess = _person_and_kind(beliefs), _wrongness(beliefs) - means[beliefs.statement]
+    index, excess = beliefs.person_and_truth, beliefs.wrongness - means[beliefs.statement]
     overall, opposite = style.rating_excess.sum(axis=1), style.rating_excess[:, ::-1].take(index)
     both = ~np.isnan(overall)
     share = max(_SHARE_CHECKED * (1 - 2 * style.at_chance), _LEAST_CHECKED)
@@ -219,17 +217,11 @@ def _guessing_p(
     return float(np.fmin.reduce(p * _PENALTIES, initial=1))
 
 
-def _person_and_kind(beliefs: Beliefs) -> np.ndarray:
-    """Each entry's index into a flattened (people, 2)."""
-    return beliefs.of_person(2 * np.arange(beliefs.shape[0])) + beliefs.factual[beliefs.statement]
-
-
 def _density(share: np.ndarray) -> np.ndarray:
     """φ(Φ⁻¹(share))."""
     return np.exp(-(special.ndtri(share.clip(0.01, 0.99)) ** 2) / 2) / np.sqrt(2 * np.pi)
 
 
 def _correlation(rates: np.ndarray, weights: np.ndarray) -> float:
-    centred = rates - weights @ rates
-    (first, both), (_, second) = (centred.T * weights) @ centred
+    (first, both), (_, second) = np.cov(rates.T, aweights=weights, bias=True)
     return both / np.sqrt(first * second) if min(first, second) > 1e-20 else np.nan

@@ -9,9 +9,9 @@ from doxa.analyses.prevalence.comparisons import (
     MOST_CONTRASTS,
     MOST_PAIRED,
     compares_statements,
-    overall_discernment,
     wave_pairs,
 )
+from doxa.analyses.prevalence.discernment import overall_gap
 from doxa.analyses.prevalence.ratings import NO_GROUP
 from doxa.analyses.prevalence.slope import FEWEST
 from doxa.analyses.prevalence.study import Study
@@ -29,7 +29,7 @@ def warnings(study: Study, summary: Mapping[str, Any], tables: Tables) -> Iterat
             f"Fewer than {FEW} people rated {listing(rare)}, so the intervals are rough. With one "
             "rater there is none."
         )
-    if (gap := overall_discernment(study, tables["discernment"])) is not None and gap.high < 0:
+    if "discernment" in summary and overall_gap(tables["discernment"]).high < 0:
         yield (
             "False statements are rated clearly higher than true ones. A high rating must mean "
             "true: if your scale runs the other way, reverse it with 'recode'. Check 'factual' too."

@@ -5,20 +5,21 @@ import pandas as pd
 from doxa.analyses.raking import text
 from doxa.analyses.raking.outcomes import outcome_tables
 from doxa.analyses.raking.study import Study
+from doxa.analyses.survey.design import Design
 from doxa.analyses.survey.warnings import about_small_groups
-from doxa.analyses.survey.weighting import design_of, weigh
+from doxa.analyses.survey.weighting import weigh
 from doxa.framework.tasks import Context, part_of
 from doxa.result import Result
 
 
 def analyse(study: Study, context: Context) -> Result:
     halfway = 0.5 if study.outcomes else 1
-    weighting = weigh(study.weights, part_of(context.progress, 0, halfway))
+    weighting = weigh(study.sample, part_of(context.progress, 0, halfway))
     summary = {**weighting.summary, "excluded": len(study.exclusions)}
     tables: dict[str, pd.DataFrame] = {}
     warnings = study.messages.warnings + weighting.warnings
     if study.outcomes:
-        design = design_of(study.weights, weighting, study.sampling)
+        design = Design(weighting.weights, study.sampling, study.sample.problem)
         progress = part_of(context.progress, halfway, 1)
         tables = outcome_tables(design, study.outcomes, study.subgroups, progress)
         summary |= {**study.sampling.counts, "df": design.df}

@@ -9,7 +9,7 @@ import pandas as pd
 from doxa.analyses.survey.messages import Messages
 from doxa.analyses.survey.names import chosen_outcomes
 from doxa.analyses.survey.parameters import MOST_OUTCOMES
-from doxa.analyses.survey.sample import SKIPPED, Sample, read_sample, unraked_weights
+from doxa.analyses.survey.sample import SKIPPED, Sample, read_sample, unraked
 from doxa.analyses.survey.sampling import Sampling, read_sampling
 from doxa.analyses.survey.subgroups import Subgroups, named_columns, read_levels, read_subgroups
 from doxa.analyses.survey.targets import refuse_too_large
@@ -34,19 +34,20 @@ class Outcome:
     @property
     def is_share(self) -> bool:
         """The mean of 0s and 1s is a share too."""
-        values = self.values
-        return self.levels is not None or bool(
-            ((values == 0) | (values == 1) | np.isnan(values)).all()
+        if self.levels is not None:
+            return True
+        return bool(
+            np.nanmax(self.values) <= 1 and np.isin(np.nan_to_num(self.values), [0, 1]).all()
         )
 
 
 @dataclass(frozen=True)
 class Study:
-    """`people` is the table of those who get a weight, from raking `weights` if it is a sample."""
+    """`people` is the table of those who get a weight."""
 
     people: pd.DataFrame
     exclusions: pd.DataFrame
-    weights: Sample | np.ndarray
+    sample: Sample
     sampling: Sampling
     outcomes: list[Outcome]
     subgroups: list[Subgroups]
@@ -61,22 +62,20 @@ def read_study(request: Request) -> Study:
             "The parameter 'by' compares outcomes. Name their columns in 'outcomes'.",
             parameter="by",
         )
-    weights: Sample | np.ndarray
-    dropped, margins = people[:0], []
     if params["outcomes"] and "targets" not in tables and "population" not in tables:
-        weights = unraked_weights(people, params, messages)
+        sample = unraked(people, params, messages)
     else:
-        weights = read_sample(people, tables, params, messages)
-        margins = weights.margins
-        if weights.kept is not None:
-            people, dropped = people[weights.kept], people[~weights.kept]
+        sample = read_sample(people, tables, params, messages)
+    dropped = people[:0]
+    if sample.kept is not None:
+        people, dropped = people[sample.kept], people[~sample.kept]
     study = Study(
         people[["participant"]].reset_index(drop=True),
         pd.DataFrame({"participant": dropped["participant"].array, "reason": SKIPPED}),
-        weights,
+        sample,
         read_sampling(people) if params["outcomes"] else Sampling(),
         list(_outcomes(people, chosen_outcomes(params["outcomes"], people.columns), messages)),
-        list(read_subgroups(people, params["by"] or [], margins, messages)),
+        list(read_subgroups(people, params["by"] or [], sample.margins, messages)),
         messages,
     )
     _check_limits(study)

@@ -10,6 +10,7 @@ from doxa.analyses.raking.study import Study
 from doxa.analyses.survey.means import ALPHA
 from doxa.analyses.survey.text import (
     about_errors,
+    clearest,
     higher_or_lower,
     setting,
     share_text,
@@ -75,19 +76,18 @@ def _about_estimate(row: Any, raked: bool) -> str:
 
 def _about_contrasts(contrasts: pd.DataFrame) -> str:
     contrasts = contrasts[~is_complement(contrasts)]
-    tested, clear = contrasts.dropna(subset="p"), contrasts[contrasts["clear"]]
+    tested, clear = contrasts.dropna(subset="p"), contrasts["clear"].sum()
     variables = in_prose([repr(name) for name in contrasts["variable"].unique()])
     if tested.empty:
         return f"These data cannot compare the categories of {variables}."
     if len(tested) == 1 and tested["p"].min() >= ALPHA:
-        row = next(tested.itertuples())
+        row = tested.iloc[0]
         size = signed_difference(row)
         if row.measure == "share":
             size = f"for {row.level!r:.100}, {signed_difference(row, ' percentage points', 100)}"
         return f"No difference by {row.variable!r} in {row.outcome!r} is clear: {size}."
-    if clear.empty:
+    if (row := clearest(contrasts)) is None:
         return f"No difference by {variables} is clear, which does not show that there is none."
-    row = next(clear.nsmallest(1, "p").itertuples())
     what = f"{row.outcome!r} is {higher_or_lower(row)}"
     if row.measure == "share":
         size = higher_or_lower(row, " percentage points", 100)
@@ -96,8 +96,8 @@ def _about_contrasts(contrasts: pd.DataFrame) -> str:
     if len(tested) == 1:
         return where[0].upper() + where[1:]
     return (
-        f"Of {len(tested):,} differences by {variables}, {len(clear):,} "
-        f"{'is clear:' if len(clear) == 1 else 'are clear. Most clearly,'} {where}"
+        f"Of {len(tested):,} differences by {variables}, {clear:,} "
+        f"{'is clear:' if clear == 1 else 'are clear. Most clearly,'} {where}"
     )
 
 

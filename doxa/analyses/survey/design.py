@@ -57,9 +57,9 @@ class Errors:
 
 
 class Design:
-    """People's `weights`, how the people were sampled, and the raking, if any."""
+    """People's `weights`, how the people were sampled, and the raking, if it has margins."""
 
-    def __init__(self, weights: np.ndarray, sampling: Sampling, raking: Problem | None) -> None:
+    def __init__(self, weights: np.ndarray, sampling: Sampling, raking: Problem) -> None:
         people = len(weights)
         self.weights, self.clustered = weights, sampling.clusters is not None
         strata = np.zeros(people, int) if sampling.strata is None else sampling.strata
@@ -77,8 +77,8 @@ class Design:
             )
             self._centring = membership(stratum, 1 / np.sqrt(sizes[stratum]))
         self.df = int(sizes.sum()) - len(sizes)
-        self.margins = _Margins(raking) if raking else None
-        self.constraints = sum(size - 1 for size in raking.sizes) if raking else 0
+        self.margins = _Margins(raking) if raking.sizes else None
+        self.constraints = sum(size - 1 for size in raking.sizes)
         if self.margins:
             self._summed_indicators = self.margins.crossed(self.sums)
             if not self.clustered:
@@ -173,7 +173,9 @@ def dense(matrix: Matrix) -> np.ndarray:
 
 
 def of_rows(matrix: Matrix, rows: np.ndarray | None) -> Matrix:
-    return matrix if rows is None else matrix[rows]
+    if rows is None:
+        return matrix
+    return matrix[rows] if sparse.issparse(matrix) else matrix.take(rows, axis=0)
 
 
 def of_columns(matrix: Matrix, columns: slice) -> Matrix:

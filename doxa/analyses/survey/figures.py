@@ -21,8 +21,9 @@ if TYPE_CHECKING:
     from matplotlib.axis import Axis
     from matplotlib.figure import Figure
 
-_MOST_CATEGORIES, _ROWS_PER_PANEL, _MOST_PANELS = 90, 30, 8
-_MANY_CATEGORIES, _MOST_FIGURES = 20, 4
+GUIDE: dict[str, Any] = {"color": "0.4", "linestyle": "--", "linewidth": 0.8}
+_MOST_CATEGORIES, _ROWS_PER_PANEL, _MANY_CATEGORIES, _MOST_FIGURES = 90, 30, 20, 4
+_MOST_PANELS = 8
 _DIFFERENCES = ("difference", "low", "high")
 
 
@@ -56,7 +57,7 @@ def _margin_plot(name: str, margins: pd.DataFrame) -> Plot:
     parts = [shown.iloc[rows] for rows in np.array_split(np.arange(len(shown)), columns)]
     draw = functools.partial(_margins, 60 // columns, shown[["before", "target"]].max(axis=None))
     height = rows_height(len(parts[0])) - 0.4
-    return full_width(
+    return _full_width(
         panel_grid(name, caption, parts, draw, ("Share of people", ""), height=height)
     )
 
@@ -69,12 +70,14 @@ def estimate_plot(name: str, what: str, table: pd.DataFrame) -> Plot:
         for _, rows in panels[:_MOST_PANELS]
     ]
     caption = f"{what}, with 95% intervals."
+    if len(cells[0]) > 1:
+        caption += " The dashed line marks the first row."
     if len(cells) < len(panels):
         caption += f" These are the first {len(cells)} of {len(panels):,}."
     if any(len(rows) > _ROWS_PER_PANEL for _, rows in panels):
         caption += f" The {_ROWS_PER_PANEL - 1} largest categories are shown."
     height = 0.6 + 0.17 * max(len(rows) for rows in cells)
-    return full_width(panel_grid(name, caption, cells, _estimates, columns=2, height=height))
+    return _full_width(panel_grid(name, caption, cells, _estimates, columns=2, height=height))
 
 
 def difference_plots(
@@ -96,10 +99,10 @@ def _estimates(axes: Axes, table: pd.DataFrame) -> None:
     names = ["Everyone" if v == c == "all" else f"{shortened(v, 12)}: {c}" for v, c in pairs]
     rows = name_rows(axes, names, 28)
     if len(table) > 1:
-        axes.axvline(table["estimate"].iloc[0], color="0.4", linestyle="--", linewidth=0.8)
+        axes.axvline(table["estimate"].iloc[0], **GUIDE)
     axes.hlines(rows, table["low"], table["high"], color=COLOURS[0])
     axes.plot(table["estimate"], rows, "o", color=COLOURS[0], ms=4)
-    separate(axes, table["variable"])
+    _separate(axes, table["variable"])
     axes.locator_params(axis="x", nbins=4)
     axes.set_title(shortened(table["title"].iloc[0], 30))
     if table["is_share"].iloc[0]:
@@ -110,7 +113,7 @@ def rows_height(rows: int, each: float = 0.16) -> float:
     return 1.1 + each * max(rows, 5)
 
 
-def full_width(plot: Plot) -> Plot:
+def _full_width(plot: Plot) -> Plot:
     """A lone panel is narrow, which leaves too little room beside its rows' names."""
     return replace(plot, size=(6.5, plot.size[1]))
 
@@ -118,20 +121,6 @@ def full_width(plot: Plot) -> Plot:
 def as_percent(*axes: Axis) -> None:
     for axis in axes:
         axis.set_major_formatter(lambda share, _: minus(f"{round(100 * share, 6):zg}%"))
-
-
-def boxes(axes: Axes, left: Any, right: Any, bottom: Any, top: Any, **style: Any) -> None:
-    """Rectangles as one artist, where `bar` makes one of each. A common base gets no margin."""
-    from matplotlib.collections import PolyCollection
-
-    x0, x1, y0, y1 = np.broadcast_arrays(left, right, bottom, top)
-    corners = np.array([[x0, y0], [x1, y0], [x1, y1], [x0, y1]]).transpose(2, 0, 1)
-    drawn = PolyCollection(list(corners), **{"linewidth": 0, "zorder": 0.9, **style})
-    for start, edges in ((left, drawn.sticky_edges.x), (bottom, drawn.sticky_edges.y)):
-        if isinstance(start, int | float):
-            edges.append(start)
-    axes.add_collection(drawn)
-    axes.autoscale_view()
 
 
 def legend_above(figure: Figure, axes: Axes) -> None:
@@ -145,12 +134,12 @@ def _margins(width: int, largest: float, axes: Axes, margins: pd.DataFrame) -> N
     axes.hlines(rows, margins["before"], margins["target"], color="0.6", linewidth=1)
     axes.plot(margins["before"], rows, "o", mfc="white", color="black", ms=4, label="Sample")
     axes.plot(margins["target"], rows, "D", color=COLOURS[0], ms=3, label="Target")
-    separate(axes, margins["variable"])
+    _separate(axes, margins["variable"])
     axes.set_xlim(0, 1.06 * largest)
     as_percent(axes.xaxis)
 
 
-def separate(axes: Axes, variables: pd.Series) -> None:
+def _separate(axes: Axes, variables: pd.Series) -> None:
     """A rule wherever the rows' variable changes."""
     breaks = np.flatnonzero(variables.ne(variables.shift()))[1:] - 0.5
     axes.hlines(breaks, 0, 1, "0.7", linewidth=0.6, transform=axes.get_yaxis_transform())

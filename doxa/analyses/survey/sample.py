@@ -1,6 +1,6 @@
 """The respondents as codes into their margins."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -22,13 +22,16 @@ SKIPPED = "skipped a raking variable"
 
 @dataclass(frozen=True)
 class Sample:
-    """People who can be raked. `kept` says which respondents they are, or is None for all."""
+    """The people who get a weight. `kept` says which respondents they are, or is None for all.
+
+    Without `margins` nothing is raked, and the problem's base weights are the final ones.
+    """
 
     margins: list[Margin]
     problem: Problem
-    kept: np.ndarray | None
-    has_base_weights: bool
-    min_count: int
+    kept: np.ndarray | None = None
+    has_base_weights: bool = False
+    min_count: int = 0
 
 
 def read_sample(
@@ -39,57 +42,47 @@ def read_sample(
 ) -> Sample:
     """`respondents` are the rows of that table that passed any attention checks."""
     margins = read_margins(tables, params, messages.warnings)
-    screened = len(respondents) < len(tables["respondents"])
-    codes = np.empty((len(margins), len(respondents)), np.int16)
-    for margin, row in zip(margins, codes, strict=True):
-        answers = respondents[margin.variable].array
-        answers = without_unused(answers) if screened else answers
-        indices = _indices(respondents, margin, answers, messages)
-        _refuse_empty(margin, indices, " who passed the checks" if screened else "")
-        np.array([*indices, -1], np.int16).take(answers.codes, out=row, mode="wrap")
-    based = "base_weight" in respondents
-    base, kept = base_weights(respondents) if based else np.ones(len(respondents)), None
+    screened = " who passed the checks" if len(respondents) < len(tables["respondents"]) else ""
+    codes = np.array([_codes(respondents, margin, screened, messages) for margin in margins])
+    base, kept = base_weights(respondents), None
     if codes.min() < 0:
         complete = codes.min(axis=0) >= 0
         messages.notes.append(_about_missing(margins, codes, complete, params["missing"]))
         if params["missing"] == "drop":
-            kept, codes, base = complete, np.ascontiguousarray(codes[:, complete]), base[complete]
+            kept, codes, base = complete, codes.compress(complete, axis=1), base[complete]
             for margin, row in zip(margins, codes, strict=True):
-                _refuse_empty(
-                    margin, np.flatnonzero(np.bincount(row)).tolist(), " with complete answers"
-                )
+                _refuse_empty(margin, np.flatnonzero(np.bincount(row)), " with complete answers")
     problem = Problem(
         codes,
         [margin.shares for margin in margins],
-        base / base.mean() if based else base,
+        base / base.mean(),
         *limits(params["bounds"]),
         params["tolerance"],
         params["max_iterations"],
     )
-    return Sample(margins, problem, kept, based, params["min_count"])
+    return Sample(margins, problem, kept, "base_weight" in respondents, params["min_count"])
 
 
-def unraked_weights(
-    people: pd.DataFrame, params: Mapping[str, Any], messages: Messages
-) -> np.ndarray:
-    """With no targets: the base weights if there are any, with a mean of 1."""
-    refuse_raking_parameters(params)
-    if "base_weight" in people:
-        weights = base_weights(people)
-        return weights / weights.mean()
-    messages.warnings.append(
-        "No targets or weights were given, so the results describe this sample and are not "
-        "corrected towards any population. Ready-made weights go in the column 'base_weight' of "
-        "'respondents'."
-    )
-    return np.ones(len(people))
+def unraked(people: pd.DataFrame, params: Mapping[str, Any], messages: Messages) -> Sample:
+    """With no targets: the base weights if there are any."""
+    if "base_weight" not in people:
+        messages.warnings.append(
+            "No targets or weights were given, so the results describe this sample and are not "
+            "corrected towards any population. Ready-made weights go in the column 'base_weight' "
+            "of 'respondents'."
+        )
+    return ready_made(base_weights(people), params)
 
 
-def refuse_raking_parameters(params: Mapping[str, Any]) -> None:
+def ready_made(
+    weights: np.ndarray, params: Mapping[str, Any], kept: np.ndarray | None = None
+) -> Sample:
     for name in ("bounds", "merge", "variables"):
         if params[name]:
             message = f"The parameter {name!r} is for raking. Give 'targets' or 'population' too."
             raise InputError(message, parameter=name)
+    no_codes = np.empty((0, len(weights)), np.int16)
+    return Sample([], Problem(no_codes, [], weights / weights.mean()), kept)
 
 
 def without_unused(answers: pd.Categorical) -> pd.Categorical:
@@ -99,9 +92,10 @@ def without_unused(answers: pd.Categorical) -> pd.Categorical:
 
 
 def base_weights(respondents: pd.DataFrame) -> np.ndarray:
-    base = respondents["base_weight"].to_numpy()
+    if "base_weight" not in respondents:
+        return np.ones(len(respondents))
     why = "is not a positive weight. Correct it, or remove the row."
-    refuse_rows("respondents", respondents, "base_weight", base <= 0, why)
+    refuse_rows("respondents", respondents, "base_weight", respondents["base_weight"] <= 0, why)
     return relative_weights("respondents", respondents, "base_weight")
 
 
@@ -113,28 +107,26 @@ def relative_weights(table: str, frame: pd.DataFrame, column: str) -> np.ndarray
     return weights / weights.max()
 
 
-def _indices(
-    frame: pd.DataFrame, margin: Margin, answers: pd.Categorical, messages: Messages
-) -> list[Any]:
-    """Each of the answers' categories as an index in the margin, or -1 for no answer."""
-    # Most answers are spelt as their targets are, and need no key.
-    labels = answers.categories.tolist()
-    indices = list(map(margin.indices.get, labels))
-    for number in [number for number, index in enumerate(indices) if index is None]:
-        label = labels[number]
-        category = margin.category_of.get(key(label), label)
-        indices[number] = margin.indices.get(category, -1 if label in NO_ANSWER else None)
-        if indices[number] is None:
-            _refuse_untargeted(frame, margin, label, answers.codes == number)
-        if indices[number] == -1:
+def _codes(frame: pd.DataFrame, margin: Margin, which: str, messages: Messages) -> np.ndarray:
+    """Each person's index in the margin, or -1. `which` is empty unless people were screened."""
+    answers = frame[margin.variable].array
+    answers = without_unused(answers) if which else answers
+    indices = []
+    for code, label in enumerate(answers.categories.tolist()):
+        index = margin.indices.get(key(label), -1 if label in NO_ANSWER else None)
+        if index is None:
+            _refuse_untargeted(frame, margin, label, answers.codes == code)
+        if index == -1:
             messages.notes.append(
                 f"{label!r} in {margin.variable!r} was read as no answer, since it has no target."
             )
-    return indices
+        indices.append(index)
+    _refuse_empty(margin, indices, which)
+    return np.array([*indices, -1], np.int16).take(answers.codes, mode="wrap")
 
 
 def _refuse_untargeted(frame: pd.DataFrame, margin: Margin, label: str, rows: np.ndarray) -> None:
-    if margin.category_of.get(key(label)) in margin.indices:
+    if key(label) in margin.indices:
         why = (
             "has a target of zero, which no weight can meet. Remove these people, or combine the "
             "category with another in the parameter 'merge'."
@@ -148,10 +140,9 @@ def _refuse_untargeted(frame: pd.DataFrame, margin: Margin, label: str, rows: np
     refuse_rows("respondents", frame, margin.variable, rows, why)
 
 
-def _refuse_empty(margin: Margin, used: list[Any], which: str) -> None:
+def _refuse_empty(margin: Margin, used: Iterable[Any], which: str) -> None:
     present = set(used)
-    if not present.issuperset(range(len(margin.categories))):
-        empty = [label for index, label in enumerate(margin.categories) if index not in present]
+    if empty := [label for index, label in enumerate(margin.categories) if index not in present]:
         blank = not NO_ANSWER.isdisjoint(empty)
         raise InputError(
             f"The variable {margin.variable!r} has a target for {listing(empty)} but no "

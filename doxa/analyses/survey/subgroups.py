@@ -45,7 +45,7 @@ def read_subgroups(
 ) -> Iterator[Subgroups]:
     """`people` has a row for each person with a weight, in their order."""
     for name in named_columns(people, by):
-        targets = next((m.category_of for m in margins if m.variable == name), ())
+        targets = next((m.indices for m in margins if m.variable == name), ())
         categories, codes = read_levels(people[name], targets)
         if skipped := int((codes < 0).sum()):
             messages.notes.append(

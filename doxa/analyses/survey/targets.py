@@ -1,6 +1,5 @@
 """The margins to rake to, from a table of targets or from census-style rows."""
 
-import itertools
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -18,22 +17,21 @@ MOST_VARIABLES, MOST_CATEGORIES = 100, 30_000
 LARGEST = 1e100
 _SLACK = 0.02 + 1e-12
 
-# A variable's amounts, by the category's key: its first spelling, and its share or count.
-Amounts = dict[str, tuple[str, float]]
+# A variable's share or count for each category, as it was spelt.
+Amounts = dict[str, float]
 
 
 @dataclass(frozen=True)
 class Margin:
     """A variable's targets, all positive.
 
-    `category_of` is by each spelling's key, and `indices` has each category's index, or None for a
-    target of zero. `merged` lists the members of those that the user combined.
+    `indices` has a category's index, or None for a target of zero, by the key of each spelling.
+    `merged` lists the members of those that the user combined.
     """
 
     variable: str
     categories: list[str]
     shares: np.ndarray
-    category_of: dict[str, str]
     indices: dict[str, int | None]
     merged: dict[str, list[str]]
 
@@ -67,28 +65,21 @@ def read_margins(
 def _from_targets(
     frame: pd.DataFrame, chosen: list[str] | None, warnings: list[str]
 ) -> dict[str, Amounts]:
-    variable, category = frame["variable"].array, frame["category"].array
-    proportions = frame["proportion"].to_numpy()
     why = "is not a category. If it was 'None' or 'NA', read the file with keep_default_na=False."
-    refuse_rows("targets", frame, "category", category.codes < 0, why)
+    refuse_rows("targets", frame, "category", frame["category"].isna(), why)
     _check_amounts("targets", frame, "proportion")
-    typed, labels = variable.categories.tolist(), category.categories.tolist()
-    names = chosen_variables(typed, chosen)
+    names = chosen_variables(frame["variable"].cat.categories, chosen)
     variables: dict[str, Amounts] = {name: {} for name in names.values()}
-    keys = list(map(key, labels))
-    owners = [variables.get(names.get(header_key(name), "")) for name in typed]
-    rows = zip(variable.codes.tolist(), category.codes.tolist(), proportions.tolist(), strict=True)
-    for row, (v, c, amount) in enumerate(rows):
-        if (amounts := owners[v]) is None:
+    columns = (frame[column].tolist() for column in ("variable", "category", "proportion"))
+    seen = set()
+    for row, (typed, category, amount) in enumerate(zip(*columns, strict=True)):
+        if (name := names.get(header_key(typed))) is None:
             continue
-        if keys[c] in amounts:
-            why = f"is given twice for {typed[v]!r} (in this or a like spelling). Keep one row."
+        if (name, key(category)) in seen:
+            why = f"is given twice for {typed!r} (in this or a like spelling). Keep one row."
             refuse_rows("targets", frame, "category", np.arange(len(frame)) == row, why)
-        amounts[keys[c]] = labels[c], amount
-    if not variables:
-        raise InputError(
-            "Table 'targets' has no rows. Give each category's share.", table="targets"
-        )
+        seen.add((name, key(category)))
+        variables[name][category] = amount
     _check_totals(variables, warnings)
     return variables
 
@@ -105,7 +96,7 @@ def refuse_too_large(table: str, frame: pd.DataFrame, column: str) -> None:
 
 def _check_totals(variables: dict[str, Amounts], warnings: list[str]) -> None:
     """A total that is not 1, 100 or the population's size means a lost row or a typing slip."""
-    totals = {name: sum(a for _, a in amounts.values()) for name, amounts in variables.items()}
+    totals = {name: sum(amounts.values()) for name, amounts in variables.items()}
     counts = {name: t for name, t in totals.items() if not (_near(t, 1) or _near(t, 100))}
     if not counts:
         return
@@ -113,7 +104,7 @@ def _check_totals(variables: dict[str, Amounts], warnings: list[str]) -> None:
     size, least = counts[typical], 2
     alone = len(counts) == 1 and sum(_near(total, size) for total in totals.values()) == 1
     # Beside shares or percentages, or in fractions of people, a small total is a slip.
-    if alone and (len(totals) > 1 or any(a % 1 for _, a in variables[typical].values())):
+    if alone and (len(totals) > 1 or any(a % 1 for a in variables[typical].values())):
         least = 1000 if len(totals) > 1 else 200
     elif alone and size > 50:  # Percentages with a category lost or mistyped come to about 100.
         least = 140
@@ -148,25 +139,23 @@ def _from_population(
     variables: dict[str, Amounts] = {}
     for name in names:
         labels, codes = frame[name].array.categories.tolist(), frame[name].array.codes
-        sums = np.bincount(codes + np.intp(1), weights, len(labels) + 1).tolist()
-        amounts = variables[name] = {k: (label, 0.0) for k, label in distinct(labels).items()}
-        for label, amount in zip(labels, sums[1:], strict=True):
-            first, so_far = amounts[key(label)]
-            amounts[key(label)] = first, so_far + amount
-        if not sum(sums[1:]):
-            message = (
-                f"Nobody in table 'population' has both a weight and a {name!r}. Fill them in."
+        unknown, *sums = np.bincount(codes + np.intp(1), weights, len(labels) + 1).tolist()
+        variables[name] = dict(zip(labels, sums, strict=True))
+        if not sum(sums):
+            raise InputError(
+                f"Nobody in table 'population' has both a weight and a {name!r}. Fill them in.",
+                table="population",
+                column=name,
             )
-            raise InputError(message, table="population", column=name)
         if blanks := sorted(NO_ANSWER.intersection(labels) - {"None"}):
             warnings.append(
                 f"{listing(blanks)} in the population's {name!r} was read as a category. If it "
                 "means no answer, name it in 'missing_values'."
             )
-        if sums[0]:
+        if unknown:
             warnings.append(
-                f"{sums[0] / sum(sums):.1%} of the population has no {name!r}, so its targets are "
-                "the shares among the rest."
+                f"{unknown / (unknown + sum(sums)):.1%} of the population has no {name!r}, so its "
+                "targets are the shares among the rest."
             )
     if not variables:
         raise InputError(
@@ -186,8 +175,7 @@ def _merges(
         if (name := names.get(header_key(typed))) is None:
             hint = suggestion(typed, variables)
             raise _bad_merge(f"names {typed!r}, which is not a raking variable. {hint}")
-        labels = [label for label, _ in variables[name].values()]
-        known, taken = distinct([*labels, *respondents[name].array.categories]), set()
+        known, taken = distinct([*variables[name], *respondents[name].array.categories]), set()
         merges[name] = _groups(groups)
         for new, members in merges[name].items():
             for member in members:
@@ -224,10 +212,11 @@ def _bad_merge(fault: str) -> InputError:
 def _margin(variable: str, amounts: Amounts, merged: dict[str, list[str]]) -> Margin:
     category_of = {key(old): new for new, members in merged.items() for old in members}
     sums: dict[str, float] = {}
-    for k, (label, amount) in amounts.items():
-        category = category_of.setdefault(k, label)
+    for label, amount in amounts.items():
+        category = category_of.setdefault(key(label), label)
         sums[category] = sums.get(category, 0) + amount
-    categories = list(filter(sums.__getitem__, sums))
-    indices = dict.fromkeys(sums) | dict(zip(categories, itertools.count()))
-    shares = np.fromiter(filter(None, sums.values()), float) / sum(sums.values())
-    return Margin(variable, categories, shares, category_of, indices, merged)
+    categories = [category for category, amount in sums.items() if amount]
+    shares = np.array([sums[category] for category in categories]) / sum(sums.values())
+    index = {category: i for i, category in enumerate(categories)}
+    indices = {k: index.get(category) for k, category in category_of.items() if category in sums}
+    return Margin(variable, categories, shares, indices, merged)

@@ -4,6 +4,8 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
+import pandas as pd
+
 from doxa.analyses.survey.sample import Sample
 from doxa.analyses.survey.sampling import Sampling
 from doxa.prose import counted, in_prose, interval_text, scientific, with_interval
@@ -68,7 +70,13 @@ def share_with_interval(share: float, low: float, high: float) -> str:
     return interval_text(share_text(share), share_text(low), share_text(high))
 
 
-def higher_or_lower(row: Any, unit: str = "", scale: float = 1) -> str:
+def clearest(contrasts: pd.DataFrame) -> pd.Series | None:
+    """The clear row with the least p."""
+    p = contrasts["p"][contrasts["clear"]]
+    return contrasts.loc[p.idxmin()] if len(p) else None
+
+
+def higher_or_lower(row: pd.Series, unit: str = "", scale: float = 1) -> str:
     """A row of `contrasts`, as the size and direction of its difference."""
     factor = math.copysign(scale, row.difference)
     low, high = sorted([factor * row.low, factor * row.high])
@@ -76,7 +84,7 @@ def higher_or_lower(row: Any, unit: str = "", scale: float = 1) -> str:
     return f"{size} {'higher' if row.difference > 0 else 'lower'}"
 
 
-def signed_difference(row: Any, unit: str = "", scale: float = 1) -> str:
+def signed_difference(row: pd.Series, unit: str = "", scale: float = 1) -> str:
     size = with_interval(scale * row.difference, scale * row.low, scale * row.high, unit)
     return f"{row.category!r} less {row.against!r} is {size}"
 

@@ -9,9 +9,7 @@ import pandas as pd
 from doxa.analyses.survey import text
 from doxa.analyses.survey.calibration import calibrate, design_effect
 from doxa.analyses.survey.conflicts import explain
-from doxa.analyses.survey.design import Design
 from doxa.analyses.survey.sample import Sample
-from doxa.analyses.survey.sampling import Sampling
 from doxa.analyses.survey.targets import Margin
 from doxa.analyses.survey.warnings import about_small_categories, about_spread
 from doxa.framework.tasks import Progress
@@ -28,19 +26,13 @@ class Weighting:
     tables: dict[str, pd.DataFrame]
 
 
-def weigh(source: Sample | np.ndarray, progress: Progress) -> Weighting:
-    """`source` is the sample to rake, or else ready-made weights whose mean is 1."""
-    return _rake(source, progress) if isinstance(source, Sample) else _as_given(source)
-
-
-def design_of(source: Sample | np.ndarray, weighting: Weighting, sampling: Sampling) -> Design:
-    raking = source.problem if isinstance(source, Sample) else None
-    return Design(weighting.weights, sampling, raking)
-
-
-def _rake(sample: Sample, progress: Progress) -> Weighting:
+def weigh(sample: Sample, progress: Progress) -> Weighting:
     """Raises an `InputError` that names the conflict if the targets cannot be met."""
     problem, margins = sample.problem, sample.margins
+    if not margins:
+        summary = _spread(problem.base)
+        warnings = list(about_spread(problem.base, summary))
+        return Weighting(problem.base, summary, warnings, text.about_given(summary), {})
     solution = calibrate(problem, progress)
     if solution.state != "met":
         raise explain(problem, margins, solution, lambda _: progress(1))
@@ -57,9 +49,7 @@ def _rake(sample: Sample, progress: Progress) -> Weighting:
         summary["at_lower_bound"] = np.sum(solution.weights <= problem.low * (1 + 1e-7))
         summary["at_upper_bound"] = np.sum(solution.weights >= problem.high * (1 - 1e-7))
     if solution.counts.min() < sample.min_count:
-        counts = np.split(
-            solution.counts, np.cumsum([len(m.categories) for m in margins[:-1]], dtype=int)
-        )
+        counts = np.split(solution.counts, np.cumsum(problem.sizes)[:-1])
         summary["proposed_merge"] = {
             margin.variable: groups
             for margin, own in zip(margins, counts, strict=True)
@@ -76,12 +66,6 @@ def _rake(sample: Sample, progress: Progress) -> Weighting:
     }
     methods = text.about_raking(sample, summary)
     return Weighting(solution.weights, summary, warnings, methods, {"margins": pd.DataFrame(table)})
-
-
-def _as_given(weights: np.ndarray) -> Weighting:
-    summary = _spread(weights)
-    warnings = list(about_spread(weights, summary))
-    return Weighting(weights, summary, warnings, text.about_given(summary), {})
 
 
 def _spread(weights: np.ndarray) -> dict[str, Any]:
