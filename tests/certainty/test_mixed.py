@@ -5,10 +5,9 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 from doxa.analyses.certainty import minimise
-from doxa.analyses.certainty.mixed import groups, tallies
+from doxa.analyses.certainty.mixed import groups, linear, tallies
 from doxa.analyses.certainty.mixed.groups import group_rows
 from doxa.analyses.certainty.mixed.individuals import individual_aics
-from doxa.analyses.certainty.mixed.linear import LinearModel
 from doxa.analyses.certainty.mixed.regression import Regression
 from tests.certainty.designs import DESIGNS, LME4_VALUES, design, draw
 
@@ -21,10 +20,6 @@ def regression(table, binary):
     return Regression(
         table["certainty"].to_numpy(), grouped, binary, table["participant"].to_numpy()
     )
-
-
-def scoring_gives_up(model, sums, profile):
-    return profile, False
 
 
 @both_kinds
@@ -79,17 +74,17 @@ def test_several_predictors_agree_with_dense_matrices(binary):
 def test_scoring_and_the_general_search_reach_one_peak(name, monkeypatch):
     table = design(name, False)
     scored = regression(table, False).fit([table["between"].to_numpy()])
-    monkeypatch.setattr(LinearModel, "_fisher_scoring", scoring_gives_up)
+    monkeypatch.setattr(linear, "_SCORING_STEPS", 0)
     searched = regression(table, False).fit([table["between"].to_numpy()])
     assert scored.aic == pytest.approx(searched.aic, abs=1e-5)
     assert scored.flag == searched.flag
 
 
-@pytest.mark.kernels
 @both_kinds
-def test_matrix_products_and_sums_over_pairs_of_cells_agree(binary, monkeypatch):
+def test_full_and_sparse_matrices_agree(binary, monkeypatch):
     table, fits = design("partly_crossed_unequal", binary), []
-    for least_share in (0, 1):
+    monkeypatch.setattr(groups, "_SMALL", 0)
+    for least_share in (0.01, 1):
         monkeypatch.setattr(groups, "_DENSE", least_share)
         fit = regression(table, binary).fit([table["within"].to_numpy()])
         fits.append([fit.aic, *fit.coefficients, *fit.errors, *fit.sd.values()])
@@ -179,7 +174,7 @@ def test_a_constant_predictor_is_flagged(binary):
 @both_kinds
 def test_a_search_cut_short_reports_nothing(binary, monkeypatch):
     monkeypatch.setattr(minimise, "_TOLERANCE", 1e3)
-    monkeypatch.setattr(LinearModel, "_fisher_scoring", scoring_gives_up)
+    monkeypatch.setattr(linear, "_SCORING_STEPS", 0)
     table = design("nested", binary)
     fit = regression(table, binary).fit([table["within"].to_numpy()])
     assert fit.flag == "not_converged"

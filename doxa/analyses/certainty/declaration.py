@@ -255,7 +255,6 @@ ANALYSES = [
         analyse="doxa.analyses.certainty.analysis:analyse",
         figures="doxa.analyses.certainty.figures:figures",
         example="doxa.analyses.certainty.example:example",
-        warm_up="doxa.analyses.certainty.example:warm_up",
     )
 ]
 FAMILIES = [

@@ -38,14 +38,6 @@ def example(rng: np.random.Generator, scale: float) -> Example:
     return Example({"trials": simulate(rng, max(round(PEOPLE * scale), 2 * len(CONCEPTS)))}, {})
 
 
-def warm_up(rng: np.random.Generator) -> list[Example]:
-    """Also people who each take two of many conditions, a design with kernels of its own."""
-    trials = simulate(rng, 40)
-    sequence = trials.index // (8 * _BLOCKS)
-    crossed = trials.assign(participant=sequence // 2, condition=(sequence + 1) // 2)
-    return [Example({"trials": table}, {}) for table in (trials, crossed)]
-
-
 def simulate(
     rng: np.random.Generator,
     people: int = PEOPLE,

@@ -53,10 +53,12 @@ def regression_seconds(
 ) -> float:
     """`factors` has each sequence's levels, which give the same cells as each row's would."""
     cells, terms = group_rows(factors).cells, 1 + covariates / 2
-    pairs = 1e-9 * float(np.square(np.diff(cells.starts), dtype=float).sum())
-    if cells.dense:
-        pairs = 5e-11 * cells.majors * cells.minors**2
-    factorising = pairs + 2e-8 * len(cells.major) + 4e-11 * cells.crossed * cells.minors**3
+    factorising = 2e-8 * len(cells.major)
+    if cells.crossed:
+        pairs = cells.majors * cells.minors
+        products = cells.minors * (5e-11 * pairs if cells.dense else 5e-10 * len(cells.major))
+        # A pair costs less than this, which also bounds the memory.
+        factorising += products + 1e-8 * pairs * (not cells.dense) + 3e-11 * cells.minors**3
     if binary:
         return (2.5e-3 + 4e-7 * rows * terms + 90 * factorising) * terms**0.5
     return 8e-4 + 7e-8 * rows * terms + 30 * factorising

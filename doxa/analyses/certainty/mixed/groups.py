@@ -1,50 +1,69 @@
 """How rows fall into the levels of two grouping factors, nested or crossed."""
 
-import functools
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy import sparse
 
-_DENSE = 0.2
+# A full matrix is quicker than a sparse one if it is this small, or has this share of its cells.
+_SMALL, _DENSE = 20_000, 0.1
 
 
-@dataclass(frozen=True)
 class Cells:
     """The pairs of levels that have rows, sorted by the major factor: the one with more levels.
 
-    Major level a owns the cells from `starts[a]` to `starts[a + 1]`, and cell c owns the sorted
-    rows from `rows[c]` to `rows[c + 1]`. A vector over levels holds the major ones first.
-    The design is `crossed` unless each major level meets one minor level, and `dense` if it is
-    crossed and enough of the pairs have rows that a full matrix is quicker.
+    `major`, `minor`: (cells,), each one's levels. Cell c owns the sorted rows from `bounds[c]` to
+    `bounds[c + 1]`. A vector over levels holds the major ones first. The design is `crossed` unless
+    each major level meets one minor level.
     """
 
-    starts: np.ndarray
-    rows: np.ndarray
-    major: np.ndarray
-    minor: np.ndarray
-    majors: int
-    minors: int
-    crossed: bool
-    dense: bool
+    def __init__(self, major: np.ndarray, minor: np.ndarray, bounds: np.ndarray) -> None:
+        self.major, self.minor, self.bounds, self.counts = major, minor, bounds, np.diff(bounds)
+        self.majors, self.minors = int(major.max()) + 1, int(minor.max()) + 1
+        self.crossed = len(major) > self.majors
+        self.dense = self.majors * self.minors < max(_SMALL, len(major) / _DENSE)
+        self.flat = major * self.minors + minor
+        self._major_bounds = np.searchsorted(major, np.arange(self.majors + 1))
+        self._minor_order = np.argsort(minor, kind="stable")
+        self._minor_starts = np.searchsorted(minor[self._minor_order], np.arange(self.minors))
 
-    @functools.cached_property
-    def counts(self) -> np.ndarray:
-        """Each cell's number of rows."""
-        return np.diff(self.rows).astype(float)
+    def by_major(self, values: np.ndarray) -> np.ndarray:
+        """Sums (..., cells) to (..., majors)."""
+        return np.add.reduceat(values, self._major_bounds[:-1], axis=-1) if self.crossed else values
 
-    @functools.cached_property
-    def indices(self) -> np.ndarray:
-        """Each cell's index in a flattened (majors, minors)."""
-        return self.major.astype(np.intp) * self.minors + self.minor
+    def by_minor(self, values: np.ndarray) -> np.ndarray:
+        """Sums (..., cells) to (..., minors)."""
+        return np.add.reduceat(values.take(self._minor_order, axis=-1), self._minor_starts, axis=-1)
 
-    def by_level(self, pair: np.ndarray) -> np.ndarray:
-        """Each factor's value, for each of its levels."""
-        return pair.repeat((self.majors, self.minors))
+    def by_level(self, values: np.ndarray) -> np.ndarray:
+        """Sums (..., cells) to (..., levels), as Z' does."""
+        return np.concatenate([self.by_major(values), self.by_minor(values)], axis=-1)
 
     def by_factor(self, values: np.ndarray) -> np.ndarray:
-        """The sum over each factor's levels."""
+        """Sums (levels,) to (2,)."""
         return np.add.reduceat(values, (0, self.majors))
+
+    def at_cells(self, values: np.ndarray) -> np.ndarray:
+        """From (levels,) to each cell's sum of its two, as Z does."""
+        upper, lower = self.split(values)
+        return upper.take(self.major) + lower.take(self.minor)
+
+    def at_levels(self, pair: np.ndarray) -> np.ndarray:
+        """From (2,) to (levels,)."""
+        return pair.repeat((self.majors, self.minors))
+
+    def split(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """(..., levels) as (..., majors) and (..., minors)."""
+        return values[..., : self.majors], values[..., self.majors :]
+
+    def matrix(self, values: np.ndarray) -> np.ndarray | sparse.csr_array:
+        """(cells,) as (majors, minors)."""
+        if self.dense:
+            return np.bincount(self.flat, values, self.majors * self.minors).reshape(
+                self.majors, -1
+            )
+        return sparse.csr_array((values, self.minor, self._major_bounds))
 
 
 @dataclass(frozen=True)
@@ -74,24 +93,12 @@ def group_rows(factors: Mapping[str, np.ndarray]) -> Groups:
         else:
             levels[name], codes[name] = np.flatnonzero(used), (np.cumsum(used) - 1)[given]
     names = sorted(levels, key=lambda name: -len(levels[name]))
-    absent = [np.zeros(count, np.int64)] * (2 - len(names))
-    order, cells = _sort_into_cells(*(codes[name] for name in names), *absent)
-    if len(names) == 2 and cells.majors == cells.minors and not cells.crossed:
-        kept = group_rows({names[0]: factors[names[0]]})
-        reason = {names[1]: f"groups the rows exactly as {names[0]} does"}
-        return Groups(kept.factors, reason, kept.levels, kept.order, kept.cells)
-    return Groups(tuple(names), dropped, levels, order, cells)
-
-
-def _sort_into_cells(major: np.ndarray, minor: np.ndarray) -> tuple[np.ndarray, Cells]:
-    majors, minors = int(major.max()) + 1, int(minor.max()) + 1
-    key = major * minors + minor
+    major, minor = [codes[name] for name in names] + [np.zeros(count, int)] * (2 - len(names))
+    key = major * (minor.max() + 1) + minor
     order = np.argsort(key, kind="stable")
     firsts = np.flatnonzero(np.diff(key[order], prepend=-1))
-    # Numba checks signed indices for being negative, at every access.
-    major, minor = major[order[firsts]].astype(np.uint32), minor[order[firsts]].astype(np.uint32)
-    starts = np.searchsorted(major, np.arange(majors + 1)).astype(np.uint32)
-    rows = np.append(firsts, len(key)).astype(np.uint32)
-    crossed = len(firsts) > majors
-    dense = crossed and len(firsts) > _DENSE * majors * minors
-    return order, Cells(starts, rows, major, minor, majors, minors, crossed, dense)
+    cells = Cells(major[order[firsts]], minor[order[firsts]], np.append(firsts, count))
+    if len(names) == 2 and cells.majors == cells.minors and not cells.crossed:
+        alone = group_rows({names[0]: factors[names[0]]})
+        return replace(alone, dropped={names[1]: f"groups the rows exactly as {names[0]} does"})
+    return Groups(tuple(names), dropped, levels, order, cells)

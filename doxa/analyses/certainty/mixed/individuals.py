@@ -22,7 +22,7 @@ class People:
         varies = np.maximum.reduceat(certainty, starts) > np.minimum.reduceat(certainty, starts)
         kept = varies & (counts >= LEAST_RATINGS)
         self.rows = np.flatnonzero(np.repeat(kept, counts))
-        self.bounds = np.append(0, counts[kept]).cumsum().astype(np.uint32)
+        self.bounds = np.append(0, counts[kept]).cumsum()
         self.certainty, self.binary = certainty[self.rows], binary
 
     def aics(self, predictor: np.ndarray) -> np.ndarray:
@@ -36,7 +36,7 @@ def individual_aics(bounds: np.ndarray, x: np.ndarray, y: np.ndarray, binary: bo
 
     Where x is constant for a person, their model is the intercept alone.
     """
-    counts = np.diff(bounds).astype(np.intp)
+    counts = np.diff(bounds)
 
     def means(values: np.ndarray) -> np.ndarray:
         return np.add.reduceat(values, bounds[:-1]) / counts

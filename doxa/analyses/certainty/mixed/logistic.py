@@ -12,7 +12,7 @@ import numpy as np
 
 from doxa.analyses.certainty.minimise import minimise
 from doxa.analyses.certainty.mixed.groups import Cells, Groups
-from doxa.analyses.certainty.mixed.intercepts import System, sum_by_level
+from doxa.analyses.certainty.mixed.intercepts import Crossed, Nested, factorise
 from doxa.analyses.certainty.mixed.optimum import Optimum, VarianceAxes
 from doxa.analyses.certainty.mixed.tallies import Tallies
 from doxa.numerics.kernel import kernel
@@ -77,52 +77,52 @@ class _Laplace:
 
     def __init__(self, cells: Cells, tallies: Tallies, intercepts: np.ndarray) -> None:
         self.intercepts, self._cells, self._tallies = intercepts, cells, tallies
-        self._each_cell = np.arange(len(cells.minor) + 1, dtype=np.uint32)
-        self._odds, self._gradients = np.empty((2, len(tallies.counts)))
-        cell_odds, self._weights, self._weight_gradients = np.empty((3, len(cells.minor)))
-        # The leading arguments of both kernels.
-        layout = cells.major, cells.minor + np.uint32(cells.majors), tallies.bounds
-        self._arrays = *layout, tallies.counts, tallies.successes, self._odds, cell_odds
+        self._counted = tallies.bounds, tallies.counts, tallies.successes
+        self._successes = np.add.reduceat(tallies.successes, tallies.bounds[:-1])
+        # The kernels fill these.
+        self._cell_sums, self._gradients = (
+            np.empty((3, len(cells.major))),
+            np.empty(len(tallies.counts)),
+        )
 
     def at(
         self, coefficients: np.ndarray, variances: np.ndarray
     ) -> tuple[float, np.ndarray, np.ndarray]:
         """−ln L, and its gradient by the variances and by the coefficients."""
-        cells, tallies, by_level = self._cells, self._tallies, self._cells.by_level(variances)
-        fixed = np.dot(coefficients, tallies.x, out=self._gradients)
-        fixed.clip(-_LARGEST_LOGIT, _LARGEST_LOGIT, out=fixed)
-        np.exp(fixed, out=self._odds)
-        fixed_term = fixed @ tallies.successes
-        system, scores, step = self._find_mode(variances, by_level)
+        cells, tallies, by_level = self._cells, self._tallies, self._cells.at_levels(variances)
+        fixed = _bounded(coefficients @ tallies.x)
+        odds = np.exp(fixed)
+        system, scores, step = self._find_mode(odds, variances)
         determinant, traces, by_weight = system.log_determinant()
-        by_intercept = sum_by_level(cells, self._each_cell, self._weight_gradients * by_weight)
+        by_intercept = cells.by_level(self._cell_sums[2] * by_weight)
         adjoint = system.solve(by_intercept)
         intercepts, remainder = scores * by_level, step * by_level
-        mode_terms = adjoint * by_level / 2 - remainder
-        loss = _loss(*self._arrays, intercepts, by_weight, mode_terms, self._gradients)
+        logits = _bounded(cells.at_cells(intercepts))
+        by_mode = cells.at_cells(adjoint * by_level / 2 - remainder)
+        loss = _loss(*self._counted, odds, np.exp(logits), by_weight, by_mode, self._gradients)
+        loss -= fixed @ tallies.successes + logits @ self._successes
         penalty = scores @ intercepts + determinant + by_intercept @ remainder
-        value = loss - fixed_term + penalty / 2
         scores += step
         self.intercepts = intercepts + remainder
         by_variance = (traces + cells.by_factor((adjoint - scores) * scores)) / 2
-        return value, by_variance, tallies.x @ self._gradients
+        return loss + penalty / 2, by_variance, tallies.x @ self._gradients
 
     def _find_mode(
-        self, variances: np.ndarray, by_level: np.ndarray
-    ) -> tuple[System, np.ndarray, np.ndarray]:
+        self, odds: np.ndarray, variances: np.ndarray
+    ) -> tuple[Nested | Crossed, np.ndarray, np.ndarray]:
         """By Newton's method: the system, the scores, and the step that is left.
 
         A weight grows by at most e^δ when its logit moves by δ. So ln(1 + δ)/δ of a long step
         always descends, and no likelihood need be computed to check it.
         """
-        scores = self.intercepts * self._cells.by_level((variances > 1e-8) / (variances + 1e-300))
+        cells, by_level = self._cells, self._cells.at_levels(variances)
+        scores = self.intercepts * cells.at_levels((variances > 1e-8) / (variances + 1e-300))
+        residuals, weights, _ = self._cell_sums
         for _ in range(_MOST_STEPS):
-            residuals = -scores
-            _sum_cells(
-                *self._arrays, scores * by_level, residuals, self._weights, self._weight_gradients
-            )
-            system = System(self._cells, self._weights, variances)
-            step = system.solve(residuals)
+            cell_odds = np.exp(_bounded(cells.at_cells(scores * by_level)))
+            _sum_cells(*self._counted, odds, cell_odds, self._cell_sums)
+            system = factorise(cells, weights, variances)
+            step = system.solve(cells.by_level(residuals) - scores)
             longest = np.abs(step * by_level).max()
             if not longest > _LAST_STEP:
                 return system, scores, step
@@ -132,69 +132,54 @@ class _Laplace:
         raise np.linalg.LinAlgError
 
 
+def _bounded(logits: np.ndarray) -> np.ndarray:
+    return logits.clip(-_LARGEST_LOGIT, _LARGEST_LOGIT)
+
+
 @kernel(reorder_sums=True)
 def _sum_cells(
-    major: np.ndarray,
-    minor: np.ndarray,
     bounds: np.ndarray,
     counts: np.ndarray,
     successes: np.ndarray,
     odds: np.ndarray,
     cell_odds: np.ndarray,
-    intercepts: np.ndarray,
-    residuals: np.ndarray,
-    weights: np.ndarray,
-    weight_gradients: np.ndarray,
+    sums: np.ndarray,
 ) -> None:
-    """Each cell's exp(Zb), and its sums of w = p(1 − p) and of w's gradient, w(1 − 2p).
-
-    Z'(y − p) is added to `residuals`.
-    """
-    for c in range(len(cell_odds)):
-        logit = intercepts[major[c]] + intercepts[minor[c]]
-        cell_odds[c] = math.exp(min(max(logit, -_LARGEST_LOGIT), _LARGEST_LOGIT))
-    for c in range(len(cell_odds)):
-        cell, residual, weight, weight_gradient = cell_odds[c], 0.0, 0.0, 0.0
+    """Fills `sums`, (3, cells), with those of y − p, of w = p(1 − p) and of w's gradient."""
+    for c, cell in enumerate(cell_odds):
+        residual = weight = weight_gradient = 0.0
         for i in range(bounds[c], bounds[c + 1]):
             q = 1 / (1 + odds[i] * cell)
             p = odds[i] * cell * q
             residual += successes[i] - counts[i] * p
             weight += counts[i] * p * q
             weight_gradient += counts[i] * p * q * (q - p)
-        residuals[major[c]] += residual
-        residuals[minor[c]] += residual
-        weights[c], weight_gradients[c] = weight, weight_gradient
+        sums[0, c], sums[1, c], sums[2, c] = residual, weight, weight_gradient
 
 
 @kernel(reorder_sums=True)
 def _loss(
-    major: np.ndarray,
-    minor: np.ndarray,
     bounds: np.ndarray,
     counts: np.ndarray,
     successes: np.ndarray,
     odds: np.ndarray,
     cell_odds: np.ndarray,
-    intercepts: np.ndarray,
     by_weight: np.ndarray,
-    mode_terms: np.ndarray,
+    by_mode: np.ndarray,
     gradients: np.ndarray,
 ) -> float:
-    """−ln p(y) + y'Xβ. `gradients` gets the gradient of −ln L by each tally's Xβ.
+    """Σ ln(1 + odds) over the rows. Fills `gradients` with that of −ln L by each tally's Xβ.
 
-    `by_weight` and `mode_terms` carry Xβ's effects on the determinant, through W and through b.
+    `by_weight`, `by_mode`: (cells,), the effects on the determinant through W and through b.
     """
     loss, product = 0.0, 1.0
-    for c in range(len(cell_odds)):
-        logit = intercepts[major[c]] + intercepts[minor[c]]
-        logit = min(max(logit, -_LARGEST_LOGIT), _LARGEST_LOGIT)
-        cell, half = cell_odds[c], by_weight[c] / 2
-        mode_term = mode_terms[major[c]] + mode_terms[minor[c]]
+    for c, cell in enumerate(cell_odds):
+        half, mode = by_weight[c] / 2, by_mode[c]
         for i in range(bounds[c], bounds[c + 1]):
             total = 1 + odds[i] * cell
             q = 1 / total
             p = odds[i] * cell * q
-            gradients[i] = counts[i] * p * (1 + q * (half * (q - p) - mode_term)) - successes[i]
+            gradients[i] = counts[i] * p * (1 + q * (half * (q - p) - mode)) - successes[i]
             if counts[i] > 1:
                 loss += counts[i] * math.log(total)
             else:
@@ -202,5 +187,4 @@ def _loss(
                 product *= total
                 if product > 1e100:
                     loss, product = loss + math.log(product), 1.0
-            loss -= successes[i] * logit
     return loss + math.log(product)

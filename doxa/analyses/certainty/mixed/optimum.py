@@ -1,23 +1,26 @@
 """What the two likelihoods share: their answer, and coordinates of about unit curvature."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from doxa.analyses.certainty.mixed.groups import Groups
 
 
-@dataclass(frozen=True)
-class Optimum:
-    """A maximum of the likelihood. `variances` are the major factor's and the minor's."""
+class Optimum(NamedTuple):
+    """A maximum of the likelihood. `variances` are the major factor's and the minor's.
+
+    `intercepts`: (levels,). A logistic model's `residual_variance` is 1.
+    """
 
     log_likelihood: float
     coefficients: np.ndarray
     covariance: np.ndarray
     variances: np.ndarray
     intercepts: np.ndarray
-    converged: bool
-    residual_variance: float = np.nan
+    converged: bool = True
+    residual_variance: float = 1.0
 
 
 @dataclass(frozen=True)

@@ -97,7 +97,7 @@ class Regression:
         try:
             best, separated = self._linear.fit(x), False
             if self.binary:
-                tallies = tally(self.groups.cells.rows, x, self.y)
+                tallies = tally(self.groups.cells.bounds, x, self.y)
                 best = fit_logistic(self.groups, tallies, best)
                 separated = _is_separated(tallies, best.coefficients, len(predictors))
         except np.linalg.LinAlgError:
@@ -138,7 +138,7 @@ class Regression:
             return fit
         coefficients = self.scale * best.coefficients
         coefficients[0] += self.centre
-        levels, majors = self.scale * best.intercepts, self.groups.cells.majors
+        intercepts = self.groups.cells.split(self.scale * best.intercepts)
         return replace(
             fit,
             coefficients=coefficients,
@@ -146,7 +146,7 @@ class Regression:
             model_errors=self.scale * np.sqrt(best.covariance.diagonal()),
             residual_sd=self.scale * math.sqrt(best.residual_variance),
             sd=dict(zip(factors, (self.scale * np.sqrt(best.variances)).tolist(), strict=False)),
-            intercepts=dict(zip(factors, (levels[:majors], levels[majors:]), strict=False)),
+            intercepts=dict(zip(factors, intercepts, strict=False)),
         )
 
 

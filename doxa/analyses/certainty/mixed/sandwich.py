@@ -16,7 +16,6 @@ class Sandwich:
 
     def __init__(self, cells: Cells, person: np.ndarray, y: np.ndarray, binary: bool) -> None:
         self._cells, self._y, self._binary = cells, y, binary
-        self._cell_rows = np.diff(cells.rows).astype(np.intp)
         # A person's rows lie in a few runs, and summing those first is several times quicker.
         self._runs = np.flatnonzero(np.diff(person, prepend=-1))
         _, self._person = np.unique(person[self._runs], return_inverse=True)
@@ -25,22 +24,21 @@ class Sandwich:
     def errors_and_losses(self, best: Optimum, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """`x`: (terms, rows), the constant first. Gives (terms,), NaN for one person; (people,)."""
         cells, people = self._cells, len(self._shares)
-        intercepts = best.intercepts[cells.major] + best.intercepts[cells.majors :][cells.minor]
-        fitted = best.coefficients @ x + intercepts.repeat(self._cell_rows)
+        fitted = best.coefficients @ x + cells.at_cells(best.intercepts).repeat(cells.counts)
         if self._binary:
             log_normaliser = np.maximum(fitted, 0) + np.log(1 + np.exp(-np.abs(fitted)))
             residuals = self._y - np.exp(fitted - log_normaliser)
-            losses, variance = 2 * (log_normaliser - self._y * fitted), 1.0
+            losses = 2 * (log_normaliser - self._y * fitted)
         else:
             residuals = self._y - fitted
-            losses, variance = residuals * residuals, best.residual_variance
+            losses = residuals * residuals
         errors = np.full(len(x), np.nan)
         if people > 1:
-            scores = np.array([self._by_person(term * residuals) for term in x]) / variance
+            scores = np.array([self._by_person(term * residuals) for term in x])
             scores -= self._shares * scores.sum(axis=1, keepdims=True)
             # Under separation the covariance is unbounded, and the errors are not reported.
             with np.errstate(over="ignore", invalid="ignore"):
-                changes = best.covariance @ scores / (1 - self._shares)
+                changes = best.covariance @ scores / (best.residual_variance * (1 - self._shares))
                 errors = np.sqrt((people - 1) / people * np.square(changes).sum(axis=1))
         return errors, self._by_person(losses)
 

@@ -33,6 +33,8 @@ class Tallies:
 
 def tally(bounds: np.ndarray, x: np.ndarray, y: np.ndarray) -> Tallies:
     """Rows of one group that are equal in `x`, (terms, rows), are counted together."""
+    # Numba checks signed indices for being negative, at every access.
+    bounds = bounds.astype(np.uint32)
     ends, firsts = np.zeros_like(bounds), np.empty(len(y), np.intp)
     counts, successes = np.empty((2, len(y)))
     _count(bounds, x, y, ends, firsts, counts, successes)
