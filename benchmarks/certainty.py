@@ -79,7 +79,7 @@ def _ranking(table: pd.DataFrame, binary: bool) -> pd.DataFrame:
         x = table[name].to_numpy(float)
         products = (in_sequences if name in TIME else beyond_time).products(x)
         assessments[name] = Assessment(regression.fit([x]), products, nothing)
-    fits = {name: assessments[name].fit for name in rank(assessments).names}
+    fits = rank(assessments).fits
     found = {
         name: (fit.aic, fit.coefficients[-1], fit.model_errors[-1]) for name, fit in fits.items()
     }

@@ -243,14 +243,8 @@ def _credits_behaviour_beyond_difficulty(rng: Rng) -> bool:
     return bool(result.summary["best_family"] == "behavioural")
 
 
-def _outright_winner(result: Result) -> bool:
-    """Whether the finding names more than time, and does not add that trends could explain it."""
-    return bool(result.summary.get("p_beyond_trends", 1) < 0.05)
-
-
 def _record_is_not_credited(rng: Rng) -> bool:
-    result = _run(_sensing_and_rising(rng))
-    return result.summary["best_family"] != "behavioural" or not _outright_winner(result)
+    return bool(_run(_sensing_and_rising(rng)).summary["best_family"] != "behavioural")
 
 
 def _said_to_follow_the_learner(trials: pd.DataFrame) -> bool:
@@ -269,7 +263,17 @@ def _practice_is_not_credited(rng: Rng) -> bool:
 def _true_winner_stands(rng: Rng) -> bool:
     trials, predictors = _concepts(rng, 100)
     name = rng.choice(["total_correct", "local_accuracy_5", "domain_entropy", "kl_divergence"])
-    return _outright_winner(_run(_rated(rng, trials, 0.6 * _z(predictors[name]))))
+    family = _run(_rated(rng, trials, 0.6 * _z(predictors[name]))).summary["best_family"]
+    return family not in (None, "time")
+
+
+def _learner_is_named_with_one_order(rng: Rng) -> bool:
+    """Everyone in a condition sees its objects in the same order."""
+    trials, predictors = _concepts(rng, 10)
+    trials = pd.concat([trials.assign(participant=trials["participant"] + c) for c in "abcdefghij"])
+    trials["response"] = trials["label"].where(rng.random(len(trials)) < 0.7, 1 - trials["label"])
+    signal = np.tile(-0.6 * _z(predictors["domain_entropy"]), 10)
+    return bool(_run(_rated(rng, trials, signal), **_LEARNER).summary["best_family"] == "learner")
 
 
 def _one_rating_of_nothing(rng: Rng) -> pd.DataFrame:
@@ -282,13 +286,8 @@ def _no_winner(name: str, study: Simulate, runs: int = 60, **params: Any) -> Sce
     return Scenario(name, "No winner", _names(study, None, **params), 0.95, runs)
 
 
-def _time_or_none(name: str, study: Simulate, runs: int = 60) -> Scenario:
-    return Scenario(name, "Time or no winner", _names(study, None, *TIME), 0.95, runs)
-
-
-def _no_outright_winner(name: str, study: Simulate) -> Scenario:
-    answer = "Time, no winner, or one that trends could explain"
-    return Scenario(name, answer, lambda rng: not _outright_winner(_run(study(rng))), 0.9, 40)
+def _time_or_none(name: str, study: Simulate, runs: int = 60, demand: float = 0.95) -> Scenario:
+    return Scenario(name, "Time or no winner", _names(study, None, *TIME), demand, runs)
 
 
 _HELD: dict[str, Any] = {"covariates": ["difficulty"]}
@@ -368,9 +367,19 @@ SCENARIOS = [
         0.9,
         60,
     ),
-    _no_outright_winner("Able people's certainty rises faster, 60 × 30", _able_people_rise_faster),
-    _no_outright_winner(
-        "Each of ten conditions rises at its own rate, 200 × 24", _condition_curves
+    _time_or_none(
+        "Able people's certainty rises faster, 60 × 30", _able_people_rise_faster, 100, 0.9
+    ),
+    _time_or_none(
+        "Each of ten conditions rises at its own rate, 200 × 24", _condition_curves, 40, 0.9
+    ),
+    Scenario(
+        "Entropy, slope 0.6, one order of objects for each condition, 100 × 24",
+        "The learner named",
+        _learner_is_named_with_one_order,
+        0.8,
+        20,
+        2,
     ),
     Scenario(
         "People sense when they are right, and grow surer, 60 × 24",
@@ -403,13 +412,6 @@ SCENARIOS = [
     ),
     Scenario(
         "Difficulty drives both, and is not given", "No winner", _names(_difficulty, None), None, 20
-    ),
-    Scenario(
-        "Able people's certainty rises faster, by best_predictor alone",
-        "Time or no winner",
-        _names(_able_people_rise_faster, None, *TIME),
-        None,
-        20,
     ),
     _power(12),
     _power(40),

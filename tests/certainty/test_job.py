@@ -325,7 +325,7 @@ def test_shards_that_travel_give_the_result_of_one(binary, monkeypatch):
     whole, rounds = run(trials), as_on_workers(monkeypatch)
     monkeypatch.setattr(analysis, "SHARD_SECONDS", 1e-4)
     sharded = run(trials)
-    assert [len(shards) > 1 for shards in rounds] == [False, True, True, True]
+    assert [len(shards) > 1 for shards in rounds] == [False, True, True, False, True]
     for name, table in whole.tables.items():
         pd.testing.assert_frame_equal(sharded.tables[name], table, rtol=1e-6)
 

@@ -44,7 +44,11 @@ def test_errors_and_losses_agree_with_a_loop_over_people(name, binary, monkeypat
     linear = x @ fit.coefficients + sum(fit.intercepts[f][codes[f]] for f in codes)
     fitted = expit(linear) if binary else linear
     covariance = optima[0].covariance * regression.scale**2
-    scores = x * ((y - fitted) / (1 if binary else fit.residual_sd**2))[:, None] @ covariance
+    scores = (
+        x
+        * ((y - fitted) / (optima[0].residual_variance * regression.scale**2))[:, None]
+        @ covariance
+    )
     people = [codes["participant"] == person for person in np.unique(codes["participant"])]
     changes = [
         (scores[own].sum(0) - own.mean() * scores.sum(0)) / (1 - own.mean()) for own in people
@@ -112,26 +116,39 @@ def test_a_winner_needs_five_people(rated, people):
     assert ("needs 5" in result.finding) == (people < 5)
 
 
-def test_a_winner_that_peoples_own_trends_could_explain_says_so(rated):
-    assert "only moves along" not in run(rated).finding
+def test_a_winner_that_peoples_own_trends_could_explain_is_not_named(rated):
+    assert run(rated).summary["p_beyond_trends"] < 0.05
     final = (rated["label"] == rated["response"]).groupby(rated["participant"]).transform("mean")
     noise = np.random.default_rng(0).normal(0, 0.5, len(rated))
-    result = run(rated.assign(certainty=final * rated["trial"] + noise))
-    assert (
-        result.summary["best_predictor"] == "total_correct" and "only moves along" in result.finding
-    )
+    trials = rated.assign(certainty=final * rated["trial"] + noise)
+    result = run(trials)
+    assert result.tables["ranking"]["p_within"][0] < 0.05 <= result.summary["p_beyond_trends"]
+    assert "that of total correct" in result.finding and "only move along" in result.finding
+    model = doxa.fit("certainty", trials=trials)
+    assert result.summary["best_predictor"] is model.summary["best_predictor"] is None
+    assert model.summary["predictor"] == result.models["certainty"].summary["predictor"]
 
 
-def test_a_winner_that_a_sense_of_being_right_could_explain_says_so():
+def test_a_predictor_fixed_by_condition_and_position_can_be_named():
+    first = simulate(np.random.default_rng(0), 10)
+    trials = pd.concat([first.assign(participant=first["participant"] + c) for c in "abc"])
+    entropy = run(trials, alpha=0.64, beta=0).tables["predictors"].merge(trials)
+    noise = np.random.default_rng(0).normal(0, 0.1, len(trials))
+    trials = entropy[list(trials)].assign(certainty=noise - entropy["domain_entropy"])
+    assert run(trials, alpha=0.64, beta=0).summary["best_predictor"] == "domain_entropy"
+
+
+def test_a_winner_that_a_sense_of_being_right_could_explain_is_not_named():
     rng = np.random.default_rng(0)
     trials = simulate(rng, 100).filter(["participant", "trial"])
     trials["correct"] = rng.random(len(trials)) < 0.85
     sense = 1.5 * trials["correct"] + np.minimum(trials["trial"], 5)
     trials["certainty"] = sense + rng.normal(0, 0.5, len(trials))
     result = run(trials)
-    assert result.summary["best_predictor"].endswith("_current")
+    assert result.tables["ranking"]["predictor"][0].endswith("_current")
+    assert result.summary["best_predictor"] is None
     assert "sense of whether they were right" in result.finding
-    assert "moves along" not in run(trials, feedback="first").finding
+    assert run(trials, feedback="first").summary["best_predictor"].endswith("_current")
 
 
 @pytest.mark.parametrize(
@@ -258,7 +275,7 @@ def test_two_names_for_one_model_are_both_in_the_set(rated):
     ],
 )
 def test_the_verdict(best_set, obstacle, verdict):
-    assert Ranking(best_set, {}, best_set, obstacle).verdict("last") == verdict
+    assert Ranking(dict.fromkeys(best_set), best_set, obstacle).verdict("last") == verdict
 
 
 def test_sequences_get_intercepts_only_if_someone_has_several_with_repeated_ratings(rated):

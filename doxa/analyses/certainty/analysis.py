@@ -2,71 +2,58 @@
 
 import math
 from collections.abc import Generator
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from doxa.analyses.certainty.certainty_model import default_predictor, model_fit
-from doxa.analyses.certainty.fitted import Fitted, ModelFit
+from doxa.analyses.certainty.fitted import Fitted
 from doxa.analyses.certainty.hypotheses import Hypotheses, hypotheses
 from doxa.analyses.certainty.learner.learner import Learner
 from doxa.analyses.certainty.mixed.regression import UNUSABLE, Fit
-from doxa.analyses.certainty.names import TIME, could_stand_for_sensitivity
-from doxa.analyses.certainty.predictors import learner_values
-from doxa.analyses.certainty.ranking import Assessment, Ranking, choose_joint, p_above_zero, rank
+from doxa.analyses.certainty.predictors import Learned, learner_values
+from doxa.analyses.certainty.ranking import Assessment, choose_joint, rank
 from doxa.analyses.certainty.ratings import Ratings
 from doxa.analyses.certainty.regressions import Regressions
 from doxa.analyses.certainty.results import result_of
 from doxa.analyses.certainty.study import Study
 from doxa.framework.tasks import SHARD_SECONDS, Context, Round, Steps, task
 
-# The learner's predictors that a task needs, at every trial.
-Learned = dict[str, np.ndarray]
-_BEFORE_LAST_ROUND = 0.95
-
 
 def analyse(study: Study, context: Context) -> Steps:
     work = study.work
     found = Fitted() if study.no_learner else (yield from _learner(study))
-    tasks = [task(work.regression, _assess, name, _needed(found, name)) for name in study.models]
+    tasks = [task(work.regression, _assess, name, found.learned(name)) for name in study.models]
     if found.learner:
-        tasks.append(task(work.accuracy, _accuracy, found.values["model_accuracy"]))
+        tasks.append(task(work.accuracy, _accuracy, found.learned("model_accuracy")))
         tasks.append(task(work.hypotheses, _describe, found.learner))
-    outputs = yield Round(tasks, _BEFORE_LAST_ROUND)
+    outputs = yield Round(tasks, until=0.92)
     if found.learner:
-        found = replace(found, hypotheses=outputs.pop(), accuracy=outputs.pop())
+        *outputs, found.accuracy, found.hypotheses = outputs
     if not study.models:
         return result_of(study, found)
-    assessments = dict(zip(study.models, outputs, strict=True))
-    ranking = rank(assessments)
-    found = replace(found, assessments=assessments, ranking=ranking)
-    return result_of(study, (yield from _follow_up(study, found, ranking)))
 
+    ranking = rank(dict(zip(study.models, outputs, strict=True)))
+    if ranking.needs_test_of_trends:
+        first = ranking.first
+        arguments = first, ranking.fits[first].direction, found.learned(first)
+        [p] = yield Round([task(3 * work.regression, _beyond_trends, *arguments)], until=0.95)
+        ranking = ranking.given_trends(p)
+    found.ranking, found.predictor = ranking, ranking.default_predictor
 
-def _follow_up(
-    study: Study, found: Fitted, ranking: Ranking
-) -> Generator[Round, list[Any], Fitted]:
-    """What depends on the ranking. Each task gives one field of the answer."""
-    work, winner, kept = study.work, ranking.winner, default_predictor(found.fits, ranking)
-    names = choose_joint(
-        found.fits,
-        lambda name: study.when_rated(name, found.values),
-        study.regressions.covariates,
+    regressions = study.regressions
+    names = found.joint_names = choose_joint(
+        ranking.fits,
+        lambda name: regressions.values(name, found.values),
+        regressions.covariates,
         study.feedback,
     )
-    tasks = {"model": task(work.model, _model, kept, _needed(found, kept))}
-    if names:
-        tasks["joint"] = task(3 * work.regression, _joint, names, _needed(found, *names))
-    if winner and winner not in TIME and not study.simultaneous:
-        arguments = winner, found.fits[winner].direction, _needed(found, winner)
-        tasks["p_beyond_trends"] = task(3 * work.regression, _beyond_trends, *arguments)
-    outputs = yield Round(list(tasks.values()))
-    return replace(found, joint_names=names, **dict(zip(tasks, outputs, strict=True)))
-
-
-def _needed(found: Fitted, *names: str) -> Learned:
-    return {name: found.values[name] for name in names if name in found.values}
+    found.model, found.joint = yield Round(
+        [
+            task(work.model, _model, found.predictor, found.learned(found.predictor)),
+            task(3 * work.regression, _joint, names, found.learned(*names)),
+        ]
+    )
+    return result_of(study, found)
 
 
 def _learner(study: Study) -> Generator[Round, list[Any], Fitted]:
@@ -84,44 +71,38 @@ def _learn(study: Study, context: Context) -> tuple[Learner, bool]:
     return study.learn(context.progress)
 
 
-def _predict(
-    study: Study, context: Context, learner: Learner, first: int, stop: int
-) -> dict[str, np.ndarray]:
+def _predict(study: Study, context: Context, learner: Learner, first: int, stop: int) -> Learned:
     sequences = study.trials.sequences.chosen(slice(first, stop))
     return learner_values(sequences, learner, study.feedback, context.progress)
 
 
 def _assess(study: Study, context: Context, name: str, learned: Learned) -> Assessment:
-    return study.regressions.assess(name, study.when_rated(name, learned))
-
-
-def _joint(study: Study, context: Context, names: list[str], learned: Learned) -> Fit:
-    return study.regressions.mixed.fit([study.when_rated(name, learned) for name in names])
-
-
-def _model(study: Study, context: Context, name: str, learned: Learned) -> ModelFit | None:
-    kept = model_fit(study, name, learned)
-    return None if kept.fit.flag in UNUSABLE else kept
+    return study.regressions.assess(name, learned)
 
 
 def _beyond_trends(
     study: Study, context: Context, name: str, direction: float, learned: Learned
 ) -> float:
-    beyond_accuracy = could_stand_for_sensitivity(name, study.feedback)
-    products = study.regressions.products_beyond_trends(
-        study.when_rated(name, learned), beyond_accuracy
-    )
-    return float(p_above_zero(direction * products))
+    return study.regressions.p_beyond_trends(name, direction, learned)
 
 
-def _accuracy(study: Study, context: Context, model_accuracy: np.ndarray) -> Assessment | None:
+def _joint(study: Study, context: Context, names: list[str], learned: Learned) -> Fit | None:
+    return study.regressions.fit(names, learned) if names else None
+
+
+def _model(study: Study, context: Context, name: str, learned: Learned) -> Fit | None:
+    fit = study.model_regressions.fit([name], learned)
+    return None if fit.flag in UNUSABLE else fit
+
+
+def _accuracy(study: Study, context: Context, learned: Learned) -> Assessment | None:
     """People's accuracy regressed on the learner's, unless they are always right or wrong."""
-    correct, factors = study.trials.sequences.correct, study.factors
+    correct = study.trials.sequences.correct
     if correct.all() or not correct.any():
         return None
     outcome = Ratings(np.arange(len(correct)), correct.astype(float), [], 0)
-    regressions = Regressions(study.trials, outcome, factors, factors, study.simultaneous)
-    return regressions.assess("model_accuracy", model_accuracy)
+    regressions = Regressions(study.trials, outcome, study.factors, study.feedback)
+    return regressions.assess("model_accuracy", learned)
 
 
 def _describe(study: Study, context: Context, learner: Learner) -> Hypotheses:

@@ -1,21 +1,21 @@
 """The `certainty` family: an ideal learner, and one regression of certainty."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from doxa.analyses.certainty.fitted import Fitted, ModelFit
+from doxa.analyses.certainty.fitted import Fitted
 from doxa.analyses.certainty.learner.learner import Learner
 from doxa.analyses.certainty.mixed.groups import Groups
 from doxa.analyses.certainty.mixed.regression import UNUSABLE, Fit
 from doxa.analyses.certainty.names import BASELINE, LEARNER, needs_responses
 from doxa.analyses.certainty.notes import fit_notes
 from doxa.analyses.certainty.predictors import learner_values, predictor
-from doxa.analyses.certainty.ranking import Ranking, rank
+from doxa.analyses.certainty.ranking import rank
 from doxa.analyses.certainty.study import Study, read_study
 from doxa.analyses.certainty.summary import (
     describe_design,
@@ -51,38 +51,25 @@ def fit(request: Request) -> Model:
         values = learner_values(study.trials.sequences, learner, study.feedback, unwatched)
         found = Fitted(learner, converged, values)
     if ranked:
-        assess = study.regressions.assess
-        assessments = {name: assess(name, study.when_rated(name, found.values)) for name in ranked}
-        ranking = rank(assessments)
-        found = replace(found, assessments=assessments, ranking=ranking)
-        wanted = default_predictor(found.fits, ranking)
-    if not wanted:
-        return model_of(study, found)
-    if (kept := model_fit(study, wanted, found.values)).fit.flag in UNUSABLE:
-        raise InputError(
-            f"The regression on {wanted!r} has no estimate (flag: {kept.fit.flag}). "
-            "Choose another 'predictor', or give more trials.",
-            parameter="predictor",
-        )
-    return model_of(study, replace(found, model=kept))
-
-
-def default_predictor(fits: Mapping[str, Fit], ranking: Ranking) -> str:
-    """The winner, if there is one and it has a slope."""
-    winner = ranking.winner
-    return winner if winner and fits[winner].flag not in UNUSABLE else BASELINE
-
-
-def model_fit(study: Study, name: str, learned: Mapping[str, np.ndarray]) -> ModelFit:
-    """By default it has no sequences' intercepts, which say nothing of a new sequence."""
-    predictors = [] if name == BASELINE else [study.when_rated(name, learned)]
-    return ModelFit(name, study.regressions.for_model.fit(predictors))
+        ranking = rank({name: study.regressions.assess(name, found.values) for name in ranked})
+        if ranking.needs_test_of_trends:
+            arguments = ranking.first, ranking.fits[ranking.first].direction, found.values
+            ranking = ranking.given_trends(study.regressions.p_beyond_trends(*arguments))
+        found.ranking, wanted = ranking, ranking.default_predictor
+    if wanted:
+        found.predictor, found.model = wanted, study.model_regressions.fit([wanted], found.values)
+        if found.model.flag in UNUSABLE:
+            raise InputError(
+                f"The regression on {wanted!r} has no estimate (flag: {found.model.flag}). "
+                "Choose another 'predictor', or give more trials.",
+                parameter="predictor",
+            )
+    return model_of(study, found)
 
 
 def model_of(study: Study, found: Fitted) -> Model:
     """The learner with the regression of certainty, if there is one."""
-    kept = found.model
-    groups = study.regressions.model_groups if kept else None
+    groups = study.model_regressions.groups if found.model else None
     summary = describe_design(study, groups) | describe_learner(study, found)
     state: dict[str, Any] = {
         "feedback": study.feedback,
@@ -90,9 +77,9 @@ def model_of(study: Study, found: Fitted) -> Model:
         "features": list(study.trials.features),
         "regression": None,
     }
-    if kept:
-        summary |= _describe_regression(kept)
-        state["regression"] = _regression_state(study, kept)
+    if found.model:
+        summary |= _describe_regression(found.predictor, found.model)
+        state["regression"] = _regression_state(study, found.predictor, found.model)
     if found.ranking:
         summary["best_predictor"] = found.ranking.winner
     summary["warnings"] = list(_warnings(study, found, groups))
@@ -101,20 +88,19 @@ def model_of(study: Study, found: Fitted) -> Model:
 
 def _warnings(study: Study, found: Fitted, groups: Groups | None) -> Iterator[str]:
     fits = {name: fit for name, fit in found.fits.items() if fit.flag == "separation"}
-    if kept := found.model:
-        fits[kept.predictor] = kept.fit
-    if kept and kept.predictor == BASELINE and found.ranking:
+    if found.model:
+        fits[found.predictor] = found.model
+    if found.model and found.predictor == BASELINE and found.ranking:
         yield (
             "No predictor with a finite slope can be named best, so the model holds none. A "
             "'certainty' job says why. To fit one all the same, give 'predictor'; the lowest AIC "
-            f"was that of {found.ranking.names[0]!r}."
+            f"was that of {found.ranking.first!r}."
         )
     yield from fit_warnings(study, found, fits)
     yield from fit_notes(study, fits, groups)
 
 
-def _describe_regression(kept: ModelFit) -> dict[str, Any]:
-    fit = kept.fit
+def _describe_regression(name: str, fit: Fit) -> dict[str, Any]:
     wald, robust = describe_slope(fit, robust=False), describe_slope(fit, robust=True)
     numbers = {
         "aic": fit.aic,
@@ -127,8 +113,8 @@ def _describe_regression(kept: ModelFit) -> dict[str, Any]:
         "slope_p_robust": robust["p"],
         **describe_spread(fit),
     }
-    known = {name: value for name, value in numbers.items() if np.isfinite(value)}
-    return {"predictor": kept.predictor, **known, "flag": fit.flag}
+    known = {key: value for key, value in numbers.items() if np.isfinite(value)}
+    return {"predictor": name, **known, "flag": fit.flag}
 
 
 def predict(model: Model, request: Request) -> pd.DataFrame:
@@ -184,9 +170,9 @@ def _refuse_unfittable(study: Study, wanted: str | None) -> None:
         )
 
 
-def _regression_state(study: Study, kept: ModelFit) -> dict[str, Any]:
+def _regression_state(study: Study, name: str, fit: Fit) -> dict[str, Any]:
     """In the predictor's and the covariates' own units."""
-    fit, terms, count = kept.fit, study.regressions.terms, len(kept.fit.centres)
+    terms, count = study.model_regressions.terms, len(fit.centres)
     slopes = fit.coefficients[1:] / np.append(fit.scales, [term.scale for term in terms])
     centres = np.append(fit.centres, [term.centre for term in terms])
     effects = {
@@ -200,7 +186,7 @@ def _regression_state(study: Study, kept: ModelFit) -> dict[str, Any]:
         }
         for own in study.ratings.covariates
     ]
-    levels = study.regressions.model_groups.levels
+    levels = study.model_regressions.groups.levels
     groups = {
         factor: {
             "names": [study.trials.names[factor][code] for code in levels[factor]],
@@ -210,7 +196,7 @@ def _regression_state(study: Study, kept: ModelFit) -> dict[str, Any]:
         if factor != "sequence"
     }
     return {
-        "predictor": kept.predictor,
+        "predictor": name,
         "binary": study.ratings.binary,
         "intercept": float(fit.coefficients[0] - slopes @ centres),
         "slope": float(slopes[:count].sum()),

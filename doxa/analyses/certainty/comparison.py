@@ -57,12 +57,6 @@ def compare(
 
 
 def _mean_ratings(trials: Trials, certainty: np.ndarray, simultaneous: bool) -> pd.DataFrame:
-    rated = np.flatnonzero(~np.isnan(certainty))
-    points = Points(trials, rated, simultaneous)
-    return pd.DataFrame(
-        {
-            "condition": trials.text("condition", points.condition),
-            "trial": points.position + 1,
-            "certainty": points.means(certainty[rated]),
-        }
-    ).dropna()
+    points, rated = Points(trials, simultaneous), ~np.isnan(certainty)
+    means = points.curve(certainty[rated], rated).mean
+    return pd.DataFrame({**points.keys, "certainty": means}).dropna()

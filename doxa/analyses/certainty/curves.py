@@ -1,9 +1,11 @@
 """Means at each trial of each condition: the learning curves, and the points behind every r2."""
 
 from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from doxa.analyses.certainty.mixed.regression import is_constant
 from doxa.analyses.certainty.names import MODELS
@@ -14,41 +16,41 @@ from doxa.numerics.statistics import correlation
 _MOST_POINTS = 20_000
 
 
+class Curve(NamedTuple):
+    """Each is (points,). `se` is clustered by person."""
+
+    n: np.ndarray
+    mean: np.ndarray
+    se: np.ndarray
+
+
 class Points:
-    """Some trials, gathered by condition and position. Simultaneous ones all have position 0."""
+    """Every position of every condition. Simultaneous trials all have the first position.
 
-    def __init__(self, trials: Trials, rows: np.ndarray | slice, simultaneous: bool) -> None:
-        self._trials, self._rows, self._simultaneous = trials, rows, simultaneous
-        self.point, sizes = self._by_position(trials.codes["condition"])
-        self.condition = np.arange(len(sizes)).repeat(sizes)
-        self.position = np.arange(sizes.sum()) - (sizes.cumsum() - sizes).repeat(sizes)
-        self.counts = np.bincount(self.point, minlength=sizes.sum())
+    `point`: (trials,), each one's index among them. `keys` has their conditions and trials.
+    """
 
-    def _by_position(self, group: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each row's index among all groups' positions, and each group's number of positions.
+    def __init__(self, trials: Trials, simultaneous: bool) -> None:
+        sequences, condition = trials.sequences, trials.codes["condition"]
+        sizes = np.zeros(condition.max() + 1, np.int64)
+        np.maximum.at(sizes, condition, 1 if simultaneous else sequences.lengths)
+        starts, self._person = sizes.cumsum() - sizes, trials.code("participant")
+        self.point = sequences.spread(starts[condition]) + sequences.position * (not simultaneous)
+        self.keys = {
+            "condition": trials.text("condition", np.arange(len(sizes)).repeat(sizes)),
+            "trial": np.arange(sizes.sum()) - starts.repeat(sizes) + 1,
+        }
 
-        `group`: (sequences,).
-        """
-        sequences, sizes = self._trials.sequences, np.zeros(group.max() + 1, np.int64)
-        np.maximum.at(sizes, group, 1 if self._simultaneous else sequences.lengths)
-        index = sequences.spread((sizes.cumsum() - sizes)[group])
-        return (index if self._simultaneous else index + sequences.position)[self._rows], sizes
-
-    def means(self, values: np.ndarray) -> np.ndarray:
-        sums = np.bincount(self.point, values, len(self.counts))
-        return sums / np.where(self.counts, self.counts, np.nan)
-
-    def errors(self, values: np.ndarray) -> np.ndarray:
-        """Of the means, clustered by person, since one may give a point several rows."""
-        codes = self._trials.codes
-        pairs = codes["participant"] * len(self._trials.names["condition"]) + codes["condition"]
-        cluster, _ = self._by_position(np.unique(pairs, return_inverse=True)[1])
-        point = np.zeros(cluster.max() + 1, np.int64)
-        point[cluster] = self.point
-        sums = np.bincount(cluster, values - self.means(values)[self.point])
-        squares = np.bincount(point, sums * sums, len(self.counts))
-        people = np.bincount(point, np.bincount(cluster) > 0, len(self.counts))
-        return np.sqrt(squares * people / np.where(people > 1, people - 1, np.nan)) / self.counts
+    def curve(self, values: np.ndarray, rows: np.ndarray | slice = slice(None)) -> Curve:
+        """Of the trials at `rows`, which the `values` go by."""
+        point, person, size = self.point[rows], self._person[rows], len(self.keys["trial"])
+        n = np.bincount(point, minlength=size)
+        mean = np.bincount(point, values, size) / np.where(n, n, np.nan)
+        # A person may give a point several rows, whose residuals are summed.
+        sums = sparse.csr_array((values - mean[point], (point, person)), (size, person.max() + 1))
+        people = np.diff(sums.indptr)
+        variance = sums.power(2).sum(axis=1) * people / np.where(people > 1, people - 1, np.nan)
+        return Curve(n, mean, np.sqrt(variance) / n)
 
 
 def squared_correlations(columns: pd.DataFrame, outcome: pd.Series) -> np.ndarray:
@@ -82,19 +84,12 @@ def sampled(points: pd.DataFrame) -> pd.DataFrame:
 def curves_table(
     trials: Trials, ratings: Ratings, simultaneous: bool, values: Mapping[str, np.ndarray]
 ) -> pd.DataFrame:
-    every = Points(trials, slice(None), simultaneous)
-    columns = {
-        "condition": trials.text("condition", every.condition),
-        "trial": every.position + 1,
-        "n": every.counts,
-        "accuracy": every.means(trials.sequences.correct),
-        "accuracy_se": every.errors(trials.sequences.correct),
-    }
+    points = Points(trials, simultaneous)
+    table = pd.DataFrame(points.keys)
+    table["n"], table["accuracy"], table["accuracy_se"] = points.curve(trials.sequences.correct)
     if ratings:
-        rated = Points(trials, ratings.rows, simultaneous)
-        columns["ratings"] = rated.counts
-        columns["certainty"] = rated.means(ratings.certainty)
-        columns["certainty_se"] = rated.errors(ratings.certainty)
+        curve = points.curve(ratings.certainty, ratings.rows)
+        table["ratings"], table["certainty"], table["certainty_se"] = curve
     if "model_accuracy" in values:
-        columns["model_accuracy"] = every.means(values["model_accuracy"])
-    return pd.DataFrame(columns)
+        table["model_accuracy"] = points.curve(values["model_accuracy"]).mean
+    return table

@@ -34,11 +34,11 @@ def finding(study: Study, found: Fitted, summary: Mapping[str, Any]) -> str:
     if ranking.obstacle == "unfitted":
         return "No regression of certainty could be fitted, so the predictors are not ranked."
     if ranking.winner:
-        sentences = [*_winner(study, found, ranking), _best_set(ranking)]
+        sentences = [*_winner(study, ranking), _best_set(ranking)]
         if ranking.winner in TIME:
-            sentences += _beyond_time(found, ranking)
+            sentences += _beyond_time(ranking)
     else:
-        sentences = [_no_winner(study, found, ranking)]
+        sentences = [_no_winner(study, ranking)]
         if BASELINE not in ranking.best_set and len(ranking.best_set) > 1:
             sentences.append(_best_set(ranking))
     if study.feedback != "none":
@@ -46,48 +46,37 @@ def finding(study: Study, found: Fitted, summary: Mapping[str, Any]) -> str:
     flags = {fit.flag for fit in found.fits.values()}
     if not found.converged or flags & {"failed", "not_converged"}:
         sentences.append("Some fits did not converge, so this ranking is provisional.")
-    elif found.fits[ranking.names[0]].flag in ("group_separation", "perfect_fit"):
+    elif ranking.fits[ranking.first].flag in ("group_separation", "perfect_fit"):
         sentences.append("The best fit is flagged as unreliable, so this ranking is provisional.")
     if r2 := summary.get("comparison_r2"):
         sentences.append(f"The two experiments' trial × condition means had R² = {r2:.2f}.")
     return " ".join(sentences)
 
 
-def _winner(study: Study, found: Fitted, ranking: Ranking) -> list[str]:
-    name = ranking.names[0]
-    fit, kind = found.fits[name], _FAMILIES[family(name, study.feedback)]
+def _winner(study: Study, ranking: Ranking) -> list[str]:
+    name = ranking.first
+    fit, kind = ranking.fits[name], _FAMILIES[family(name, study.feedback)]
     sentences = [
         f"Certainty was best predicted by {label(name)}, {kind}: {_effect(study, name, fit)}."
     ]
     if not study.simultaneous:
         sentences.append(
             f"The link held across {counted(len(fit.losses), 'person')}, {_within(study, name)} "
-            f"(corrected {p_text(ranking.p_within[name])})."
-        )
-    if found.p_beyond_trends is not None and found.p_beyond_trends >= LEVEL:
-        rivals = "each sequence's and condition's own trend"
-        if could_stand_for_sensitivity(name, study.feedback):
-            rivals += " and people's sense of whether they were right"
-        sentences.append(
-            f"But it was not shown beyond {rivals} ({p_text(found.p_beyond_trends)}), so these "
-            "data cannot tell whether certainty follows it or only moves along with it."
+            f"(corrected {p_text(ranking.p_within(name))})."
         )
     return sentences
 
 
-def _beyond_time(found: Fitted, ranking: Ranking) -> list[str]:
+def _beyond_time(ranking: Ranking) -> list[str]:
     """Time's winning would otherwise be read as nothing else mattering."""
-    tests = len(ranking.p_within)
-    held = [
-        n for n in ranking.p_within if n not in TIME and not found.assessments[n].obstacle(tests)
-    ]
-    if not held:
+    others = {name: own for name, own in ranking.assessments.items() if name not in TIME}
+    if not (held := [name for name, own in others.items() if not own.obstacle(ranking.tests)]):
         return []
-    name = min(held, key=ranking.p_within.__getitem__)
+    name = min(held, key=ranking.p_within)
     clearest = f"{len(held)} other predictors, most clearly " if held[1:] else ""
     return [
         f"Beyond the trend over trials, certainty also moved with {clearest}{label(name)} "
-        f"(corrected {p_text(ranking.p_within[name])})."
+        f"(corrected {p_text(ranking.p_within(name))})."
     ]
 
 
@@ -124,7 +113,7 @@ def _step(name: str, sd: float) -> tuple[float, str]:
 
 def _slope(study: Study, fit: Fit, step: float) -> list[float]:
     """The estimate and its interval, for this step in the predictor's own units."""
-    slope = describe_slope(fit, study.robust)
+    slope = describe_slope(fit, robust=not study.simultaneous)
     return [slope[name] * step / fit.scales[0] for name in ("beta", "low", "high")]
 
 
@@ -149,15 +138,24 @@ def _within(study: Study, name: str) -> str:
     return "within sequences" + (f" and beyond {in_prose(beyond)}" if beyond else "")
 
 
-def _no_winner(study: Study, found: Fitted, ranking: Ranking) -> str:
+def _no_winner(study: Study, ranking: Ranking) -> str:
     if ranking.obstacle == "baseline":
         return "No predictor explained certainty clearly better than a model with no predictor."
-    name = ranking.names[0]
-    p = f"corrected {p_text(ranking.p_within[name])}"
-    people, within = len(found.fits[name].losses), _within(study, name)
+    name = ranking.first
+    if ranking.p_beyond_trends is None:
+        p = f"corrected {p_text(ranking.p_within(name))}"
+        why = _why_not(ranking.obstacle, len(ranking.fits[name].losses), _within(study, name), p)
+    else:
+        rivals = "each sequence's and condition's own trend"
+        if could_stand_for_sensitivity(name, study.feedback):
+            rivals += " and people's sense of whether they were right"
+        why = (
+            f"its link was not shown beyond {rivals} ({p_text(ranking.p_beyond_trends)}), so "
+            "certainty may only move along with it"
+        )
     return (
         "No predictor can be named: these data cannot tell what certainty follows. The lowest AIC "
-        f"was that of {label(name)}, but {_why_not(ranking.obstacle, people, within, p)}."
+        f"was that of {label(name)}, but {why}."
     )
 
 
@@ -177,7 +175,7 @@ def _best_set(ranking: Ranking) -> str:
     if (more := len(rivals) - _MOST_LISTED) > 1:
         rivals[_MOST_LISTED:] = [f"{more} more (in_best_set in the ranking)"]
     return (
-        f"The data cannot tell {label(ranking.names[0])} from {in_prose(rivals)}, which did not "
+        f"The data cannot tell {label(ranking.first)} from {in_prose(rivals)}, which did not "
         "fit reliably worse."
     )
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from doxa.analyses.certainty.fitted import Fitted
 from doxa.analyses.certainty.names import FACTORS, could_stand_for_sensitivity, label
+from doxa.analyses.certainty.ranking import Ranking
 from doxa.analyses.certainty.study import Study
 from doxa.prose import counted, in_prose
 
@@ -48,8 +49,8 @@ def methods(study: Study, found: Fitted) -> str:
     if unanswered := int((~trials.answered).sum()):
         sentences.append(f"Trials with no response ({unanswered:,}) counted as not correct.")
     sentences += _learner_methods(study, found)
-    if found.fits:
-        sentences += _regression_methods(study, found)
+    if found.ranking:
+        sentences += _regression_methods(study, found.ranking, found.joint_names)
     if study.comparison:
         sentences.append(
             "Mean certainty was correlated with a second experiment's, over the "
@@ -87,36 +88,36 @@ def _learner_methods(study: Study, found: Fitted) -> list[str]:
     return sentences
 
 
-def _regression_methods(study: Study, found: Fitted) -> list[str]:
+def _regression_methods(study: Study, ranking: Ranking, joint: list[str]) -> list[str]:
     ratings, factors = study.ratings, study.regressions.groups.factors
     kind = "logistic" if ratings.binary else "linear"
     laplace = " (Laplace approximation)" if ratings.binary and factors else ""
     sentences = [
         _FEEDBACK[study.feedback],
         f"Certainty ({counted(len(ratings), 'rating')}) was regressed on each of "
-        f"{len(found.fits) - 1} standardised predictors, and on an intercept alone, in {kind} "
+        f"{ranking.tests} standardised predictors, and on an intercept alone, in {kind} "
         f"models{_intercepts(factors)}, fitted by maximum likelihood{laplace} and ranked by AIC.",
     ]
     if covariates := [covariate.name for covariate in ratings.covariates]:
         sentences.append(f"Every mixed model also held {in_prose(covariates)}.")
     held = in_prose(["sequence", "trial position (unless the predictor was time)", *covariates])
     sentences.append(_WALD if study.simultaneous else _OVER_PEOPLE.format(held))
-    if found.ranking and found.p_beyond_trends is not None:
-        sensed = could_stand_for_sensitivity(found.ranking.names[0], study.feedback)
+    if ranking.p_beyond_trends is not None:
+        sensed = could_stand_for_sensitivity(ranking.first, study.feedback)
         removed = [
             "each sequence's own linear and logarithmic trend",
-            "each shared condition's own curve",
+            "each condition's curve (where it could be told from the predictor)",
             *["the current trial's accuracy"] * sensed,
         ]
         sentences.append(
-            f"The winner's test was repeated, one-sided and uncorrected, with {in_prose(removed)} "
-            "also removed."
+            "It also had to pass that test, one-sided and uncorrected, with "
+            f"{in_prose(removed)} removed too."
         )
     sentences.append(_BEST_SET.format("deviances" if ratings.binary else "squared errors"))
-    if len(found.joint_names) > 1:
-        terms = in_prose([label(name) for name in found.joint_names])
+    if len(joint) > 1:
+        terms = in_prose([label(name) for name in joint])
         sentences.append(f"A joint model held the best distinct predictors: {terms}.")
-    if people := found.ranked_individuals:
+    if people := ranking.individuals:
         sentences.append(
             f"The predictors were also ranked within each of {counted(people, 'participant')} by "
             f"the AIC of ordinary {kind} regressions on the predictor alone, and the ranks were "

@@ -47,9 +47,9 @@ def table_notes(study: Study, found: Fitted, tables: Mapping[str, pd.DataFrame])
         yield f"The comparison leaves out {points} that only one of the two experiments has."
     if found.learner and not found.accuracy:
         yield "Accuracy never varies, so it is not tested against the learner's."
-    if found.fits and not study.simultaneous:
+    if found.ranking and not study.simultaneous:
         everyone = len(study.trials.names["participant"])
-        if left_out := everyone - found.ranked_individuals:
+        if left_out := everyone - found.ranking.individuals:
             yield (
                 "The ranking by individuals leaves out those whose certainty never varies or who "
                 f"gave under {LEAST_RATINGS} ratings: {left_out:,} of {everyone:,} participants."

@@ -9,6 +9,9 @@ from doxa.analyses.certainty.names import BASELINE, LEARNER, SIMULTANEOUS
 from doxa.analyses.certainty.sequences import Sequences
 from doxa.framework.tasks import Progress, unwatched
 
+# Some of the learner's predictors, each (trials,).
+Learned = Mapping[str, np.ndarray]
+
 
 def learner_values(
     sequences: Sequences, learner: Learner, feedback: str, progress: Progress = unwatched
@@ -24,11 +27,9 @@ def learner_values(
     return {name: found[name] for name in (*names, "model_accuracy")}
 
 
-def predictor(
-    name: str, sequences: Sequences, feedback: str, learned: Mapping[str, np.ndarray]
-) -> np.ndarray:
-    """One predictor at every trial. `learned` has the learner's, and the baseline is 0."""
-    if name in LEARNER:
+def predictor(name: str, sequences: Sequences, feedback: str, learned: Learned) -> np.ndarray:
+    """One predictor at every trial. The baseline is 0."""
+    if name in learned:
         return learned[name]
     if name == BASELINE:
         return np.zeros(len(sequences))

@@ -1,14 +1,15 @@
 """Which predictor explains certainty best, and whether that holds across people."""
 
+import functools
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import chdtrc, stdtr
 
 from doxa.analyses.certainty.mixed.regression import UNUSABLE, Fit, independent
-from doxa.analyses.certainty.names import BASELINE, family, stem
+from doxa.analyses.certainty.names import BASELINE, TIME, family, stem
 
 LEAST_PEOPLE = 5
 LEVEL = 0.05
@@ -50,20 +51,54 @@ class Assessment:
 
 @dataclass(frozen=True)
 class Ranking:
-    """`names` has every model, best first by AIC, and `best_set` those not shown to fit worse.
+    """`assessments` has every model, best first by AIC; `best_set` those not shown to fit worse.
 
-    `p_within` goes by predictor. With no `winner`, the `obstacle` to naming the first is one of
-    `unfitted`, `baseline`, `few_people`, `no_variation`, `chance` and `reversed`.
+    With no `winner`, the `obstacle` to naming the first is one of `unfitted`, `baseline`,
+    `few_people`, `no_variation`, `chance`, `reversed` and `trends`.
     """
 
-    names: list[str]
-    p_within: dict[str, float]
+    assessments: dict[str, Assessment]
     best_set: list[str]
     obstacle: str
+    p_beyond_trends: float | None = None
+
+    @functools.cached_property
+    def fits(self) -> dict[str, Fit]:
+        return {name: own.fit for name, own in self.assessments.items()}
+
+    @property
+    def first(self) -> str:
+        return next(iter(self.assessments))
 
     @property
     def winner(self) -> str | None:
-        return None if self.obstacle else self.names[0]
+        return None if self.obstacle else self.first
+
+    @property
+    def default_predictor(self) -> str:
+        """For a model: the winner, if there is one and it has a slope."""
+        return BASELINE if self.obstacle or self.fits[self.first].flag in UNUSABLE else self.first
+
+    @property
+    def tests(self) -> int:
+        return len(self.assessments) - 1
+
+    @property
+    def individuals(self) -> int:
+        """How many people have regressions of their own."""
+        return len(self.assessments[self.first].aics)
+
+    @property
+    def needs_test_of_trends(self) -> bool:
+        """Whether the winner might only share each sequence's or condition's course over time."""
+        return self.winner not in (None, *TIME) and self.assessments[self.first].products.size > 0
+
+    def given_trends(self, p: float) -> "Ranking":
+        return replace(self, p_beyond_trends=p, obstacle="" if p < LEVEL else "trends")
+
+    def p_within(self, name: str) -> float:
+        """With Bonferroni's correction, since the best of many always gains something."""
+        return float(np.minimum(self.assessments[name].p_within * self.tests, 1))
 
     def verdict(self, feedback: str) -> str:
         """Between people's own behaviour and the ideal learner."""
@@ -76,28 +111,25 @@ class Ranking:
 
 
 def rank(assessments: Mapping[str, Assessment]) -> Ranking:
-    """The best of many predictors always gains something, so tests have Bonferroni's correction."""
-    fits = {name: own.fit for name, own in assessments.items()}
-    names, tests = best_first(fits), len(fits) - 1
-    first = names[0]
-    p_within = {n: min(a.p_within * tests, 1) for n, a in assessments.items() if a.products.size}
-    if math.isnan(fits[first].aic):
-        obstacle = "unfitted"
-    elif first == BASELINE:
+    # Ties up to rounding stay in the given order, and models with no AIC come last.
+    names, aics = list(assessments), np.round([own.fit.aic for own in assessments.values()], 5)
+    ranked = {names[i]: assessments[names[i]] for i in np.argsort(aics, kind="stable")}
+    (name, first), tests = next(iter(ranked.items())), len(ranked) - 1
+    if math.isnan(first.fit.aic):
+        return Ranking(ranked, [], "unfitted")
+    if name == BASELINE:
         obstacle = "baseline"
-    elif p_within:
-        obstacle = assessments[first].obstacle(tests)
+    elif first.products.size:
+        obstacle = first.obstacle(tests)
     else:
-        gain = max(fits[first].log_likelihood - fits[BASELINE].log_likelihood, 0)
+        gain = max(first.fit.log_likelihood - ranked[BASELINE].fit.log_likelihood, 0)
         obstacle = "" if chdtrc(1, 2 * gain) * tests < LEVEL else "baseline"
-    return Ranking(names, p_within, _best_set(names, fits), obstacle)
+    return Ranking(ranked, _best_set(ranked), obstacle)
 
 
-def _best_set(names: list[str], fits: Mapping[str, Fit]) -> list[str]:
-    fitted = [name for name in names if math.isfinite(fits[name].aic)]
-    if not fitted:
-        return []
-    losses = np.column_stack([fits[name].losses for name in fitted])
+def _best_set(ranked: Mapping[str, Assessment]) -> list[str]:
+    fitted = [name for name, own in ranked.items() if math.isfinite(own.fit.aic)]
+    losses = np.column_stack([ranked[name].fit.losses for name in fitted])
     excess = losses - losses[:, :1]
     worse = (p_above_zero(excess) < LEVEL / 2) & (excess.sum(0) > _SAME_LOSS * losses.sum(0))
     return [name for name, out in zip(fitted, worse, strict=True) if not out]
@@ -112,22 +144,15 @@ def p_above_zero(values: np.ndarray) -> np.ndarray:
     return np.where(np.isnan(p), 0.5, p)
 
 
-def best_first(fits: Mapping[str, Fit]) -> list[str]:
-    """By AIC, with ties up to rounding in the given order, and those without one last."""
-    aics = np.round([fit.aic for fit in fits.values()], 5)
-    names = list(fits)
-    return [names[i] for i in np.argsort(aics, kind="stable")]
-
-
 def choose_joint(
     fits: Mapping[str, Fit],
     values: Callable[[str], np.ndarray],
     covariates: np.ndarray,
     feedback: str,
 ) -> list[str]:
-    """The best three of each family, less variants, near copies and combinations of those taken."""
+    """The first three of each family, less variants, near copies and sums of those taken."""
     chosen: dict[str, np.ndarray] = {}
-    for name in best_first(fits):
+    for name in fits:
         rivals = [stem(n) for n in chosen if family(n, feedback) == family(name, feedback)]
         full = len(rivals) == _PER_FAMILY
         if name == BASELINE or fits[name].flag in UNUSABLE or full or stem(name) in rivals:

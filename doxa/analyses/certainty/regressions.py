@@ -7,73 +7,62 @@ import numpy as np
 
 from doxa.analyses.certainty.covariates import design
 from doxa.analyses.certainty.curves import Points
-from doxa.analyses.certainty.mixed.groups import Groups, group_rows
+from doxa.analyses.certainty.mixed.groups import group_rows
 from doxa.analyses.certainty.mixed.individuals import People
-from doxa.analyses.certainty.mixed.regression import Regression
-from doxa.analyses.certainty.names import BASELINE, TIME
-from doxa.analyses.certainty.ranking import Assessment
+from doxa.analyses.certainty.mixed.regression import Fit, Regression
+from doxa.analyses.certainty.names import BASELINE, TIME, could_stand_for_sensitivity
+from doxa.analyses.certainty.predictors import Learned, predictor
+from doxa.analyses.certainty.ranking import Assessment, p_above_zero
 from doxa.analyses.certainty.ratings import Ratings
 from doxa.analyses.certainty.trials import Trials
 from doxa.analyses.certainty.within import Within
 
 
 class Regressions:
-    """Predictors are given at the rated trials. Each part is built when it is first needed."""
+    """With random intercepts for the `factors`. The costly parts are built when first needed."""
 
     def __init__(
-        self,
-        trials: Trials,
-        ratings: Ratings,
-        factors: Sequence[str],
-        model_factors: Sequence[str],
-        simultaneous: bool,
+        self, trials: Trials, ratings: Ratings, factors: Sequence[str], feedback: str
     ) -> None:
-        self._trials, self._ratings, self._simultaneous = trials, ratings, simultaneous
-        self._factors, self._model_factors = factors, model_factors
+        self._trials, self._ratings, self._feedback = trials, ratings, feedback
         self._person = self._code("participant")
+        self.groups = group_rows({name: self._code(name) for name in factors})
         self.terms, self.covariates = design(ratings.covariates, len(ratings))
 
-    @functools.cached_property
-    def groups(self) -> Groups:
-        return group_rows({name: self._code(name) for name in self._factors})
+    def values(self, name: str, learned: Learned) -> np.ndarray:
+        """A predictor at the rated trials."""
+        return self._ratings.of(predictor(name, self._trials.sequences, self._feedback, learned))
 
-    @functools.cached_property
-    def model_groups(self) -> Groups:
-        if self._model_factors == self._factors:
-            return self.groups
-        return group_rows({name: self._code(name) for name in self._model_factors})
+    def fit(self, names: Sequence[str], learned: Learned) -> Fit:
+        return self._mixed.fit([self.values(name, learned) for name in names if name != BASELINE])
 
-    @functools.cached_property
-    def mixed(self) -> Regression:
-        return self._regression(self.groups)
-
-    @property
-    def for_model(self) -> Regression:
-        groups = self.model_groups
-        return self.mixed if groups is self.groups else self._regression(groups)
-
-    def assess(self, name: str, predictor: np.ndarray) -> Assessment:
-        fit, nothing = self.mixed.fit([] if name == BASELINE else [predictor]), np.empty(0)
-        if self._simultaneous:
+    def assess(self, name: str, learned: Learned) -> Assessment:
+        values = self.values(name, learned)
+        fit, nothing = self._mixed.fit([] if name == BASELINE else [values]), np.empty(0)
+        if self._feedback == "simultaneous":
             return Assessment(fit, nothing, nothing)
         within = self._within_sequences if name in TIME else self._beyond_time
-        products = nothing if name == BASELINE else within.products(predictor)
-        return Assessment(fit, products, self._people.aics(predictor))
+        products = nothing if name == BASELINE else within.products(values)
+        return Assessment(fit, products, self._people.aics(values))
 
-    def products_beyond_trends(self, predictor: np.ndarray, beyond_accuracy: bool) -> np.ndarray:
-        """As in `assess`, but each sequence has its own trend and each condition its own curve.
-
-        `beyond_accuracy` also takes out whether the current trial was correct.
-        """
-        trials, covariates = self._trials, self.covariates
+    def p_beyond_trends(self, name: str, direction: float, learned: Learned) -> float:
+        """One-sided, once each sequence has its own trend and each condition its own curve."""
+        trials, covariates, values = self._trials, self.covariates, self.values(name, learned)
         position = self._ratings.of(trials.sequences.position)
         trends = position.astype(float), np.log1p(position)
-        # Where conditions are as many as people, their curves would leave nothing.
-        if len(trials.names["condition"]) < len(trials.names["participant"]):
-            position = Points(trials, self._ratings.rows, simultaneous=False).point
-        if beyond_accuracy:
+        if could_stand_for_sensitivity(name, self._feedback):
             covariates = np.vstack([covariates, self._ratings.of(trials.sequences.correct)])
-        return self._within(position, covariates, trends).products(predictor)
+        point = self._ratings.of(Points(trials, simultaneous=False).point)
+        products = self._within(point, covariates, trends).products(values)
+        # Conditions' curves leave nothing if few people share one, or all see its objects in order.
+        if len(trials.names["condition"]) >= len(trials.names["participant"]) or not products.any():
+            products = self._within(position, covariates, trends).products(values)
+        return float(p_above_zero(direction * products))
+
+    @functools.cached_property
+    def _mixed(self) -> Regression:
+        certainty, binary = self._ratings.certainty, self._ratings.binary
+        return Regression(certainty, self.groups, binary, self._person, self.covariates)
 
     @functools.cached_property
     def _within_sequences(self) -> Within:
@@ -86,10 +75,6 @@ class Regressions:
     @functools.cached_property
     def _people(self) -> People:
         return People(self._person, self._ratings.certainty, self._ratings.binary)
-
-    def _regression(self, groups: Groups) -> Regression:
-        ratings = self._ratings
-        return Regression(ratings.certainty, groups, ratings.binary, self._person, self.covariates)
 
     def _within(
         self, position: np.ndarray | None, covariates: np.ndarray, trends: Sequence[np.ndarray] = ()

@@ -19,6 +19,7 @@ from doxa.analyses.certainty.methods import methods
 from doxa.analyses.certainty.mixed.regression import Fit
 from doxa.analyses.certainty.names import family
 from doxa.analyses.certainty.notes import fit_notes, table_notes
+from doxa.analyses.certainty.predictors import predictor
 from doxa.analyses.certainty.ranking import Assessment, Ranking
 from doxa.analyses.certainty.study import Study
 from doxa.analyses.certainty.summary import (
@@ -54,16 +55,20 @@ def result_of(study: Study, found: Fitted) -> Result:
 
 
 def _tables(study: Study, found: Fitted) -> dict[str, pd.DataFrame]:
-    tables, values = {}, {name: study.predictor(name, found.values) for name in study.predictors}
+    tables = {}
+    values = {
+        name: predictor(name, study.trials.sequences, study.feedback, found.values)
+        for name in study.predictors
+    }
     predictors = _predictors(study, values | found.values)
     curves = curves_table(study.trials, study.ratings, study.simultaneous, found.values)
     if found.ranking:
         means = predictor_means(predictors)
-        tables["ranking"] = _ranking(study, found.fits, found.ranking, means)
+        tables["ranking"] = _ranking(study, found.ranking, means)
     if found.joint:
         tables["joint"] = _joint(study, found.joint_names, values, found.joint)
-    if found.ranking and found.ranked_individuals:
-        tables["individual_ranking"] = _individual_ranking(study, found, found.ranking.names)
+    if found.ranking and found.ranking.individuals:
+        tables["individual_ranking"] = _individual_ranking(study, found.ranking)
     if found.accuracy:
         tables["accuracy"] = _accuracy(
             study, found.values["model_accuracy"], found.accuracy, curves
@@ -107,11 +112,8 @@ def _other_facts(study: Study, found: Fitted, tables: Mapping[str, pd.DataFrame]
     return facts
 
 
-def _ranking(
-    study: Study, by_name: Mapping[str, Fit], ranking: Ranking, means: pd.DataFrame
-) -> pd.DataFrame:
-    names = ranking.names
-    fits = [by_name[name] for name in names]
+def _ranking(study: Study, ranking: Ranking, means: pd.DataFrame) -> pd.DataFrame:
+    names, fits = list(ranking.fits), list(ranking.fits.values())
     aic = np.array([fit.aic for fit in fits])
     r2 = squared_correlations(means.reindex(columns=names), means["certainty"])
     return pd.DataFrame(
@@ -121,31 +123,30 @@ def _ranking(
             "aic": aic,
             "delta_aic": np.maximum(aic - aic[0], 0),
             "in_best_set": [name in ranking.best_set for name in names],
-            "p_within": [ranking.p_within.get(name, np.nan) for name in names],
+            "p_within": [ranking.p_within(name) for name in names],
             "log_likelihood": np.array([fit.log_likelihood for fit in fits]),
             **_regression_columns(study, fits, r2),
         }
     )
 
 
-def _regression_columns(study: Study, fits: list[Fit], r2: np.ndarray) -> dict[str, Any]:
-    rows = [
-        {**describe_slope(fit, study.robust), "r2": own, **describe_spread(fit)}
+def _regression_columns(study: Study, fits: list[Fit], r2: np.ndarray) -> pd.DataFrame:
+    robust = not study.simultaneous
+    return pd.DataFrame(
+        {**describe_slope(fit, robust), "r2": own, **describe_spread(fit), "flag": fit.flag}
         for fit, own in zip(fits, r2, strict=True)
-    ]
-    numbers = {name: np.array([row[name] for row in rows]) for name in rows[0]}
-    return {**numbers, "flag": [fit.flag for fit in fits]}
+    )
 
 
 def _joint(study: Study, names: list[str], values: Values, fit: Fit) -> pd.DataFrame:
-    covariates, tests = [term.name for term in study.regressions.terms], fit.tests(study.robust)
+    covariates = [term.name for term in study.regressions.terms]
     columns = [*(study.ratings.of(values[name]) for name in names), *study.regressions.covariates]
     families = [family(name, study.feedback) for name in ("intercept", *names)]
     table = pd.DataFrame(
         {
             "predictor": ["intercept", *names, *covariates],
             "family": families + ["covariate"] * len(covariates),
-            **tests,
+            **fit.tests(robust=not study.simultaneous),
             "se_model": fit.model_errors,
             "vif": np.append(np.nan, np.linalg.inv(np.atleast_2d(np.corrcoef(columns))).diagonal()),
             "flag": fit.flag,
@@ -155,25 +156,25 @@ def _joint(study: Study, names: list[str], values: Values, fit: Fit) -> pd.DataF
     return table
 
 
-def _individual_ranking(study: Study, found: Fitted, names: list[str]) -> pd.DataFrame:
-    aics = np.array([found.assessments[name].aics for name in names])
+def _individual_ranking(study: Study, ranking: Ranking) -> pd.DataFrame:
+    names, aics = list(ranking.fits), np.array([own.aics for own in ranking.assessments.values()])
     # Variants of a predictor often tie for one person, and rounding must not part them.
     excess = np.round(aics - aics.min(axis=0), 4)
     best = excess == 0
     mean_rank = pd.DataFrame(excess).rank().to_numpy().mean(axis=1)
-    order = np.argsort(mean_rank, kind="stable")
-    return pd.DataFrame(
+    table = pd.DataFrame(
         {
-            "rank": np.arange(1, len(names) + 1),
-            "predictor": [names[i] for i in order],
-            "family": [family(names[i], study.feedback) for i in order],
-            "mean_rank": mean_rank[order],
-            "share_best": (best / best.sum(axis=0)).mean(axis=1)[order],
-            "aic": aics.sum(axis=1)[order],
-            "participants": np.full(len(names), aics.shape[1]),
-            "group_rank": order + 1,
+            "predictor": names,
+            "family": [family(name, study.feedback) for name in names],
+            "mean_rank": mean_rank,
+            "share_best": (best / best.sum(axis=0)).mean(axis=1),
+            "aic": aics.sum(axis=1),
+            "participants": ranking.individuals,
+            "group_rank": range(1, len(names) + 1),
         }
-    )
+    ).sort_values("mean_rank", kind="stable", ignore_index=True)
+    table.insert(0, "rank", table.index + 1)
+    return table
 
 
 def _accuracy(

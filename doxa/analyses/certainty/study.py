@@ -14,7 +14,6 @@ from doxa.analyses.certainty.declaration import feature_names
 from doxa.analyses.certainty.learner.fitting import fit_learner
 from doxa.analyses.certainty.learner.learner import Learner
 from doxa.analyses.certainty.names import BASELINE, FACTORS, predictor_names
-from doxa.analyses.certainty.predictors import predictor
 from doxa.analyses.certainty.ratings import Ratings, read_ratings
 from doxa.analyses.certainty.regressions import Regressions
 from doxa.analyses.certainty.trials import (
@@ -66,11 +65,6 @@ class Study:
         return self.feedback == "simultaneous"
 
     @property
-    def robust(self) -> bool:
-        """Whether errors are clustered by person. With one rating each, they need not be."""
-        return not self.simultaneous
-
-    @property
     def fits_learner(self) -> bool:
         return not self.no_learner and None in (self.alpha, self.beta)
 
@@ -85,9 +79,14 @@ class Study:
 
     @functools.cached_property
     def regressions(self) -> Regressions:
-        return Regressions(
-            self.trials, self.ratings, self.factors, self.model_factors, self.simultaneous
-        )
+        return Regressions(self.trials, self.ratings, self.factors, self.feedback)
+
+    @functools.cached_property
+    def model_regressions(self) -> Regressions:
+        """By default without sequences' intercepts, which say nothing of a new sequence."""
+        if self.model_factors == self.factors:
+            return self.regressions
+        return Regressions(self.trials, self.ratings, self.model_factors, self.feedback)
 
     @functools.cached_property
     def work(self) -> Work:
@@ -108,18 +107,13 @@ class Study:
             model=regression_seconds(kept, *sizes) if self.ratings else 0,
         )
 
-    def predictor(self, name: str, learned: Mapping[str, np.ndarray]) -> np.ndarray:
-        """At every trial. `learned` has the learner's predictors."""
-        return predictor(name, self.trials.sequences, self.feedback, learned)
-
     def learn(self, progress: Progress) -> tuple[Learner, bool]:
         """The learner with α and β fitted, and whether their search converged."""
         sequences, given = self.trials.sequences, (self.alpha, self.beta)
-        best = fit_learner(sequences, self.grammar, self.simultaneous, given, progress)
-        return Learner(self.grammar, best.alpha, best.beta, self.top), best.converged
-
-    def when_rated(self, name: str, learned: Mapping[str, np.ndarray]) -> np.ndarray:
-        return self.ratings.of(self.predictor(name, learned))
+        alpha, beta, converged = fit_learner(
+            sequences, self.grammar, self.simultaneous, given, progress
+        )
+        return Learner(self.grammar, alpha, beta, self.top), converged
 
 
 def read_study(request: Request) -> Study:

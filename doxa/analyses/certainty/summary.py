@@ -55,8 +55,8 @@ def describe_ranking(study: Study, found: Fitted) -> dict[str, Any]:
         "best_set": ranking.best_set,
         "verdict": ranking.verdict(study.feedback) if found.learner else None,
     }
-    if found.p_beyond_trends is not None:
-        facts["p_beyond_trends"] = found.p_beyond_trends
+    if ranking.p_beyond_trends is not None:
+        facts["p_beyond_trends"] = ranking.p_beyond_trends
     return facts
 
 

@@ -34,7 +34,7 @@ def fit_warnings(study: Study, found: Fitted, fits: Mapping[str, Fit]) -> Iterat
             f"The column 'correct' disagrees with 'label' and 'response' in "
             f"{counted(trials.disputed, 'trial')}. It was used; remove it to score by those two."
         )
-    if study.robust and any(len(fit.losses) == 1 for fit in fits.values()):
+    if not study.simultaneous and any(len(fit.losses) == 1 for fit in fits.values()):
         yield "One participant gives no standard errors over people, so nothing is tested."
     if study.ratings:
         yield from _about_ratings(study)
