@@ -1,7 +1,5 @@
 """`doxa inspect`."""
 
-import json
-import re
 import shlex
 import textwrap
 from collections.abc import Iterator, Mapping
@@ -38,6 +36,7 @@ def inspect() -> None:
 
 def _report(analysis: Analysis, given: Mapping[str, Any]) -> Iterator[str]:
     from doxa.framework.params import load_params
+    from doxa.tables.faults import as_option
     from doxa.tables.preview import preview, with_remedy
 
     inputs = analysis.inputs
@@ -64,7 +63,7 @@ def _report(analysis: Analysis, given: Mapping[str, Any]) -> Iterator[str]:
     for name, value in {**sources, **values, "out": f"{analysis.kind}-results"}.items():
         several = value if name in sources and isinstance(value, list) else [value]
         words.append("--" + name.replace("_", "-"))
-        words += map(_typed, several)
+        words += map(as_option, several)
     if lacking := [t.name for t in inputs.tables if t.required and t.name not in sources]:
         yield f"The analysis also needs {in_prose([f'--{name}' for name in lacking])}."
     if any(table["faults"] for table in tables.values()):
@@ -72,13 +71,6 @@ def _report(analysis: Analysis, given: Mapping[str, Any]) -> Iterator[str]:
     else:
         yield "If those guesses are right, run:" if doubts else "Run:"
     yield f"  {shlex.join(words)}"
-
-
-def _typed(value: Any) -> str:
-    """A value as one word of a command."""
-    if isinstance(value, list) and not any(re.search(r"[,=]|^[\[{]", str(own)) for own in value):
-        return ",".join(map(str, value))
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def _table_lines(

@@ -15,7 +15,7 @@ from doxa.framework.shards import Analyse
 from doxa.jsonvalues import plain
 from doxa.result import Model, Result, replaced_space
 from doxa.spaces.interface import Spaces
-from doxa.tables.checks import reading_notes
+from doxa.tables.checks import implied_params, reading_notes
 from doxa.tables.read import read_tables
 
 
@@ -77,7 +77,7 @@ class Resources:
         tables, hashes = read_tables(declared, sources, params)
         # Arrow would keep the memory of the files' text, and all that follows would add to it.
         pa.default_memory_pool().release_unused()
-        return Request(tables, params, self.spaces, self.model), hashes
+        return Request(tables, params | implied_params(tables), self.spaces, self.model), hashes
 
 
 def stamp(result: Result, job: Submission) -> Result:

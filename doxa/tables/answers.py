@@ -2,18 +2,17 @@
 
 import os
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 
 from doxa.errors import listing
-from doxa.tables.cells import is_empty
 from doxa.tables.choices import named_by
 from doxa.tables.columns import header_key, name_key
-from doxa.tables.exports import total_columns
 from doxa.tables.grid import Grid, as_typed, is_unnamed
 from doxa.tables.matching import IMPLICIT
+from doxa.tables.totals import total_columns
 from doxa.tables.unlike import grid_row, unlike_columns
 
 _CODE = re.compile(r"(\d+_)?[A-Za-z]{1,4} ?[\d_.#]+[A-Za-z]?[\d_]*|column \d+")
@@ -27,9 +26,8 @@ def answer_columns(grid: Grid, listed: Collection[str]) -> tuple[Grid, list[str]
     if included := [name for name in typed if name[1:] not in excluded]:
         return grid, [name for name in _named(grid, included) if name not in taken]
     taken |= {grid.either(name) or "" for name in grid.choices.where}
-    grid, names = _without_clutter(
-        grid, [n for n in grid.unpacked or grid.header if n not in taken]
-    )
+    names = [name for name in grid.unpacked or grid.header if name not in taken]
+    grid, names = _without_clutter(grid, names)
     keys = dict(zip(names, map(name_key, item_names(grid, names, listed)), strict=True))
     unlisted = [name for name in names if keys[name] not in listed]
     if listed and unlisted and set(listed) <= set(keys.values()):
@@ -37,39 +35,27 @@ def answer_columns(grid: Grid, listed: Collection[str]) -> tuple[Grid, list[str]
         return grid, [name for name in names if keys[name] in listed]
     unlike = set() if excluded else set(unlike_columns(grid, names)).intersection(unlisted)
     answers = [name for name in names if name not in unlike]
-    ranges = _as_ranges(answers, grid.header)
-    if repeated := [
-        name for name in answers if name != as_typed(name) and keys[name] == name_key(name)
-    ]:
-        grid = grid.failing(
-            f"Its columns {listing(repeated)} share a name. Name those to use in value_columns, "
-            "where each is an item of its own. For a retest, also recode them to one name.",
-            {"Each is an item of its own": {"value_columns": ranges}},
-            parameter="value_columns",
-        )
+    if repeated := [n for n in answers if n != as_typed(n) and keys[n] == name_key(n)]:
+        why = f"Its columns {listing(repeated)} share a name. For a retest, recode them to one."
+        grid = _asking(grid, why, {"Each is an item of its own": answers})
     lacking = {n: [p.name for p in grid.parts if p.header and n not in p.header] for n in answers}
     # Files with lists of items of their own are a design, and a few columns that differ a slip.
     if 0 < 2 * len(odd := [n for n in answers if lacking[n] and not grid.unpacked]) < len(answers):
-        grid = grid.failing(
-            f"Not every file has {listing(odd)}: {odd[0]!r} is not in {listing(lacking[odd[0]])}. "
-            "Name them alike, or set value_columns to the columns to use.",
-            {"Use them where they are": {"value_columns": ranges}},
-            parameter="value_columns",
-        )
+        why = f"Not every file has {listing(odd)}: {odd[0]!r} is not in {listing(lacking[odd[0]])}."
+        grid = _asking(grid, f"{why} Name them alike.", {"The files' items differ": answers})
     if others := [name for name in names if name in unlike]:
-        everything = _as_ranges(names, grid.header)
-        grid = grid.failing(
-            f"These columns are unlike the answers: {listing(others, 30)}. Set value_columns to "
-            f"{','.join(ranges)!r:.500} to leave them out, or to {','.join(everything)!r:.500} to "
-            "use them. If one holds ids or true values, say so in columns.",
-            {
-                "They are not answers": {"value_columns": ranges},
-                "They are answers": {"value_columns": everything},
-            },
-            parameter="value_columns",
-            column=others[0],
-        )
+        why = f"These columns are unlike the answers: {listing(others, 30)}."
+        why += " If one holds ids or true values, say so in columns."
+        cases = {"They are not answers": answers, "They are answers": names}
+        grid = _asking(grid, why, cases, column=others[0])
     return grid, answers
+
+
+def _asking(grid: Grid, why: str, cases: Mapping[str, Sequence[str]], **facts: str) -> Grid:
+    remedies = {
+        case: {"value_columns": _as_ranges(own, grid.header)} for case, own in cases.items()
+    }
+    return grid.failing(why, remedies, parameter="value_columns", **facts)
 
 
 def _named(grid: Grid, typed: Sequence[str]) -> list[str]:
@@ -87,9 +73,7 @@ def _without_clutter(grid: Grid, names: Sequence[str]) -> tuple[Grid, list[str]]
         headers = (name, grid.wording.get(name, ""))
         if any(map(grid.tool.owns, headers)):
             added += [] if any(map(grid.tool.is_sign, headers)) else [name]
-        elif not is_unnamed(name) or not (
-            name == grid.header[0] or is_empty(grid.frame[name]).all()
-        ):
+        elif not (is_unnamed(name) and (name == grid.header[0] or grid[name].is_empty().all())):
             kept.append(name)
     if added:
         grid = grid.noting(

@@ -1,19 +1,21 @@
-"""Columns of cells, and their distinct values, so that each value is read once.
-
-A cell is text, a number, a date or a `Labelled` code. One column may mix them, as a workbook's do.
-"""
+"""A column of cells, held so that each distinct value is read once."""
 
 import json
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from pandas.api.extensions import take
 
 from doxa.tables.columns import NO_ANSWER, tidy, value_key
 
 _EXACT = 2**53  # A float holds every whole number up to here.
+_TEXT = pd.StringDtype("pyarrow", np.nan)
 
 
 @dataclass(frozen=True)
@@ -24,17 +26,135 @@ class Labelled:
     label: str
 
 
-def column_of(values: Sequence[Any]) -> pd.Series:
-    """Python values of any types as cells."""
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """Row i holds `values[codes[i]]`, or nothing if that code is -1. No codes means `values[i]`.
+
+    `values` is an array of numbers, text or dates, or a mix of numbers, text and `Labelled` codes.
+    `order` has the texts from lowest to highest, if they have an order.
+    """
+
+    values: Any
+    codes: np.ndarray | None = None
+    order: Sequence[str] = ()
+
+    def __len__(self) -> int:
+        return len(self.values if self.codes is None else self.codes)
+
+    def __getitem__(self, rows: Any) -> "Cells":
+        if self.codes is None:
+            return Cells(self.values[rows], None, self.order)
+        return Cells(self.values, self.codes[rows], self.order)
+
+    @property
+    def is_numeric(self) -> bool:
+        return self.values.dtype.kind in "if"
+
+    @property
+    def is_text(self) -> bool:
+        return isinstance(self.values.dtype, pd.StringDtype)
+
+    @property
+    def array(self) -> Any:
+        return self.values if self.codes is None else take(self.values, self.codes, allow_fill=True)
+
+    @cached_property
+    def distinct(self) -> tuple[np.ndarray, Any]:
+        """A code for each row, and the values in order of first appearance. NaN is one of them."""
+        if self.codes is None:
+            return pd.factorize(self.values, use_na_sentinel=False)
+        codes, used = pd.factorize(self.codes)
+        merged, values = Cells(take(self.values, used, allow_fill=True)).distinct
+        return codes if len(values) == len(used) else merged[codes], values
+
+    @cached_property
+    def unique(self) -> list[Any]:
+        return np.asarray(self.distinct[1], object).tolist()
+
+    @cached_property
+    def names(self) -> tuple[np.ndarray, Any]:
+        """As `distinct`, but of the cells' texts. An empty cell has the code -1."""
+        codes, values = self.distinct
+        merged, texts = pd.factorize(texts_of(values))
+        codes = codes if len(texts) == len(values) else merged[codes]
+        return codes.astype(np.min_scalar_type(-len(texts) - 1)), texts
+
+    @cached_property
+    def texts(self) -> list[str]:
+        """The distinct texts."""
+        return np.asarray(self.names[1], object).tolist()
+
+    @property
+    def keys(self) -> set[str]:
+        """The `value_key` of each label and code."""
+        return {key for cell in self.unique for key in keys_of(cell)}
+
+    def each(self, read: Callable[[Any], Any], dtype: Any = bool) -> np.ndarray:
+        """What `read` says of each row's cell."""
+        return np.array(list(map(read, self.unique)), dtype)[self.distinct[0]]
+
+    def map(self, change: Callable[[Any], Any]) -> "Cells":
+        return Cells(cells_of(list(map(change, self.unique))).values, self.distinct[0], self.order)
+
+    def is_null(self) -> np.ndarray:
+        return self._by_row(pd.isna(self.values), True)
+
+    def is_empty(self, words: bool = False) -> np.ndarray:
+        """Which cells hold nothing or, with `words`, a word such as `NA`."""
+        nothing = NO_ANSWER if words else {""}
+        if self.is_numeric:
+            return self.is_null()
+        if not self.is_text:
+            return self.each(lambda cell: text_of(cell) in nothing)
+        texts = pc.utf8_trim_whitespace(pa.array(self.values))
+        return self._by_row(np.array(pc.is_in(texts, pa.array([*nothing, None], texts.type))), True)
+
+    def equals(self, text: str) -> np.ndarray:
+        return self._by_row(np.asarray(self.values == text, bool), False)
+
+    def among(self, wanted: Iterable[Any]) -> np.ndarray:
+        """Which rows hold one of the values, in any spelling, as a label or as a code."""
+        keys = set(map(value_key, wanted))
+        if not self.is_numeric:
+            return self.each(lambda cell: not keys.isdisjoint(keys_of(cell)))
+        numbers = pd.to_numeric(np.array(list(keys), object), errors="coerce")
+        return np.isin(self.array, numbers) | (self.is_empty() & ("" in keys))
+
+    def coded(self, rows: np.ndarray) -> "Cells":
+        """As `self[rows]`, for rows that repeat: no value is copied."""
+        return Cells(self.distinct[1], self.distinct[0][rows], self.order)
+
+    def emptied(self, rows: np.ndarray) -> "Cells":
+        codes = np.arange(len(self)) if self.codes is None else self.codes
+        return replace(self, codes=np.where(rows, -1, codes)) if rows.any() else self
+
+    def replaced(self, rows: np.ndarray, other: "Cells") -> "Cells":
+        """With the other's cells in these rows."""
+        return joined([self, other])[np.arange(len(self)) + len(self) * rows]
+
+    def categorical(self) -> pd.Categorical:
+        codes, texts = self.names
+        names = pd.Categorical.from_codes(codes, pd.Index(texts), validate=False)
+        if not self.order:
+            return names
+        in_order = pd.Index([*self.order, *self.texts]).intersection(names.categories, sort=False)
+        return names.reorder_categories(in_order, ordered=True)
+
+    def _by_row(self, facts: np.ndarray, if_empty: bool) -> np.ndarray:
+        return facts if self.codes is None else np.append(facts, if_empty)[self.codes]
+
+
+def cells_of(values: Sequence[Any]) -> Cells:
+    """From Python values of any types."""
     kinds = set(map(type, values)) - {type(None)}
-    if kinds <= {int, float} and kinds:
+    if kinds <= {int, float}:
         if int not in kinds or max(map(abs, filter(None, values)), default=0) <= _EXACT:
-            return pd.Series(np.array(values, float))
+            return Cells(np.array(values, float))
     elif kinds <= {str} and "".join(filter(None, values)).isascii():
-        return pd.Series(values, dtype="str")
+        return Cells(text_array(values))
     cells = list(map(_cell, values))
     is_text = all(isinstance(cell, str | None) for cell in cells)
-    return pd.Series(cells, dtype="str" if is_text else object)
+    return Cells(text_array(cells) if is_text else np.array(cells, object))
 
 
 def _cell(value: Any) -> str | float | Labelled | None:
@@ -51,57 +171,82 @@ def _cell(value: Any) -> str | float | Labelled | None:
     return value if isinstance(value, Labelled) else str(value).encode(errors="replace").decode()
 
 
-def as_cells(column: pd.Series) -> pd.Series:
-    """A column of any of pandas' types as cells."""
-    if (dtype := column.dtype) == np.float64:
-        return column
-    if isinstance(dtype, pd.CategoricalDtype):
-        values = as_cells(dtype.categories.to_series())
-        return from_codes(column.cat.codes.to_numpy(), values, column.index, dtype.ordered)
-    if dtype.kind == "b":
-        codes = column.to_numpy(np.int8, na_value=-1)
-        return from_codes(codes, pd.Index(["False", "True"]), column.index)
-    if dtype.kind == "f":  # Through text, float32's 0.1 is not 0.10000000149.
-        return (column.astype("str") if dtype.itemsize < 8 else column).astype(float)
-    if dtype.kind in "iu" and not (np.abs(column.agg(["min", "max"]).astype(float)) > _EXACT).any():
-        return column.astype(float if column.hasnans else np.int64)
-    if dtype.kind in "Mm":
-        return column
+def from_pandas(column: pd.Series) -> Cells:
+    if isinstance(dtype := column.dtype, pd.CategoricalDtype):
+        values = from_pandas(dtype.categories.to_series()).array
+        order = list(texts_of(values)) if dtype.ordered else []
+        return Cells(values, column.cat.codes.to_numpy(), order)
     if isinstance(dtype, pd.StringDtype):
-        return column.astype("str")
-    return column_of(column.tolist()).set_axis(column.index)
+        return Cells(column.array.astype(_TEXT, copy=False))
+    if dtype.kind == "b":
+        return Cells(text_array(["False", "True"]), column.to_numpy(np.int8, na_value=-1))
+    if dtype.kind == "f":  # Through text, float32's 0.1 is not 0.10000000149.
+        return Cells((column.astype("str") if dtype.itemsize < 8 else column).to_numpy(float))
+    if dtype.kind in "iu":
+        numbers = column.to_numpy(None if isinstance(dtype, np.dtype) else float)
+        if not (numbers >= _EXACT).any() and not (numbers <= -_EXACT).any():
+            return Cells(numbers.astype(np.int64) if numbers.dtype.kind == "u" else numbers)
+    return Cells(column.array) if dtype.kind in "Mm" else cells_of(column.tolist())
 
 
-def distinct(cells: pd.Series) -> tuple[np.ndarray, pd.Index]:
-    """A code for each row, or -1, and the values in use in order of first appearance."""
-    codes, values = cells.factorize()
-    if isinstance(values, pd.CategoricalIndex):
-        values = values.categories.take(values.codes)
-    return codes, values
+def constant(value: Any, count: int) -> Cells:
+    return Cells(cells_of([value]).values, np.zeros(count, np.int8))
 
 
-def spread(facts: Any, codes: np.ndarray, empty: Any) -> np.ndarray:
-    """A fact about each distinct value, for each row."""
-    return np.append(np.asarray(facts, type(empty)), empty)[codes]
+def nothing(count: int) -> Cells:
+    return Cells(np.empty(0), np.full(count, -1, np.int8))
 
 
-def from_codes(codes: np.ndarray, values: Any, index: pd.Index, ordered: bool = False) -> pd.Series:
-    """A categorical column of `values[codes]`. The values may repeat, and be missing."""
-    merged, categories = (column_of(values) if isinstance(values, list) else values).factorize()
-    if len(categories) < len(merged):
-        codes = spread(merged, codes, -1)
-    return pd.Series(pd.Categorical.from_codes(codes, categories, ordered, validate=False), index)
+def joined(columns: Sequence[Cells]) -> Cells:
+    """End to end."""
+    order = max((cells.order for cells in columns), key=len)
+    filled = [cells for cells in columns if len(cells.values)]
+    if all(cells.is_text for cells in filled):
+        arrays = [arrow_array(cells.values) for cells in filled]
+        values = text_array(pa.chunked_array(arrays, pa.large_string()))
+    elif all(cells.is_numeric for cells in filled):
+        values = np.concatenate([cells.values for cells in filled])
+    else:
+        values = cells_of([cell for cells in columns for cell in cells.unique]).values
+        columns = [Cells(*cells.distinct[::-1]) for cells in columns]
+    if all(cells.codes is None for cells in columns):
+        return Cells(values, None, order)
+    codes, start = [], 0
+    for cells in columns:
+        own = np.arange(len(cells)) if cells.codes is None else cells.codes.astype(np.intp)
+        codes.append(np.where(own < 0, -1, own + start))
+        start += len(cells.values)
+    return Cells(values, np.concatenate(codes), order)
 
 
-def replaced(cells: pd.Series, indices: np.ndarray, new: list[Any], ordered: bool) -> pd.Series:
-    """With `new[indices]` in place of the cells, except where an index is -1."""
-    codes, values = distinct(cells)
-    codes = np.where(indices >= 0, indices, np.where(codes < 0, -1, codes + len(new)))
-    return from_codes(codes, [*new, *values], cells.index, ordered)
+def groups_of(columns: Iterable[Cells], count: int) -> np.ndarray:
+    """A code from 0 for each of `count` rows, the same for rows whose texts agree."""
+    groups = np.zeros(count, int)
+    for cells in columns:
+        codes, texts = cells.names
+        groups = pd.factorize(groups * (len(texts) + 1) + codes)[0]
+    return groups
 
 
-def constant(text: str, index: pd.Index) -> pd.Series:
-    return from_codes(np.zeros(len(index), np.int8), [text], index)
+def all_empty(columns: Iterable[Cells], count: int, words: bool = False) -> np.ndarray:
+    """Which of `count` rows are empty in every column. Most tables show in one that none is."""
+    empty = np.ones(count, bool)
+    for cells in sorted(columns, key=lambda cells: not cells.is_numeric):
+        empty[empty] = (cells if empty.all() else cells[empty]).is_empty(words)
+        if not empty.any():
+            break
+    return empty
+
+
+def text_array(texts: Any) -> Any:
+    """From a list, or from Arrow."""
+    texts = pa.array(texts, pa.large_string()) if isinstance(texts, list | tuple) else texts
+    return pd.arrays.ArrowStringArray(texts, dtype=_TEXT)
+
+
+def arrow_array(values: Any) -> pa.Array:
+    array = pa.array(values, from_pandas=True)
+    return array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
 
 
 def text_of(cell: Any) -> str:
@@ -113,72 +258,19 @@ def text_of(cell: Any) -> str:
     return "" if not isinstance(cell, str) and pd.isna(cell) else tidy(str(cell))
 
 
-def texts_of(values: pd.Index) -> pd.Index:
-    """`text_of` each value."""
+def texts_of(values: Any) -> Any:
+    """`text_of` each value, with NaN for an empty one."""
     if values.dtype.kind == "i":
-        return values.astype("int64[pyarrow]").astype("str")
-    if values.dtype == "str" and values.str.isascii().all():
-        return values.str.strip()
-    return pd.Index(list(map(text_of, values.tolist())), dtype="str")
+        return text_array(pa.array(values).cast(pa.large_string()))
+    if Cells(values).is_text and pc.all(pc.string_is_ascii(pa.array(values))).as_py():
+        texts = pc.ascii_trim_whitespace(pa.array(values))
+        if pc.min(pc.binary_length(texts)).as_py():
+            return text_array(texts)
+        return text_array(pc.if_else(pc.equal(texts, ""), None, texts))
+    return text_array([text_of(cell) or None for cell in np.asarray(values, object).tolist()])
 
 
-def as_names(cells: pd.Series) -> pd.Series:
-    """A categorical column of text, whose categories are in order of first appearance."""
-    codes, values = distinct(cells)
-    texts = texts_of(values)
-    return from_codes(codes, texts.where(texts != "") if "" in texts else texts, cells.index)
-
-
-def in_order(names: pd.Series, order: Iterable[str]) -> pd.Series:
-    """With its categories in this order, and then any others."""
-    used = dict.fromkeys(names.cat.categories)
-    texts = [text for text in dict.fromkeys([*order, *used]) if text in used]
-    return names.cat.reorder_categories(texts, ordered=True)
-
-
-def is_empty(cells: pd.Series, words: bool = False) -> np.ndarray:
-    """Which cells hold nothing or, with `words`, a word such as `NA`."""
-    if cells.dtype.kind in "ifMm":
-        return cells.isna().to_numpy()
-    nothing = NO_ANSWER if words else [""]
-    if cells.dtype == "str":
-        texts = cells.str.strip()
-        return (cells.isna() | (texts.isin(nothing) if words else texts == "")).to_numpy()
-    codes, values = distinct(cells)
-    return spread(texts_of(values).isin(nothing), codes, True)
-
-
-def all_empty(columns: Iterable[pd.Series], count: int, words: bool = False) -> np.ndarray:
-    """Which of `count` rows are empty in every column. Most tables show in one that none is."""
-    empty = np.ones(count, bool)
-    for cells in columns:
-        empty[empty] = is_empty(cells if empty.all() else cells[empty], words)
-        if not empty.any():
-            break
-    return empty
-
-
-def keys_of(values: pd.Index) -> tuple[list[str], list[str]]:
-    """Each value's `value_key` by its label, and by its code. They differ only if it has both."""
-    cells = values.tolist()
-    by_label = [value_key(text_of(cell)) for cell in cells]
-    by_code = [
-        value_key(text_of(cell.code)) if isinstance(cell, Labelled) else key
-        for cell, key in zip(cells, by_label, strict=True)
-    ]
-    return by_label, by_code
-
-
-def among(cells: pd.Series, wanted: Iterable[Any]) -> np.ndarray:
-    """Which rows hold one of the values, in any spelling, as a label or as a code."""
-    keys = set(map(value_key, wanted))
-    if cells.dtype.kind in "if":
-        numbers = pd.to_numeric(pd.Series(list(keys), dtype=object), errors="coerce").dropna()
-        return np.isin(cells, numbers) | (cells.isna().to_numpy() & ("" in keys))
-    codes, values = distinct(cells)
-    hits = [not keys.isdisjoint(pair) for pair in zip(*keys_of(values), strict=True)]
-    return spread(hits, codes, "" in keys)
-
-
-def blanked(cells: pd.Series, rows: np.ndarray) -> pd.Series:
-    return cells.mask(rows) if rows.any() else cells
+def keys_of(cell: Any) -> tuple[str, str]:
+    """A cell's `value_key` by its label, and by its code. They differ only if it has both."""
+    key = value_key(text_of(cell))
+    return key, value_key(text_of(cell.code)) if isinstance(cell, Labelled) else key

@@ -26,7 +26,8 @@ class Origin:
 
     `names` has the user's header for each of our columns. `files` has each of several files' names
     and what was added to its rows' numbers. `wide` names the columns that a wide layout's headers
-    and cells became, and `headers` has each item's header.
+    and cells became, and `headers` has each item's header. `unread` has why each study that was
+    left out could not be read, and `implied` the parameters that the table itself gives.
     """
 
     names: Mapping[str, str] = field(default_factory=dict)
@@ -35,9 +36,9 @@ class Origin:
     headers: Mapping[str, str] = field(default_factory=dict)
     notes: Sequence[str] = ()
     unread: Mapping[str, str] = field(default_factory=dict)
+    implied: Mapping[str, Any] = field(default_factory=dict)
 
     def attached(self, frame: pd.DataFrame) -> pd.DataFrame:
-        frame = frame.copy(deep=False)
         frame.attrs = {"origin": _Shared(vars(self))}
         return frame
 
@@ -56,13 +57,13 @@ class Origin:
         where = self.locate(row)
         return f"row {where['row']}" + (f" of {where['file']!r:.200}" if "file" in where else "")
 
-    def cell(self, frame: pd.DataFrame, column: str, index: int) -> dict[str, Any]:
-        """The user's column, row and file for the cell at this index."""
-        header = self.names.get(column, column)
-        if column in self.wide and self.wide[0] in frame:
-            header = frame[self.wide[0]].iloc[index]
+    def cell(self, columns: Any, name: str, index: int, row: int) -> dict[str, Any]:
+        """The user's column, row and file for the cell at `index` among a table's `columns`."""
+        header = self.names.get(name, name)
+        if name in self.wide and self.wide[0] in columns:
+            header = columns[self.wide[0]].array[index]
             header = self.headers.get(header, header)
-        return {"column": header, **self.locate(frame.index[index])}
+        return {"column": header, **self.locate(row)}
 
 
 def cell_error(table: str, cell: Mapping[str, Any], value: Any, why: str, count: int) -> InputError:
@@ -84,13 +85,19 @@ def refuse_rows(table: str, frame: pd.DataFrame, column: str, bad: ArrayLike, wh
     rows = np.flatnonzero(bad)
     if rows.size:
         value = frame[column].iloc[rows[0]]
-        cell = Origin.of(frame).cell(frame, column, rows[0])
+        cell = Origin.of(frame).cell(frame, column, rows[0], frame.index[rows[0]])
         raise cell_error(table, cell, None if pd.isna(value) else plain(value), why, rows.size)
 
 
 def reading_notes(tables: Mapping[str, pd.DataFrame]) -> list[str]:
     """Warnings on what the reader left out or assumed."""
     return [f"Table {name!r}: {note}" for name in tables for note in Origin.of(tables[name]).notes]
+
+
+def implied_params(tables: Mapping[str, pd.DataFrame]) -> dict[str, Any]:
+    return {
+        name: own for table in tables.values() for name, own in Origin.of(table).implied.items()
+    }
 
 
 def unread_files(frame: pd.DataFrame) -> Mapping[str, str]:

@@ -35,7 +35,8 @@ def is_usual_code(text: str) -> bool:
 
 
 def _suspects(numbers: np.ndarray) -> list[float]:
-    values, counts = np.unique(numbers[~np.isnan(numbers)], return_counts=True)
+    values, counts = np.unique(numbers, return_counts=True)
+    values, counts = values[~np.isnan(values)], counts[~np.isnan(values)]
     found: list[float] = []
     # The high end is tried again, as codes at the low end make the rest look wide.
     for sign in (1, -1, 1):
@@ -58,7 +59,7 @@ def _are_codes(
 ) -> bool:
     """Whether the `outer` values are codes beside the `rest`. Both are times `sign`, and rise."""
     gap, span, total = outer[0] - rest[-1], rest[-1] - rest[0], counts.sum()
-    if total < 5 or uses.sum() > total:
+    if total < 5 or uses.sum() > total or gap < min(1, span):
         return False
     # People pile up at a scale's end, whereas a tail thins out.
     has_end = counts[-1] >= max(3, total / 100)

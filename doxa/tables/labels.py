@@ -109,3 +109,10 @@ def in_likely_order(labels: Sequence[str]) -> list[str]:
         return 0 if _UNDECIDED.search(name_key(label)) else sum(standing(label) or ())
 
     return sorted(dict.fromkeys(labels), key=middle)
+
+
+def are_ends(lowest: str, highest: str) -> bool:
+    """Whether two labels are clearly a scale's opposite ends, as `Definitely false` and `true`."""
+    is_foot = standing(lowest) == (-3, -3) or "not at all" in name_key(lowest)
+    # Beyond `very` there may be an `extremely` that nobody chose.
+    return is_foot and standing(highest) == (3, 3) and "very " not in f"{lowest} {highest}".lower()

@@ -6,14 +6,15 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from doxa.tables.cells import Labelled, distinct, from_codes, spread, text_of
+from doxa.tables.cells import Cells, Labelled, joined, text_of
 from doxa.tables.columns import NO_ANSWER
-from doxa.tables.grid import BadCells
+from doxa.tables.faults import Problem
 from doxa.tables.labels import with_numbered_labels
 
 _NO_NUMBER = {*NO_ANSWER, *map(str.casefold, NO_ANSWER), ".", "-", "--", "n.a."}
@@ -45,47 +46,40 @@ class Marks:
     percentages: str | None = None
 
 
-@dataclass(frozen=True)
-class Numbers:
+class Numbers(NamedTuple):
     """`values` are NaN where a cell is empty or has a problem. `labels` are the cells with one."""
 
     values: np.ndarray
-    problems: Sequence[BadCells] = ()
-    labels: pd.Series | None = None
+    problems: Sequence[Problem] = ()
+    labels: Cells | None = None
 
 
-def read_numbers(cells: pd.Series, marks: Marks) -> Numbers:
-    if cells.dtype.kind in "if" and not np.isinf(plain := cells.to_numpy(float)).any():
+def read_numbers(cells: Cells, marks: Marks) -> Numbers:
+    if cells.is_numeric and not np.isinf(plain := cells.array.astype(float, copy=False)).any():
         return Numbers(plain)
-    codes, values = distinct(cells)
-    counts = np.bincount(codes + 1, minlength=len(values) + 1)[1:]
-    if (read := _read_plain(values, counts, marks)) is not None:
-        return Numbers(spread(read, codes, np.nan))
-    labelled = with_numbered_labels(values.tolist())
+    codes, values = cells.distinct
+    counts = np.bincount(codes, minlength=len(values))
+    if cells.is_text and (read := _read_plain(values, counts, marks)) is not None:
+        return Numbers(read[codes])
+    labelled = with_numbered_labels(cells.unique)
     parsed = list(map(_parse, labelled))
-    numbers, problems = _with_one_mark([readings for readings, _ in parsed], counts, marks)
-    unread = np.array([readings is None for readings, _ in parsed], bool) | np.isinf(numbers)
-    numbers, mixed = _in_one_unit(numbers, np.array([unit for _, unit in parsed]), marks)
-    problems = [BadCells(unread, NOT_A_NUMBER), *problems, *mixed]
-    labels = [
-        c if isinstance(c, Labelled) and not p[1] else None
-        for c, p in zip(labelled, parsed, strict=True)
-    ]
+    readings, units = [own for own, _ in parsed], np.array([unit for _, unit in parsed])
+    numbers, problems = _with_one_mark(readings, counts, marks)
+    unread = np.array([own is None for own in readings], bool) | np.isinf(numbers)
+    numbers, mixed = _in_one_unit(numbers, units, marks)
+    problems = [Problem(unread, NOT_A_NUMBER), *problems, *mixed]
+    pairs = zip(labelled, units, strict=True)
+    labels = [cell if isinstance(cell, Labelled) and not unit else None for cell, unit in pairs]
     return Numbers(
-        spread(np.where(unread, np.nan, numbers), codes, np.nan),
-        [
-            BadCells(spread(p.rows, codes, False), p.why, p.remedies)
-            for p in problems
-            if p.rows.any()
-        ],
-        from_codes(codes, labels, cells.index) if any(labels) else None,
+        np.where(unread, np.nan, numbers)[codes],
+        [Problem(own.rows[codes], own.why, own.remedies) for own in problems if own.rows.any()],
+        Cells(np.array(labels, object), codes) if any(labels) else None,
     )
 
 
-def number_matrix(frame: pd.DataFrame, point: bool) -> np.ndarray:
+def number_matrix(columns: Sequence[Cells], point: bool) -> np.ndarray:
     """(columns, rows), with NaN for what is not a number."""
-    cells = pd.concat([column for _, column in frame.items()], ignore_index=True)
-    return read_numbers(cells, Marks(None, point)).values.reshape(frame.shape[::-1])
+    return read_numbers(joined(columns), Marks(None, point)).values.reshape(len(columns), -1)
 
 
 def marks_shown(cells: Iterable[object]) -> set[str]:
@@ -94,23 +88,25 @@ def marks_shown(cells: Iterable[object]) -> set[str]:
     return {next(iter(readings)) for readings in parsed if readings and len(readings) == 1}
 
 
-def _read_plain(values: pd.Index, counts: np.ndarray, marks: Marks) -> np.ndarray | None:
-    """All the distinct values at once, where they have only digits and one clear decimal mark."""
-    if values.dtype != "str":
+def _read_plain(values: Any, counts: np.ndarray, marks: Marks) -> np.ndarray | None:
+    """All the distinct texts at once, where they have only digits and one clear decimal mark."""
+    texts = pc.utf8_trim_whitespace(pa.array(values))
+    shown = {marks.stated} if marks.stated else marks_shown(texts[:30].to_pylist())
+    if ("," in shown or not (shown or marks.point)) and _any_has(texts, r"\."):
         return None
-    shown = {marks.stated} if marks.stated else marks_shown(values[:30].tolist())
-    is_comma = shown == {","}
-    texts = values.str.strip()
-    if ("," in shown or not (shown or marks.point)) and texts.str.contains(".", regex=False).any():
-        return None
-    texts = texts.str.replace(",", ".") if is_comma else texts
+    texts = pc.replace_substring(texts, ",", ".") if shown == {","} else texts
+    texts = pc.if_else(pc.is_in(texts, pa.array(_NO_NUMBER)), None, texts)
     with contextlib.suppress(ValueError):
-        numbers = np.array(pa.array(texts.where(~texts.isin(_NO_NUMBER))).cast(pa.float64()))
+        numbers = np.array(texts.cast(pa.float64()))
         # Among whole numbers, 1.200 may be 1200.
         is_whole = 2 * counts[numbers == numbers.round()].sum() > counts[~np.isnan(numbers)].sum()
-        if not np.isinf(numbers).any() and not (is_whole and texts.str.contains(r"\....$").any()):
+        if not np.isinf(numbers).any() and not (is_whole and _any_has(texts, r"\....$")):
             return numbers
     return None
+
+
+def _any_has(texts: pa.Array, pattern: str) -> bool:
+    return bool(pc.any(pc.match_substring_regex(texts, pattern)).as_py())
 
 
 def _parse(cell: object) -> tuple[dict[str, float] | None, str]:
@@ -142,7 +138,7 @@ def _parse(cell: object) -> tuple[dict[str, float] | None, str]:
 
 def _with_one_mark(
     readings: Sequence[dict[str, float] | None], counts: np.ndarray, marks: Marks
-) -> tuple[np.ndarray, list[BadCells]]:
+) -> tuple[np.ndarray, list[Problem]]:
     """Each distinct value's number, under the decimal mark that the user or the others show."""
     both = np.array([[(r or {}).get(m, math.nan) for m in ".,"] for r in readings]).reshape(-1, 2).T
     by_mark = dict(zip(".,", np.where(np.isnan(both), both[::-1], both), strict=True))
@@ -166,22 +162,21 @@ def _with_one_mark(
             return numbers, []
         mark = other
     point, comma = both[:, unsure.argmax()]
-    why = f"is {point:g} if the decimal mark is a point, and {comma:g} if it is a comma."
-    order = [mark, *set(".,") - {mark}]
-    remedies = {f"The decimal mark is {own!r}": {"decimal": own} for own in order}
-    problem = BadCells(unsure, f"{why} Set decimal to '.' or ','.", remedies)
-    return np.where(unsure, np.nan, numbers), [problem]
+    why = f"is {point:g} with a decimal point, and {comma:g} with a decimal comma."
+    names = {".": "point", ",": "comma"}
+    remedies = {f"The decimal mark is a {names[own]}": {"decimal": own} for own in [mark, *names]}
+    return np.where(unsure, np.nan, numbers), [Problem(unsure, why, remedies)]
 
 
 def _in_one_unit(
     numbers: np.ndarray, units: np.ndarray, marks: Marks
-) -> tuple[np.ndarray, list[BadCells]]:
+) -> tuple[np.ndarray, list[Problem]]:
     """A sign is ignored only where that cannot change what the numbers say."""
     typed, stored = units == "%", units == _STORED_FRACTION
     signs = list(dict.fromkeys(units[(units != "") & ~stored].tolist()))
     if len(signs) > 1:
         why = f"has the sign {signs[-1]}, and other cells do not. Write them all in one unit."
-        return numbers, [BadCells(units == signs[-1], why)]
+        return numbers, [Problem(units == signs[-1], why)]
     if marks.percentages == "points":
         return np.where(stored, (numbers * 100).round(10), numbers), []
     if marks.percentages == "fractions":
@@ -192,8 +187,4 @@ def _in_one_unit(
     remedies = {"45% is 45": {"percentages": "points"}, "45% is 0.45": {"percentages": "fractions"}}
     if (np.abs(numbers[units == ""]) <= 1).all():
         remedies = dict(reversed(remedies.items()))
-    why = (
-        "is a percentage, among other numbers. Set percentages to points if 45% is 45, or to "
-        "fractions if it is 0.45."
-    )
-    return numbers, [BadCells(typed | stored, why, remedies)]
+    return numbers, [Problem(typed | stored, "is a percentage, among other numbers.", remedies)]

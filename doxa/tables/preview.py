@@ -1,13 +1,14 @@
 """How tables are read, for `doxa inspect` and the page."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from doxa.errors import InputError
-from doxa.tables.cells import as_names, text_of
 from doxa.tables.choices import BY_COLUMN, by_table
 from doxa.tables.columns import Table
-from doxa.tables.grid import Fault, Grid
+from doxa.tables.faults import Fault
+from doxa.tables.grid import Grid
 from doxa.tables.options import FOR_ALL_TABLES, READING_OPTIONS
 from doxa.tables.read import Source, open_tables, read_opened
 
@@ -24,7 +25,7 @@ def preview(
     except InputError as error:  # An option fits nothing, and the headers are needed to mend it.
         grids = {name: source.selected[0] for name, source in opened.items()}
         name = error.facts.get("table", next(iter(grids)))
-        grids[name] = grids[name].with_faults([Fault(error)])
+        grids[name] = replace(grids[name], faults=(*grids[name].faults, Fault(error)))
     return {
         name: {
             **_as_found(source.found),
@@ -38,17 +39,15 @@ def preview(
 
 def _as_found(grid: Grid) -> dict[str, Any]:
     values = {}
-    for name, cells in grid.frame.items():
-        if cells.iloc[:1000].nunique() <= 4 * _VALUES:
-            texts = as_names(cells).cat.categories.tolist()
-            if len(texts) <= _VALUES and all(len(text) <= _CHARACTERS for text in texts):
-                values[name] = texts
-    first = grid.frame.iloc[:_ROWS].to_numpy(object)
+    for name, cells in grid.cells.items():
+        is_short = len(cells[:1000].texts) <= _VALUES and len(cells.names[1]) <= _VALUES
+        if is_short and all(len(text) <= _CHARACTERS for text in cells.texts):
+            values[name] = cells.texts
     unchosen = [name for fault in grid.faults for name in fault.error.facts.get("sheets", ())]
     return {
         "header": grid.header,
-        "rows": [[text_of(cell)[:_CHARACTERS] for cell in row] for row in first],
-        "row_count": len(grid.frame),
+        "rows": [[text[:_CHARACTERS] for text in row] for row in grid.head(_ROWS)],
+        "row_count": grid.height,
         "values": values,
         "labels": {name: text[:_CHARACTERS] for name, text in grid.wording.items()},
         "sheets": list(grid.sheets or unchosen),
@@ -62,18 +61,18 @@ def _later_columns(source: Source) -> list[str] | None:
 
 
 def _as_read(grid: Grid) -> dict[str, Any]:
-    columns = [column for column in grid.columns if column.name in grid.frame]
-    roles = {column.role: grid.frame[column.name] for column in columns}
-    counts = {role: roles[role].nunique() for role in ("study", "person", "item") if role in roles}
+    roles = {column.role: column.name for column in grid.columns}
+    texts = {r: grid[roles[r]].texts for r in ("study", "person", "item") if r in roles}
+    counts = {role: len(own) for role, own in texts.items()}
     if {"study", "person"} <= counts.keys():
-        counts["person"] = roles["person"].groupby(roles["study"].array).nunique().sum().item()
+        counts["person"] = int(grid.groups([roles["study"], roles["person"]]).max()) + 1
     return {
-        "studies": list(map(text_of, roles["study"].unique())) if "study" in roles else [],
+        "studies": texts.get("study", []),
         "matches": dict(grid.names),
         "layout": grid.layout,
         "answers": list(grid.headers.values()),
-        "counts": {"observation": len(grid.frame), **counts} if columns else {},
-        "items": list(map(text_of, roles["item"].unique()[:_ROWS])) if "item" in roles else [],
+        "counts": {"observation": grid.height, **counts} if grid.columns else {},
+        "items": texts.get("item", [])[:_ROWS],
         "notes": list(grid.origin.notes),
         "faults": list({fault.error.detail: fault.described() for fault in grid.faults}.values()),
     }

@@ -1,32 +1,33 @@
 """The one reader of users' tables: the stages that __init__.py lists, in their order."""
 
 import contextlib
-import hashlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from doxa.errors import DoxaError, InputError, listing
 from doxa.tables import exports, matching, unfitting
-from doxa.tables.cells import as_names
+from doxa.tables.absent import with_absent, with_files_compared
 from doxa.tables.choices import Choices, choices_for
 from doxa.tables.columns import Reading, Table, header_key, name_key
 from doxa.tables.convert import converted
+from doxa.tables.copies import without_copies
+from doxa.tables.faults import one_error
+from doxa.tables.finished import digest, finished
 from doxa.tables.formats.files import Opened, open_source
 from doxa.tables.formats.headers import Hints
-from doxa.tables.grid import Grid, one_error
-from doxa.tables.long import narrowed, with_absent
+from doxa.tables.grid import Grid
+from doxa.tables.long import narrowed
 from doxa.tables.people import with_people
+from doxa.tables.repeats import without_repeats
 from doxa.tables.rows import selected
 from doxa.tables.spellings import settled
-from doxa.tables.stack import stacked, without_copies
+from doxa.tables.stack import stacked
 from doxa.tables.studies import joined, read_each
+from doxa.tables.tools import PERSON_HEADERS, POSSIBLE_PERSON_HEADERS
 from doxa.tables.wide import lengthened, with_layout
 
 
@@ -53,8 +54,8 @@ def read_tables(
     grids = read_opened(declared, opened)
     if faults := [fault for grid in grids.values() for fault in grid.faults]:
         raise one_error(faults)
-    tables = {name: grid.finished for name, grid in grids.items()}
-    return tables, {name: opened[name].sha256 or _digest(tables[name]) for name in tables}
+    tables = {name: finished(grid) for name, grid in grids.items()}
+    return tables, {name: opened[name].sha256 or digest(grids[name]) for name in grids}
 
 
 def open_tables(
@@ -77,13 +78,13 @@ def read_opened(declared: Sequence[Table], sources: Mapping[str, Source]) -> dic
     """Stages 4 to 6: each table as far as its faults allow."""
     tables = [source.table for source in sources.values()]
     chosen = [grid for source in sources.values() for grid in source.selected]
-    if all(any(len(grid.frame) for grid in source.selected) for source in sources.values()):
+    if all(any(grid.height for grid in source.selected) for source in sources.values()):
         unfitting.check_on_headers(chosen, tables)
     headers = {name: matching.header_of(source.selected[0]) for name, source in sources.items()}
     done: dict[str, Grid] = {}
     is_sound = True
     for index, table in enumerate(tables):
-        frames = {name: grid.finished for name, grid in done.items() if not grid.faults}
+        frames = {n: finished(grid) for n, grid in done.items() if table.more and not grid.faults}
         earlier = [t for t in declared[: declared.index(table)] if t.required or t.name in done]
         grids = sources[table.name].selected
         # `more` may look in the earlier tables.
@@ -93,9 +94,8 @@ def read_opened(declared: Sequence[Table], sources: Mapping[str, Source]) -> dic
                 grids = read_each(
                     grids, partial(_read, table=table, reading=reading, sources=sources)
                 )
-        done[table.name] = grid = (
-            joined(grids, table) if grids[0].columns or grids[0].faults else grids[0]
-        )
+        grid = joined(grids, table) if grids[0].columns or grids[0].faults else grids[0]
+        done[table.name] = grid
         if is_sound := is_sound and bool(grid.columns) and not grid.faults:
             later = {name for other in tables[index + 1 :] for name in other.names}
             done = settled(done, tables, later)
@@ -134,18 +134,19 @@ def _hints(table: Table, choices: Choices) -> Hints:
 
 def _found(opened: Opened, table: Table, choices: Choices) -> list[Grid]:
     grids = [exports.only_data(replace(grid, choices=choices)) for grid in opened.grids]
-    empty = [grid.parts[0].name for grid in grids if grid.frame.empty and not grid.faults]
+    empty = [grid.parts[0].name for grid in grids if not grid.height and not grid.faults]
     if len(empty) == len(grids):
         why = "It has a header and no rows" if grids[0].header else "It is empty"
         return [grids[0].failing(f"{why}. Give a header and a row for each observation.")]
-    grids = [grid for grid in grids if grid.faults or not grid.frame.empty]
+    grids = [grid for grid in grids if grid.faults or grid.height]
     if len(grids) > 1 and not _are_studies(grids, table):
-        grids = [without_copies(stacked(grids))]
+        whole, own = stacked(grids), choices.columns.get(table.person, [table.person])
+        ids = filter(None, map(whole.find, [*own, *PERSON_HEADERS, *POSSIBLE_PERSON_HEADERS]))
+        grids = [without_copies(whole, next(ids, None))]
     notes = [*opened.notes, *([f"Left out, as empty: {listing(empty)}."] if empty else [])]
     answers = [column.name for column in table.columns if column.role == "answer"]
     headers = [theirs for ours in answers for theirs in choices.columns.get(ours, [ours])]
-    grids = [exports.with_json_unpacked(grid, headers) for grid in grids]
-    return [replace(grid, remarks=notes) for grid in grids]
+    return [replace(exports.with_json_unpacked(grid, headers), remarks=notes) for grid in grids]
 
 
 def _are_studies(grids: Sequence[Grid], table: Table) -> bool:
@@ -155,13 +156,13 @@ def _are_studies(grids: Sequence[Grid], table: Table) -> bool:
     for grid in grids:
         own = _selected(grid, table, [table], several=False)
         theirs = own.names.get(table.person)
-        if theirs in own.frame and own.frame[theirs].nunique() > 1:
+        if theirs in own.cells and len(own[theirs].texts) > 1:
             return True
     return False
 
 
 def _selected(grid: Grid, table: Table, declared: Sequence[Table], several: bool) -> Grid:
-    if grid.frame.empty:
+    if not grid.height:
         return grid
     # An entry of `columns` that is no table's own may be for a column that `more` names.
     own = set(map(header_key, table.names))
@@ -179,32 +180,36 @@ def _selected(grid: Grid, table: Table, declared: Sequence[Table], several: bool
                 grid = with_people(grid, column, several)
         return selected(grid)
     except InputError as error:
-        return replace(grid, frame=pd.DataFrame()).failing(error.detail, **error.facts)
+        return grid.emptied().failing(error.detail, **error.facts)
 
 
 def _listed(grid: Grid, sources: Mapping[str, Source]) -> set[str]:
     """The `name_key` of each of a wide table's items that a table of such items lists."""
     for source in sources.values() if grid.wide else ():
         other = source.selected[0]
-        if not source.table.person and other.names.get(grid.wide[0]) in other.frame:
-            return set(
-                map(name_key, as_names(other.frame[other.names[grid.wide[0]]]).cat.categories)
-            )
+        items = other.cells.get(other.names.get(grid.wide[0], ""))
+        if items and not source.table.person:
+            return set(map(name_key, items.texts))
     return set()
 
 
 def _read(grid: Grid, table: Table, reading: Reading, sources: Mapping[str, Source]) -> Grid:
     """From the selected rows to the columns that the analysis gets."""
-    if grid.frame.empty:
+    if not grid.height:
         return grid
     try:
         reading = replace(reading, header=[*matching.header_of(grid), *grid.wide])
         source = matching.with_wanted(grid, table, list(table.more(reading)) if table.more else [])
     except InputError as error:
         return grid.failing(error.detail.removeprefix(f"Table {table.name!r}: "), **error.facts)
-    source, listed = matching.with_files_compared(source), _listed(grid, sources)
+    source, listed = with_files_compared(source), _listed(grid, sources)
     grid = lengthened(source, table, listed) if source.wide else narrowed(source, table)
-    return converted(with_absent(grid, source, table)) if len(grid.frame) else grid
+    if not grid.height:
+        return grid.emptied()
+    grid = converted(with_absent(grid, source, table))
+    for column in grid.columns:
+        grid = without_repeats(grid, column) if column.kind == "id" and not grid.faults else grid
+    return grid
 
 
 def _with_people_compared(grid: Grid, sources: Mapping[str, Source]) -> Grid:
@@ -213,30 +218,12 @@ def _with_people_compared(grid: Grid, sources: Mapping[str, Source]) -> Grid:
     if grid.names.get(person) != matching.ROW or person in grid.choices.columns:
         return grid
     tables = [source for source in sources.values() if source.table.person == person]
-    ways = {(s.sha256, len(s.found.frame), s.selected[0].names.get(person)) for s in tables}
+    ways = {(s.sha256, s.found.height, s.selected[0].names.get(person)) for s in tables}
     if len(ways) == 1:
         return grid
     return grid.failing(
         f"It has no column {person!r} to match its people with another table's. Say which it is "
-        f"in columns, or set {person}={matching.ROW} there if the tables have the same people in "
-        "the same rows.",
+        "in columns.",
         {"The same people are in the same rows": {"columns": {person: matching.ROW}}},
         column=person,
     )
-
-
-def _digest(frame: pd.DataFrame) -> str:
-    """The SHA-256 of a table's content, whatever it was read from."""
-    sha = hashlib.sha256(repr((list(frame), len(frame))).encode())
-    sha.update(frame.select_dtypes(float).to_numpy().tobytes("F"))
-    for _, cells in frame.select_dtypes(exclude=float).items():
-        if cells.dtype == "category":
-            sha.update(cells.cat.codes.to_numpy().tobytes())
-            sha.update("\0".join(cells.cat.categories.tolist()).encode())
-        elif cells.dtype == "str":
-            texts = pa.chunked_array(cells.dropna()).combine_chunks().cast(pa.large_binary())
-            joined = pa.LargeListArray.from_arrays([0, len(texts)], texts)
-            sha.update(pc.binary_join(joined, pa.scalar(b"\0", texts.type))[0].as_buffer())
-        else:
-            sha.update(np.ascontiguousarray(cells.to_numpy(float, na_value=np.nan)).data)
-    return sha.hexdigest()

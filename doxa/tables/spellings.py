@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from doxa.prose import counted
-from doxa.tables.cells import distinct, from_codes
+from doxa.tables.cells import Cells, text_of
 from doxa.tables.columns import Column, Table, name_key
 from doxa.tables.grid import Grid
 
@@ -29,8 +29,8 @@ class _Names:
     column: Column
 
     @property
-    def cells(self) -> pd.Series:
-        return self.grid.frame[self.column.name]
+    def cells(self) -> Cells:
+        return self.grid[self.column.name]
 
     @property
     def keys(self) -> list[str]:
@@ -71,7 +71,7 @@ def settled(
 
 def _twins(group: Sequence[_Names]) -> list[list[str]]:
     """The spellings of each name that has several."""
-    texts = [text for names in group for text in distinct(names.cells)[1].tolist()]
+    texts = [text for names in group for text in names.cells.texts]
     # Ids by the million are usually of one case, with nothing else to differ in.
     joined = "\0".join(texts)
     one_case = joined.isascii() and joined in (joined.lower(), joined.upper())
@@ -85,7 +85,7 @@ def _twins(group: Sequence[_Names]) -> list[list[str]]:
 
 
 def _settle(group: Sequence[_Names], found: Sequence[list[str]], merge: bool) -> dict[str, Grid]:
-    counts = [Counter(names.cells.value_counts().to_dict()) for names in group]
+    counts = [_counts(names.cells) for names in group]
     total = sum(counts, Counter())
     lists = [own for names, own in zip(group, counts, strict=True) if names.is_list]
     crowding = [] if merge else [_crowding(names) for names in group if not names.is_list]
@@ -123,12 +123,10 @@ def _settle(group: Sequence[_Names], found: Sequence[list[str]], merge: bool) ->
         grid = _respelled(names, {text: usual for text, usual in respelled.items() if text in own})
         for rare, usual in unclear[:20]:
             why = (
-                f"is nearly the same as {usual!r:.200}, and the data does not show whether they "
-                "are one name or two. Spell them alike, or set spellings to merge or keep."
+                f"is nearly the same as {usual!r:.200}, and the data does not show if they differ."
             )
-            grid = grid.refusing(
-                names.column.name, (names.cells == rare).to_numpy(), why, _REMEDIES
-            )
+            rows = names.cells.map(text_of).equals(rare)
+            grid = grid.refusing(names.column.name, rows, why, _REMEDIES)
         both = [twins for twins in apart if sum(text in own for text in twins) > 1]
         if both and not names.is_list:
             grid = grid.noting(
@@ -140,6 +138,12 @@ def _settle(group: Sequence[_Names], found: Sequence[list[str]], merge: bool) ->
     return grids
 
 
+def _counts(cells: Cells) -> Counter[str]:
+    return Counter(
+        dict(zip(cells.texts, np.bincount(cells.names[0] + 1)[1:].tolist(), strict=True))
+    )
+
+
 def _crowding(names: _Names) -> dict[str, float]:
     """For each spelling of an item, the share of people who have it as well as another spelling.
 
@@ -149,11 +153,10 @@ def _crowding(names: _Names) -> dict[str, float]:
     others = [key for key in names.keys if key != names.column.name]
     if not others or names.column.name not in names.keys:
         return {}
-    codes, texts = distinct(names.cells)
-    context = names.grid.frame.groupby(others, observed=True, sort=False).ngroup().to_numpy()
+    codes, texts, context = names.cells.names[0], names.cells.texts, names.grid.groups(others)
     pairs, rows = np.unique(context * len(texts) + codes, return_counts=True)
     context, spelling = np.divmod(pairs, len(texts))
-    name_of = texts.map(name_key).factorize()[0]
+    name_of = pd.Index(map(name_key, texts)).factorize()[0]
     joint, index = np.unique(context * len(texts) + name_of[spelling], return_inverse=True)
     crowded = (np.bincount(index) > 1) & (np.bincount(index, rows) > np.median(rows))
     shares = np.bincount(spelling, crowded[index]) / np.bincount(joint % len(texts))[name_of]
@@ -162,23 +165,23 @@ def _crowding(names: _Names) -> dict[str, float]:
 
 def _traits(names: _Names) -> list[dict[str, set[object]]]:
     """For each column that describes the names, the values that each spelling has there."""
-    traits, frame = [], names.grid.frame
-    for trait in filter(frame.__contains__, names.column.told_apart_by):
+    traits, grid = [], names.grid
+    for trait in filter(grid.cells.__contains__, names.column.told_apart_by):
         values: dict[str, set[object]] = {}
         traits.append(values)
-        for text, value in frame[[names.column.name, trait]].dropna().drop_duplicates().to_numpy():
-            values.setdefault(text, set()).add(name_key(value) if isinstance(value, str) else value)
+        rows = np.unique(grid.groups([names.column.name, trait]), return_index=True)[1]
+        for text, value in zip(names.cells[rows].array, grid[trait][rows].array, strict=True):
+            if text_of(value):
+                values.setdefault(text_of(text), set()).add(name_key(text_of(value)))
     return traits
 
 
 def _respelled(names: _Names, usual: Mapping[str, str]) -> Grid:
     if not usual:
         return names.grid
-    codes, texts = distinct(names.cells)
-    cells = from_codes(codes, [usual.get(text, text) for text in texts], names.cells.index)
+    cells = names.cells.map(lambda cell: usual.get(text_of(cell), text_of(cell)))
     typed, meant = next(iter(usual.items()))
-    cells = cells.astype("str") if names.column.kind == "id" else cells
-    return names.grid.with_columns({names.column.name: cells}).noting(
+    return names.grid.with_cells({names.column.name: cells}).noting(
         f"In {names.column.name!r}, {typed!r:.100} was read as {meant!r:.100}"
         f"{_others(len(usual))}. If they are different names, set spellings to keep."
     )

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from doxa.tables.columns import header_key
 
@@ -41,8 +42,12 @@ class Tool:
     wording: bool = False
     screens: bool = False
 
+    @cached_property
+    def keys(self) -> set[str]:
+        return set(map(header_key, self.signs))
+
     def is_sign(self, header: str) -> bool:
-        return header_key(header) in map(header_key, self.signs)
+        return header_key(header) in self.keys
 
     def owns(self, header: str) -> bool:
         matches = re.fullmatch(f"{_IN_ANY_FILE}|{self.own}", header[:500], re.I | re.S)
@@ -106,5 +111,4 @@ TOOLS = (
 
 def tool_of(header: Iterable[str]) -> Tool:
     keys = set(map(header_key, header))
-    fitting = (t for t in TOOLS if len(keys.intersection(map(header_key, t.signs))) >= t.least)
-    return next(fitting, ANY_TOOL)
+    return next((tool for tool in TOOLS if len(keys & tool.keys) >= tool.least), ANY_TOOL)

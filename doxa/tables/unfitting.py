@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from typing import NoReturn
 
 from doxa.errors import InputError, suggestion
-from doxa.tables.cells import text_of
 from doxa.tables.choices import NONE, named_by
 from doxa.tables.columns import Table, header_key
 from doxa.tables.grid import Grid, as_typed
@@ -62,11 +61,7 @@ def _check_names(option: str, grids: Sequence[Grid]) -> None:
         known: list[str] = []
         for own in fitting:
             known += [*own.header, *map(as_typed, own.header), *own.names, *own.wide]
-            known += (
-                map(text_of, own.frame[item.name].unique())
-                if (item := own.with_role("item"))
-                else []
-            )
+            known += own[item.name].texts if (item := own.with_role("item")) else []
         if not named_by(name, known) and not named_by(name.removeprefix("-"), known):
             _refuse(option, name, fitting, known)
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from doxa.tables.cells import among, as_names
+from doxa.tables.cells import joined, text_of
 from doxa.tables.choices import named_by
 from doxa.tables.columns import NO_ANSWER, value_key
 from doxa.tables.grid import Grid
@@ -42,14 +42,12 @@ def unlike_columns(grid: Grid, names: Sequence[str]) -> list[str]:
     """Those that differ from most by their values, or by their headers."""
     if len(names) < 3:
         return []
-    sample = grid.frame[names].iloc[: max(20, _SAMPLED_CELLS // len(names))]
-    texts = as_names(pd.concat([cells for _, cells in sample.items()], ignore_index=True))
+    sample = [grid[name][: max(20, _SAMPLED_CELLS // len(names))] for name in names]
     codes = [code for own in grid.choices.missing_values.values() for code in own]
-    filled = ~among(texts, [*NO_ANSWER - {"None"}, ".", "-", *codes]).reshape(len(names), -1)
-    keys = np.array([*map(value_key, texts.cat.categories), ""], object)[texts.cat.codes]
-    values = [
-        set(own[given]) for own, given in zip(keys.reshape(filled.shape), filled, strict=True)
-    ]
+    cells, gaps = joined(sample), [*NO_ANSWER - {"None"}, ".", "-", *codes]
+    filled = ~cells.among(gaps).reshape(len(names), -1)
+    keys = cells.each(lambda cell: value_key(text_of(cell)), object).reshape(filled.shape)
+    values = [set(own[given]) for own, given in zip(keys, filled, strict=True)]
     alike, unlike = _by_words(names, values)
     numbers = np.where(filled, number_matrix(sample, grid.parts[0].point), np.nan)
     is_numeric = 2 * np.isfinite(numbers).sum(axis=1) > filled.sum(axis=1)
@@ -77,11 +75,8 @@ def unlike_columns(grid: Grid, names: Sequence[str]) -> list[str]:
     inside = _between(~unlike & ~covariate & ~possible)
     unlike |= (covariate & ~(alike & inside)) | (possible & ~inside)
     recoded = {own for name in grid.choices.recode for own in named_by(name, names)}
-    return (
-        []
-        if unlike.all()
-        else [names[i] for i in np.flatnonzero(unlike).tolist() if names[i] not in recoded]
-    )
+    found = [name for name, own in zip(names, unlike, strict=True) if own and name not in recoded]
+    return [] if unlike.all() else found
 
 
 def _spaced(header: str) -> str:
@@ -110,11 +105,9 @@ def _by_form(grid: Grid, names: Sequence[str], alike: np.ndarray) -> np.ndarray:
 def grid_row(header: str) -> tuple[str, str]:
     """The question and the item in a row of a grid. Any other header has no question."""
     found = _GRID_ROW.fullmatch(header[-1000:])
-    return (
-        (header[: found.start(found.lastindex or 0)], (found[1] or found[2]).strip())
-        if found
-        else ("", header)
-    )
+    if not found:
+        return "", header
+    return header[: found.start(found.lastindex or 0)], (found[1] or found[2]).strip()
 
 
 def _between(chosen: np.ndarray) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Wide layouts, turned into a row for each answer."""
 
+import re
 from collections.abc import Collection
 from dataclasses import replace
 
@@ -9,9 +10,10 @@ import pandas as pd
 from doxa.errors import listing
 from doxa.prose import counted
 from doxa.tables.answers import answer_columns, item_names
-from doxa.tables.cells import all_empty, among, as_names, distinct, from_codes, is_empty
+from doxa.tables.cells import Cells, all_empty, cells_of, joined
 from doxa.tables.columns import NO_ANSWER, Table
-from doxa.tables.grid import Grid, check_size, is_unnamed
+from doxa.tables.faults import check_size
+from doxa.tables.grid import Grid, is_unnamed
 from doxa.tables.rows import where
 
 
@@ -38,11 +40,10 @@ def with_layout(grid: Grid, table: Table) -> Grid:
 
 def _has_one_scale(grid: Grid) -> bool:
     """Whether most of several columns hold the same few values, as a long table's never do."""
-    sample = grid.frame.iloc[:200, :100]
-    values = [frozenset(as_names(cells).cat.categories) - NO_ANSWER for _, cells in sample.items()]
+    values = [frozenset(grid[name][:200].texts) - NO_ANSWER for name in grid.header[:100]]
     scale = max(values, key=values.count)
     sharing = sum(bool(own) and own <= scale for own in values)
-    return 1 < len(scale) <= min(11, len(sample) / 2) and sharing >= max(4, 2 * len(values) / 3)
+    return 1 < len(scale) <= min(11, grid.height / 2) and sharing >= max(4, 2 * len(values) / 3)
 
 
 def lengthened(grid: Grid, table: Table, listed: Collection[str]) -> Grid:
@@ -51,33 +52,28 @@ def lengthened(grid: Grid, table: Table, listed: Collection[str]) -> Grid:
     down = carried.get(table.person if across != table.person else (table.wide or "")[0])
     margins = {}
     for name in [c.name for c in grid.columns if down and c.name not in (*carried, *grid.wide)]:
-        if (rows := among(grid.frame[down], [name])).sum() == 1:
-            margins[name], grid = grid.frame[rows].iloc[0], grid.keep(~rows)
-    grid, headers = answer_columns(grid, listed) if len(grid.frame) else (grid, [])
+        if (rows := grid[down or ""].among([name])).sum() == 1:
+            margins[name], grid = grid.keep(rows), grid.keep(~rows)
+    grid, headers = answer_columns(grid, listed) if grid.height else (grid, [])
     if not headers:
         why = "No column is left to hold the answers. Check layout and value_columns."
-        return replace(grid, frame=pd.DataFrame(), columns=()).failing(
-            why, parameter="value_columns"
-        )
-    if down and (nameless := is_empty(grid.frame[down]) | bool(grid.unpacked)).any():
-        unanswered = all_empty((grid.frame[name] for name in headers), len(nameless))
+        return grid.emptied().failing(why, parameter="value_columns")
+    if down and (nameless := grid[down].is_empty() | bool(grid.unpacked)).any():
+        unanswered = all_empty((grid[name] for name in headers), grid.height)
         grid = grid if unanswered.all() else grid.leave_out(nameless & unanswered, "no answers")
-    names, height = item_names(grid, headers, listed), len(grid.frame)
-    check_size(height * len(headers), len(carried) + 2)
-    row, column = np.divmod(np.arange(height * len(headers)), len(headers))
-    index = grid.frame.index[row]
-    cells = pd.concat([grid.frame[name] for name in headers]).take(column * height + row)
-    long = {across: from_codes(column, names, index), answer: cells}
-    for ours, theirs in carried.items():
-        codes, values = distinct(grid.frame[theirs])
-        long[ours] = from_codes(codes[row], values, index)
-    long |= {
-        name: from_codes(column, own[headers].tolist(), index) for name, own in margins.items()
+    names = item_names(grid, headers, listed)
+    check_size(grid.height * len(headers), len(carried) + 2)
+    row, column = np.divmod(np.arange(grid.height * len(headers)), len(headers))
+    cells = {
+        across: Cells(cells_of(names).values, column),
+        answer: joined([grid[name] for name in headers]).coded(column * grid.height + row),
+        **{ours: grid[theirs].coded(row) for ours, theirs in carried.items()},
+        **{ours: joined([own[n] for n in headers]).coded(column) for ours, own in margins.items()},
     }
-    frame = pd.DataFrame({name: cells.array for name, cells in long.items()}, index, copy=False)
-    grid = replace(grid, frame=frame, headers=dict(zip(names, headers, strict=True)))
-    if renamed := [(name, header) for name, header in grid.headers.items() if name != header]:
-        note = f"{renamed[0][1]!r:.200} is the item {renamed[0][0]!r:.200}, and so on."
+    items = dict(zip(names, headers, strict=True))
+    grid = replace(grid, cells=cells, rows=grid.rows[row], headers=items)
+    if renamed := [name for name in names if name != items[name]]:
+        note = f"{items[renamed[0]]!r:.200} is the item {renamed[0]!r:.200}, and so on."
         grid = grid.noting(f"{note} To keep the headers whole, set item_names to headers.")
     return where(_without_gaps(grid), grid.wide)
 
@@ -86,19 +82,18 @@ def _without_gaps(grid: Grid) -> Grid:
     """Without the empty cells of other screens' questions, or of an answer that has to be given."""
     across, answer = grid.wide
     if grid.unpacked:
-        empty = is_empty(grid.frame[answer])
+        empty = grid[answer].is_empty()
         grid = grid if empty.all() else grid.keep(~empty)
-        repeated = grid.frame[across][grid.frame.duplicated([*grid.names, across])].astype("str")
+        repeated = grid[across][pd.Index(grid.groups([*grid.names, across])).duplicated()].texts
         # jsPsych numbers the questions of each screen afresh.
-        if (
-            numbered := repeated[repeated.str.fullmatch(r"Q\d+")]
-        ).size and not grid.choices.value_columns:
+        numbered = [name for name in repeated if re.fullmatch(r"Q\d+", name)]
+        if numbered and not grid.choices.value_columns:
             return grid.failing(
-                f"Several screens have answers named {listing(numbered.unique())}. Keep one screen "
-                "with where, or name them in value_columns if they are repeats."
+                f"Several screens have answers named {listing(numbered)}. Keep one screen with "
+                "where, or name them in value_columns if they are repeats."
             )
     elif not any(column.name == answer and column.blank for column in grid.columns):
-        empty = is_empty(grid.frame[answer], words=True)
+        empty = grid[answer].is_empty(words=True)
         if empty.any() and not empty.all():
             return grid.keep(~empty).noting(f"It has {counted(int(empty.sum()), 'empty cell')}.")
     return grid

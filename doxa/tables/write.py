@@ -3,6 +3,7 @@
 import io
 import itertools
 from collections.abc import Callable, Iterable, Iterator
+from typing import Any
 
 import orjson
 import pandas as pd
@@ -10,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from doxa.tables.cells import as_cells, distinct, text_of
+from doxa.tables.cells import Cells, arrow_array, from_pandas, text_of
 from doxa.tables.formats.delimited import FORMULA
 from doxa.tables.formats.objects import frame_grid
 from doxa.tables.sources import Upload
@@ -64,7 +65,7 @@ def to_upload(name: str, frame: pd.DataFrame) -> Upload:
     """A user's DataFrame as a file that reads just as the frame does."""
     from pyarrow import parquet
 
-    cells, sink = frame_grid(frame).frame, io.BytesIO()
+    cells, sink = frame_grid(frame).cells, io.BytesIO()
     parquet.write_table(pa.table({name: _exact(column) for name, column in cells.items()}), sink)
     return Upload(f"{name}.parquet", sink.getvalue())
 
@@ -98,25 +99,29 @@ def _arrays(frame: pd.DataFrame) -> list[pa.Array]:
             (array,) = _arrays(values.to_frame())
             arrays.append(array.take(pa.array(codes, mask=codes < 0)))
         elif column.dtype == "str" or pd.api.types.infer_dtype(column) in _PLAIN:
-            array = pa.array(column, from_pandas=True)
-            arrays.append(array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array)
+            arrays.append(arrow_array(column))
         else:
-            cells = as_cells(column)
-            texts = cells if cells.dtype == "str" else cells.map(text_of, na_action="ignore")
-            arrays += _arrays(texts.astype("str").to_frame())
+            texts = from_pandas(column).map(_text).array
+            arrays.append(arrow_array(texts).cast(pa.large_string()))
     return arrays
 
 
-def _exact(cells: pd.Series) -> pa.Array:
+def _text(cell: Any) -> str | None:
+    return cell if isinstance(cell, str) else text_of(cell) or None
+
+
+def _exact(cells: Cells) -> pa.Array:
     """In a column that mixes numbers and text, each cell says which it is."""
-    codes, values = distinct(cells)
-    if cells.dtype.kind in "Mm":
-        return pa.array(cells.map(text_of).astype("str"))
-    if values.dtype != object:
-        return pa.array(cells.astype("str") if values.empty else cells)
-    pairs = [{"text" if isinstance(value, str) else "number": value} for value in values]
+    if cells.order:
+        return pa.array(cells.categorical())
+    if cells.is_numeric:
+        return pa.array(cells.array)
+    if cells.is_text:
+        codes, texts = cells.distinct
+        return pa.array(texts).dictionary_encode().take(codes)
+    pairs = [{"number": v} if isinstance(v, float) else {"text": _text(v)} for v in cells.unique]
     mixed = pa.struct([("number", pa.float64()), ("text", pa.large_string())])
-    return pa.array(pairs, mixed).take(pa.array(codes, mask=codes < 0))
+    return pa.array(pairs, mixed).take(cells.distinct[0])
 
 
 def _defused(array: pa.Array) -> pa.Array:

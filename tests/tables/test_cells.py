@@ -43,7 +43,7 @@ def test_numbers(read, cells, separator, expected):
     ],
 )
 def test_a_number_with_two_readings_needs_decimal(read, cells, separator):
-    with pytest.raises(InputError, match="Set decimal") as caught:
+    with pytest.raises(InputError, match="set decimal to") as caught:
         read.cells("number", cells, separator)
     assert (caught.value.facts["row"], caught.value.facts["value"]) == (3, cells[1])
     for mark in ".,":
@@ -75,7 +75,7 @@ def test_numbers_are_read_right_or_refused(read, numbers, places, grouped):
         try:
             assert read.cells("number", typed, ";") == expected
         except InputError as error:
-            assert "Set decimal" in error.detail
+            assert "set decimal to" in error.detail
 
 
 @pytest.mark.parametrize(

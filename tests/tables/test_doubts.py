@@ -280,6 +280,18 @@ def test_an_export_that_a_later_one_repeats(read):
     assert [len(read(source, **remedy)) for remedy in read.remedies(source)] == [120, 180]
 
 
+def test_exports_that_overlap(read):
+    table = long(SIZES)
+    source = files(monday=table[:60].to_csv(index=False), friday=table[42:].to_csv(index=False))
+    assert [len(read(source, **remedy)) for remedy in read.remedies(source)] == [120, 138]
+
+
+def test_a_retest_in_another_file_is_no_overlap(read):
+    again = np.where(np.arange(120) % 7 == 3, 6 - LIKERT, LIKERT)
+    source = files(one=long(LIKERT).to_csv(index=False), two=long(again).to_csv(index=False))
+    assert len(read(source)) == 240
+
+
 def test_files_keep_their_own_ids(read):
     def sessions(header):
         return files(
@@ -295,10 +307,10 @@ def test_files_keep_their_own_ids(read):
 
 def test_files_that_lack_a_column(read):
     source = files(a="item,estimate,truth\nx,1,5\n", b="item,estimate,actual\nx,2,5\n")
-    renamed, without = read.remedies(source)
+    renamed, unknown, without = read.remedies(source)
     assert read(source, **renamed)["truth"].tolist() == [5, 5]
     assert read.rows(source, **without) == [("a", "x", 1, 5)]
-    assert read(source, columns="truth=truth,none")["truth"].count() == 1
+    assert read(source, **unknown)["truth"].count() == 1
 
 
 def test_rows_as_people_are_not_matched_across_files(read):

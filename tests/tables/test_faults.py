@@ -107,12 +107,7 @@ def test_a_grids_items_are_the_words_in_brackets(enter, data):
     ("folder", "given", "shares"),
     [
         ("code-on-short-scale", {"ratings": "ratings.csv", **WIDE}, [0.436]),
-        ("likert-text", {"ratings": "ratings_anchors.csv"}, [0.45, 0.35, 0.35, 0.3]),
-        (
-            "likert-text",
-            {"ratings": "ratings.csv", "rating_range": [1, 5]},
-            [0.45, 0.35, 0.35, 0.3],
-        ),
+        ("likert-text", {"ratings": "ratings.csv"}, [0.45, 0.35, 0.35, 0.3]),
     ],
 )
 def test_prevalence(enter, folder, given, shares):
@@ -120,6 +115,14 @@ def test_prevalence(enter, folder, given, shares):
     given = remedied("prevalence", statements="statements.csv", **given)
     found = doxa.run("prevalence", **given).tables["statements"].sort_values("statement")
     assert found["prevalence"].tolist()[: len(shares)] == pytest.approx(shares, abs=0.001)
+
+
+def test_labels_give_a_scales_ends(enter):
+    enter("likert-text")
+    result = doxa.run("prevalence", ratings="ratings_anchors.csv", statements="statements.csv")
+    found = result.tables["statements"].sort_values("statement")["prevalence"]
+    assert found.tolist()[:4] == pytest.approx([0.45, 0.35, 0.35, 0.3])
+    assert result.provenance["params"]["rating_range"] == [1, 5]
 
 
 @pytest.mark.parametrize(

@@ -58,7 +58,7 @@ def test_names_that_everyone_has_side_by_side_are_two(read):
     ],
 )
 def test_names_that_may_be_one_or_two_are_refused(read, rows):
-    with pytest.raises(InputError, match=r"nearly the same as .* set spellings to merge or keep"):
+    with pytest.raises(InputError, match=r"nearly the same as .* set spellings to 'merge'"):
         read(rows)
     assert read(rows, spellings="keep")["item"].nunique() == rows["item"].nunique()
 

@@ -46,7 +46,7 @@ def test_a_pattern_recodes_a_wide_tables_answers_and_not_its_ids(read):
 @pytest.mark.parametrize(
     ("recode", "said"),
     [
-        (None, '{"estimate": ["No", "maybe", "Yes"]}'),
+        (None, "set recode to 'estimate=No,maybe,Yes'"),
         ("estimate=No,Yes", "'maybe' is not in the order"),
         ("estimate=No:1,Maybe:2,Yes:3,y=reverse", "give the scale's ends"),
         ("estimate=No,Maybe,Yes,z=reverse", "names 'z', which the table"),

@@ -15,19 +15,18 @@ from dataclasses import replace
 from typing import Any
 
 import msgpack
-import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from doxa import limits
 from doxa.errors import InputError, LimitError, listing
-from doxa.tables.cells import Labelled, as_cells, column_of, distinct, from_codes, text_of
+from doxa.tables.cells import Cells, Labelled, cells_of, from_pandas, text_of
 from doxa.tables.choices import named_by
 from doxa.tables.columns import header_key, label
+from doxa.tables.faults import check_size, damaged
 from doxa.tables.formats import isolated
 from doxa.tables.formats.headers import Hints, below_header, find_header, matches
-from doxa.tables.grid import Grid, Part, check_size, damaged, frame_of
+from doxa.tables.grid import Grid, Part, grid_of
 
 Sheet = dict[str, Any]
 
@@ -52,7 +51,7 @@ def binary_grids(kind: str, data: bytes, hints: Hints) -> list[Grid]:
         sheet["head"] = [list(map(text_of, row)) for row in sheet["head"]]
     names = [sheet["name"] for sheet in sheets if sheet["head"] and sheet.get("name")]
     if not any(sheet["head"] for sheet in sheets):
-        return [Grid(pd.DataFrame())]
+        return [Grid()]
     chosen, grids = _choose(sheets, hints) if names else sheets, []
     for sheet in chosen:
         grid = _cells_grid(sheet, hints) if kind == "workbook" else _variables_grid(sheet)
@@ -93,9 +92,8 @@ def _choose(sheets: list[Sheet], hints: Hints) -> list[Sheet]:
 def _cells_grid(sheet: Sheet, hints: Hints) -> Grid:
     index = find_header(sheet["head"], hints)
     check_size(len(_unpack(sheet["columns"][0])) - 1, len(sheet["columns"]))
-    columns = [column_of(_unpack(column)[index + 1 :]) for column in sheet["columns"]]
-    cells = frame_of([""] * len(columns), columns, first=index + 2)
-    return replace(below_header(cells, sheet["head"], index), hidden=sheet["hidden"])
+    columns = [cells_of(_unpack(column)[index + 1 :]) for column in sheet["columns"]]
+    return replace(below_header(columns, sheet["head"], index), hidden=sheet["hidden"])
 
 
 def _variables_grid(sheet: Sheet) -> Grid:
@@ -104,22 +102,22 @@ def _variables_grid(sheet: Sheet) -> Grid:
         check_size(*table.shape)
         columns = list(map(_from_arrow, table.columns))
     else:
-        columns = [column_of(_unpack(column)) for column in sheet["columns"]]
+        columns = [cells_of(_unpack(column)) for column in sheet["columns"]]
     if len(set(map(len, columns))) > 1:
         raise damaged()
     variables = sheet["variables"]
-    frame = frame_of(list(map(label, sheet["head"][0])), list(map(_labelled, columns, variables)))
-    check_size(*frame.shape)
-    wording = zip(frame, (variable.get("wording") for variable in variables), strict=True)
-    return Grid(frame, wording={name: text for name, text in wording if text})
+    grid = grid_of(list(map(label, sheet["head"][0])), list(map(_labelled, columns, variables)))
+    check_size(grid.height, len(columns))
+    wording = zip(grid.header, (variable.get("wording") for variable in variables), strict=True)
+    return replace(grid, wording={name: text for name, text in wording if text})
 
 
-def _from_arrow(column: pa.ChunkedArray) -> pd.Series:
+def _from_arrow(column: pa.ChunkedArray) -> Cells:
     if pa.types.is_struct(column.type) and column.type.names == ["number", "text"]:
         pairs = (pair or {} for pair in column.to_pylist())  # As write.to_upload has them.
-        return column_of([pair.get("text") or pair.get("number") for pair in pairs])
+        return cells_of([pair.get("text") or pair.get("number") for pair in pairs])
     if pa.types.is_nested(column.type):
-        return column_of(column.to_pylist())
+        return cells_of(column.to_pylist())
     if pa.types.is_dictionary(column.type):
         lengths = (pc.binary_length(c.dictionary).take(c.indices) for c in column.chunks)
         with contextlib.suppress(pa.ArrowNotImplementedError):  # It is not of text.
@@ -128,25 +126,22 @@ def _from_arrow(column: pa.ChunkedArray) -> pd.Series:
                     f"One column holds more than {limits.UNPACKED_BYTES // 2**20:,} MB of text. "
                     "Use shorter names, or split the table."
                 )
-    return as_cells(column.to_pandas(integer_object_nulls=True))
+    return from_pandas(column.to_pandas(integer_object_nulls=True))
 
 
-def _labelled(cells: pd.Series, variable: dict[str, Any]) -> pd.Series:
+def _labelled(cells: Cells, variable: dict[str, Any]) -> Cells:
     """Declared missing values are empty, and codes have their labels."""
-    if "levels" in variable:
-        codes = cells.to_numpy(float, na_value=0).astype(np.int64) - 1
-        if codes.size and not -1 <= codes.min() <= codes.max() < len(variable["levels"]):
-            raise damaged()
-        return from_codes(codes, variable["levels"], cells.index, variable["ordered"])
+    if levels := variable.get("levels"):
+        factor = cells.map(dict(enumerate(levels, 1)).get)
+        return replace(factor, order=list(map(text_of, levels)) if variable["ordered"] else ())
     if "missing" in variable:
-        cells = cells.mask(cells.isin(variable["missing"]))
-    if "missing_range" in variable and cells.dtype.kind in "if":
-        cells = cells.mask(cells.between(*variable["missing_range"][:2]))
-    if not (labels := dict(variable.get("labels", ()))):
-        return cells
-    codes, values = distinct(cells)
-    labelled = [Labelled(value, labels[value]) if value in labels else value for value in values]
-    return from_codes(codes, labelled, cells.index)
+        cells = cells.emptied(cells.each(variable["missing"].__contains__))
+    if "missing_range" in variable and cells.is_numeric:
+        low, high = variable["missing_range"][:2]
+        cells = cells.emptied((cells.array >= low) & (cells.array <= high))
+    if labels := dict(variable.get("labels", ())):
+        return cells.map(lambda code: Labelled(code, labels[code]) if code in labels else code)
+    return cells
 
 
 def _unpack(data: bytes) -> Any:

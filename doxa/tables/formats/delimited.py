@@ -8,16 +8,18 @@ import itertools
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
-import pandas as pd
+import numpy as np
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
 from doxa.errors import InputError, LimitError
 from doxa.prose import counted
-from doxa.tables.cells import all_empty, is_empty
+from doxa.tables.cells import Cells, all_empty, from_pandas, text_array
+from doxa.tables.faults import check_size
 from doxa.tables.formats.headers import HEAD_ROWS, Hints, below_header, find_header
-from doxa.tables.grid import Grid, Part, check_size
+from doxa.tables.grid import Grid, Part
 from doxa.tables.options import SEPARATORS
 
 # A spreadsheet runs text that starts like a formula, unless an apostrophe comes first. We write
@@ -46,7 +48,8 @@ def as_utf8(data: bytes, encoding: str | None) -> tuple[bytes, tuple[str, ...]]:
     except UnicodeError:
         raise InputError(
             f"It is not {name} text, nor another kind of file that doxa reads. Save it as CSV in "
-            "UTF-8, or set encoding."
+            "UTF-8, or set encoding.",
+            parameter="encoding",
         ) from None
     sure = encoding or name.lower().startswith(("utf", "ascii"))
     note = f"It was read as {name}. If accented letters look wrong, set encoding."
@@ -75,19 +78,33 @@ def delimited_grid(data: bytes, hints: Hints) -> Grid:
     if f'{separator} "'.encode() in data[:_HEAD_BYTES]:
         spaced = rf'({_QUOTED})|({re.escape(separator)}) +(?=")'
         data = re.sub(spaced.encode(), rb"\1\2", data)
-    is_defused = b"'" in data and _DEFUSED.search(data)
-    # In a large file, a column that repeats its values is held in a tenth of the memory as codes.
-    columns = itertools.zip_longest(*_rows(lines, separator)) if len(data) > _BLOCK_BYTES else ()
-    coded = [n for n, own in enumerate(columns) if 2 * len(set(own)) < len(own) and not is_defused]
-    cells = _parse(data, separator, max(1, *map(len, head)), coded).iloc[index + 1 :]
-    if is_defused:
-        head[index] = [re.sub(f"^'({FORMULA})", r"\1", cell) for cell in head[index]]
-        cells = cells.replace(f"^'({FORMULA})", r"\1", regex=True)
-    if _has_row_names(cells, len(head[index])):
+    table = _parse(data, separator, max(1, *map(len, head)), _repetitive(data, lines, separator))
+    columns = [_cells(column[index + 1 :]) for column in table.columns]
+    del table
+    pa.default_memory_pool().release_unused()  # Or the parser's memory stays taken during checks.
+    if b"'" in data and _DEFUSED.search(data):
+        head[index] = list(map(_restored, head[index]))
+        columns = [cells.map(_restored) for cells in columns]
+    if _has_row_names(columns, len(head[index])):
         head[index].insert(0, "")
-    notes = _check_widths(cells, head[index])
+    notes = _check_widths(columns, head[index], index + 2)
     point = separator == "," or (separator == SEPARATORS["none"] and b"," not in data)
-    return replace(below_header(cells, head, index), parts=[Part(point=point)]).noting(*notes)
+    return replace(below_header(columns, head, index), parts=[Part(point=point)]).noting(*notes)
+
+
+def _repetitive(data: bytes, lines: list[str], separator: str) -> list[int]:
+    """A large file's columns that repeat their values, and take a tenth of the memory as codes."""
+    columns = itertools.zip_longest(*_rows(lines, separator)) if len(data) > _BLOCK_BYTES else ()
+    return [index for index, own in enumerate(columns) if 2 * len(set(own)) < len(own)]
+
+
+def _cells(column: pa.ChunkedArray) -> Cells:
+    is_coded = pa.types.is_dictionary(column.type)
+    return from_pandas(column.to_pandas()) if is_coded else Cells(text_array(column))
+
+
+def _restored(cell: Any) -> Any:
+    return re.sub(f"^'({FORMULA})", r"\1", cell) if isinstance(cell, str) else cell
 
 
 def _rows(lines: list[str], separator: str) -> Iterator[list[str]]:
@@ -107,7 +124,7 @@ def _separator(lines: list[str]) -> str:
     return (dialect.delimiter or SEPARATORS["none"]) if dialect else ","
 
 
-def _parse(data: bytes, separator: str, width: int, coded: list[int]) -> pd.DataFrame:
+def _parse(data: bytes, separator: str, width: int, coded: list[int]) -> pa.Table:
     """Every row as text, the empty ones too. Cells that a short row lacks are null."""
     lines = max(data.count(b"\n"), data.count(b"\r"))
     check_size(lines - 1, width)
@@ -141,11 +158,7 @@ def _parse(data: bytes, separator: str, width: int, coded: list[int]) -> pd.Data
         raise InputError("It cannot be read as rows and columns. Save it again as CSV.") from None
     if quoted and table.num_rows < lines:
         _check_quotes(data, separator)
-    cells = table.to_pandas().set_axis(range(1, table.num_rows + 1))
-    del table
-    if coded:  # The parser's memory would otherwise stay taken while the job is checked.
-        pa.default_memory_pool().release_unused()
-    return cells
+    return table
 
 
 def _check_quotes(data: bytes, separator: str) -> None:
@@ -161,32 +174,33 @@ def _check_quotes(data: bytes, separator: str) -> None:
         )
 
 
-def _check_widths(cells: pd.DataFrame, header: list[str]) -> list[str]:
+def _check_widths(columns: list[Cells], header: list[str], first: int) -> list[str]:
     """Rows that are longer or shorter than the header may have their cells in the wrong columns."""
     width = len(header)
-    for _, column in cells.iloc[:, width:].items():
-        if (extra := column[~is_empty(column)]).size:
-            row, value = int(extra.index[0]), extra.iloc[0]
+    for cells in columns[width:]:
+        if (extra := np.flatnonzero(~cells.is_empty())).size:
+            row, value = first + int(extra[0]), cells.array[extra[0]]
             raise InputError(
                 f"Row {row} has more cells than the header's {width}, such as {value!r:.200}. Put "
                 "quotation marks around a cell that holds the separator, name every column, or set "
                 "separator.",
                 row=row,
                 value=value[:200],
+                parameter="separator",
             )
-    if width < 2 or not header[-1].strip() or not cells.iloc[:, width - 1].hasnans:
+    if width < 2 or not header[-1].strip():
         return []
-    short = cells[cells.iloc[:, width - 1].isna()]
-    rows = short.index[~all_empty((column for _, column in short.items()), len(short))]
+    short = np.flatnonzero(columns[width - 1].is_null())
+    rows = short[~all_empty((cells[short] for cells in columns), len(short))] if short.size else []
     return [
-        f"The header has more cells than {counted(rows.size, 'row')}, first row {row}. "
+        f"The header has more cells than {counted(len(rows), 'row')}, first row {first + row}. "
         "The last cells there were taken to be empty."
         for row in rows[:1]
     ]
 
 
-def _has_row_names(cells: pd.DataFrame, width: int) -> bool:
+def _has_row_names(columns: list[Cells], width: int) -> bool:
     """R's write.table numbers the rows, and leaves that column out of the header."""
-    if not cells.shape[1] == width + 1 > 2 or is_empty(cells.iloc[:, width]).any():
+    if not len(columns) == width + 1 > 2 or columns[width].is_empty().any():
         return False
-    return cells.iloc[:, 0].tolist() == [str(row) for row in range(1, len(cells) + 1)]
+    return columns[0].texts == [str(row) for row in range(1, len(columns[0]) + 1)]

@@ -17,11 +17,12 @@ import pandas as pd
 from doxa import limits
 from doxa.errors import InputError, LimitError, listing
 from doxa.tables.columns import label
+from doxa.tables.faults import check_size, damaged
 from doxa.tables.formats.binary import binary_grids
 from doxa.tables.formats.delimited import as_utf8, delimited_grid
 from doxa.tables.formats.headers import Hints
 from doxa.tables.formats.objects import frame_grid, json_grid, parse_json_file
-from doxa.tables.grid import Grid, Part, check_size, damaged
+from doxa.tables.grid import Grid, Part
 from doxa.tables.sources import DATA_SUFFIX, JsonTable, Upload, is_clutter, is_data_file
 
 _BINARY_STARTS = {
@@ -92,7 +93,7 @@ class _Opener:
                 found = self._grids(file, nested=False)
             for grid in found:
                 grids.append(grid)
-                rows, cells = rows + len(grid.frame), cells + grid.frame.size
+                rows, cells = rows + grid.height, cells + grid.height * len(grid.cells)
                 check_size(rows, cells // max(rows, 1))
         listed = json.dumps([hashes, [grid.parts[0].name for grid in grids]]).encode()
         sha256 = hashes[0] if len(hashes) == 1 else hashlib.sha256(listed).hexdigest()
@@ -127,7 +128,7 @@ class _Opener:
             else:
                 yield from (self._named(g, file.name) for g in self._by_format(data))
         except InputError as error:
-            grid = self._named(Grid(pd.DataFrame()), file.name)
+            grid = self._named(Grid(), file.name)
             yield grid.failing(error.detail, file=grid.parts[0].name, **error.facts)
         except LimitError as error:
             raise LimitError(error.detail, **{"file": file.name, **error.facts}) from None
@@ -145,14 +146,14 @@ class _Opener:
             if start.match(data):
                 grids = binary_grids(kind, data, self.hints)
                 # Numbers are limited by their count.
-                texts = (grid.frame.select_dtypes("str").memory_usage() for grid in grids)
-                self._spend(sum(int(sizes.sum()) for sizes in texts), len(data))
+                texts = (own.values for grid in grids for own in grid.cells.values() if own.is_text)
+                self._spend(sum(values.nbytes for values in texts), len(data))
                 return grids
         text, notes = as_utf8(data, self.hints.encoding) if data else (data, ())
         if fenced := _FENCE.match(text):
             text = b"\n" + text[fenced.end() :].rstrip().removesuffix(fenced[1])
         if not text or text.isspace():
-            return [Grid(pd.DataFrame())]
+            return [Grid()]
         if _JSON.match(text):
             return [json_grid(parse_json_file(text), self.hints).noting(*notes)]
         return [delimited_grid(text, self.hints).noting(*notes)]

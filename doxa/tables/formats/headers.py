@@ -4,12 +4,10 @@ import statistics
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-import pandas as pd
-
 from doxa.prose import counted
-from doxa.tables.cells import is_empty
+from doxa.tables.cells import Cells
 from doxa.tables.columns import header_key
-from doxa.tables.grid import Grid, unique_names
+from doxa.tables.grid import Grid, grid_of
 from doxa.tables.tools import tool_of
 
 HEAD_ROWS = 50
@@ -68,15 +66,14 @@ def find_header(rows: Iterable[Sequence[str]], hints: Hints) -> int:
     return best if found[best] > 1 or (found[best] and fits) else widest
 
 
-def below_header(cells: pd.DataFrame, head: Sequence[Sequence[str]], index: int) -> Grid:
-    """`cells` are a file's from the row after its header, which is at `index` in `head`."""
+def below_header(columns: Sequence[Cells], head: Sequence[Sequence[str]], index: int) -> Grid:
+    """`columns` start in the row after the header, which is at `index` in `head`."""
     header = [cell.strip() for cell in head[index]]
-    header += [""] * (cells.shape[1] - len(header))
+    header += [""] * (len(columns) - len(header))
     # A trailing separator makes a column with no name and no cells.
-    while header and not header[-1] and is_empty(cells.iloc[:, len(header) - 1]).all():
+    while header and not header[-1] and columns[len(header) - 1].is_empty().all():
         header.pop()
-    grid = Grid(cells.iloc[:, : len(header)].set_axis(unique_names(header), axis=1))
-    width = sum(map(bool, header))
+    grid, width = grid_of(header, columns[: len(header)], index + 2), sum(map(bool, header))
     if full := sum(sum(bool(cell.strip()) for cell in row) >= width for row in head[:index]):
         return grid.noting(
             f"The header is in row {index + 1}, so {counted(full, 'row')} above it went unread."

@@ -10,12 +10,13 @@ import pandas as pd
 from doxa import limits
 from doxa.errors import InputError, LimitError
 from doxa.jsonvalues import parse_json
-from doxa.tables.cells import as_cells, column_of
+from doxa.tables.cells import Cells, cells_of, constant, from_pandas
 from doxa.tables.columns import header_key, label
+from doxa.tables.faults import check_size
 from doxa.tables.formats.headers import Hints
-from doxa.tables.grid import Grid, check_size, frame_of, unique_names
+from doxa.tables.grid import Grid, grid_of
 
-_FEW_COLUMNS = 30
+_FEW_COLUMNS = 99
 _SEQUENCES = (list, tuple, range, np.ndarray, pd.Series, pd.Index, pd.api.extensions.ExtensionArray)
 
 
@@ -26,18 +27,18 @@ def frame_grid(frame: pd.DataFrame) -> Grid:
     while names.nlevels > 1 and len(names.unique(0)) == 1:
         names = names.droplevel(0)
     header = [label(name) for name in names.tolist()]
-    cells = frame.set_axis(range(len(header)), axis=1).set_axis(range(2, 2 + len(frame)))
-    # Many floats are vectors, which stay one block, and which nobody typed as 0.1.
-    is_float = np.array([dtype in (np.float64, np.float32) for dtype in cells.dtypes], bool)
-    is_float &= is_float.sum() > _FEW_COLUMNS
-    others = {number: as_cells(cells[number]).array for number in cells.columns[~is_float]}
+    if len(floats := frame.select_dtypes(np.floating).columns) > _FEW_COLUMNS and names.is_unique:
+        # These are vectors, which are taken at once, and which nobody typed as 0.1.
+        vectors = dict(zip(floats, map(Cells, frame[floats].to_numpy(float).T), strict=True))
+        columns = [vectors.get(name) or from_pandas(frame[name]) for name in frame]
+    else:
+        columns = [from_pandas(column) for _, column in frame.items()]
     for level, name in reversed(list(enumerate(frame.index.names))):
         index = frame.index.get_level_values(level)
         if (name is not None or index.dtype.kind == "O") and label(name) not in header:
             header.insert(0, label(name))
-            others[level - frame.index.nlevels] = as_cells(index.to_series()).array
-    parts = [pd.DataFrame(others, cells.index, copy=False), cells.loc[:, is_float].astype(float)]
-    return Grid(pd.concat(parts, axis=1).sort_index(axis=1).set_axis(unique_names(header), axis=1))
+            columns.insert(0, from_pandas(index.to_series()))
+    return grid_of(header, columns)
 
 
 def parse_json_file(text: bytes) -> Any:
@@ -100,8 +101,8 @@ def _from_lists(header: Sequence[Any], *rows: Sequence[Any]) -> Grid:
             why = f"Row {number} has {len(row)} cells, and the header has {len(header)}."
             raise InputError(f"{why} Give null for an empty cell.", row=number)
     check_size(len(rows), len(header))
-    columns = [column_of([row[index] for row in rows]) for index in range(len(header))]
-    return Grid(frame_of(list(map(label, header)), columns))
+    columns = [cells_of([row[index] for row in rows]) for index in range(len(header))]
+    return grid_of(list(map(label, header)), columns)
 
 
 def _from_rows(rows: Sequence[Mapping[Any, Any]]) -> Grid:
@@ -130,9 +131,9 @@ def _from_columns(columns: Mapping[Any, Any]) -> Grid:
         )
         raise InputError(f"{why} Give null for an empty cell.", column=label(name))
     cells = [
-        column_of(values.tolist() if hasattr(values, "tolist") else list(values))
+        cells_of(values.tolist() if hasattr(values, "tolist") else list(values))
         if name in lengths
-        else column_of([values]).astype("category").repeat(count)
+        else constant(values, count)
         for name, values in columns.items()
     ]
-    return Grid(frame_of([label(name) for name in columns], cells))
+    return grid_of([label(name) for name in columns], cells)

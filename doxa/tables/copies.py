@@ -1,0 +1,76 @@
+"""Files that repeat another's rows: copies, and exports that overlap."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from doxa.tables.grid import Grid
+from doxa.tables.sources import DATA_SUFFIX
+
+# What browsers, Windows and macOS add to a copy's name.
+_COPY = re.compile(r"(?i)^copy of | ?\(\d+\)$|[ _-]+(copy|kopie|copie|copia)( \(?\d+\)?)?$")
+_REMEDIES = {"It is a copy": {"copies": "drop"}, "It is other data": {"copies": "keep"}}
+
+
+def without_copies(grid: Grid, ids: str | None) -> Grid:
+    """Without the repeated rows, or with a fault if that is not clear. `ids` names the people."""
+    if grid.choices.copies == "keep":
+        return grid
+    files, stems = grid.part_indices(), [DATA_SUFFIX.sub("", part.name) for part in grid.parts]
+    contents = grid.groups(grid.header)
+    rows = np.split(contents, np.searchsorted(files, range(1, len(stems))))
+    originals, by_stem = _originals(rows, stems), {stem: i for i, stem in enumerate(stems)}
+    # Two people may give the same few answers by chance. Neighbouring files show how easily.
+    others = [own for index, own in enumerate(rows[:200]) if index not in originals]
+    agreed = np.concatenate([np.arange(20) == 0, *map(np.isin, others, others[1:])]).mean()
+    copies = []
+    for index, stem in enumerate(stems):
+        name, is_named = grid.parts[index].name, _COPY.search(stem) is not None
+        original = originals.get(index, by_stem.get(_COPY.sub("", stem)) if is_named else None)
+        if original is None:
+            continue
+        is_related = re.match(rf"{re.escape(stems[original])}([\W_]|$)", stem) is not None
+        if not (is_named or is_related or agreed ** len(rows[index]) < 1e-12):
+            continue
+        copies.append(index)
+        other = grid.parts[original].name
+        if grid.choices.copies or (is_named and np.array_equal(rows[index], rows[original])):
+            grid = grid.noting(f"Left out {name!r}, a copy of {other!r}.")
+        else:
+            sign = "Its rows are all in" if index in originals else "It is named like a copy of"
+            grid = grid.failing(f"{sign} {other!r}.", _REMEDIES, file=name, parameter="copies")
+    kept = ~np.isin(files, copies)
+    return _without_overlap(grid.keep(kept), contents[kept], ids) if ids else grid.keep(kept)
+
+
+def _originals(rows: Sequence[np.ndarray], names: Sequence[str]) -> dict[int, int]:
+    """For each file that another holds all of, that other. Rows that are alike have one number."""
+    holders = np.full(sum(map(len, rows)), -1)
+    seen: dict[bytes, int] = {}
+    originals = {}
+    # A copy has no more rows than its original, and the longer name.
+    for index in sorted(range(len(rows)), key=lambda index: (-len(rows[index]), len(names[index]))):
+        own, same = holders[rows[index]], seen.setdefault(rows[index].tobytes(), index)
+        if same != index or (own.size and own.min() == own.max() >= 0):
+            originals[index] = same if same != index else int(own[0])
+        holders[rows[index][own < 0]] = index
+    return originals
+
+
+def _without_overlap(grid: Grid, contents: np.ndarray, ids: str) -> Grid:
+    """A file overlaps an earlier one if just its first or last rows, of several people, are there.
+
+    In a retest, the rows that agree are scattered.
+    """
+    files, first = grid.part_indices(), np.full(contents.max(initial=0) + 1, len(grid.parts))
+    np.minimum.at(first, contents, files)
+    repeated, overlap = first[contents] < files, np.zeros(grid.height, bool)
+    for rows in np.split(np.arange(grid.height), np.flatnonzero(np.diff(files)) + 1):
+        shared = rows[repeated[rows]]
+        is_run = np.count_nonzero(np.diff(repeated[rows])) == 1
+        overlap[shared] = is_run and len(grid[ids][shared].texts) > 1
+    if grid.choices.copies or not overlap.any():
+        return grid.leave_out(overlap, "in an earlier file too")
+    why = f"{overlap.sum():,} rows are in an earlier file too (first {grid.first_row(overlap)})."
+    return grid.failing(why, _REMEDIES, parameter="copies")
