@@ -1,6 +1,7 @@
 """Columns that a table lacks, in all of its files or in some."""
 
 import re
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -115,9 +116,9 @@ def with_files_compared(grid: Grid) -> Grid:
         # An experiment that was ended at its first screens has written few rows and columns.
         sizes = np.bincount(indices, minlength=len(has))
         is_whole = sizes > (np.median(sizes) / 4 if grid.tool.screens else 0)
-        if lacking := [grid.parts[index] for index in np.flatnonzero(~has & is_whole)]:
+        if lacking := list(compress(grid.parts, ~has & is_whole)):
             files = [part.name for part in lacking]
-            usual = {header for index in np.flatnonzero(has) for header in grid.parts[index].header}
+            usual = {header for part in compress(grid.parts, has) for header in part.header}
             own = [header for header in lacking[0].header if header not in usual]
             others = _lookalikes(grid, column)[:1] or (own if len(own) == 1 else [])
             cases = {f"They call it {other}": other for other in others}

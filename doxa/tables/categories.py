@@ -61,9 +61,11 @@ def _code(cell: object) -> object:
 def banded(grid: Grid, column: Column, read: Callable[[Cells], Numbers]) -> Grid:
     """Numbers go into the user's `bands`, or into those that the column's categories name."""
     points = next((own for _, _, own in aimed_at(grid, column, grid.choices.bands)), ())
-    if not points and not named_bands(column.categories):
-        return grid
     cells = grid[column.name]
+    if not points and (
+        not named_bands(column.categories) or {*cells.texts} <= {*column.categories}
+    ):
+        return grid
     numbers, problems, labelled = read(cells.emptied(cells.among(column.categories)))
     if labelled and not points:  # A labelled code is no amount, unless it is cut.
         numbers = np.where(labelled.is_empty(), numbers, np.nan)

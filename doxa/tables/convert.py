@@ -66,50 +66,48 @@ def _vectors(grid: Grid, read: Reader) -> dict[str, Cells]:
 
 
 def _converted(grid: Grid, column: Column, read: Reader) -> Grid:
-    name, faults = column.name, len(grid.faults)
+    name, faults, is_outcome = column.name, len(grid.faults), column.kind == "outcome"
     if grid.sheets and (formulas := grid[name].equals(UNSAVED_FORMULA)).any():
         why = "is a formula with no stored value. Open the workbook in Excel, and save it again."
         return grid.refusing(name, formulas, why)
     # A stored table's numbers were searched for codes when first read, but not its kept text.
     is_stored = grid.choices.as_read and (column.kind == "choice" or grid[name].is_numeric)
-    is_searched = (column.role == "answer" or column.kind == "outcome") and not is_stored
+    is_searched = (column.role == "answer" or is_outcome) and not is_stored
     grid = recode.recoded(recode.without_missing(grid, column), column)
-    is_text = column.kind in ("text", "id", "choice")
-    numbers = None if is_text and not is_searched else read(grid[name])
-    is_text |= column.kind == "outcome" and numbers is not None and _is_of_words(numbers)
-    if is_searched and numbers and numbers.labels:
-        grid = doubts.without_labelled_gaps(grid, column, numbers.labels, numbers.values)
-        numbers = read(grid[name])
-    if numbers and not is_text:
-        grid = _as_numbers(grid, column, numbers, is_searched)
+    if column.kind == "id":
+        grid = grid.with_cells({name: Cells(texts_of(grid[name].array))})
+    elif column.kind in ("text", "choice") or (is_outcome and _is_of_words(read(grid[name]))):
+        grid = _as_names(_with_codes_asked(grid, column) if is_searched else grid, column, read)
     else:
-        if is_searched and numbers and numbers.problems:
-            grid = doubts.with_stray_codes_asked(grid, column)
-        elif is_searched and numbers:
-            grid = doubts.with_codes_asked(grid, column, numbers.values)
-        grid = _as_names(grid, column, read)
+        grid = _as_numbers(grid, column, read, is_searched)
     if len(grid.faults) > faults:
         return grid
-    if column.categories and not len(grid[name].names[1]):
+    if column.categories and not grid[name].texts:
         why = f"The column {grid.theirs(column)!r} is empty. Fill it in, or do without it."
         return grid.failing(why, column=name)
-    if column.blank:
-        return grid
-    empty = grid[name].names[0] < 0 if is_text and column.kind != "id" else grid[name].is_null()
     why = "is not allowed: every row needs a value. Fill it in, or remove the row."
-    return grid.refusing(name, empty, why)
+    return grid if column.blank else grid.refusing(name, _gaps(column, grid[name]), why)
+
+
+def _gaps(column: Column, cells: Cells) -> np.ndarray:
+    return cells.is_null() if column.kind == "id" or cells.is_numeric else cells.names[0] < 0
+
+
+def _with_codes_asked(grid: Grid, column: Column) -> Grid:
+    """For answers that are choices, whether they are written as numbers or as words."""
+    numbers, problems, labels = read_numbers(grid[column.name], Marks("."))
+    if labels:
+        grid = doubts.without_labelled_gaps(grid, column, labels, numbers)
+    if problems:
+        return doubts.with_stray_codes_asked(grid, column)
+    numbers = np.where(grid[column.name].is_null(), np.nan, numbers)
+    return doubts.with_codes_asked(grid, column, numbers)
 
 
 def _as_names(grid: Grid, column: Column, read: Reader) -> Grid:
-    name = column.name
-    if column.kind == "id":
-        return grid.with_cells({name: Cells(texts_of(grid[name].array))})
-    # Cells that are all spelt as their categories have no codes, dates or numbers to settle.
-    is_settled = column.categories and set(grid[name].texts) <= set(column.categories)
-    if column.categories and (not is_settled or grid[name].values.dtype == object):
+    if column.categories:
         grid = categories.by_codes_or_labels(categories.with_dates_refused(grid, column), column)
-    if not is_settled or grid.choices.bands:
-        grid = categories.banded(grid, column, read)
+    grid = categories.banded(grid, column, read)
     if column.kind != "text":
         return _as_choices(grid, column)
     return doubts.with_placeholders_asked(grid, column) if column.role == "person" else grid
@@ -131,7 +129,11 @@ def _as_choices(grid: Grid, column: Column) -> Grid:
     return grid.with_cells({column.name: spelt.emptied(gaps)})
 
 
-def _as_numbers(grid: Grid, column: Column, read: Numbers, is_searched: bool) -> Grid:
+def _as_numbers(grid: Grid, column: Column, reader: Reader, is_searched: bool) -> Grid:
+    read = reader(grid[column.name])
+    if is_searched and read.labels:
+        grid = doubts.without_labelled_gaps(grid, column, read.labels, read.values)
+        read = reader(grid[column.name])
     cells, true_values = grid[column.name], grid.choices.params.get("true_values") or ()
     if column.kind == "boolean" or (column.kind == "rating" and _is_binary(grid, cells, read)):
         read = read_truth(cells, true_values)

@@ -155,7 +155,7 @@ def _are_studies(grids: Sequence[Grid], table: Table) -> bool:
         return False
     for grid in grids:
         own = _selected(grid, table, [table], several=False)
-        theirs = own.names.get(table.person)
+        theirs = own.names.get(table.person, "")
         if theirs in own.cells and len(own[theirs].texts) > 1:
             return True
     return False
