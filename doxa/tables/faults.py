@@ -10,6 +10,7 @@ import numpy as np
 
 from doxa import limits
 from doxa.errors import InputError, LimitError
+from doxa.tables.columns import label
 
 _LISTED = 50
 
@@ -61,7 +62,7 @@ def advice(remedies: Remedies) -> str:
 def as_option(value: Any) -> str:
     """A parameter's value as it is typed on a command line: `a,b` or `x=a,b`, or else JSON."""
     if isinstance(value, list) and not any(re.search(r"[,=]|^[\[{]", str(own)) for own in value):
-        return ",".join(map(str, value))
+        return ",".join(map(label, value))
     if isinstance(value, Mapping) and len(value) == 1:
         text = "=".join(map(as_option, *value.items()))
         if re.fullmatch(r"[^\W\d][\w .]*=[^=:\[{]+", text):

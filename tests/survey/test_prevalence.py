@@ -138,7 +138,7 @@ def test_repeats_are_averaged_and_reliable_under_twenty_apart():
 
 def test_other_scales_are_refused_until_their_range_is_given():
     likert = ratings([7, 5, 4, 1], [1, 4, 7, 7])
-    with pytest.raises(InputError, match=r"1 to 7.*'rating_range'"):
+    with pytest.raises(InputError, match=r"1 to 7.*rating_range to '1,7'"):
         run(likert)
     assert column(run(likert, rating_range="1,7"), "statements", "prevalence") == [0.5, 0.25]
     with pytest.raises(InputError, match=r"row 2: 7\.0 is outside 1 to 5"):
