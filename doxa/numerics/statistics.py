@@ -8,6 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import stats
 
+from doxa.numerics.contrasts import two_sided_p
+
 
 @dataclass(frozen=True)
 class TTest:
@@ -83,12 +85,13 @@ def mean_test(values: NDArray) -> TTest:
 def mean_tests(values: NDArray) -> tuple[NDArray, NDArray, NDArray]:
     """t, df and p, each (tests,), of the one-sample test on the finite `values`: (n, tests)."""
     values = np.where(np.isfinite(values), values, np.nan)
-    t, p = np.full((2, values.shape[1]), np.nan)
+    t, counts = np.full(values.shape[1], np.nan), np.isfinite(values).sum(axis=0)
     if (tested := varies(values)).any():
         # In a unit in which no square overflows.
         scaled = values[:, tested] / np.nanmax(np.abs(values[:, tested]), axis=0)
-        t[tested], p[tested] = stats.ttest_1samp(scaled, 0, nan_policy="omit")
-    return t, np.isfinite(values).sum(axis=0) - 1, p
+        se = np.nanstd(scaled, axis=0, ddof=1) / np.sqrt(counts[tested])
+        t[tested] = np.nanmean(scaled, axis=0) / se
+    return t, counts - 1, two_sided_p(t, counts - 1)
 
 
 def difference_test(a: NDArray, b: NDArray) -> TTest:

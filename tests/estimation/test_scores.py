@@ -8,6 +8,7 @@ import pytest
 from scipy import stats
 
 import doxa
+from doxa.analyses.estimation.ranks import ranks_within
 from tests.estimation.studies import study, warned
 from tests.sharding import as_on_workers
 
@@ -37,6 +38,14 @@ def test_scores_and_item_errors_agree_with_plain_ones(rows, toy):
     by_item = rows.groupby("item")["error"].agg(["mean", "sem"]).sort_values("mean")[::-1]
     assert tables["item_errors"]["item"].tolist() == by_item.index.tolist()
     np.testing.assert_allclose(tables["item_errors"][["signed_error", "se"]], by_item)
+
+
+@pytest.mark.parametrize("levels", [3, 10**9])
+def test_ranks_within_people_agree_with_scipy(levels):
+    starts = np.array([0, 1, 1, 6, 11, 30])
+    values = np.random.default_rng(0).integers(levels, size=30).astype(float)
+    expected = np.concatenate([stats.rankdata(own) for own in np.split(values, starts[1:-1])])
+    np.testing.assert_array_equal(ranks_within(starts, values), expected)
 
 
 def test_without_logarithms_errors_are_differences(rows):

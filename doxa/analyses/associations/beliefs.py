@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from doxa.analyses.associations.study import Study
 from doxa.analyses.estimation import belief_model
 from doxa.analyses.estimation.belief_test import SEED, belief_test
-from doxa.analyses.estimation.combining import combined
+from doxa.analyses.estimation.combining import aggregate_warnings, combined
 from doxa.analyses.estimation.models.ridge import Ridge
 from doxa.analyses.estimation.text import by_domain, within
 from doxa.analyses.estimation.verdict import errors_beyond_truth
@@ -57,10 +57,11 @@ def beliefs_of(study: Study, progress: Progress) -> Beliefs:
     if isinstance(source, Model):
         return _of_model(source, study.domains, source.summary.get("warnings", []), [])
     warnings, fits, tests = list(source.warnings), [], {}
-    for unfitted in source.domains:
-        of_errors = study.params["target"] == "errors"
+    of_errors = study.params["target"] == "errors"
+    for domain in map(combined, source.domains):
         # Errors are taken between logarithms where possible, which no single estimate sways.
-        domain = combined(unfitted, [] if of_errors and unfitted.allows_logs else warnings)
+        if not (of_errors and domain.allows_logs):
+            warnings += [(domain.name, text) for text in aggregate_warnings(domain)]
         if of_errors:
             errors = errors_beyond_truth(domain)
             if not errors.values.any():

@@ -93,15 +93,15 @@ def swayed_items(answers: Answers, means: NDArray) -> NDArray:
     np.maximum.at(furthest, answers.items, deviations)
     lower, upper = np.quantile(means, [0.25, 0.75])
     moves = furthest / np.maximum(counts - 1, 1) > (upper - lower) / 1.35 / 2
-    if not moves.any():
-        return np.flatnonzero(moves)
     # In a small sample any value moves the mean, so it must also be far from what is usual.
     usual = np.quantile(deviations, 0.75)
     return np.flatnonzero(moves & (furthest > 6 * usual) & (furthest > 1e-9 * np.abs(means)))
 
 
 def _medians(answers: Answers, groups: NDArray) -> NDArray:
-    order = np.lexsort((answers.values, answers.items))
+    # By item and then value. Two plain sorts take a fraction of the time of `np.lexsort`.
+    order, size = answers.values.argsort(), np.int64(len(answers.values))
+    order = order[np.sort(answers.items[order] * size + np.arange(size)) % size]
     people, items, values = answers.people[order], answers.items[order], answers.values[order]
     medians = np.full((items[-1] + 1, groups.shape[1]), np.nan)
     for column, members in enumerate(groups.T):

@@ -2,32 +2,32 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from doxa.analyses.estimation.combining import combined
+from doxa.analyses.estimation.combining import aggregate_warnings, combined
 from doxa.analyses.estimation.domains import Domain, Estimates
 from doxa.analyses.estimation.exclusions import LEAST_COVERAGE
 from doxa.analyses.estimation.fitted import (
     FORMAT,
+    accuracy_warnings,
     passed_through,
-    predicts,
-    predicts_nothing,
     rows_by_domain,
     scale_of,
     settings_of,
     state_of,
+    with_warnings,
 )
 from doxa.analyses.estimation.models.catalogue import ridge_seconds
 from doxa.analyses.estimation.models.ridge import Ridge
-from doxa.analyses.estimation.models.tuning import best_penalty, candidate_penalties
+from doxa.analyses.estimation.models.tuning import candidate_penalties, left_out_errors
 from doxa.analyses.estimation.models.unfit import UnfitError
 from doxa.analyses.estimation.reading import read_estimates
-from doxa.analyses.estimation.text import by_domain, within
+from doxa.analyses.estimation.text import within
 from doxa.analyses.estimation.vectors import (
     Found,
     OwnVectors,
@@ -46,26 +46,25 @@ MOST_ITEMS = 50_000
 
 @dataclass(frozen=True)
 class Belief:
-    """A domain's fit to all items, each item's left-out prediction, and their r, r2 and RMSE."""
+    """A domain's fit to all items, and each item's left-out prediction."""
 
     domain: Domain
     weights: NDArray
     left_out: NDArray
-    scores: NDArray
     intercept: float
     penalty: float
 
 
 def fit(request: Request) -> Model:
     estimates = read_estimates(request, vectors=LEAST_COVERAGE, truth="no")
-    params, warnings = request.params, [*estimates.warnings, *estimates.notes]
-    refuse_too_many(estimates, params["penalty"])
-    beliefs = [fit_domain(combined(d, warnings), params["penalty"]) for d in estimates.domains]
+    refuse_too_many(estimates, request.params["penalty"])
+    beliefs = [fit_domain(combined(d), request.params["penalty"]) for d in estimates.domains]
+    warnings = [*estimates.warnings, *estimates.notes]
     for belief in beliefs:
-        if not predicts(belief.scores[0], belief.scores[1], belief.domain.size):
-            warnings.append((belief.domain.name, predicts_nothing(belief.scores[1])))
-    model = model_of(beliefs, estimates.own, params)
-    return replace(model, summary={**model.summary, "warnings": by_domain(warnings, len(beliefs))})
+        domain = belief.domain
+        texts = *aggregate_warnings(domain), *accuracy_warnings(domain.observed, belief.left_out)
+        warnings += [(domain.name, text) for text in texts]
+    return with_warnings(model_of(beliefs, estimates.own, request.params), warnings)
 
 
 def refuse_too_many(estimates: Estimates, penalty: float | str) -> None:
@@ -86,7 +85,7 @@ def model_of(beliefs: Sequence[Belief], own: OwnVectors | None, params: Mapping[
     summaries, states = {}, {}
     for belief in beliefs:
         domain = belief.domain
-        r, r2, rmse = belief.scores
+        r, r2, rmse = accuracy(domain.observed, belief.left_out)
         fitted = {"intercept": float(belief.intercept), "penalty": float(belief.penalty)}
         summaries[domain.name] = {
             **{"n": domain.size, "r": r, "r2": r2, "rmse": rmse, **fitted},
@@ -169,16 +168,15 @@ def fit_domain(domain: Domain, asked: float | str) -> Belief:
         if np.ptp(y) == 0:
             raise UnfitError("the estimates are all the same")
         if penalty is None:
-            penalty = float(best_penalty(domain.vectors, y, candidate_penalties(domain.vectors))[0])
+            candidates = candidate_penalties(domain.vectors)
+            penalty = float(candidates[left_out_errors(domain.vectors, y, candidates).argmin()])
         fitted = Ridge(domain.vectors, penalty).fit(y)
     except UnfitError as error:
         raise InputError(
             f"No belief model can be fitted{within(domain.name)}, because {error}.",
             table="estimates",
         ) from None
-    weights, left_out = fitted.weights[:, 0], fitted.left_out[:, 0]
-    scores = accuracy(domain.observed, left_out)
-    return Belief(domain, weights, left_out, scores, fitted.intercept[0], penalty)
+    return Belief(domain, fitted.weights[:, 0], fitted.left_out[:, 0], fitted.intercept[0], penalty)
 
 
 def _with_interval(domain: Mapping[str, Any], found: Found, level: float) -> NDArray:

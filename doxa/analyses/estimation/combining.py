@@ -1,13 +1,13 @@
 """A domain's aggregate estimates: which rule suits its answers, and whether levels are removed."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
 
 from doxa.analyses.estimation.aggregation import Answers, aggregate, split_half_r, swayed_items
 from doxa.analyses.estimation.belief_test import SEED
-from doxa.analyses.estimation.domains import Domain
+from doxa.analyses.estimation.domains import Aggregate, Domain
 from doxa.analyses.estimation.levels import without_levels
 from doxa.errors import listing
 
@@ -15,38 +15,26 @@ _MEDIANS_LEAD = 0.1
 _SPLITS = 20
 
 
-@dataclass(frozen=True)
-class Combined:
-    """`observed` is (items,), by the `rule`: mean, median or geometric."""
-
-    rule: str
-    observed: NDArray
-    warnings: list[str]
-
-    def onto(self, domain: Domain) -> Domain:
-        return replace(domain, rule=self.rule, observed=self.observed)
-
-
-def combine(domain: Domain, answers: Answers) -> Combined:
+def combine(domain: Domain, answers: Answers) -> Aggregate:
     """`answers` are the domain's `levelled_answers`."""
     rule = _choose_rule(answers) if domain.rule == "auto" else domain.rule
-    observed, warnings = aggregate(answers, rule)[:, 0], []
-    if (rule, domain.scale.name) == ("mean", "raw") and (
-        swayed := swayed_items(answers, observed)
-    ).size:
-        warnings.append(
+    observed = aggregate(answers, rule)[:, 0]
+    is_raw_mean = (rule, domain.scale.name) == ("mean", "raw")
+    swayed = swayed_items(answers, observed).tolist() if is_raw_mean else []
+    return Aggregate(rule, observed, swayed)
+
+
+def combined(domain: Domain) -> Domain:
+    return domain.with_aggregate(combine(domain, levelled_answers(domain)))
+
+
+def aggregate_warnings(domain: Domain) -> Iterator[str]:
+    if domain.swayed:
+        yield (
             "A single extreme estimate moves the mean of "
-            f"{listing(domain.items[i] for i in swayed)}. "
+            f"{listing(domain.items[i] for i in domain.swayed)}. "
             "Consider aggregate=median, aggregate=geometric or scale=log."
         )
-    return Combined(rule, observed, warnings)
-
-
-def combined(domain: Domain, warnings: list[tuple[str | None, str]]) -> Domain:
-    """The domain with its aggregate. What there is to say of that is added to `warnings`."""
-    found = combine(domain, levelled_answers(domain))
-    warnings += [(domain.name, warning) for warning in found.warnings]
-    return found.onto(domain)
 
 
 def levelled_answers(domain: Domain) -> Answers:

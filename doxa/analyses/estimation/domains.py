@@ -1,9 +1,10 @@
 """A domain's estimates as arrays."""
 
 import functools
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
@@ -41,12 +42,21 @@ class Rows:
 
 
 @dataclass(frozen=True)
+class Aggregate:
+    """`observed` is (items,), by the `rule`. One extreme estimate moves each item in `swayed`."""
+
+    rule: str
+    observed: NDArray
+    swayed: list[int]
+
+
+@dataclass(frozen=True)
 class Domain:
     """The n items that are modelled, which are those of `listed` that the mask `kept` marks.
 
     `listed` has each item's name and text, and how it was looked up. `answers`, `truth` (n,) and
     `observed` (n,) are on the `scale`. `truth` and `vectors` (n, dimensions) are empty where there
-    are none. Until the answers are combined, `observed` is empty and `rule` may be "auto".
+    are none. Until it has its `Aggregate`, `observed` is empty and `rule` may be "auto".
     """
 
     name: str
@@ -62,7 +72,11 @@ class Domain:
     allows_logs: bool
     loses_levels: bool
     rule: str
-    observed: NDArray
+    observed: NDArray = field(default_factory=lambda: np.empty(0))
+    swayed: list[int] = field(default_factory=list)
+
+    def with_aggregate(self, aggregate: Aggregate) -> "Domain":
+        return replace(self, **vars(aggregate))
 
     @functools.cached_property
     def items(self) -> list[str]:

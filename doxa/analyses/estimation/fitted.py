@@ -1,6 +1,7 @@
 """What the two families of fitted models share."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,8 +10,9 @@ from numpy.typing import NDArray
 
 from doxa.analyses.estimation.domains import Domain
 from doxa.analyses.estimation.scales import Scale
+from doxa.analyses.estimation.text import by_domain
 from doxa.errors import ConflictError, InputError, listing
-from doxa.numerics.statistics import correlation_p
+from doxa.numerics.statistics import accuracy, correlation_p
 from doxa.result import Model
 from doxa.tables.checks import refuse_rows
 
@@ -45,11 +47,18 @@ def predicts(r: float, r2: float, n: int) -> bool:
     return bool(r2 > 0 and correlation_p(r, n) / 2 < PREDICTS_P)
 
 
-def predicts_nothing(r2: float) -> str:
-    return (
-        "This model predicts nothing: on left-out items it is not reliably better than their mean "
-        f"(R² = {r2:.2g}). Do not rely on its predictions."
-    )
+def accuracy_warnings(observed: NDArray, left_out: NDArray) -> Iterator[str]:
+    r, r2, _ = accuracy(observed, left_out)
+    if not predicts(r, r2, len(observed)):
+        yield (
+            "This model predicts nothing: on left-out items it is not reliably better than their "
+            f"mean (R² = {r2:.2g}). Do not rely on its predictions."
+        )
+
+
+def with_warnings(model: Model, warnings: list[tuple[str | None, str]]) -> Model:
+    texts = by_domain(warnings, len(model.summary["domains"]))
+    return replace(model, summary={**model.summary, "warnings": texts})
 
 
 def rows_by_domain(rows: pd.DataFrame, domains: Sequence[str]) -> Iterator[tuple[str, NDArray]]:

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import stats
 
 from doxa.analyses.estimation.exclusions import LEAST_ITEMS
 from doxa.analyses.estimation.items import Items
+from doxa.analyses.estimation.ranks import ranks
 from doxa.analyses.estimation.vectors import OwnVectors
 from doxa.errors import listing
 from doxa.numerics.statistics import correlation
@@ -51,5 +51,5 @@ def _counts(cues: NDArray) -> NDArray:
 
 
 def _ranks_alike(cues: NDArray, truth: NDArray) -> NDArray:
-    rho = correlation(stats.rankdata(cues, axis=0), stats.rankdata(truth)[:, None])
+    rho = correlation(ranks(cues.T).T, ranks(truth[None]).T)
     return np.abs(rho) >= LEAKING_CORRELATION

@@ -207,7 +207,6 @@ def _read_domain(
         logs,
         loses_levels and len(answers.values) < (1 - SPARSE) * len(participants) * kept.sum(),
         rule,
-        np.empty(0),
     )
 
 

@@ -1,83 +1,69 @@
 """The `scaling` family: the estimate from the true value."""
 
 import contextlib
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from doxa.analyses.estimation.combining import combined
+from doxa.analyses.estimation.combining import aggregate_warnings, combined
 from doxa.analyses.estimation.domains import Domain
 from doxa.analyses.estimation.fitted import (
     FORMAT,
+    accuracy_warnings,
     passed_through,
-    predicts,
-    predicts_nothing,
     rows_by_domain,
     scale_of,
     settings_of,
     state_of,
+    with_warnings,
 )
 from doxa.analyses.estimation.models.polynomial import Polynomial
 from doxa.analyses.estimation.models.power import Power, at_bound
 from doxa.analyses.estimation.models.scaling import Curve, scaling_regression
 from doxa.analyses.estimation.models.unfit import UnfitError
 from doxa.analyses.estimation.reading import read_estimates
-from doxa.analyses.estimation.text import by_domain, within
+from doxa.analyses.estimation.text import within
 from doxa.errors import InputError
 from doxa.framework.declarations import Request
-from doxa.numerics.statistics import accuracy, explained
+from doxa.numerics.statistics import explained
 from doxa.result import Model
 from doxa.tables.checks import refuse_rows
 
 
-@dataclass(frozen=True)
-class Scaling:
-    """A domain's curve, and the share of the variance that it explains in those same items."""
-
-    domain: Domain
-    curve: Curve
-    parameters: dict[str, float]
-    r2: float
-
-
 def fit(request: Request) -> Model:
-    estimates = read_estimates(request, vectors=0, truth="yes")
-    function, warnings, scalings = (
-        request.params["function"],
-        [*estimates.warnings, *estimates.notes],
-        [],
-    )
-    for unfitted in estimates.domains:
-        domain, chosen = combined(unfitted, warnings), function
-        is_named = request.params["scale"] in ("raw", "log")
-        if function == "power" and not is_named and _is_transformed_below_zero(domain):
-            chosen, scale = "linear", domain.scale.name
-            warnings.append((domain.name, f"The function is a straight line on the {scale} scale."))
-        scalings.append(_fit_domain(domain, chosen))
-        warnings += [(domain.name, warning) for warning in _warnings(scalings[-1], chosen)]
-    model = model_of(scalings, function, request.params)
-    said = by_domain(warnings, len(estimates.domains))
-    return replace(model, summary={**model.summary, "warnings": said})
+    estimates, params = read_estimates(request, vectors=0, truth="yes"), request.params
+    warnings, curves = [*estimates.warnings, *estimates.notes], []
+    for domain in map(combined, estimates.domains):
+        function, scale = params["function"], domain.scale.name
+        texts = list(aggregate_warnings(domain))
+        # A power needs positive values, which logarithms and log-odds need not be.
+        is_named = params["scale"] in ("raw", "log")
+        if function == "power" and not is_named and scale != "raw" and domain.truth.min() < 0:
+            function = "linear"
+            texts.append(f"The function is a straight line on the {scale} scale.")
+        curves.append((domain, _fit_domain(domain, function, texts)))
+        warnings += [(domain.name, text) for text in texts]
+    return with_warnings(model_of(curves, params["function"], params), warnings)
 
 
-def model_of(scalings: Sequence[Scaling], function: str, params: Mapping[str, Any]) -> Model:
-    settings: dict[str, Any] = settings_of([fitted.domain for fitted in scalings], params)
+def model_of(
+    curves: Sequence[tuple[Domain, Curve]], function: str, params: Mapping[str, Any]
+) -> Model:
+    settings: dict[str, Any] = settings_of([domain for domain, _ in curves], params)
     settings |= {"participant": params.get("participant"), "function": function}
     summaries, states = {}, {}
-    for fitted in scalings:
-        domain = fitted.domain
+    for domain, curve in curves:
         summaries[domain.name] = {
             "n": domain.size,
-            "parameters": dict(fitted.parameters),
-            "fitted_r2": fitted.r2,
+            "parameters": curve.parameters(),
+            "fitted_r2": float(explained(domain.observed, curve(domain.truth)[:, 0])),
             "scale": domain.scale.name,
             "aggregate": domain.rule,
         }
         states[domain.name] = {
-            "curve": vars(fitted.curve),
+            "curve": vars(curve),
             "range": [float(domain.truth.min()), float(domain.truth.max())],
             "scale": domain.scale.name,
             "top": domain.scale.top,
@@ -112,29 +98,19 @@ def predict(model: Model, request: Request) -> pd.DataFrame:
     )
 
 
-def _is_transformed_below_zero(domain: Domain) -> bool:
-    return domain.scale.name != "raw" and domain.truth.min() < 0
-
-
-def _warnings(fitted: Scaling, function: str) -> Iterator[str]:
-    if at_bound(delta := fitted.parameters.get("delta", np.nan)):
-        yield f"δ is at its bound of {delta:g}."
-    domain = fitted.domain
-    with contextlib.suppress(UnfitError):
-        predicted = scaling_regression(function, domain.truth).left_out(domain.observed[:, None])
-        r, r2, _ = accuracy(domain.observed, predicted[:, 0])
-        if not predicts(r, r2, domain.size):
-            yield predicts_nothing(r2)
-
-
-def _fit_domain(domain: Domain, function: str) -> Scaling:
+def _fit_domain(domain: Domain, function: str, warnings: list[str]) -> Curve:
+    y = domain.observed[:, None]
     try:
-        curve = scaling_regression(function, domain.truth).fit(domain.observed[:, None]).of(0)
+        regression = scaling_regression(function, domain.truth)
     except UnfitError as error:
         raise InputError(
             f"No {function} function can be fitted{within(domain.name)}, because {error}. "
             "Choose another function.",
             parameter="function",
         ) from None
-    r2 = float(explained(domain.observed, curve(domain.truth)[:, 0]))
-    return Scaling(domain, curve, curve.parameters(), r2)
+    curve = regression.fit(y).of(0)
+    if at_bound(delta := curve.parameters().get("delta", np.nan)):
+        warnings.append(f"δ is at its bound of {delta:g}.")
+    with contextlib.suppress(UnfitError):
+        warnings += accuracy_warnings(domain.observed, regression.left_out(y)[:, 0])
+    return curve

@@ -3,9 +3,10 @@
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy import sparse, stats
+from scipy import sparse
 
 from doxa.analyses.estimation.aggregation import Answers
+from doxa.analyses.estimation.ranks import ranks
 from doxa.analyses.loocv.scores import Judgments
 from doxa.framework.tasks import Progress
 
@@ -46,23 +47,13 @@ def crowd_curve(
     )
 
 
-def _ranks(values: NDArray) -> NDArray:
-    """Along rows. Crowds' means seldom tie, and without ties one quick sort will do."""
-    order = values.argsort(axis=1)
-    ordered = np.take_along_axis(values, order, axis=1)
-    if ((ordered[:, 1:] == ordered[:, :-1]) & np.isfinite(ordered[:, 1:])).any():
-        return stats.rankdata(values, axis=1)
-    np.put_along_axis(ordered, order, np.arange(1.0, values.shape[1] + 1), axis=1)
-    return ordered
-
-
 def _rank_correlations(means: NDArray, truth: NDArray) -> NDArray:
     """Of each row of (draws, items) with the truth, over its items that are not NaN."""
     absent = np.isnan(means)
     middle = (np.sum(~absent, axis=1, keepdims=True) + 1) / 2
     true = np.where(absent, np.inf, truth) if absent.any() else truth[None]
     a, b = (
-        np.where(absent, 0, _ranks(values) - middle)
+        np.where(absent, 0, ranks(values) - middle)
         for values in (np.where(absent, np.inf, means), true)
     )
     with np.errstate(invalid="ignore"):

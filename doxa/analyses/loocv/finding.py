@@ -13,7 +13,6 @@ from doxa.analyses.estimation.domains import Domain
 from doxa.analyses.estimation.parameters import SCALING_MODELS
 from doxa.analyses.estimation.text import number
 from doxa.analyses.estimation.verdict import PROPORTIONAL, Belief, Exponent, Verdict
-from doxa.analyses.loocv import contest
 from doxa.analyses.loocv.fits import DomainFit
 from doxa.errors import listing
 from doxa.prose import counted, fixed, in_prose, p_text
@@ -43,10 +42,7 @@ Summary = Mapping[str, Any]
 
 
 def finding(
-    fits: Sequence[DomainFit],
-    summaries: Mapping[str, Summary],
-    models: list[str],
-    contrasts: pd.DataFrame | None,
+    fits: Sequence[DomainFit], summaries: Mapping[str, Summary], contrasts: pd.DataFrame | None
 ) -> str:
     several, sentences = len(fits) > 1, list(_verdicts(summaries))
     # With a comparison in each of several domains, the contest of models would bury it.
@@ -57,14 +53,14 @@ def finding(
             sentences.append("The other results pool the levels.")
     for fit in fits if len(fits) <= _MOST_IN_BRIEF else []:
         summary = summaries[fit.domain.name]
-        said = _evidence(fit.verdict, fit.domain) if fit.verdict else []
+        text = _evidence(fit.verdict, fit.domain) if fit.verdict else []
         if fit.verdict and not fit.verdict.exponent.of_ratings:
-            said += _how_far(summary)
+            text += _how_far(summary)
         if in_full:
-            said += _contest(fit, summary, models)
-        if said and several:
-            said[0] = f"In {fit.domain.name!r}, {said[0][0].lower()}{said[0][1:]}"
-        sentences += said
+            text += _contest(fit, summary)
+        if text and several:
+            text[0] = f"In {fit.domain.name!r}, {text[0][0].lower()}{text[0][1:]}"
+        sentences += text
     if not in_full:
         sentences += _winners(summaries)
     beliefs = [fit.verdict.belief for fit in fits if fit.verdict]
@@ -191,17 +187,17 @@ def _factor(ome: float) -> str:
     return f"a factor of {number(10**ome, 3 if ome < 0.1 else 2)}"
 
 
-def _contest(fit: DomainFit, summary: Summary, models: list[str]) -> Iterator[str]:
-    r2, winner, resampled = summary["r2"], summary["winner"], fit.contest.resampled_r2
+def _contest(fit: DomainFit, summary: Summary) -> Iterator[str]:
+    r2, index = summary["r2"], fit.models.index
     if not r2:
         yield "No model could be fitted to these estimates; the warnings say why."
         return
     best, *others = sorted(r2, key=r2.get, reverse=True)
-    low, high = contest.interval(r2[best], resampled[:, models.index(best)])
-    score = f"R² = {_r2(r2[best])}, interval {_r2(float(low))} to {_r2(min(float(high), 1))}"
+    low, high = (limits[index(best)] for limits in fit.contest.interval())
+    score = f"R² = {_r2(r2[best])}, interval {_r2(low)} to {_r2(high)}"
     if (best, summary["scale"]) == ("linear", "log"):
         score = f"a power law, as the scale is logarithmic; {score}"
-    if winner is None:
+    if fit.contest.winner is None:
         yield "No model predicted left-out items reliably better than their mean."
     elif not others:
         yield f"The {_named(best)} predicted left-out items ({score})."
@@ -209,14 +205,9 @@ def _contest(fit: DomainFit, summary: Summary, models: list[str]) -> Iterator[st
         # The best model of the other kind of error matters more than the runner-up.
         unlike = [m for m in others if (m in SCALING_MODELS) != (best in SCALING_MODELS)]
         rival = (unlike or others)[0]
-        lead = resampled[:, models.index(best)] - resampled[:, models.index(rival)]
-        is_clear = contest.interval(r2[best] - r2[rival], lead)[0] > 0
-        against = f"the {_named(rival)} ({_r2(r2[rival])})"
-        how = (
-            f"clearly ahead of {against}"
-            if is_clear
-            else f"but too close to call against {against}"
-        )
+        _, least_lead, _ = fit.contest.lead(index(best), index(rival))
+        how = "clearly ahead of" if least_lead > 0 else "but too close to call against"
+        how += f" the {_named(rival)} ({_r2(r2[rival])})"
         yield f"The {_named(best)} predicted left-out items best ({score}), {how}."
     if (item := summary["influential_item"]) is not None:
         yield f"One item, {item!r}, decides which kind of model wins."
@@ -265,8 +256,8 @@ def _contrasts(table: pd.DataFrame, several: bool) -> Iterator[str]:
     for (domain, _), rows in groups[:_MOST_CONTRASTS]:
         measures = [own for _, own in rows.groupby("measure", sort=False)]
         first, *others = (own.sort_values("p").iloc[0] for own in measures)
-        said = _contrast(first, len(measures[0]))
-        yield f"In {domain!r}, {said}" if several else said[0].upper() + said[1:]
+        text = _contrast(first, len(measures[0]))
+        yield f"In {domain!r}, {text}" if several else text[0].upper() + text[1:]
         for row in (row for row in others if row.p_holm < _SECONDARY_P):
             yield (
                 f"The {MEASURES[row.measure]} was {number(row.category_mean)} at "

@@ -14,12 +14,22 @@ from numpy.typing import NDArray
 
 from doxa.analyses.estimation.aggregation import Answers, average_repeats
 from doxa.analyses.estimation.domains import Domain
+from doxa.analyses.estimation.ranks import ranks_within
 from doxa.analyses.estimation.scales import off_zero
 from doxa.numerics.contrasts import t_interval, totals_by, two_way_variance
 
 LOG_MEASURES = ["ome", "signed_error", "rank_correlation", "exponent"]
 RAW_MEASURES = ["absolute_error", "raw_error", "rank_correlation", "slope"]
 _LEAST_ITEMS = 3
+
+
+@dataclass(frozen=True)
+class Accuracy:
+    """How far people are off: overall, as result tables, and as rows of `contrasts`."""
+
+    overall: dict[str, float]
+    tables: dict[str, pd.DataFrame]
+    contrasts: list[dict[str, Any]]
 
 
 @dataclass(frozen=True)
@@ -70,8 +80,8 @@ def contributions(cells: Answers, truth: NDArray) -> NDArray:
     def mean(values: NDArray) -> NDArray:
         return (np.bincount(people, values, len(counts)) / np.maximum(counts, 1))[people]
 
-    ranks = pd.DataFrame({"y": cells.values, "x": true}).groupby(people).rank()
-    a, b = ranks.to_numpy().T - (counts[people] + 1) / 2
+    middle = (counts[people] + 1) / 2
+    a, b = (ranks_within(cells.starts, values) - middle for values in (cells.values, true))
     x, y, error = true - mean(true), cells.values - mean(cells.values), cells.values - true
     defined = (counts[people] >= _LEAST_ITEMS) & (mean(b * b) > 0)
     with np.errstate(divide="ignore", invalid="ignore"):

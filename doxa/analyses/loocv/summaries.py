@@ -7,17 +7,17 @@ import numpy as np
 
 from doxa.analyses.estimation.parameters import SCALING_MODELS
 from doxa.analyses.estimation.verdict import Belief, Exponent
-from doxa.analyses.loocv import contest, transfer
 from doxa.analyses.loocv.fits import DomainFit
+from doxa.analyses.loocv.transfer import agreement_of_weights
 from doxa.numerics import statistics
 
-TEXT_KEYS = ["domain", "verdict", "winner", "influential_item", "scale", "aggregate"]
 _ERROR_KEYS = ["ome", "signed_error", "signed_error_low", "signed_error_high"]
 
 
-def summary_of(fit: DomainFit, models: list[str]) -> dict[str, Any]:
-    domain, weights, verdict = fit.domain, fit.weights, fit.verdict
-    mean_r, negative = transfer.agreement_of_weights(fit.people.weights)
+def summary_of(fit: DomainFit) -> dict[str, Any]:
+    domain, weights, verdict, contest = fit.domain, fit.aggregate.weights, fit.verdict, fit.contest
+    mean_r, negative = agreement_of_weights(fit.people.weights)
+    influential = None if contest.influential is None else domain.items[contest.influential]
     belief, exponent = (verdict.belief, verdict.exponent) if verdict else (Belief(), Exponent())
     return {
         "verdict": verdict.name if verdict else None,
@@ -33,41 +33,38 @@ def summary_of(fit: DomainFit, models: list[str]) -> dict[str, Any]:
         "scale": domain.scale.name,
         **({"logit_top": domain.scale.top} if domain.scale.name == "logit" else {}),
         "aggregate": domain.rule,
-        "winner": contest.winner_of(fit.scores, models, domain.size),
-        "highest_r2": np.fmax.reduce(fit.scores[:, 1]),
-        **_belief_against_scaling(fit, models),
-        "influential_item": fit.contest.influential_item,
-        "noise_ceiling": fit.ceiling,
+        "winner": contest.winner,
+        "highest_r2": np.fmax.reduce(contest.r2),
+        **_belief_against_scaling(fit),
+        "influential_item": influential,
+        "noise_ceiling": fit.noise_ceiling,
         **_aggregate_against_truth(fit),
         "weights_sd": weights.std() if weights.size else np.nan,
         "weights_gini": statistics.gini(weights) if weights.size else np.nan,
         "weight_correlation_mean": mean_r,
         "weight_correlation_negative_share": negative,
-        "r2": {m: s for m, s in zip(models, fit.scores[:, 1], strict=True) if not np.isnan(s)},
+        "r2": fit.r2,
         "mimicry": fit.aggregate.mimicry,
     }
 
 
-def _belief_against_scaling(fit: DomainFit, models: list[str]) -> dict[str, Any]:
+def _belief_against_scaling(fit: DomainFit) -> dict[str, Any]:
     """The belief model against one scaling model, since the best of three would be flattered."""
     keys = "r2_difference", "r2_difference_low", "r2_difference_high"
-    found: dict[str, Any] = dict.fromkeys([*keys, "belief_share", "scaling_share"], np.nan)
-    r2, resampled = fit.scores[:, 1], fit.contest.resampled_r2
-    ran = [k for k, model in enumerate(models) if model in SCALING_MODELS and not np.isnan(r2[k])]
-    if not ran or not fit.weights.size:
-        return found
-    belief, scaling = models.index("belief"), max(ran, key=r2.__getitem__)
-    difference = r2[belief] - r2[scaling]
-    limits = contest.interval(difference, resampled[:, belief] - resampled[:, scaling])
-    found |= zip(keys, (difference, *limits), strict=True)
-    people = fit.people.accuracy[:, [belief, *ran], 1]
+    summary: dict[str, Any] = dict.fromkeys([*keys, "belief_share", "scaling_share"], np.nan)
+    scaling = [fit.models.index(model) for model in fit.r2 if model in SCALING_MODELS]
+    if not scaling or "belief" not in fit.r2:
+        return summary
+    belief, best = fit.models.index("belief"), max(scaling, key=fit.contest.r2.__getitem__)
+    summary |= zip(keys, fit.contest.lead(belief, best), strict=True)
+    people = fit.people.accuracy[:, [belief, *scaling], 1]
     people = people[~np.isnan(people[:, 0]) & ~np.isnan(people[:, 1:]).all(axis=1)]
     if len(people):
         people = np.nan_to_num(people, nan=-np.inf)
         own, rival = people[:, 0], people[:, 1 + np.median(people[:, 1:], axis=0).argmax()]
-        found["belief_share"] = np.mean(own > np.maximum(rival, 0))
-        found["scaling_share"] = np.mean(rival > np.maximum(own, 0))
-    return found
+        summary["belief_share"] = np.mean(own > np.maximum(rival, 0))
+        summary["scaling_share"] = np.mean(rival > np.maximum(own, 0))
+    return summary
 
 
 def _aggregate_against_truth(fit: DomainFit) -> dict[str, float]:

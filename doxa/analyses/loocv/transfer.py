@@ -11,7 +11,7 @@ from doxa.analyses.estimation.models.ridge import Ridge
 from doxa.analyses.estimation.models.tuning import usual_penalty
 from doxa.analyses.estimation.models.unfit import UnfitError
 from doxa.analyses.estimation.vectors import fold
-from doxa.numerics.statistics import accuracy, correlation, correlation_p, standardised
+from doxa.numerics.statistics import standardised
 
 MOST_POOLED_ITEMS = 100_000
 MOST_PEOPLE_PAIRED = 3_000
@@ -36,20 +36,6 @@ def left_out_pooled(domains: Sequence[Domain], penalty: float | str) -> list[NDA
     for rows in (np.array(rows) for rows in rows_of.values() if len(rows) > 1):
         errors[rows] = np.linalg.solve(ridge.block(rows), residuals[rows])
     return np.split(y - errors, np.cumsum([len(domain.items) for domain in domains])[:-1])
-
-
-def cross_domain(domains: Sequence[Domain], weights: NDArray, intercepts: NDArray) -> list[NDArray]:
-    """For each domain, (sources, [r, r2, rmse]) of its prediction from each source's weights."""
-    return [
-        accuracy(domain.observed[:, None], domain.vectors @ weights + intercepts)
-        for domain in domains
-    ]
-
-
-def weight_correlations(weights: NDArray) -> tuple[NDArray, NDArray]:
-    """r and p for each pair of columns of (dimensions, domains)."""
-    r = np.array([correlation(weights, column[:, None]) for column in weights.T])
-    return r, correlation_p(r, len(weights))
 
 
 def agreement_of_weights(weights: NDArray) -> tuple[float, float]:

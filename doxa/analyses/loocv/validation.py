@@ -3,7 +3,6 @@
 import contextlib
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -35,19 +34,36 @@ class Scores:
     reasons: list[list[str | None]]
     weights: NDArray
 
+    def of(self, series: NDArray) -> "Scores":
+        reasons = [self.reasons[index] for index in series.tolist()]
+        return Scores(self.accuracy[series], reasons, self.weights[series])
+
 
 @dataclass(frozen=True)
 class AggregateFit:
-    """What is found for the aggregate alone. `predictions` is (items, models).
+    """The aggregate's row of `Scores`, and what is found for it alone.
 
-    Each of the `curves` comes with its R² on the items that it was fitted to.
+    `weights` is empty without a belief model. `predictions` is (items, models). `parameters` has
+    each model that could be fitted, and `curves` the scaling functions among them. `mimicry` has
+    those functions fitted to the belief model's predictions.
     """
 
+    accuracy: NDArray
+    reasons: list[str | None]
+    weights: NDArray
     predictions: NDArray
-    curves: dict[str, tuple[Curve, float]]
     parameters: dict[str, dict[str, float]]
+    curves: dict[str, Curve]
+    mimicry: dict[str, dict[str, float]]
     truth_from_vectors: NDArray
-    mimicry: dict[str, dict[str, Any]]
+
+
+def joined(parts: Sequence[Scores]) -> Scores:
+    return Scores(
+        np.concatenate([part.accuracy for part in parts]),
+        [reasons for part in parts for reasons in part.reasons],
+        np.concatenate([part.weights for part in parts]),
+    )
 
 
 def stimuli_of(domain: Domain, penalty: float | None) -> Stimuli:
@@ -85,20 +101,14 @@ def validate(
         stimuli, items[:, usable] if items.ndim > 1 else items, y[:, usable], lambda: progress(done)
     )
     for column, model in enumerate(models if usable.any() else []):
-        predictions[:, usable, column], reasons[usable, column] = _left_out(model, series)
+        predictions[:, usable, column], reasons[usable, column] = left_out(model, series)
         if model == "belief" and domain.vectors.size:
             weights[usable] = _weights(series)
         progress(done := (column + 1) / len(models))
-    aggregate = None
-    if chosen[0] == AGGREGATE:
-        parameters = {}
-        for column in (k for k, reason in enumerate(reasons[0]) if reason is None):
-            try:
-                parameters[models[column]] = METHODS[models[column]].parameters(series)
-            except UnfitError as error:
-                predictions[:, 0, column], reasons[0, column] = np.nan, str(error)
-        aggregate = _fit_aggregate(domain, series, predictions[:, 0].copy(), parameters)
-    return Scores(accuracy(y[:, :, None], predictions), reasons.tolist(), weights), aggregate
+    scores = Scores(accuracy(y[:, :, None], predictions), reasons.tolist(), weights)
+    if chosen[0] != AGGREGATE:
+        return scores, None
+    return scores, _fit_aggregate(series, models, scores, predictions[:, 0].copy())
 
 
 def _estimates_of(domain: Domain, chosen: list[int]) -> tuple[NDArray, NDArray]:
@@ -112,7 +122,7 @@ def _estimates_of(domain: Domain, chosen: list[int]) -> tuple[NDArray, NDArray]:
     return items[:, 0] if (items == items[:, :1]).all() else items, answers.values[cells]
 
 
-def _left_out(model: str, series: Series) -> tuple[NDArray, list[str | None]]:
+def left_out(model: str, series: Series) -> tuple[NDArray, list[str | None]]:
     """Predictions for each series, or NaN and the reason why there are none."""
     count, method = series.y.shape[1], METHODS[model]
     if model in SCALING_MODELS and series.stimuli.truth.size == 0:
@@ -130,7 +140,7 @@ def _left_out(model: str, series: Series) -> tuple[NDArray, list[str | None]]:
             sound = (np.abs(predicted) < 1e150).all(axis=0)
             reasons = [None if ok else "a prediction is infinitely large" for ok in sound.tolist()]
             return np.where(sound, predicted, np.nan), reasons
-    parts = [_left_out(model, one) for one in series.each]
+    parts = [left_out(model, one) for one in series.each]
     return np.hstack([part[0] for part in parts]), [part[1][0] for part in parts]
 
 
@@ -144,22 +154,37 @@ def _weights(series: Series) -> NDArray:
 
 
 def _fit_aggregate(
-    domain: Domain, series: Series, predictions: NDArray, parameters: dict[str, dict[str, float]]
+    series: Series, models: Sequence[str], scores: Scores, predictions: NDArray
 ) -> AggregateFit:
-    """The aggregate is the first of `series`, and `parameters` has each model that could run."""
-    from_vectors, y = np.full(3, np.nan), domain.observed[:, None]
-    if "belief" in parameters and domain.truth.size and np.ptp(domain.truth) > 0:
-        from_vectors = accuracy(domain.truth, series.left_out_truth)
-        y = np.hstack([y, series.belief.left_out[:, :1]])
-    # One fit serves the estimates and, for the mimicry, the belief model's predictions of them.
-    curves, mimicry = {}, {}
-    for function in (f for f in SCALING_MODELS if y.shape[1] > 1 or f in parameters):
+    """The aggregate is the first of `series` and of `scores`."""
+    measures, reasons = scores.accuracy[0].copy(), list(scores.reasons[0])
+    stimuli, parameters, curves, mimicry = series.stimuli, {}, {}, {}
+    for index, model in enumerate(models):
+        if reasons[index]:
+            continue
+        try:
+            if model in SCALING_MODELS:
+                curves[model] = stimuli.scaling(model).fit(series.y[:, :1]).of(0)
+                parameters[model] = curves[model].parameters()
+            else:
+                parameters[model] = METHODS[model].parameters(series)
+        except UnfitError as error:
+            predictions[:, index], measures[index], reasons[index] = np.nan, np.nan, str(error)
+    from_vectors = np.full(3, np.nan)
+    if "belief" in parameters and varies(stimuli.truth):
+        from_vectors = accuracy(stimuli.truth, series.left_out_truth)
+        mimicry = _mimicry(stimuli, series.belief.left_out[:, :1])
+    weights = scores.weights[0].copy() if "belief" in parameters else np.empty(0)
+    return AggregateFit(
+        measures, reasons, weights, predictions, parameters, curves, mimicry, from_vectors
+    )
+
+
+def _mimicry(stimuli: Stimuli, beliefs: NDArray) -> dict[str, dict[str, float]]:
+    fits = {}
+    for function in SCALING_MODELS:
         with contextlib.suppress(UnfitError):
-            curve = series.stimuli.scaling(function).fit(y)
-            r2 = explained(y, curve(domain.truth))
-            if function in parameters:
-                curves[function] = curve.of(0), r2[0]
-                parameters[function] = curve.of(0).parameters()
-            if y.shape[1] > 1:
-                mimicry[function] = {**curve.of(1).parameters(), "r2": r2[1]}
-    return AggregateFit(predictions, curves, parameters, from_vectors, mimicry)
+            curve = stimuli.scaling(function).fit(beliefs).of(0)
+            r2 = explained(beliefs, curve(stimuli.truth))[0]
+            fits[function] = {**curve.parameters(), "r2": r2}
+    return fits

@@ -2,31 +2,30 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
 from doxa.analyses.estimation.belief_test import ALPHA
+from doxa.analyses.estimation.combining import aggregate_warnings
 from doxa.analyses.estimation.domains import Domain
 from doxa.analyses.estimation.models.power import NEGATIVE, at_bound
 from doxa.analyses.estimation.verdict import Verdict
 from doxa.analyses.loocv.fits import DomainFit
 from doxa.analyses.loocv.transfer import MOST_PEOPLE_PAIRED
-from doxa.analyses.loocv.validation import NO_TRUTH, NO_VECTORS, AggregateFit
+from doxa.analyses.loocv.validation import NO_TRUTH, NO_VECTORS
 from doxa.errors import listing
 from doxa.prose import counted
 
 _OTHER_UNITS = 50
 
 
-def warnings_of(
-    fit: DomainFit, models: Sequence[str], summary: Mapping[str, Any], tuned: bool
-) -> Iterator[str]:
+def warnings_of(fit: DomainFit, summary: Mapping[str, Any], tuned: bool) -> Iterator[str]:
     """The results that should not be taken at face value."""
-    domain, aggregate = fit.domain, fit.aggregate
-    yield from fit.warnings
-    if (item := fit.contest.influential_item) is not None:
+    domain = fit.domain
+    yield from aggregate_warnings(domain)
+    if (item := summary["influential_item"]) is not None:
         other = fit.contest.winner_without_it
         yield (
             f"The item {item!r} decides the winner: without it, "
@@ -36,10 +35,10 @@ def warnings_of(
     if fit.verdict:
         yield from _of_truths(summary)
         yield from _of_verdict(fit.verdict, domain)
-    for reason, names in _skipped_models(fit, models).items():
+    for reason, names in _skipped_models(fit).items():
         if not _is_expected(reason, domain):
             yield f"The aggregate has no result for {listing(names)}, because {reason}."
-    for model, parameters in aggregate.parameters.items():
+    for model, parameters in fit.aggregate.parameters.items():
         delta = parameters.get("delta", math.nan)
         if abs(delta) == 2 if model == "joint" else at_bound(delta):
             yield (
@@ -53,18 +52,18 @@ def warnings_of(
             "The joint model did worse than a simpler one. A fixed penalty may shrink it too much "
             "and bias its δ, so compare them with penalty=auto too."
         )
-    yield from _wild_predictions(domain, models, aggregate)
+    yield from _wild_predictions(fit)
 
 
-def notes_of(fit: DomainFit, models: Sequence[str], summary: Mapping[str, Any]) -> Iterator[str]:
+def notes_of(fit: DomainFit, summary: Mapping[str, Any]) -> Iterator[str]:
     """How the data were taken, and the reason for each null."""
     domain, people = fit.domain, fit.people
     if domain.loses_levels:
         yield "People judged different items, so each person's own level was removed."
-    for reason, names in _skipped_models(fit, models).items():
+    for reason, names in _skipped_models(fit).items():
         if _is_expected(reason, domain):
             yield f"There is no result for {listing(names)}, because {_worded(reason, domain)}."
-    yield from _skipped_people(fit, models)
+    yield from _skipped_people(fit)
     if (np.isnan(people.accuracy[..., 0]) > np.isnan(people.accuracy[..., 1])).any() or (
         np.ptp(fit.aggregate.predictions, axis=0) == 0
     ).any():
@@ -80,7 +79,7 @@ def notes_of(fit: DomainFit, models: Sequence[str], summary: Mapping[str, Any]) 
         )
     elif math.isnan(summary["rank_correlation"]):
         yield "There is no correlation with the truth, because it or the aggregate is constant."
-    if not fit.weights.size:
+    if not fit.aggregate.weights.size:
         yield "Without the belief model there are no statistics of weights or vectors."
     elif math.isnan(summary["weight_correlation_mean"]):
         yield "People's weights were not correlated: that needs two people's fits and 3 dimensions."
@@ -144,9 +143,9 @@ def _of_verdict(verdict: Verdict, domain: Domain) -> Iterator[str]:
         )
 
 
-def _skipped_models(fit: DomainFit, models: Sequence[str]) -> dict[str, list[str]]:
+def _skipped_models(fit: DomainFit) -> dict[str, list[str]]:
     skipped = defaultdict(list)
-    for model, reason in zip(models, fit.reasons, strict=True):
+    for model, reason in zip(fit.models, fit.aggregate.reasons, strict=True):
         if reason:
             skipped[reason].append(model)
     return skipped
@@ -165,10 +164,11 @@ def _worded(reason: str, domain: Domain) -> str:
     )
 
 
-def _wild_predictions(domain: Domain, models: Sequence[str], fit: AggregateFit) -> Iterator[str]:
+def _wild_predictions(fit: DomainFit) -> Iterator[str]:
+    domain = fit.domain
     lowest, highest = domain.observed.min(), domain.observed.max()
-    wild = np.abs(fit.predictions - (lowest + highest) / 2) > highest - lowest
-    for model, column in zip(models, wild.T, strict=True):
+    wild = np.abs(fit.aggregate.predictions - (lowest + highest) / 2) > highest - lowest
+    for model, column in zip(fit.models, wild.T, strict=True):
         if column.any():
             yield (
                 f"The {model} model predicts far outside the range of the estimates for "
@@ -177,14 +177,14 @@ def _wild_predictions(domain: Domain, models: Sequence[str], fit: AggregateFit) 
             )
 
 
-def _skipped_people(fit: DomainFit, models: Sequence[str]) -> Iterator[str]:
-    skipped = defaultdict(list)
+def _skipped_people(fit: DomainFit) -> Iterator[str]:
+    skipped, models = defaultdict(list), fit.models
     for person, reasons in zip(fit.domain.participants, fit.people.reasons, strict=False):
         for reason in dict.fromkeys(filter(None, reasons)):
             which = tuple(m for m, given in zip(models, reasons, strict=True) if given == reason)
             skipped[reason, which].append(person)
     for (reason, which), names in skipped.items():
-        if not _is_expected(reason, fit.domain) and reason not in fit.reasons:
+        if not _is_expected(reason, fit.domain) and reason not in fit.aggregate.reasons:
             what = "any model" if len(which) == len(models) else listing(which)
             who = f"{counted(len(names), 'participant')} ({listing(names, most=5)})"
             yield f"For {who} there is no result for {what}, because {reason}."

@@ -18,11 +18,10 @@ from doxa.analyses.estimation.models.series import Series
 class Method:
     """`left_out` predicts every item of every series, and `parameters` fits the first series.
 
-    A scaling function has its parameters in its curve instead.
-
-    `seconds` is the rough cost of one series of n items in d dimensions, for sizing shards, and
-    `shared` the part of it that each further series of the same items adds. Negative estimates
-    multiply it by `signed`. A method that is `alone` takes one series at a time.
+    A scaling function has its parameters in its curve instead. `seconds` is the rough cost of one
+    series of n items in d dimensions, for sizing shards, and `shared` the part of it that each
+    further series of the same items adds. Negative estimates multiply it by `signed`. A method
+    that is `alone` takes one series at a time.
     """
 
     left_out: Callable[[Series], NDArray]
@@ -59,17 +58,17 @@ def _sequential(function: str, seconds_an_item: float) -> Method:
 
 
 def _belief_parameters(series: Series) -> dict[str, float]:
-    return {"intercept": series.belief.intercept[0], "penalty": series.penalties[0]}
+    return {"intercept": series.belief.intercept[0], "penalty": series.belief.penalty[0]}
 
 
 def _left_out_joint(series: Series) -> NDArray:
-    y, penalties = series.y[:, 0], series.fold_penalties[:, 0]
+    y, penalties = series.y[:, 0], series.belief.fold_penalties[:, 0]
     tuned = series.stimuli.penalty is None
     return joint.left_out_joint(series.vectors, y, penalties, tuned, series.tick)[:, None]
 
 
 def _joint_parameters(series: Series) -> dict[str, float]:
-    design, penalty = design_of(series.vectors), series.penalties[0]
+    design, penalty = design_of(series.vectors), series.belief.penalty[0]
     fit = joint.fit_joint(design, series.y[:, 0], penalty)
     return {"delta": fit.delta, "mean": fit.mean, "penalty": penalty}
 

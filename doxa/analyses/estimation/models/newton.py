@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.linalg import lapack
 
 from doxa.analyses.estimation.models.design import Design
 from doxa.analyses.estimation.models.unfit import UnfitError
@@ -82,9 +83,7 @@ class Newton:
     """A Hessian's factor is kept for as long as its steps still converge quickly."""
 
     def __init__(self, problem: Problem) -> None:
-        from scipy.linalg import lapack  # Slow to import, and no other model needs it.
-
-        self._problem, self._lapack = problem, lapack
+        self._problem = problem
         self._factor: NDArray | None = None
 
     def minimise(self, theta: NDArray, height: float, tolerance: float) -> tuple[NDArray, bool]:
@@ -117,9 +116,7 @@ class Newton:
         eta, delta = row @ theta[:-1], point.delta
         base = 1 + delta * eta
         gradient = np.append(row / base, (eta / base - np.log1p(delta * eta) / delta) / delta)
-        root = self._lapack.dtrtrs(
-            self._factor, self._problem.design.into_hessian(gradient), lower=True
-        )[0]
+        root = self._forward(gradient)
         return np.sqrt(root @ root * 2 * point.value / len(self._problem.t))
 
     def _moved(self, point: _Point, step: NDArray) -> _Point:
@@ -140,7 +137,7 @@ class Newton:
             hessian.flat[:: len(hessian) + 1] *= 1 + damping
             if point.theta[-1] == active_bound:
                 hessian[-1, -1] = 1e3 * abs(hessian[-1, -1])
-            self._factor, failed = self._lapack.dpotrf(
+            self._factor, failed = lapack.dpotrf(
                 hessian.T, lower=True, overwrite_a=True, clean=False
             )
             if not failed:
@@ -150,11 +147,14 @@ class Newton:
     def _step(self, theta: NDArray, gradient: NDArray) -> NDArray:
         """δ is last in the factor, so the rest can be solved for any allowed move of δ."""
         assert self._factor is not None
-        design = self._problem.design
-        forward = self._lapack.dtrtrs(self._factor, design.into_hessian(-gradient), lower=True)[0]
+        forward = self._forward(-gradient)
         pivot, delta = self._factor[-1, -1], theta[-1]
         lowest, highest = self._problem.lowest - delta, self._problem.highest - delta
         forward[-1] = min(max(forward[-1] / pivot, lowest), highest) * pivot
-        return design.out_of_hessian(
-            self._lapack.dtrtrs(self._factor, forward, lower=True, trans=1)[0]
-        )
+        step = lapack.dtrtrs(self._factor, forward, lower=True, trans=1)[0]
+        return self._problem.design.out_of_hessian(step)
+
+    def _forward(self, gradient: NDArray) -> NDArray:
+        """L⁻¹g, where LLᵀ is the Hessian."""
+        gradient = self._problem.design.into_hessian(gradient)
+        return lapack.dtrtrs(self._factor, gradient, lower=True)[0]

@@ -20,11 +20,19 @@ _ILL_SCALED = "the penalty is too small for vectors of this size (standardise th
 
 @dataclass(frozen=True)
 class RidgeFit:
-    """`left_out` is (n, series), `weights` (dimensions, series) and `intercept` (series,)."""
+    """Each fold's prediction and penalty, (n, series), and the fit to all items.
+
+    `weights` is (dimensions, series), and `intercept` and `penalty` are (series,).
+    """
 
     left_out: NDArray
+    fold_penalties: NDArray
     weights: NDArray
     intercept: NDArray
+    penalty: NDArray
+
+    def of(self, series: slice) -> "RidgeFit":
+        return RidgeFit(*(values[..., series] for values in vars(self).values()))
 
 
 class Ridge:
@@ -106,13 +114,16 @@ class Ridge:
         return np.sqrt(1 + 1 / len(self._x) + leverage)
 
     def _fit(self, y: NDArray, items: NDArray | slice, diagonal: NDArray) -> RidgeFit:
-        residuals, mean = self.residuals(y), y.mean(axis=0)
+        mean = y.mean(axis=0)
         if self._wide:
+            residuals = self.residuals(y)
             weights = self._x.T @ residuals / self.penalty
         else:
-            weights = self._root.T @ (self._q.T @ (y - mean))[:-1]
+            scores = self._q.T @ (y - mean)
+            residuals, weights = y - mean - self._q @ scores, self._root.T @ scores[:-1]
         left_out = y[items] - residuals[items] / diagonal[:, None]
-        return RidgeFit(left_out, weights, mean - self.mean @ weights)
+        penalties = np.full_like(left_out, self.penalty)
+        return RidgeFit(left_out, penalties, weights, mean - self.mean @ weights, penalties[0])
 
 
 def kernel_residual_matrix(kernel: NDArray, penalty: float) -> NDArray:

@@ -12,7 +12,7 @@ from doxa.analyses.estimation.models.unfit import UnfitError
 
 def left_out_sequential(function: str, series: Series) -> NDArray:
     """For one series. Fold i's fitted value for item j is ŷⱼ − Hᵢⱼ·eᵢ/(1 − Hᵢᵢ)."""
-    y, penalties = series.y, series.fold_penalties[:, 0]
+    y, penalties = series.y, series.belief.fold_penalties[:, 0]
     predictions, count = np.empty_like(y), max(ESTIMATES_AT_ONCE // len(y), 1)
     for penalty in np.unique(penalties):
         ridge, chosen = Ridge(series.vectors, penalty), np.flatnonzero(penalties == penalty)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from doxa.analyses.estimation.models.lazy import Lazy
 from doxa.analyses.estimation.models.ridge import Ridge, RidgeFit
 from doxa.analyses.estimation.models.scaling import Regression, scaling_regression
-from doxa.analyses.estimation.models.tuning import Tuned, candidate_penalties, left_out_tuned
+from doxa.analyses.estimation.models.tuning import candidate_penalties, fit_tuned
 
 
 @dataclass(frozen=True)
@@ -76,51 +76,25 @@ class Series:
         return scaling_regression(function, self.truth)
 
     @property
-    def penalties(self) -> NDArray:
-        """Each series' penalty for its fit to all items."""
-        if self.stimuli.penalty is None:
-            return self._tuned.penalties
-        return np.full(self.y.shape[1], self.stimuli.penalty)
-
-    @property
-    def fold_penalties(self) -> NDArray:
-        """The penalty of each fold of each series."""
-        if self.stimuli.penalty is None:
-            return self._tuned.fold_penalties
-        return np.full_like(self.y, self.stimuli.penalty)
-
-    @Lazy
     def belief(self) -> RidgeFit:
-        if self.stimuli.penalty is None:
-            return self._tuned_belief()
-        n, dimensions = self.stimuli.vectors.shape
-        missing = n - len(self.items)
-        if missing == 0:
-            return self.stimuli.ridge.fit(self.y)
-        if missing < min(len(self.items), dimensions):
-            return self.stimuli.ridge.fit_subset(self.items, self.y)
-        return Ridge(self.vectors, self.stimuli.penalty).fit(self.y)
+        return self._ridge_fit.of(slice(self.y.shape[1]))
 
     @property
     def left_out_truth(self) -> NDArray:
         """The belief model's prediction of each true value, (m,). The series have every item."""
-        if self.stimuli.penalty is None:
-            return self._tuned_with_truth.left_out[:, -1]
-        return self.stimuli.ridge.fit(self.truth[:, None]).left_out[:, 0]
+        return self._ridge_fit.left_out[:, -1]
 
     @Lazy
-    def _tuned_with_truth(self) -> Tuned:
-        """One more series costs little beside tuning anew."""
-        y = np.column_stack([self.y, self.truth]) if self.truth.size else self.y
-        return left_out_tuned(self.vectors, y, self.stimuli.candidates, self.tick)
-
-    @property
-    def _tuned(self) -> Tuned:
-        parts = vars(self._tuned_with_truth).values()
-        return Tuned(*(part[..., : self.y.shape[1]] for part in parts))
-
-    def _tuned_belief(self) -> RidgeFit:
-        tuned, vectors = self._tuned, self.vectors
-        mean = vectors.mean(axis=0)
-        weights = (vectors - mean).T @ tuned.residuals / tuned.penalties
-        return RidgeFit(tuned.left_out, weights, self.y.mean(axis=0) - mean @ weights)
+    def _ridge_fit(self) -> RidgeFit:
+        """With every item, the truth is a last series, which costs little beside tuning anew."""
+        stimuli, y = self.stimuli, self.y
+        n, dimensions = stimuli.vectors.shape
+        if len(self.items) == len(stimuli.truth):
+            y = np.column_stack([y, stimuli.truth])
+        if stimuli.penalty is None:
+            return fit_tuned(self.vectors, y, stimuli.candidates, self.tick)
+        if len(self.items) == n:
+            return stimuli.ridge.fit(y)
+        if n - len(self.items) < min(len(self.items), dimensions):
+            return stimuli.ridge.fit_subset(self.items, y)
+        return Ridge(self.vectors, stimuli.penalty).fit(y)

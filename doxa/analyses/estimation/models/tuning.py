@@ -1,31 +1,17 @@
-"""Choosing a smoother inside each fold, by leaving a second item out."""
+"""Choosing the ridge penalty inside each fold, by leaving a second item out."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
+from doxa.analyses.estimation.models.ridge import RidgeFit
 from doxa.analyses.estimation.models.spectrum import principal_axes
 
 _PENALTIES = 10 ** (np.arange(-9, 10) / 3)
 
 
-@dataclass(frozen=True)
-class Tuned:
-    """Each fold's prediction and the penalty that its training items chose, as (n, series).
-
-    `penalties` is the choice of all items, as `best_penalty` makes it, and `residuals` are of
-    the fit to all items at that penalty.
-    """
-
-    left_out: NDArray
-    fold_penalties: NDArray
-    penalties: NDArray
-    residuals: NDArray
-
-
-def inner_errors(matrix: NDArray, residuals: NDArray) -> tuple[NDArray, NDArray]:
+def _inner_errors(matrix: NDArray, residuals: NDArray) -> tuple[NDArray, NDArray]:
     """Each fold's left-out residual, and the leave-one-out SSE of the items that it trains on.
 
     `matrix` is R = I − H. The residuals e and both answers are (n, series). With lᵢ = eᵢ/Rᵢᵢ, item
@@ -66,29 +52,27 @@ def left_out_errors(vectors: NDArray, y: NDArray, candidates: NDArray) -> NDArra
     )
 
 
-def best_penalty(vectors: NDArray, y: NDArray, candidates: NDArray) -> NDArray:
-    """For each series, the candidate with the least leave-one-out error over all items."""
-    return candidates[left_out_errors(vectors, y, candidates).argmin(axis=0)]
-
-
-def left_out_tuned(
+def fit_tuned(
     vectors: NDArray, y: NDArray, candidates: NDArray, tick: Callable[[], None]
-) -> Tuned:
-    misses, penalties, least = np.empty_like(y), np.empty_like(y), np.full_like(y, np.inf)
+) -> RidgeFit:
+    """`y` is (n, series). Each fold has the penalty that its own training items choose."""
+    errors, penalties, least = np.empty_like(y), np.empty_like(y), np.full_like(y, np.inf)
     totals, fits, matrix = [], [], np.empty((len(y), len(y)))
     for penalty, (root, residuals) in zip(candidates, _path(vectors, y, candidates), strict=True):
         np.subtract(-1 / len(y), np.matmul(root, root.T, out=matrix), out=matrix)
         matrix.flat[:: len(y) + 1] += 1
-        left_out, errors = inner_errors(matrix, residuals)
-        better = errors < least
-        for kept, new in (misses, left_out), (penalties, penalty), (least, errors):
+        left_out, inner = _inner_errors(matrix, residuals)
+        better = inner < least
+        for kept, new in (errors, left_out), (penalties, penalty), (least, inner):
             np.copyto(kept, new, where=better)
         totals.append(np.square(left_out).sum(axis=0))
         fits.append(residuals)
         tick()
-    best = np.argmin(totals, axis=0)
+    best, mean = np.argmin(totals, axis=0), vectors.mean(axis=0)
     residuals = np.column_stack([fits[k][:, series] for series, k in enumerate(best)])
-    return Tuned(y - misses, penalties, candidates[best], residuals)
+    weights = (vectors - mean).T @ residuals / candidates[best]
+    intercept = y.mean(axis=0) - mean @ weights
+    return RidgeFit(y - errors, penalties, weights, intercept, candidates[best])
 
 
 def _path(vectors: NDArray, y: NDArray, candidates: NDArray) -> Iterator[tuple[NDArray, NDArray]]:
