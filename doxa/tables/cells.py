@@ -225,6 +225,8 @@ def groups_of(columns: Iterable[Cells], count: int) -> np.ndarray:
     for cells in columns:
         codes, texts = cells.names
         groups = pd.factorize(groups * (len(texts) + 1) + codes)[0]
+        if not count or groups[-1] == count - 1:  # Every row is alone already.
+            break
     return groups
 
 

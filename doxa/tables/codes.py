@@ -88,7 +88,9 @@ def _are_codes(
             return gap > 2 and (count > 2 or (outer[-1] > 7 and (count > 1 or counts[-1] >= 10)))
         if is_scale and counts[-1] >= 10 and sign > 0:
             return gap > 3 * span
-        is_far = (gap > 5 * span and total >= 20) or (is_only_negative and is_apart)
+        if is_only_negative and gap / 1000 > span:  # As the lowest integer, which R writes for NA.
+            return True
+        is_far = (gap / 5 > span and total >= 20) or (is_only_negative and is_apart)
         return is_far and count > (1 if value == 9 else 2)
 
     return all(map(is_code, outer, uses))

@@ -110,7 +110,7 @@ def _as_names(grid: Grid, column: Column, read: Reader) -> Grid:
     grid = categories.banded(grid, column, read)
     if column.kind != "text":
         return _as_choices(grid, column)
-    return doubts.with_placeholders_asked(grid, column) if column.role == "person" else grid
+    return doubts.with_ids_asked(grid, column) if column.role == "person" else grid
 
 
 def _as_choices(grid: Grid, column: Column) -> Grid:

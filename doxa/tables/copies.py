@@ -1,16 +1,19 @@
-"""Files that repeat another's rows: copies, and exports that overlap."""
+"""Data that is there twice: copied files, exports that overlap, and people pasted in again."""
 
 import re
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 
+from doxa.prose import counted
 from doxa.tables.grid import Grid
 from doxa.tables.sources import DATA_SUFFIX
 
 # What browsers, Windows and macOS add to a copy's name.
 _COPY = re.compile(r"(?i)^copy of | ?\(\d+\)$|[ _-]+(copy|kopie|copie|copia)( \(?\d+\)?)?$")
 _REMEDIES = {"It is a copy": {"copies": "drop"}, "It is other data": {"copies": "keep"}}
+_RARE = 4
 
 
 def without_copies(grid: Grid, ids: str | None) -> Grid:
@@ -70,7 +73,23 @@ def _without_overlap(grid: Grid, contents: np.ndarray, ids: str) -> Grid:
         shared = rows[repeated[rows]]
         is_run = np.count_nonzero(np.diff(repeated[rows])) == 1
         overlap[shared] = is_run and len(grid[ids][shared].texts) > 1
-    if grid.choices.copies or not overlap.any():
-        return grid.leave_out(overlap, "in an earlier file too")
-    why = f"{overlap.sum():,} rows are in an earlier file too (first {grid.first_row(overlap)})."
+    return _without(grid, overlap, "in an earlier file too")
+
+
+def without_copied_people(grid: Grid) -> Grid:
+    """A wide table's row is a copy if it repeats one with several values that no other row has."""
+    if grid.choices.copies == "keep" or grid.choices.as_read or len(grid.header) < _RARE:
+        return grid
+    contents = grid.groups(grid.header)
+    repeated, rare = pd.Index(contents).duplicated(), np.zeros(grid.height, int)
+    for cells in grid.cells.values() if repeated.any() and (~repeated).sum() > 5 else ():
+        codes = cells.distinct[0]
+        rare += np.bincount(codes, ~repeated)[codes] == 1
+    return _without(grid, repeated & (rare >= _RARE), "the same as an earlier row")
+
+
+def _without(grid: Grid, rows: np.ndarray, why: str) -> Grid:
+    if grid.choices.copies or not rows.any():
+        return grid.leave_out(rows, why)
+    why = f"It has {counted(int(rows.sum()), 'row')} {why} (first {grid.first_row(rows)})."
     return grid.failing(why, _REMEDIES, parameter="copies")

@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from doxa.errors import listing
 from doxa.prose import counted
@@ -18,6 +19,10 @@ from doxa.tables.recode import aimed_at
 from doxa.tables.truth import WORDS
 
 _AMOUNTS = re.compile(r"(?i)\b(some|any|all|few|many|most|much|lot|little|one|both|mild|low)\b")
+_SHARED_IDS = {
+    r"[{$]\{.*": "is an id that was never filled in, as by a preview's link.",
+    r"\d[.,]\d{1,5}E\+\d\d": "is a long id that Excel has rounded. Use the file as exported.",
+}
 
 
 def valid_rows(grid: Grid, column: Column) -> np.ndarray:
@@ -54,7 +59,7 @@ def with_codes_asked(grid: Grid, column: Column, numbers: np.ndarray) -> Grid:
     if column.role != "answer" and column.kind == "number":  # As true values, which all repeat.
         rows &= np.isin(numbers, SUREST[1:])
     if rows.any():
-        codes, numbers = [f"{code:.15g}" for code in np.unique(numbers[rows])], numbers[~rows]
+        codes, numbers = list(map(text_of, np.unique(numbers[rows]).tolist())), numbers[~rows]
         beside = f"beside answers from {np.nanmin(numbers):g} to {np.nanmax(numbers):g}"
         grid = _asking(grid, column, rows, f"looks like a code, {beside}.", codes)
     return _with_scale_asked(grid, column, numbers)
@@ -70,18 +75,18 @@ def with_stray_codes_asked(grid: Grid, column: Column) -> Grid:
     return _asking(grid, column, cells.among(numbers), why, numbers)
 
 
-def with_placeholders_asked(grid: Grid, column: Column) -> Grid:
-    """A preview's link leaves an id such as {{%PROLIFIC_PID%}}, and all who have it seem one."""
-    cells = grid[column.name]
-    found = [text for text in cells.texts if text.startswith(("{{", "${"))]
-    if grid.choices.as_read or not found:
-        return grid
-    remedies: Remedies = {
-        "Those rows are previews": {"where": {column.name: {"not": found}}},
-        "It is one person": {"valid_values": {column.name: found}},
-    }
-    rows = cells.among(found) & ~valid_rows(grid, column)
-    return grid.refusing(column.name, rows, "is an id that was never filled in.", remedies)
+def with_ids_asked(grid: Grid, column: Column) -> Grid:
+    """Some ids stand for several people, who would be taken for one."""
+    for pattern, why in () if grid.choices.as_read else _SHARED_IDS.items():
+        texts = grid[column.name].names[1]
+        if found := texts[pd.Index(texts).str.fullmatch(pattern)].tolist():
+            remedies: Remedies = {
+                "Those rows are to be left out": {"where": {column.name: {"not": found}}},
+                "It is one person": {"valid_values": {column.name: found}},
+            }
+            rows = grid[column.name].among(found) & ~valid_rows(grid, column)
+            grid = grid.refusing(column.name, rows, why, remedies)
+    return grid
 
 
 def _open_scale(grid: Grid, column: Column) -> str | None:

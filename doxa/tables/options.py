@@ -107,7 +107,7 @@ class ReadingOptions(Schema):
         *("points", "fractions"),
     )
     hidden_rows = _choice("What to do with the rows that a workbook hides.", "keep", "drop")
-    copies = _choice("What to do with a file that seems a copy of another.", "keep", "drop")
+    copies = _choice("What to do with files or rows that seem copies of others.", "keep", "drop")
     separator = _choice(
         "What separates a text file's columns. Needed only if they come out wrong.",
         *SEPARATORS,

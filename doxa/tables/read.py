@@ -14,7 +14,7 @@ from doxa.tables.absent import with_absent, with_files_compared
 from doxa.tables.choices import Choices, choices_for
 from doxa.tables.columns import Reading, Table, header_key, name_key
 from doxa.tables.convert import converted
-from doxa.tables.copies import without_copies
+from doxa.tables.copies import without_copied_people, without_copies
 from doxa.tables.faults import one_error
 from doxa.tables.finished import digest, finished
 from doxa.tables.formats.files import Opened, open_source
@@ -175,6 +175,7 @@ def _selected(grid: Grid, table: Table, declared: Sequence[Table], several: bool
     try:
         grid = matching.with_matched(matching.with_mapped(grid, mapping), table.columns)
         grid = with_layout(grid, table)
+        grid = without_copied_people(grid) if grid.layout == "participant_rows" else grid
         for column in table.columns:
             if column.role == "person" and column.name not in grid.wide:
                 grid = with_people(grid, column, several)

@@ -17,7 +17,9 @@ from doxa.tables.numbers import number_matrix
 _COVARIATE = re.compile(
     r"(what is your |participant |respondent )?(age|gender|sex|education|educ?|ethnicity|cond"
     r"|condition|id|nr|alter|geschlecht|year (of birth|born)|birth ?year|criterion|true value"
-    r"|nationality|bmi|finished|total|sum|score)( in years| years| group)?|how old are you"
+    r"|edad|idade|âge|età|leeftijd|ålder|wiek|sexo|sexe|género|geslacht|yob|(post|postal |zip )code"
+    r"|time taken|total approvals|nationality|bmi|finished|total|sum|score)"
+    r"( in years| years| group)?|how old are you"
 )
 _POSSIBLE_COVARIATE = re.compile(
     r"(what is your )?(income|race|country|language|party|group|site|wave|session|date|time|no"
@@ -33,6 +35,8 @@ _MEASUREMENT = re.compile(
 _VARIABLE = re.compile(
     r"(?=.* ).*\b(time|secs?|id|conf|confidence|certainty|version|cm|kg|age|gender)\b"
 )
+# A column that was made from another: Q3_r, log_apple, or apple.1 as R and pandas name a repeat.
+_DERIVED = re.compile(r"(?i)^(log|ln|z)_|(\.+\d+|(_|(?<=\d))(r|rev|reversed|recoded|z|log))$")
 # As Google Forms and Qualtrics write a row of a grid: "How many? [apple]", "How many? - apple".
 _GRID_ROW = re.compile(r"(?s).* \[(.+)\]|.*(?:[?:.)]-|\s-\s)\s*(.+)")
 _SAMPLED_CELLS = 100_000
@@ -92,9 +96,10 @@ def _by_form(grid: Grid, names: Sequence[str], alike: np.ndarray) -> np.ndarray:
     numbered = np.array(headers.str.fullmatch(r"[^\s\d]*\d\S*"))
     if 3 * numbered.sum() >= 2 * len(names):
         odd = ~numbered & ~np.array(headers.str.contains("[0-9]"))
-    else:  # R and pandas name a repeated column apple.1.
-        odd = headers.str.extract(r"^(.+?)\.+\d+$", expand=False).isin(names)
-        odd = (odd | headers.str.fullmatch(r"Q\d+")) & (3 * numbered.sum() < len(names))
+    else:
+        odd = np.array(headers.str.fullmatch(r"Q\d+")) & (3 * numbered.sum() < len(names))
+    stems = headers.str.replace(_DERIVED, "", regex=True)
+    odd |= (stems != headers) & stems.isin(names) & (2 * (stems != headers).sum() < len(names))
     sharing = pd.Series(forms).map(Counter(filter(None, forms))).to_numpy()
     odd |= (sharing < 3) & ~alike & (3 * sharing.max() >= max(12, 2 * len(names)))
     if any(column.name == grid.wide[1] and column.kind == "number" for column in grid.columns):
@@ -143,6 +148,9 @@ def _by_numbers(numbers: np.ndarray, is_numeric: np.ndarray) -> tuple[np.ndarray
     # Ones and twos, where all else is an amount.
     if top > 20 and not ((highs > 2) & (highs <= 10)).any():
         off |= (lows >= 0) & (highs <= 2) & (counts > 5) & ~_between(highs > 2)
+    # Years of birth and clock times hardly vary, beside estimates that do.
+    is_flat, is_spread = (lows > 1000) & (highs / 1.05 < lows), highs / 2 > lows
+    off |= is_flat & (counts > 5) & ~_between(is_spread) & (4 * is_spread.sum() > 3 * len(lows))
     if 2 * (highs == top).sum() < is_numeric.sum() or numbers.shape[1] < 8:
         return np.zeros(len(numbers), bool), off
     # One value off the scale is a code or an attention check's answer, and not another scale.

@@ -78,6 +78,8 @@ def book_of(rows):
         (SIZES, [-7, -8, -9]),
         (SIZES, [-98]),
         (SIZES, [-100] * 3),
+        (SIZES, [-(2**31)]),
+        (SIZES, [-1.7976931348623157e308] * 2),
         (LIKERT.clip(1, 4), [7] * 3),
         (np.append(SLIDER, [0, 100]), [-1]),
         (SLIDER / 100, [9, 9]),
@@ -229,6 +231,8 @@ def test_hidden_rows_and_formulas(read):
         {"year": 3},
         {"Q20": np.arange(20) % 5 + 1},
         {"apple.1": np.arange(20) % 5 + 1},
+        {"rice_rev": np.arange(20) % 5 + 1},
+        {"Edad": np.arange(20) % 5 + 1},
     ],
     ids=lambda others: next(iter(others)),
 )
@@ -407,6 +411,22 @@ def test_items_may_be_named_like_covariates(read, headers):
     assert items(read(wide(LIKERT).set_axis(headers, axis=1), **WIDE)) == headers
 
 
-def test_an_id_that_was_never_filled_in(read):
-    text = "participant,item,estimate\n{{%PROLIFIC_PID%}},x,1\n5f3a,x,2\n"
+@pytest.mark.parametrize("shared", ["{{%PROLIFIC_PID%}}", "${e://Field/id}", "5.12345E+23"])
+def test_an_id_that_may_stand_for_several_people(read, shared):
+    text = f"participant,item,estimate\n{shared},x,1\n5e31,x,2\n"
     assert [len(read(text, **remedy)) for remedy in read.remedies(text)] == [1, 2]
+
+
+def test_a_column_that_hardly_varies_beside_estimates(read):
+    table = wide(SIZES, born=1960 + np.arange(20) * 7 % 40)
+    assert items(read(table, **read.remedies(table, **WIDE)[0], **WIDE)) == FOODS
+
+
+def test_people_who_were_pasted_in_twice(read):
+    table = pd.concat([wide(SIZES), wide(SIZES)[:5]], ignore_index=True)
+    people = [
+        read(table, **r, **WIDE)["participant"].nunique() for r in read.remedies(table, **WIDE)
+    ]
+    assert people == [20, 25]
+    # On a short scale, people agree by chance.
+    assert len(read(pd.concat([wide(LIKERT), wide(LIKERT)[:1]]), **WIDE)) == 126
