@@ -25,7 +25,7 @@ def in_order(categories: Iterable[str]) -> list[str]:
     """Sorted as people do: 2 before 10, `18-29` before `100+`, and whatever the capitals."""
 
     def key(name: str) -> list[Any]:
-        parts = re.split(r"((?:^-)?[0-9]+(?:\.[0-9]+)?)", name.casefold())
+        parts = re.split(r"(^-?\.[0-9]+|(?:^-)?[0-9]+(?:\.[0-9]+)?)", name.casefold())
         return [float(part) if index % 2 else part for index, part in enumerate(parts)]
 
     return sorted(sorted(categories), key=key)

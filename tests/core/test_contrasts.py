@@ -16,6 +16,7 @@ def row(difference, se, df=10, variable="group", **more):
 def test_categories_sort_as_people_sort_them():
     names = ["-2", "-1", "2", "2.5", "10", "18-29", "100+", "a", "B", "wave 2", "Wave 10"]
     assert contrasts.in_order(names[::-1]) == names
+    assert contrasts.in_order(["1", ".5", "0", ".25"]) == ["0", ".25", ".5", "1"]
     assert contrasts.pairs("EHM") == [("H", "E"), ("M", "E"), ("M", "H")]
 
 

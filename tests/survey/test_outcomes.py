@@ -187,6 +187,17 @@ def test_a_share_that_was_raked_on_has_no_interval_in_the_finding():
     assert "'sex' is 'M' for 50.0% (fixed by the targets)." in finding
 
 
+def test_many_numbers_in_by_are_not_said_to_show_no_trend():
+    people = sample(age=np.arange(60) // 3)
+    assert "cannot tell whether there is a trend with 'age'" in run(people, by="age").finding
+    assert "trend" not in run(people, by="age", bands={"age": [0, 10]}).finding
+
+
+def test_weights_alone_claim_no_effective_size_for_a_clustered_sample():
+    finding = run(sample(cluster=np.arange(60) // 6), targets=HALVES, outcomes=None).finding
+    assert "informative" not in finding and "not counting that of the clusters" in finding
+
+
 def test_two_levels_are_one_difference():
     frame = sample(said=np.resize(["no", "no", "yes", "yes", "no", "yes"], 60))
     result = run(frame, outcomes="said", by="sex")
@@ -217,7 +228,7 @@ def test_a_small_group_that_happens_to_agree_is_no_clear_difference():
 def test_what_does_not_vary_has_no_test(columns, params):
     result = run(sample(**columns), targets=HALVES, **params)
     assert "contrasts" not in result.tables or result.tables["contrasts"]["p"].isna().all()
-    assert "nan" not in result.finding and draw(result)[0] == "estimates"
+    assert "nan" not in result.finding and draw(result, ["estimates", "contrasts"])
 
 
 def test_clusters_are_numbered_within_their_strata():

@@ -10,6 +10,7 @@ from doxa.analyses.prevalence.discernment import overall_gap
 from doxa.analyses.prevalence.study import Study
 from doxa.analyses.survey.means import ALPHA, mark_clear
 from doxa.analyses.survey.text import (
+    about_trends,
     clearest,
     higher_or_lower,
     setting,
@@ -29,6 +30,7 @@ def finding(study: Study, summary: Mapping[str, Any], tables: Mapping[str, pd.Da
     statements, sentences = tables["statements"].head(len(study.statements)), list[str]()
     if (contrasts := tables.get("contrasts")) is not None:
         sentences += _about_comparisons(study, contrasts)
+    sentences += about_trends(study.people.subgroups, contrasts)
     sentences += _about_prevalence(study, summary, statements)
     if abs(summary.get("discernment", 0)) > 1e-9:
         gap, factor = overall_gap(tables["discernment"]), _unit(study, "discernment")[1]

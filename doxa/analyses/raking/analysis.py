@@ -28,5 +28,5 @@ def analyse(study: Study, context: Context) -> Result:
     if len(study.exclusions):
         tables["exclusions"] = study.exclusions.copy()
     methods = " ".join([weighting.methods, *text.about_outcomes(study, summary, tables)])
-    finding = text.finding(summary, tables)
+    finding = text.finding(study, summary, tables)
     return Result(finding, methods, summary, warnings, tables, notes=list(study.messages.notes))

@@ -43,12 +43,13 @@ class Outcome:
 
 @dataclass(frozen=True)
 class Study:
-    """`people` is the table of those who get a weight."""
+    """`people` is the table of those who get a weight. Only outcomes need `sampling`."""
 
     people: pd.DataFrame
     exclusions: pd.DataFrame
     sample: Sample
     sampling: Sampling
+    has_clusters: bool
     outcomes: list[Outcome]
     subgroups: list[Subgroups]
     messages: Messages
@@ -74,6 +75,7 @@ def read_study(request: Request) -> Study:
         pd.DataFrame({"participant": dropped["participant"].array, "reason": SKIPPED}),
         sample,
         read_sampling(people) if params["outcomes"] else Sampling(),
+        "cluster" in people and bool(people["cluster"].notna().any()),
         list(_outcomes(people, chosen_outcomes(params["outcomes"], people.columns), messages)),
         list(read_subgroups(people, params["by"] or [], sample.margins, messages)),
         messages,

@@ -10,6 +10,7 @@ from doxa.analyses.raking.study import Study
 from doxa.analyses.survey.means import ALPHA
 from doxa.analyses.survey.text import (
     about_errors,
+    about_trends,
     clearest,
     higher_or_lower,
     setting,
@@ -22,7 +23,7 @@ from doxa.prose import counted, in_prose, with_interval
 _MOST_NAMED = 3
 
 
-def finding(summary: Mapping[str, Any], tables: Mapping[str, pd.DataFrame]) -> str:
+def finding(study: Study, summary: Mapping[str, Any], tables: Mapping[str, pd.DataFrame]) -> str:
     sentences = []
     if "estimates" in tables:
         sentences.append(
@@ -30,8 +31,9 @@ def finding(summary: Mapping[str, Any], tables: Mapping[str, pd.DataFrame]) -> s
         )
     if "contrasts" in tables:
         sentences.append(_about_contrasts(tables["contrasts"]))
+    sentences += about_trends(study.subgroups, tables.get("contrasts"))
     if "variables" in summary:
-        sentences.append(_about_weights(summary))
+        sentences.append(_about_weights(summary, study.has_clusters))
     return " ".join(sentences)
 
 
@@ -101,7 +103,7 @@ def _about_contrasts(contrasts: pd.DataFrame) -> str:
     )
 
 
-def _about_weights(summary: Mapping[str, Any]) -> str:
+def _about_weights(summary: Mapping[str, Any], has_clusters: bool) -> str:
     effect, people = summary["design_effect"], counted(round(summary["effective_n"]), "person")
     precision = (
         f"The design effect is {effect:.2f}, so they are about as informative as {people} with "
@@ -109,6 +111,8 @@ def _about_weights(summary: Mapping[str, Any]) -> str:
     )
     if "clusters" in summary:
         precision = f"The intervals allow for their {summary['clusters']:,} clusters."
+    elif has_clusters:
+        precision = f"Their design effect is {effect:.2f}, not counting that of the clusters."
     elif summary.get("strata", 1) > 1:
         precision = f"The intervals allow for their {summary['strata']:,} strata."
     return (

@@ -1,14 +1,18 @@
 """What the finding and the methods paragraph of either kind say alike."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import pandas as pd
 
 from doxa.analyses.survey.sample import Sample
 from doxa.analyses.survey.sampling import Sampling
+from doxa.analyses.survey.subgroups import Subgroups
 from doxa.prose import counted, in_prose, interval_text, scientific, with_interval
+
+# More numbers than this are a measurement, such as age, rather than the points of a scale.
+_MOST_POINTS = 12
 
 
 def about_raking(sample: Sample, summary: Mapping[str, Any]) -> str:
@@ -68,6 +72,18 @@ def share_with_interval(share: float, low: float, high: float) -> str:
     if math.isnan(low):
         return share_text(share)
     return interval_text(share_text(share), share_text(low), share_text(high))
+
+
+def about_trends(subgroups: Sequence[Subgroups], contrasts: pd.DataFrame | None) -> Iterator[str]:
+    """Pairs of single ages hold few people, so finding no difference in them says little."""
+    clear = set() if contrasts is None else set(contrasts["variable"][contrasts["clear"]].unique())
+    for by in subgroups:
+        numbers = pd.notna(pd.to_numeric(by.categories, "coerce")).sum()
+        if numbers > _MOST_POINTS and by.variable not in clear:
+            yield (
+                f"With its {numbers:,} values taken one by one, this analysis cannot tell whether "
+                f"there is a trend with {by.variable!r}: cut it into ranges with 'bands'."
+            )
 
 
 def clearest(contrasts: pd.DataFrame) -> pd.Series | None:
