@@ -1,6 +1,7 @@
 """Columns that a table lacks, in all of its files or in some."""
 
 import re
+from collections.abc import Sequence
 from itertools import compress
 
 import numpy as np
@@ -10,6 +11,7 @@ from doxa.errors import listing
 from doxa.tables.cells import Cells, constant
 from doxa.tables.choices import NONE
 from doxa.tables.columns import Column, Table, header_key
+from doxa.tables.faults import Remedies
 from doxa.tables.grid import Grid
 from doxa.tables.matching import FILE
 from doxa.tables.numbers import number_matrix
@@ -26,11 +28,11 @@ _USUAL = {
 
 def with_absent(grid: Grid, source: Grid, table: Table) -> Grid:
     """With each wanted column filled in, or a fault if it is required. `source` has the user's."""
-    for column in [column for column in source.columns if column.name not in grid.cells]:
-        if column.is_filled_in:
-            grid = _filled_in(grid, source, table, column)
-        elif column.required or (not grid.cells and column == source.columns[0]):
-            grid = _lacking(grid, source, table, column)
+    absent = [column for column in source.columns if column.name not in grid.cells]
+    required = [column for column in absent if column.required and not column.is_filled_in]
+    grid = _lacking(grid, source, table, required or (absent[:1] if not grid.cells else []))
+    for column in absent:
+        grid = _filled_in(grid, source, table, column) if column.is_filled_in else grid
     return grid.only([column for column in source.columns if column.name in grid.cells])
 
 
@@ -46,25 +48,35 @@ def _lookalikes(grid: Grid, column: Column) -> list[str]:
     ]
 
 
-def _lacking(grid: Grid, source: Grid, table: Table, column: Column) -> Grid:
-    name, likely = column.name, _lookalikes(source, column)[:3]
-    remedies: dict[str, dict[str, object]] = {f"It is {h}": {"columns": {name: h}} for h in likely}
-    why = (
-        f"It has no column {name!r:.200}. Its columns are "
-        f"{listing((own[:60] for own in source.header), most=20)}. Rename one, or say which it is "
-        f"with the parameter columns, as in {name:.200}=YOURS."
-    )
-    if table.wide and name in table.wide and grid.layout == "long":
-        items = source.cells.get(source.names.get(table.wide[0], ""))
-        is_long = table.wide[1] in grid.names or (items and len(items.unique) < len(items))
-        layout = "participant_columns" if items else "participant_rows"
-        if len(source.header) > 3 and not is_long:
-            remedies = {"The table is wide": {"layout": layout}, **remedies}
-        else:
-            why += " If the table is wide, set layout."
-    if len(source.header) == 1 or re.search("[,;\t|]", "".join(source.header)):
-        why += " If the columns are run together, set separator."
-    return grid.failing(why, remedies, column=name)
+def _lacking(grid: Grid, source: Grid, table: Table, columns: Sequence[Column]) -> Grid:
+    """With a fault for each. The first also says what may mend them all."""
+    for column in columns:
+        name, likely = column.name, _lookalikes(source, column)[:3]
+        why = f"It has no column {name!r:.200}."
+        remedies: Remedies = {f"It is {own}": {"columns": {name: own}} for own in likely}
+        if column == columns[0]:
+            why += (
+                f" Its columns are {listing((own[:60] for own in source.header), most=20)}. Rename "
+                f"one, or say which it is with the parameter columns, as in {name:.200}=YOURS."
+            )
+            if len(source.header) == 1 or re.search("[,;\t|]", "".join(source.header)):
+                why += " If the columns are run together, set separator."
+            if layout := _likely_layout(source, table):
+                remedies = {"The table is wide": {"layout": layout}, **remedies}
+            elif table.wide and not source.wide and not {*table.wide} <= {*source.names}:
+                why += " If the table is wide, set layout."
+        grid = grid.failing(why, remedies, column=name)
+    return grid
+
+
+def _likely_layout(grid: Grid, table: Table) -> str | None:
+    """A table of several columns that has no column of answers may be wide."""
+    if not table.wide or grid.wide or table.wide[1] in grid.names or len(grid.header) < 4:
+        return None
+    if table.wide[0] not in grid.names:
+        return "participant_rows"
+    items = grid[grid.names[table.wide[0]]]
+    return "participant_columns" if len(items.unique) == grid.height else None
 
 
 def _filled_in(grid: Grid, source: Grid, table: Table, column: Column) -> Grid:
