@@ -5,6 +5,7 @@ import pytest
 from scipy.optimize import linprog
 
 from doxa.analyses.survey.calibration import Problem, calibrate
+from doxa.analyses.survey.indicators import Indicators
 
 
 def fit_proportionally(problem, sweeps):
@@ -79,6 +80,18 @@ def test_skipped_answers_change_the_weights_as_little_as_can_be():
     logs = np.log(calibrate(problem).weights / problem.base)
     span = np.column_stack([constraints(problem).T, np.ones(300)])
     np.testing.assert_allclose(span @ np.linalg.lstsq(span, logs)[0], logs, atol=1e-10)
+
+
+@pytest.mark.parametrize("sizes", [[2, 3], [2, 3, 5], [4, 3, 5, 6]], ids=["1", "2", "4 blocks"])
+def test_products_with_the_indicators_are_those_of_a_dense_matrix(sizes):
+    rng = np.random.default_rng(0)
+    codes = np.array([rng.integers(-1, size, 200) for size in sizes], np.int16)
+    dummies = [row == k for row, size in zip(codes, sizes, strict=True) for k in range(size)]
+    dense, z = np.column_stack([*dummies, np.ones(200)]), Indicators(codes, sizes)
+    weights, theta = rng.random(200), rng.normal(size=dense.shape[1])
+    np.testing.assert_allclose(z.times(theta), dense @ theta)
+    product = z.gram_product(weights, z.by_cell(weights))(theta)
+    np.testing.assert_allclose(product, dense.T @ (weights * (dense @ theta)))
 
 
 def test_near_twins_take_a_few_steps_where_proportional_fitting_crawls():

@@ -66,7 +66,9 @@ def test_beliefs_are_strictly_past_the_threshold():
     assert column(result, "scores", "score") == [2, 1, 0, 0]
     assert column(result, "distribution", "observed") == [0.5, 0.25, 0.25]
     assert column(result, "distribution", "expected") == [0.375, 0.5, 0.125]
-    assert column(run(FOUR, threshold=60), "statements", "prevalence") == [0.25, 0.25]
+    stricter = run(FOUR, threshold=60)
+    assert column(stricter, "statements", "prevalence") == [0.25, 0.25]
+    assert "above 60 of a non-factual statement, or below 40 of a factual one" in stricter.methods
 
 
 def test_the_threshold_is_on_the_users_scale():
@@ -93,6 +95,10 @@ def test_strength_is_the_distance_from_the_midpoint():
     weak = stats.ttest_1samp([0.2, 0.4, 0.1, 0.3], 0).confidence_interval()
     assert run(ratings([60, 70, 55, 65])).summary["strength_high"] == pytest.approx(weak.high)
     assert "midpoint" not in run(ratings([1, 0, 1], [1, 1, 0]), rating_range="0,1").finding
+
+
+def test_a_gap_that_may_be_none_has_no_direction():
+    assert "not rated clearly higher than false ones: the gap is 15 points" in run(FOUR).finding
 
 
 def test_the_finding_quotes_the_wording_of_the_commonest_belief():

@@ -25,12 +25,12 @@ def _wave_tasks(study: Study, index: int) -> Iterator[Task]:
     solve = 1.5e-7 * sum(sample.problem.sizes)
     slopes = 1e-7 * ratings + 3 * solve * statements
     # Those who rated every statement share one questionnaire. Anyone else may have their own.
-    partial = wave.beliefs.rated[wave.beliefs.rated < wave.rated.sum()].astype(float)
+    partial = wave.beliefs.rated[wave.beliefs.rated < wave.has_ratings.sum()].astype(float)
     splits = study.params["splits"] * 1e-9 * (partial.sum() + 10 * len(partial))
     yield task(2e-8 * ratings + splits, parts.split_halves, index)
     yield task(6e-8 * ratings + solve * statements, parts.statements, index)
     yield task(1e-8 * ratings + 1e-8 * partial @ partial, parts.people, index)
-    if wave.rated.sum() > 1:
+    if wave.has_ratings.sum() > 1:
         yield task(slopes, parts.slopes, index)
     if groups := len(study.groups(wave)):
         yield task(slopes + groups * (3e-3 + 2e-9 * ratings + 2e-7 * people), parts.groups, index)

@@ -57,7 +57,7 @@ class Beliefs:
     @cached_property
     def wrongness(self) -> np.ndarray:
         """Each entry's distance from the right end of the scale, from 0 to 1."""
-        return np.abs(self.rating / np.float64(100) - self.factual[self.statement])
+        return np.abs(self.rating / 100 - self.factual[self.statement])
 
     @cached_property
     def present(self) -> sparse.csr_array:

@@ -58,7 +58,7 @@ def prevalence_rows(
     study: Study, design: Design, wave: Wave, by: Subgroups, progress: Progress
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Rows of `prevalence_by` for each category, and of `contrasts` for each pair."""
-    beliefs, statements = wave.beliefs.about(wave.rated), study.statements[wave.rated]
+    beliefs, statements = wave.beliefs.about(wave.has_ratings), study.statements[wave.has_ratings]
     by = by if compares_statements(study) else replace(by, pairs=[])
     held, shares = beliefs.matrix(beliefs.held), np.ones(beliefs.shape[1], bool)
     found, compared = compare_means(design, by, held, beliefs.matrix(), shares, progress)

@@ -67,7 +67,7 @@ class Measured:
 
 def term_of(beliefs: Beliefs) -> Term:
     counts = beliefs.rated_by_truth * beliefs.rated_by_truth.all(axis=1, keepdims=True)
-    centred = beliefs.rating - np.float64(50)
+    centred = beliefs.rating - 50
     ratings = ratio(beliefs.by_truth(centred), counts)
     # A rating of exactly 50 counts as half a yes.
     rates = (ratio(beliefs.by_truth(np.sign(centred)), counts) + 1) / 2

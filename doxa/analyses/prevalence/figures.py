@@ -15,7 +15,6 @@ from doxa.analyses.survey.figures import (
     as_percent,
     difference_plots,
     estimate_plot,
-    legend_above,
     rows_height,
     weight_figures,
 )
@@ -196,7 +195,7 @@ def _prevalence(table: pd.DataFrame, weighted: bool, figure: Figure) -> None:
         axes.plot(table["unweighted"], rows, "ko", mfc="white", ms=3.5, label="Before weighting")
     axes.set(xlabel="People with the misinformed belief", xlim=(0, min(axes.get_xlim()[1], 1)))
     as_percent(axes.xaxis)
-    legend_above(figure, axes)
+    figure.legend(loc="outside upper center", ncols=3)
 
 
 def _distribution(table: pd.DataFrame, in_shares: bool, figure: Figure) -> None:
@@ -210,7 +209,7 @@ def _distribution(table: pd.DataFrame, in_shares: bool, figure: Figure) -> None:
     axes.set(xlabel=name, ylabel="Share of people")
     as_percent(axes.yaxis)
     _score_ticks(axes.xaxis, in_shares)
-    legend_above(figure, axes)
+    figure.legend(loc="outside upper center", ncols=3)
 
 
 def _ratings(
@@ -263,7 +262,7 @@ def _slope(
         axes.set_xlabel(label)
     if in_shares:
         as_percent(tests[0].xaxis)
-    legend_above(figure, left)
+    figure.legend(loc="outside upper center", ncols=2)
 
 
 def _split_half(
@@ -298,7 +297,7 @@ def _predictions(table: pd.DataFrame, kind: str, figure: Figure) -> None:
     axes.set(xlabel=f"Predicted {what}", ylabel=f"Actual {what}", xlim=(0, 1), ylim=(0, 1))
     axes.set_aspect("equal")
     as_percent(axes.xaxis, axes.yaxis)
-    legend_above(figure, axes)
+    figure.legend(loc="outside upper center", ncols=3)
 
 
 def _subgroup_figures(table: pd.DataFrame, ranked: pd.DataFrame) -> Iterator[Plot]:

@@ -18,7 +18,7 @@ from doxa.analyses.survey.text import (
     signed_difference,
 )
 from doxa.numerics.contrasts import holm
-from doxa.prose import counted, in_prose, interval_text, p_text
+from doxa.prose import counted, in_prose, interval_text, p_text, with_interval
 from doxa.report.plots import shortened
 
 _WEAK = 0.5
@@ -33,9 +33,7 @@ def finding(study: Study, summary: Mapping[str, Any], tables: Mapping[str, pd.Da
     sentences += about_trends(study.people.subgroups, contrasts)
     sentences += _about_prevalence(study, summary, statements)
     if abs(summary.get("discernment", 0)) > 1e-9:
-        gap, factor = overall_gap(tables["discernment"]), _unit(study, "discernment")[1]
-        size = higher_or_lower(gap, " points", factor)
-        sentences.append(f"True statements are rated {size} than false ones.")
+        sentences.append(_about_gap(study, overall_gap(tables["discernment"])))
     sentences += [*_about_strength(summary), *_about_slopes(summary)]
     if "group_slippery_slope" in tables:
         sentences += _about_topics(summary, tables["group_slippery_slope"])
@@ -57,8 +55,8 @@ def _about_prevalence(
     count, median = summary["statements"], summary["median_score"]
     top = statements.loc[statements["prevalence"].idxmax()]
     name = f"{top['statement']!r:.100}"
-    if isinstance(wording := top.get("text"), str) and wording != top["statement"]:
-        name += f" (“{shortened(wording, 200)}”)"
+    if isinstance(text := top.get("text"), str) and text != top["statement"]:
+        name += f" (“{shortened(text, 200)}”)"
     share = share_with_interval(top["prevalence"], top["low"], top["high"])
     if count == 1:
         yield f"{opening}, {share} of people are misinformed about {name}."
@@ -70,6 +68,15 @@ def _about_prevalence(
     if top["prevalence"] > 0:
         belief = f"{name} is {'false' if top['factual'] else 'true'}"
         yield f"The commonest misinformed belief, that {belief}, is held by {share}."
+
+
+def _about_gap(study: Study, gap: pd.Series) -> str:
+    factor = _unit(study, "discernment")[1]
+    if not gap.low <= 0 <= gap.high:
+        size = higher_or_lower(gap, " points", factor)
+        return f"True statements are rated {size} than false ones."
+    size = with_interval(factor * gap.difference, factor * gap.low, factor * gap.high, " points")
+    return f"True statements are not rated clearly higher than false ones: the gap is {size}."
 
 
 def _about_strength(summary: Mapping[str, Any]) -> Iterator[str]:

@@ -45,13 +45,9 @@ def split_scores(sample: Comparable, weights: np.ndarray, half: np.ndarray) -> p
     scores, rated = beliefs.sparse(beliefs.held) @ sides, beliefs.present @ sides
     both = rated.min(axis=1) > 0
     scores = scores[both] / rated[both] if sample.in_shares else scores[both]
-    first, second = np.rint(scores * top).astype(int).T
-    width = second.max(initial=0) + 1
-    shares = np.bincount(first * width + second, weights[both])
-    pairs = np.flatnonzero(shares)
-    first, second = np.array(np.divmod(pairs, width)) / top
-    share = shares[pairs] / shares.sum()
-    return pd.DataFrame({"first_half": first, "second_half": second, "share": share})
+    pairs = pd.DataFrame(np.rint(scores * top) / top, columns=["first_half", "second_half"])
+    pairs["share"] = weights[both] / weights[both].sum()
+    return pairs.groupby(["first_half", "second_half"], as_index=False).sum()
 
 
 def _person_by_person(

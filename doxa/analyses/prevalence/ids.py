@@ -32,5 +32,5 @@ def refuse_strangers(table: str, raters: pd.Series, indices: np.ndarray) -> None
         )
 
 
-def excluded(ids: pd.Series, reasons: str | pd.api.extensions.ExtensionArray) -> pd.DataFrame:
+def excluded(ids: pd.Series, reasons: str | list[str]) -> pd.DataFrame:
     return pd.DataFrame({"participant": ids, "reason": reasons}, dtype="str")

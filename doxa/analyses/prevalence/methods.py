@@ -75,8 +75,8 @@ def _about_scores(summary: Mapping[str, Any], params: Mapping[str, Any]) -> Iter
             f"{summary['split_half_r']:z.2f} over {counted(params['splits'], 'random split')}."
         )
     if "prediction_kind" in summary:
-        facts = "mean rating" if summary["prediction_kind"] == "mean_rating" else "prevalence"
-        yield f"People's weighted mean prediction for each statement was compared with its {facts}."
+        what = "mean rating" if summary["prediction_kind"] == "mean_rating" else "prevalence"
+        yield f"People's weighted mean prediction for each statement was compared with its {what}."
 
 
 def _about_slopes(summary: Mapping[str, Any]) -> Iterator[str]:

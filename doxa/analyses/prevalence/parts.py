@@ -58,10 +58,11 @@ def statements(study: Study, context: Context, index: int) -> Part:
             beliefs, design.weights, wave.prediction, kind == "mean_rating"
         )
         tables.append(("calibration", pd.DataFrame({"statement": shares["statement"]} | found)))
-        summary |= strength.accuracy(predicted := found["predicted"], found["actual"])
+        predicted = found["predicted"]
+        summary |= strength.prediction_errors(predicted, found["actual"])
     columns, overall = strength.strength(design, beliefs)
     table = shares[comparisons.SHARES].assign(predicted=predicted, **columns)
-    table = table.set_axis(np.flatnonzero(wave.rated)).reindex(study.statements.index)
+    table = table.set_axis(np.flatnonzero(wave.has_ratings)).reindex(study.statements.index)
     table["n"] = table["n"].fillna(0).astype(int)
     if reliability := wave.reliability:
         table["reliability"] = reliability.by_statement
@@ -90,7 +91,7 @@ def people(study: Study, context: Context, index: int) -> Part:
 def slopes(study: Study, context: Context, index: int) -> Part:
     beliefs, design = _rated(study, index), _design(study, context)
     style = answering_style(beliefs, design.weights, study.params["careless"])
-    table, summary = _slopes(study, design, style, index, study.waves[index].rated, beliefs)
+    table, summary = _slopes(study, design, style, index, study.waves[index].has_ratings, beliefs)
     summary["set_aside"] = style.set_aside if style else 0.0
     summary["at_chance"] = style.at_chance if style else None
     summary["error_correlation"] = style.correlation if style else None
@@ -150,7 +151,9 @@ def _slopes(
     beliefs: Beliefs,
 ) -> tuple[pd.DataFrame, dict[str, Any]]:
     """`beliefs` are about the `chosen` of the listed statements."""
-    adjusted, guessing = adjusted_slopes(design, style, beliefs, chosen[study.waves[index].rated])
+    adjusted, guessing = adjusted_slopes(
+        design, style, beliefs, chosen[study.waves[index].has_ratings]
+    )
     columns = unadjusted_slopes(design, comparable(beliefs)) | adjusted
     table = pd.DataFrame({"statement": study.statements["statement"].array[chosen]} | columns)
     return table, count_slopes(columns) | {"guessing_p": guessing}
@@ -158,7 +161,7 @@ def _slopes(
 
 def _rated(study: Study, index: int) -> Beliefs:
     wave = study.waves[index]
-    return wave.beliefs.about(wave.rated)
+    return wave.beliefs.about(wave.has_ratings)
 
 
 def _design(study: Study, context: Context) -> Design:

@@ -28,14 +28,14 @@ MOST_WAVES = 100
 
 @dataclass(frozen=True)
 class Wave:
-    """Its `beliefs` have a column for every listed statement, of which some were `rated`.
+    """Its `beliefs` have a column for every listed statement, whether or not it `has_ratings`.
 
     `name` is None in a study without waves. `prediction`: (entries,) is NaN where there is none.
     """
 
     name: str | None
     beliefs: Beliefs
-    rated: np.ndarray
+    has_ratings: np.ndarray
     prediction: np.ndarray | None
     reliability: Reliability | None
 
@@ -94,8 +94,7 @@ def read_waves(
                 f"{f' in wave {name!r}' if name else ''}. Such statements have no prevalence, and "
                 "are in no score."
             )
-        predicted = None if found.prediction is None else _compact(found.prediction)
-        waves.append(Wave(name, beliefs, rated, predicted, reliability))
+        waves.append(Wave(name, beliefs, rated, found.prediction, reliability))
     return waves
 
 
@@ -123,13 +122,7 @@ def _beliefs(found: Averaged, people: int, factual: np.ndarray, threshold: float
     above, below = found.rating > threshold, found.rating < rounded(100 - threshold)
     towards_error = np.where(factual, -1, 1).astype(np.int8)
     answer = NEITHER + (above.astype(np.int8) - below) * towards_error[statement]
-    return Beliefs(starts, statement, _compact(found.rating), answer, factual)
-
-
-def _compact(values: np.ndarray) -> np.ndarray:
-    """In half the bytes where that loses nothing, since a study travels to every worker."""
-    single = values.astype(np.float32)
-    return single if ((single == values) | np.isnan(values)).all() else values
+    return Beliefs(starts, statement, found.rating, answer, factual)
 
 
 def _statement_indices(frame: pd.DataFrame, names: list[str]) -> np.ndarray:

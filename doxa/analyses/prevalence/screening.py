@@ -29,12 +29,12 @@ def failures(
 
     others = np.bincount(person[~required], minlength=len(ids))
     passes = np.bincount(person[~required & passed], minlength=len(ids))
-    too_few, width = passes < min_passed * others - 1e-9, others.max() + 1
-    records, which = np.unique((passes * width + others)[too_few], return_inverse=True)
-    reasons = [f"passed {r // width} of {counted(r % width, 'check')}" for r in records]
-    reason, fatal = np.full(len(ids), -1), required & ~passed
-    reason[too_few] = which
-    reason[person[fatal]] = checks["check"].array.codes[fatal] + np.intp(len(reasons))
-    reasons += [f"failed the required check {name!r}" for name in checks["check"].cat.categories]
-    failed = np.flatnonzero(reason >= 0)
-    return excluded(ids.take(failed), pd.array(reasons, "str").take(reason[failed]))
+    reasons = {
+        index: f"passed {passes[index]} of {counted(others[index], 'check')}"
+        for index in np.flatnonzero(passes < min_passed * others - 1e-9).tolist()
+    }
+    fatal = required & ~passed
+    for index, name in zip(person[fatal].tolist(), checks["check"][fatal], strict=True):
+        reasons[index] = f"failed the required check {name!r}"
+    failed = sorted(reasons)
+    return excluded(ids.take(failed), [reasons[index] for index in failed])

@@ -18,7 +18,7 @@ def strength(design: Design, beliefs: Beliefs) -> tuple[dict[str, np.ndarray], d
 
     A rating's strength is its distance from the midpoint, as a share of the most that it can be.
     """
-    w, distance = design.weights, np.abs(beliefs.rating - np.float64(50)) / 50
+    w, distance = design.weights, np.abs(beliefs.rating - 50) / 50
     columns, summary = {"mean_rating": beliefs.means(w, beliefs.rating)}, {}
     for name, among in (("strength", beliefs.held), ("strength_right", beliefs.answer == RIGHT)):
         columns[name] = beliefs.means(w, distance, among)
@@ -40,7 +40,7 @@ def strength(design: Design, beliefs: Beliefs) -> tuple[dict[str, np.ndarray], d
 
 def rating_distribution(beliefs: Beliefs, weights: np.ndarray) -> pd.DataFrame:
     steps = 100 // RATING_STEP + 1
-    bins = (beliefs.rating / np.float64(RATING_STEP) + 0.5).astype(np.intp)
+    bins = (beliefs.rating / RATING_STEP + 0.5).astype(np.intp)
     bins += (steps * beliefs.factual)[beliefs.statement]
     n = np.bincount(bins, minlength=2 * steps).reshape(2, steps)
     weight = np.bincount(bins, beliefs.of_person(weights), 2 * steps).reshape(2, steps)
@@ -59,7 +59,7 @@ def rating_distribution(beliefs: Beliefs, weights: np.ndarray) -> pd.DataFrame:
 def calibration(
     beliefs: Beliefs, weights: np.ndarray, prediction: np.ndarray, of_ratings: bool
 ) -> dict[str, np.ndarray]:
-    """Predictions of the mean rating or else of the prevalence, beside the facts.
+    """Predictions of the mean rating or else of the prevalence, beside the actual one.
 
     All are shares that point towards the misinformed answer.
     """
@@ -81,7 +81,7 @@ def calibration(
     }
 
 
-def accuracy(predicted: np.ndarray, actual: np.ndarray) -> dict[str, Any]:
+def prediction_errors(predicted: np.ndarray, actual: np.ndarray) -> dict[str, Any]:
     x, y = predicted[~np.isnan(predicted)], actual[~np.isnan(predicted)]
     r = np.corrcoef(x, y)[0, 1] if len(x) > 2 and min(np.ptp(x), np.ptp(y)) > 1e-9 else None
     return {

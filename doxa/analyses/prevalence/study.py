@@ -35,7 +35,9 @@ class Study:
         if "group" not in self.statements:
             return {}
         codes, names = self.statements["group"].factorize()
-        return {names[c]: wave.rated & (codes == c) for c in pd.unique(codes[wave.rated])}
+        return {
+            names[c]: wave.has_ratings & (codes == c) for c in pd.unique(codes[wave.has_ratings])
+        }
 
 
 def read_study(request: Request) -> Study:

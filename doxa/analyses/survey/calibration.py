@@ -73,7 +73,8 @@ class _Misfit:
     """`shares` are the weighted ones, and `miss` is the furthest that one is from its target.
 
     `norm` is the length of f's `gradient` relative to `scale`, which is about the Hessian's
-    diagonal. `answered` is the weight of those who answered each variable.
+    diagonal. `answered` is the weight of those who answered each variable, and `by_cell`
+    that of each cell of the indicators.
     """
 
     shares: np.ndarray
@@ -82,6 +83,7 @@ class _Misfit:
     scale: np.ndarray
     norm: float
     answered: np.ndarray
+    by_cell: np.ndarray
 
 
 # A step that is too long overflows, and is then halved.
@@ -139,7 +141,7 @@ class _Search:
     def solution(
         self, state: State, iterations: int, weights: np.ndarray, fit: _Misfit, step: np.ndarray
     ) -> Solution:
-        counts = self.z.totals(np.ones(len(self.weights)))[:-1]
+        counts = self.z.totals(self.z.by_cell(np.ones(len(self.weights))))[:-1]
         return Solution(state, iterations, weights, counts, self.before.shares, fit.shares, step)
 
     def meets_targets(self) -> bool:
@@ -189,7 +191,9 @@ class _Search:
 
     def _newton_step(self, accuracy: float) -> np.ndarray:
         """By conjugate gradients, in units of `scale`. The Hessian is Xᵀ·diag(derivatives)·X/n."""
-        gram = self.z.gram_product(self.derivatives)
+        # Without bounds the derivatives are the weights, which have just been summed.
+        by_cell = self.z.by_cell(self.derivatives) if self.problem.bounded else self.fit.by_cell
+        gram = self.z.gram_product(self.derivatives, by_cell)
         root, ridge = np.sqrt(self.fit.scale), self.damping * self.fit.norm
 
         def hessian_times(vector: np.ndarray) -> np.ndarray:
@@ -220,7 +224,8 @@ class _Search:
         return theta - np.append(means[self.variable], 0)
 
     def _misfit(self, weights: np.ndarray) -> _Misfit:
-        totals = self.z.totals(weights) / len(weights)
+        by_cell = self.z.by_cell(weights)
+        totals = self.z.totals(by_cell) / len(weights)
         answered = np.bincount(self.variable, totals[:-1])
         shares = totals[:-1] / answered[self.variable]
         wanted = np.append(self.targets * answered[self.variable], 1)
@@ -228,4 +233,4 @@ class _Search:
         # fmin, since NaN must not pass for no miss.
         miss = np.fmin(np.abs(shares - self.targets), 1).max()
         norm = math.sqrt(gradient @ (gradient / scale))
-        return _Misfit(shares, miss, gradient, scale, norm, answered)
+        return _Misfit(shares, miss, gradient, scale, norm, answered, by_cell)

@@ -123,11 +123,6 @@ def as_percent(*axes: Axis) -> None:
         axis.set_major_formatter(lambda share, _: minus(f"{round(100 * share, 6):zg}%"))
 
 
-def legend_above(figure: Figure, axes: Axes) -> None:
-    handles, labels = axes.get_legend_handles_labels()
-    figure.legend(handles, labels, loc="outside upper center", ncols=min(len(labels), 4))
-
-
 def _margins(width: int, largest: float, axes: Axes, margins: pd.DataFrame) -> None:
     pairs = zip(margins["variable"], margins["category"], strict=True)
     rows = name_rows(axes, [f"{shortened(v, 12)}: {c}" for v, c in pairs], width)

@@ -33,24 +33,29 @@ class Indicators:
         """Zθ: (people,)."""
         return self.cells @ (self.links @ theta)
 
-    def totals(self, weights: np.ndarray) -> np.ndarray:
-        """Zᵀw: (categories + 1,)."""
-        return self._links_t @ (self._cells_t @ weights)
+    def by_cell(self, weights: np.ndarray) -> np.ndarray:
+        return self._cells_t @ weights
 
-    def gram_product(self, weights: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+    def totals(self, by_cell: np.ndarray) -> np.ndarray:
+        """Zᵀw: (categories + 1,), from the sums of w."""
+        return self._links_t @ by_cell
+
+    def gram_product(
+        self, weights: np.ndarray, by_cell: np.ndarray
+    ) -> Callable[[np.ndarray], np.ndarray]:
         """The product with Zᵀ·diag(weights)·Z."""
         if len(self._index) > 2:
-            return lambda theta: self.totals(weights * self.times(theta))
+            return lambda theta: self.totals(self.by_cell(weights * self.times(theta)))
         # Cells of one block share nobody. So one block needs only its cells' sums, and two their
         # cross-tabulation besides, which takes half the passes over the people.
-        sums, tables = self._cells_t @ weights, []
+        tables = []
         if len(self._index) == 2:
-            table = sparse.coo_array((weights, tuple(self._index)), (len(sums), len(sums)))
+            table = sparse.coo_array((weights, tuple(self._index)), (len(by_cell),) * 2)
             tables = [table, table.T]
 
         def product(theta: np.ndarray) -> np.ndarray:
             values = self.links @ theta
-            return self._links_t @ sum((table @ values for table in tables), sums * values)
+            return self.totals(sum((table @ values for table in tables), by_cell * values))
 
         return product
 
