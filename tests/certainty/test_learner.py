@@ -8,7 +8,7 @@ from scipy.special import chdtrc
 
 from doxa.analyses.certainty.learner import evidence, fitting
 from doxa.analyses.certainty.learner.enumeration import best_formulas
-from doxa.analyses.certainty.learner.evidence import ages, balances, final_balances
+from doxa.analyses.certainty.learner.evidence import ages, balances
 from doxa.analyses.certainty.learner.fitting import ResponseLikelihood, fit_learner
 from doxa.analyses.certainty.learner.grammar import prior
 from doxa.analyses.certainty.learner.learner import Learner, learner_predictors
@@ -18,7 +18,7 @@ from tests.certainty import plain
 
 
 def predictors(learner, sequences, feedback="last"):
-    return learner_predictors(learner, sequences, feedback, unwatched)
+    return learner_predictors(learner, sequences, feedback)
 
 
 @pytest.mark.parametrize("grammar", ["dnf", "simple"])
@@ -81,9 +81,14 @@ def test_predictors_agree_with_direct_sums(grammar, features, feedback):
     found = predictors(Learner(grammar, 0.7, 0.4), sequences, feedback)
     for s, start in enumerate(sequences.bounds[:-1]):
         one = sequences.chosen([s])
-        for t in range(len(one)):
-            expected = plain.predictors(prior(grammar, features), one, t, 0.7, 0.4, feedback)
-            assert {name: found[name][start + t] for name in expected} == pytest.approx(expected)
+        expected = pd.DataFrame(
+            plain.predictors(prior(grammar, features), one, t, 0.7, 0.4, feedback)
+            for t in range(len(one))
+        )
+        if feedback == "simultaneous":
+            expected["response_probability"] = expected["response_probability"].mean()
+        for name, values in expected.items():
+            assert found[name][start : start + len(one)] == pytest.approx(values.to_numpy())
 
 
 @pytest.mark.parametrize(
@@ -135,8 +140,6 @@ def test_long_sequences_are_weighted_like_short_ones(monkeypatch):
     sequences = plain.random_sequences([3, 900, 400, 401])
     memory = ages(sequences) ** -0.6
     balance = balances(sequences, memory)[:, 1:]
-    ends = balance[:, sequences.bounds[1:] - 1]
-    np.testing.assert_allclose(final_balances(sequences, memory), ends, atol=1e-10)
     for t in (2, 3, 500, 902, 903, 1302, 1303, 1703):
         back = np.arange(t, t - sequences.position[t] - 1, -1)
         weights = sequences.labels[back] * np.arange(1, len(back) + 1) ** -0.6
@@ -159,8 +162,9 @@ def test_the_fitted_likelihood_is_that_of_the_responses(features, feedback):
     likelihood = ResponseLikelihood(sequences, prior("dnf", features), feedback == "simultaneous")
 
     def direct(point):
-        logs = predictors(Learner("dnf", *point), sequences, feedback)["log_response_probability"]
-        return logs[sequences.responses != 0].sum()
+        right = predictors(Learner("dnf", *point), sequences, feedback)["model_accuracy"]
+        chances = np.where(sequences.responses == sequences.labels, right, 1 - right)
+        return np.log(chances[sequences.responses != 0]).sum()
 
     value, slopes = likelihood.with_gradients(0.6, 0.5)
     assert value == pytest.approx(direct((0.6, 0.5)))

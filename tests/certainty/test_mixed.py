@@ -58,7 +58,12 @@ def test_several_predictors_agree_with_dense_matrices(binary):
             u += np.linalg.solve(hessian, z.T @ (y - p) - u)
         deviance = -2 * np.log(np.where(y, p, 1 - p)).sum() + u @ u + np.linalg.slogdet(hessian)[1]
     else:
-        covariance = z @ z.T + fit.residual_sd**2 * np.eye(len(y))
+        # At the maximum, the variance is the mean product of conditional and marginal residuals.
+        marginal = y - x @ fit.coefficients
+        own = marginal - sum(
+            fit.intercepts[f][pd.factorize(table[f], sort=True)[0]] for f in FACTORS
+        )
+        covariance = z @ z.T + np.mean(own * marginal) * np.eye(len(y))
         weighted = np.linalg.solve(covariance, y - x @ fit.coefficients)
         deviance = (
             np.linalg.slogdet(2 * np.pi * covariance)[1] + (y - x @ fit.coefficients) @ weighted

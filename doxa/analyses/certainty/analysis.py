@@ -8,9 +8,9 @@ import numpy as np
 
 from doxa.analyses.certainty.fitted import Fitted
 from doxa.analyses.certainty.hypotheses import Hypotheses, hypotheses
-from doxa.analyses.certainty.learner.learner import Learner
+from doxa.analyses.certainty.learner.learner import Learner, learner_predictors
 from doxa.analyses.certainty.mixed.regression import UNUSABLE, Fit
-from doxa.analyses.certainty.predictors import Learned, learner_values
+from doxa.analyses.certainty.predictors import Learned
 from doxa.analyses.certainty.ranking import Assessment, choose_joint, rank
 from doxa.analyses.certainty.ratings import Ratings
 from doxa.analyses.certainty.regressions import Regressions
@@ -58,7 +58,8 @@ def analyse(study: Study, context: Context) -> Steps:
 
 def _learner(study: Study) -> Generator[Round, list[Any], Fitted]:
     """The fitted learner, and its predictors at every trial."""
-    work, total = study.work, study.work.total(len(study.models))
+    work = study.work
+    total = work.fitting + work.predictors + work.accuracy + len(study.models) * work.regression
     [(learner, converged)] = yield Round([task(work.fitting, _learn)], work.fitting / total)
     spans = study.trials.sequences.split(max(1, math.ceil(work.predictors / SHARD_SECONDS)))
     tasks = [task(work.predictors / len(spans), _predict, learner, *span) for span in spans]
@@ -73,7 +74,7 @@ def _learn(study: Study, context: Context) -> tuple[Learner, bool]:
 
 def _predict(study: Study, context: Context, learner: Learner, first: int, stop: int) -> Learned:
     sequences = study.trials.sequences.chosen(slice(first, stop))
-    return learner_values(sequences, learner, study.feedback, context.progress)
+    return learner_predictors(learner, sequences, study.feedback, context.progress)
 
 
 def _assess(study: Study, context: Context, name: str, learned: Learned) -> Assessment:

@@ -9,12 +9,12 @@ import pandas as pd
 from scipy.special import expit
 
 from doxa.analyses.certainty.fitted import Fitted
-from doxa.analyses.certainty.learner.learner import Learner
+from doxa.analyses.certainty.learner.learner import Learner, learner_predictors
 from doxa.analyses.certainty.mixed.groups import Groups
 from doxa.analyses.certainty.mixed.regression import UNUSABLE, Fit
 from doxa.analyses.certainty.names import BASELINE, LEARNER, needs_responses
 from doxa.analyses.certainty.notes import fit_notes
-from doxa.analyses.certainty.predictors import learner_values, predictor
+from doxa.analyses.certainty.predictors import predictor
 from doxa.analyses.certainty.ranking import rank
 from doxa.analyses.certainty.study import Study, read_study
 from doxa.analyses.certainty.summary import (
@@ -48,7 +48,7 @@ def fit(request: Request) -> Model:
     found = Fitted()
     if not study.no_learner:
         learner, converged = study.learn(unwatched)
-        values = learner_values(study.trials.sequences, learner, study.feedback, unwatched)
+        values = learner_predictors(learner, study.trials.sequences, study.feedback)
         found = Fitted(learner, converged, values)
     if ranked:
         ranking = rank({name: study.regressions.assess(name, found.values) for name in ranked})
@@ -132,7 +132,7 @@ def predict(model: Model, request: Request) -> pd.DataFrame:
     if learner and predictor_seconds(len(frame), len(features), learner.top) > _MOST_SECONDS:
         raise LimitError("These rows are too many to predict at once. Send fewer sequences.")
     trials = read_trials("rows", frame, features)
-    values = learner_values(trials.sequences, learner, state["feedback"]) if learner else {}
+    values = learner_predictors(learner, trials.sequences, state["feedback"]) if learner else {}
     unknown, notes = np.full(len(frame), np.nan), []
     columns = {"certainty": unknown, "model_accuracy": values.get("model_accuracy", unknown)}
     if regression:

@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.special import expit
 
 from doxa.analyses.certainty import predictors
-from doxa.analyses.certainty.learner.learner import Learner
+from doxa.analyses.certainty.learner.learner import Learner, learner_predictors
 from doxa.analyses.certainty.sequences import Sequences
 from doxa.framework.declarations import Example
 
@@ -59,12 +59,10 @@ def simulate(
     labels = np.where(belongs[concept, objects], 1, -1)
     objects, labels = objects.astype(np.int8), labels.astype(np.int8)
     shown = Sequences(np.arange(people + 1) * length, labels > 0, 3, objects, labels, 0 * labels)
-    correct = (
-        rng.random(len(shown))
-        < predictors.learner_values(shown, learner, feedback)["model_accuracy"]
-    )
+    chance = learner_predictors(learner, shown, feedback)["model_accuracy"]
+    correct = rng.random(len(shown)) < chance
     answered = replace(shown, correct=correct, responses=np.where(correct, labels, -labels))
-    learned = predictors.learner_values(answered, learner, feedback)
+    learned = learner_predictors(learner, answered, feedback)
     x = predictors.predictor(predictor, answered, feedback, learned)
     feeling = slope * (x - x.mean()) / x.std(ddof=1) - 0.8
     feeling += rng.normal(0, 1.5, people)[person] + rng.normal(0, 0.6, len(CONCEPTS))[concept]

@@ -8,7 +8,7 @@ import pandas as pd
 
 from doxa.analyses.certainty.learner.grammar import prior
 from doxa.analyses.certainty.learner.learner import Learner
-from doxa.analyses.certainty.learner.posterior import TIE, best_tables, mean_posterior
+from doxa.analyses.certainty.learner.posterior import TIE, table_posteriors
 from doxa.analyses.certainty.learner.rules import describe
 from doxa.analyses.certainty.trials import Trials
 from doxa.framework.tasks import Progress
@@ -29,20 +29,17 @@ def hypotheses(trials: Trials, learner: Learner, progress: Progress) -> Hypothes
     """The most probable truth tables once all of a sequence's labels are known."""
     sequences = trials.sequences
     grammar, objects = prior(learner.grammar, sequences.features), np.arange(2**sequences.features)
-    final = learner.final_evidence(sequences)
+    final = learner.evidence(sequences)[:, sequences.bounds[1:]]
     names, condition = trials.names["condition"], trials.codes["condition"]
-    indices = (trials.code("condition") * len(objects) + sequences.objects) * 2 + (
-        sequences.labels > 0
-    )
-    seen = np.bincount(indices, minlength=2 * len(objects) * len(names)).reshape(len(names), -1, 2)
-    members = np.split(np.argsort(condition, kind="stable"), np.cumsum(np.bincount(condition))[:-1])
+    # How often each condition gave each object each label.
+    seen = np.zeros((len(names), len(objects), 2))
+    np.add.at(seen, (trials.code("condition"), sequences.objects, (sequences.labels + 1) // 2), 1)
+    members = np.split(np.argsort(condition, kind="stable"), np.bincount(condition).cumsum()[:-1])
     in_words = functools.cache(lambda table: describe(table, trials.features))
     tables, chances, rows = np.empty(len(condition), np.int64), np.empty(len(condition)), []
     for done, (name, own, labels) in enumerate(zip(names, members, seen, strict=True)):
         progress(done / len(names))
-        evidence = final.take(own, axis=1)
-        tables[own], chances[own] = best_tables(grammar, evidence)
-        posterior = mean_posterior(grammar, evidence)
+        posterior, tables[own], chances[own] = table_posteriors(grammar, final.take(own, axis=1))
         rows += [
             {
                 "condition": name,

@@ -1,30 +1,14 @@
-"""The predictors of certainty: from behaviour alone, and from the ideal learner."""
+"""A predictor of certainty by its name: counted from behaviour, or one of the learner's."""
 
 from collections.abc import Mapping
 
 import numpy as np
 
-from doxa.analyses.certainty.learner.learner import Learner, learner_predictors
-from doxa.analyses.certainty.names import BASELINE, LEARNER, SIMULTANEOUS
+from doxa.analyses.certainty.names import BASELINE
 from doxa.analyses.certainty.sequences import Sequences
-from doxa.framework.tasks import Progress, unwatched
 
 # Some of the learner's predictors, each (trials,).
 Learned = Mapping[str, np.ndarray]
-
-
-def learner_values(
-    sequences: Sequences, learner: Learner, feedback: str, progress: Progress = unwatched
-) -> dict[str, np.ndarray]:
-    """The learner's predictors that the design has, and `model_accuracy`, at every trial."""
-    found = learner_predictors(learner, sequences, feedback, progress)
-    names = list(LEARNER)
-    if feedback == "simultaneous":
-        names = [name for name in LEARNER if name in SIMULTANEOUS]
-        mean = sequences.totals(found["response_probability"]) / sequences.lengths
-        found["response_probability"] = sequences.spread(mean)
-        found["log_response_probability"] = sequences.spread(np.log(mean))
-    return {name: found[name] for name in (*names, "model_accuracy")}
 
 
 def predictor(name: str, sequences: Sequences, feedback: str, learned: Learned) -> np.ndarray:

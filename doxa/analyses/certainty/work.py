@@ -23,10 +23,6 @@ class Work:
     regression: float
     model: float
 
-    def total(self, regressions: int) -> float:
-        learner = self.fitting + self.predictors + self.hypotheses + self.accuracy
-        return learner + regressions * self.regression + 0.01
-
 
 def fitting_seconds(sequences: Sequences) -> float:
     if sequences.features == 4:

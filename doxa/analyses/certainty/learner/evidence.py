@@ -32,22 +32,12 @@ def balances(sequences: Sequences, memory: np.ndarray) -> np.ndarray:
     balance = np.zeros((2**sequences.features, len(sequences) + 1))
     _add_short(balance, sequences.bounds, sequences.objects, sequences.labels, memory, _LONG)
     for long in np.flatnonzero(sequences.lengths > _LONG):
-        rows, length = slice(*sequences.bounds[long : long + 2]), int(sequences.lengths[long])
+        rows, length = slice(*sequences.bounds[long : long + 2]), sequences.lengths[long]
         labels = sequences.labels[rows] * (sequences.objects[rows] == np.c_[: len(balance)])
-        size = 1 << (2 * length - 1).bit_length()
+        size = 1 << int(2 * length - 1).bit_length()
         spectrum = np.fft.rfft(labels, size) * np.fft.rfft(memory[:length], size)
         balance[:, 1:][:, rows] = np.fft.irfft(spectrum, size)[:, :length]
     return balance
-
-
-def final_balances(sequences: Sequences, memory: np.ndarray) -> np.ndarray:
-    """(objects, sequences): once all of a sequence's labels are known."""
-    count, objects = len(sequences.lengths), 2**sequences.features
-    weights = (
-        sequences.labels * memory[sequences.spread(sequences.lengths - 1) - sequences.position]
-    )
-    indices = sequences.objects.astype(int) * count + sequences.spread(np.arange(count))
-    return np.bincount(indices, weights, objects * count).reshape(objects, count)
 
 
 def responding_states(sequences: Sequences, simultaneous: bool) -> np.ndarray:

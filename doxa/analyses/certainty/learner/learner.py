@@ -9,15 +9,14 @@ from doxa.analyses.certainty.learner.enumeration import best_formulas
 from doxa.analyses.certainty.learner.evidence import (
     ages,
     balances,
-    final_balances,
     log_likelihood_ratio,
     responding_states,
 )
 from doxa.analyses.certainty.learner.grammar import prior
-from doxa.analyses.certainty.learner.posterior import Beliefs, exact_beliefs
+from doxa.analyses.certainty.learner.posterior import exact_beliefs
 from doxa.analyses.certainty.learner.truncation import truncated_beliefs
 from doxa.analyses.certainty.sequences import Sequences
-from doxa.framework.tasks import Progress
+from doxa.framework.tasks import Progress, unwatched
 
 
 @dataclass(frozen=True)
@@ -31,25 +30,11 @@ class Learner:
 
     def evidence(self, sequences: Sequences) -> np.ndarray:
         """(objects, states)."""
-        return balances(sequences, self._memory(sequences))
-
-    def final_evidence(self, sequences: Sequences) -> np.ndarray:
-        """(objects, sequences)."""
-        return final_balances(sequences, self._memory(sequences))
-
-    def beliefs(self, evidence: np.ndarray, progress: Progress) -> Beliefs:
-        features = len(evidence).bit_length() - 1
-        if self.top is None:
-            return exact_beliefs(prior(self.grammar, features), evidence, progress)
-        formulas = best_formulas(self.grammar, features, self.top)
-        return truncated_beliefs(formulas, self.top, evidence, progress)
-
-    def _memory(self, sequences: Sequences) -> np.ndarray:
-        return log_likelihood_ratio(self.alpha) * ages(sequences) ** -self.beta
+        return balances(sequences, log_likelihood_ratio(self.alpha) * ages(sequences) ** -self.beta)
 
 
 def learner_predictors(
-    learner: Learner, sequences: Sequences, feedback: str, progress: Progress
+    learner: Learner, sequences: Sequences, feedback: str, progress: Progress = unwatched
 ) -> dict[str, np.ndarray]:
     """Each predictor, and `model_accuracy`, for every trial."""
     trials = np.arange(len(sequences))
@@ -59,7 +44,11 @@ def learner_predictors(
     needed[responding] = needed[rating] = True
     responding, rating = (needed.cumsum() - 1).take([responding, rating])
     evidence = learner.evidence(sequences).compress(needed, axis=1)
-    beliefs = learner.beliefs(evidence, progress)
+    if learner.top is None:
+        beliefs = exact_beliefs(prior(learner.grammar, sequences.features), evidence, progress)
+    else:
+        formulas = best_formulas(learner.grammar, sequences.features, learner.top)
+        beliefs = truncated_beliefs(formulas, learner.top, evidence, progress)
     previous = rating[trials - (sequences.position > 0)]
 
     def from_likelihood(state: np.ndarray) -> np.ndarray:
@@ -81,7 +70,10 @@ def learner_predictors(
     for name, log in (("map", beliefs.log_map), ("max_likelihood", log_share)):
         predictors[name], predictors[f"log_{name}"] = np.exp(log[rating]), log[rating]
     margin = learner.alpha * (beliefs.membership[sequences.objects, responding] - 0.5)
-    predictors["response_probability"] = 0.5 + margin * sequences.responses
-    predictors["log_response_probability"] = np.log(predictors["response_probability"])
+    chance = 0.5 + margin * sequences.responses
+    if feedback == "simultaneous":
+        chance = sequences.spread(sequences.totals(chance) / sequences.lengths)
+    predictors["response_probability"] = chance
+    predictors["log_response_probability"] = np.log(chance)
     predictors["model_accuracy"] = 0.5 + margin * sequences.labels
     return predictors

@@ -85,26 +85,20 @@ def exact_beliefs(prior: Prior, evidence: np.ndarray, progress: Progress) -> Bel
     return beliefs
 
 
-def mean_posterior(prior: Prior, evidence: np.ndarray) -> np.ndarray:
-    """Each table's posterior, averaged over the states."""
-    side = half_count(evidence)
+def table_posteriors(
+    prior: Prior, evidence: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The tables' posterior averaged over states, and each state's best table and its posterior."""
+    side, states = half_count(evidence), evidence.shape[1]
     mass, summed = prior.mass.reshape(side, side), np.zeros((side, side))
-    for block in blocks(evidence.shape[1], side):
+    tables, chances = np.empty(states, np.int64), np.empty(states)
+    for block in blocks(states, side):
         high, low = likelihoods(evidence[:, block])
-        summed += (high / (high * (mass @ low)).sum(axis=0)) @ low.T
-    return (mass * summed).ravel() / evidence.shape[1]
-
-
-def best_tables(prior: Prior, evidence: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The most probable table in each state, the first if they tie, and its posterior."""
-    side = half_count(evidence)
-    mass = prior.mass.reshape(side, side)
-    tables, chances = np.empty(evidence.shape[1], np.int64), np.empty(evidence.shape[1])
-    for block in blocks(len(tables), side):
-        high, low = likelihoods(evidence[:, block])
+        total = (high * (mass @ low)).sum(axis=0)
+        summed += (high / total) @ low.T
         tables[block], largest = _largest(mass, high, low)
-        chances[block] = largest / (high * (mass @ low)).sum(axis=0)
-    return tables, chances
+        chances[block] = largest / total
+    return (mass * summed).ravel() / states, tables, chances
 
 
 def _largest(prior: np.ndarray, high: np.ndarray, low: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

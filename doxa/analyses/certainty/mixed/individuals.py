@@ -51,7 +51,7 @@ def individual_aics(bounds: np.ndarray, x: np.ndarray, y: np.ndarray, binary: bo
         unexplained = np.maximum(variance - means(z * y) ** 2, _LEAST_UNEXPLAINED * variance)
         return counts * (1 + np.log(2 * np.pi * unexplained)) + 2 * (2 + varies)
     own, deviances = tally(bounds, z[None], y), np.empty(len(counts))
-    thresholds = own.thresholds(own.x[0], own.bounds)
+    thresholds = own.thresholds(own.x[0], own.bounds[:-1])
     _fit_each(own.bounds, own.x[0], own.counts, own.successes, thresholds, deviances)
     return deviances + 2 * (1 + varies)
 

@@ -42,7 +42,6 @@ class Fit:
     aic: float = math.nan
     direction: float = 0
     losses: np.ndarray = field(default_factory=lambda: np.empty(0))
-    residual_sd: float = math.nan
     sd: dict[str, float] = field(default_factory=dict)
     intercepts: dict[str, np.ndarray] = field(default_factory=dict)
 
@@ -144,7 +143,6 @@ class Regression:
             coefficients=coefficients,
             errors=self.scale * errors,
             model_errors=self.scale * np.sqrt(best.covariance.diagonal()),
-            residual_sd=self.scale * math.sqrt(best.residual_variance),
             sd=dict(zip(factors, (self.scale * np.sqrt(best.variances)).tolist(), strict=False)),
             intercepts=dict(zip(factors, intercepts, strict=False)),
         )
@@ -170,8 +168,10 @@ def _is_separated(tallies: Tallies, coefficients: np.ndarray, predictors: int) -
 
     One on a covariate alone leaves the predictors' slopes finite.
     """
-    everyone = tallies.bounds[[0, -1]]
-    return predictors > 0 and any(
-        not np.isnan(tallies.thresholds(values, everyone)[0]) and np.ptp(values) > 0
-        for values in (*tallies.x[1 : 1 + predictors], coefficients @ tallies.x)
+    candidates = [*tallies.x[1 : 1 + predictors]]
+    if predictors and len(tallies.x) > 2:
+        candidates.append(coefficients @ tallies.x)
+    return any(
+        np.isfinite(tallies.thresholds(values, np.zeros(1, int))[0]) and np.ptp(values) > 0
+        for values in candidates
     )

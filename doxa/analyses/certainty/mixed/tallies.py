@@ -3,7 +3,6 @@
 Most predictors of certainty take few values, so a person's rows come down to a few tallies.
 """
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -24,11 +23,12 @@ class Tallies:
     counts: np.ndarray
     successes: np.ndarray
 
-    def thresholds(self, values: np.ndarray, bounds: np.ndarray) -> np.ndarray:
-        """In each span, a value with only 0s on one side and only 1s on the other, or else NaN."""
-        found = np.empty(len(bounds) - 1)
-        _find_thresholds(bounds, values, self.counts, self.successes, found)
-        return found
+    def thresholds(self, values: np.ndarray, starts: np.ndarray) -> np.ndarray:
+        """From each start on, a value that parts the 0s from the 1s, or else NaN."""
+        by_answer = np.where([self.successes < self.counts, self.successes > 0], values, np.nan)
+        low0, low1 = np.fmin.reduceat(by_answer, starts, axis=1)
+        high0, high1 = np.fmax.reduceat(by_answer, starts, axis=1)
+        return np.where(low1 >= high0 - TIE, low1, np.where(low0 >= high1 - TIE, low0, np.nan))
 
 
 def tally(bounds: np.ndarray, x: np.ndarray, y: np.ndarray) -> Tallies:
@@ -70,21 +70,3 @@ def _count(
             counts[index] += 1
             successes[index] += y[i]
         ends[group + 1] = size
-
-
-@kernel(reorder_sums=True)
-def _find_thresholds(
-    bounds: np.ndarray, x: np.ndarray, counts: np.ndarray, successes: np.ndarray, found: np.ndarray
-) -> None:
-    for span in range(len(found)):
-        low0 = low1 = math.inf
-        high0 = high1 = -math.inf
-        for i in range(bounds[span], bounds[span + 1]):
-            if successes[i] > 0:
-                low1, high1 = min(low1, x[i]), max(high1, x[i])
-            if successes[i] < counts[i]:
-                low0, high0 = min(low0, x[i]), max(high0, x[i])
-            found[span] = low1 if low1 >= high0 - TIE else low0
-            if low1 < high0 - TIE and low0 < high1 - TIE:
-                found[span] = math.nan
-                break
