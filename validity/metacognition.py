@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -57,19 +58,20 @@ def ideal(
     trials: int = 100,
     mix: float = 0,
     sd: float = 1,
-    caution: float = 1,
+    reserve: float = 1,
+    criterion: float = 0,
 ) -> pd.DataFrame:
     """Choice and rating come from one draw of evidence, so M is 1 by no formula of doxa's.
 
     A trial's d′ is the person's times 1 ± `mix`. The second stimulus's evidence has the SD `sd`.
-    Each rating needs `caution` times the usual evidence.
+    Each rating needs `reserve` times the usual evidence.
     """
     person = np.repeat(np.arange(people), trials)
     stimulus = rng.integers(2, size=len(person))
     d_prime = rng.uniform(0.8, 2, people)[person] * (1 + mix * rng.choice([-1, 1], len(person)))
     evidence = rng.normal((stimulus - 0.5) * d_prime, np.where(stimulus, sd, 1))
-    evidence -= rng.normal(0, 0.3, people)[person]
-    confidence = np.minimum(np.abs(evidence / caution) // rng.uniform(0.3, 0.8, people)[person], 3)
+    evidence -= rng.normal(criterion, 0.3, people)[person]
+    confidence = np.minimum(np.abs(evidence / reserve) // rng.uniform(0.3, 0.8, people)[person], 3)
     columns = {"stimulus": stimulus, "response": (evidence > 0) * 1, "confidence": confidence}
     return pd.DataFrame({"participant": person, **columns})
 
@@ -236,13 +238,12 @@ SCENARIOS = [
     covers("Criterion 0.6, 30 × 100", Design(criterion=0.6).simulate, "m_ratio", 0.8),
     covers("20% guess, 40 × 100", Design(people=40, careless=0.2).simulate, "m_ratio", 0.8),
     covers("Most ratings at the top", Design(boldness=4).simulate, "m_ratio", 0.8),
-    covers("d′ 3, 30 × 50", Design(d_prime=3, trials=50).simulate, "m_ratio", 0.8, demand=None),
+    covers("d′ 3, 30 × 50", Design(d_prime=3, trials=50).simulate, "m_ratio", 0.8),
     covers(
         "d′ 3, a slider, 30 × 100",
         Design(d_prime=3, ratings=0).simulate,
         "m_ratio",
         0.8,
-        demand=None,
     ),
     says("Ideal observers, 30 × 100", ideal, "No gap from 1", _GAP),
     says(
@@ -289,7 +290,7 @@ SCENARIOS = [
     ),
     says(
         "Ideal observers who seldom rate high, 100 × 80",
-        lambda rng: ideal(rng, 100, 80, caution=3),
+        lambda rng: ideal(rng, 100, 80, reserve=3),
         "No gap from 1",
         _GAP,
         runs=40,
@@ -323,7 +324,40 @@ SCENARIOS = [
         lambda rng: ideal(rng, 30, 200, sd=1.25),
         "No gap from 1",
         _GAP,
-        demand=None,
+    ),
+    says(
+        "The same, and reluctant to give the answer that varies more",
+        lambda rng: ideal(rng, 40, 200, sd=1.3, criterion=0.4),
+        "No gap from 1",
+        _GAP,
+        runs=50,
+    ),
+    says(
+        "Ideal observers, unequal variances, two criteria",
+        levels(*(partial(ideal, trials=200, sd=1.25, criterion=c) for c in (-0.3, 0.4))),
+        "No difference in M",
+        "M-ratio differed",
+        runs=50,
+    ),
+    says(
+        "M 0.6, criterion 0.6, 30 × 200",
+        Design(0.6, trials=200, criterion=0.6).simulate,
+        "Below 1",
+        "below the 1",
+        runs=50,
+    ),
+    covers(
+        "Ideal observers who seldom rate high, 100 × 80: the interval",
+        lambda rng: ideal(rng, 100, 80, reserve=3),
+        "m_ratio",
+        1,
+        runs=40,
+    ),
+    covers(
+        "Ideal observers, 500 × 40: the interval",
+        lambda rng: ideal(rng, 500, 40),
+        "m_ratio",
+        1,
         runs=50,
     ),
     says(

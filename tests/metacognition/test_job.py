@@ -1,5 +1,7 @@
 """Groups, contrasts, the finding, and real studies."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,7 +12,7 @@ from doxa.errors import LimitError
 from doxa.report.figures import plots_of, render
 from tests.samples import assert_same_tables
 from tests.sharding import as_on_workers
-from validity.metacognition import Design, field, levels
+from validity.metacognition import Design, field, ideal, levels
 
 EXPECTED = {
     "Shekhar_2018": {},
@@ -145,8 +147,21 @@ def test_too_many_studies_are_refused(trials):
 def test_a_gap_that_padding_could_cause_is_not_claimed():
     equal = levels(Design(1, 1.2, 150, 80, 0).simulate, Design(1, 3, 150, 80, 0).simulate)
     result = doxa.run("metacognition", trials=equal(np.random.default_rng(0)), by="level")
+    row = result.tables["contrasts"].set_index("measure").loc["m_ratio"]
+    assert row["low"] < row["difference"] < -3 * row["se"] < 0 < row["high"]
+    assert row["p"] == row["p_holm"] > 0.05 and "cannot tell whether M-ratio" in result.finding
+    hard, easy = result.tables["groups"].query("measure == 'm_ratio'").itertuples()
+    assert hard.high - hard.estimate == pytest.approx(hard.estimate - hard.low)
+    assert easy.estimate + 3 * easy.se < 1 < easy.high
+
+
+def test_a_gap_that_unequal_variances_could_cause_is_not_claimed():
+    memory = levels(*(partial(ideal, people=80, sd=1.4, criterion=c) for c in (0.1, 0.6)))
+    result = doxa.run("metacognition", trials=memory(np.random.default_rng(0)), by="level")
+    assert result.summary["m_ratio"]["high"] < 0.9
     assert result.tables["contrasts"].set_index("measure")["p"]["m_ratio"] < 0.05
-    assert "which unequal numbers of errors could cause" in result.finding
+    assert "below the 1" not in result.finding and result.finding.count("unequal variances") == 2
+    assert any("varies more for one stimulus" in text for text in result.warnings_on_trust)
 
 
 def test_a_level_with_too_few_errors_has_no_part_in_the_m_ratio():

@@ -66,10 +66,20 @@ def test_wild_counts_converge_and_one_failure_spoils_no_other_fit():
     ],
 )
 def test_meta_d_is_withheld_with_its_reason(counts, reason, in_group):
-    found = detect(np.array([counts]))
-    assert found.reason[0] == reason
-    assert np.isnan(found.meta_d[0]) == bool(reason)
-    assert np.isfinite(found.group_meta_d[0]) == in_group
+    measures, reasons = detect(np.array([counts]), np.zeros(1, int))
+    assert reasons == [reason]
+    assert np.isnan(measures["meta_d"][0]) == bool(reason)
+    assert np.isfinite(measures["group_meta_d"][0]) == in_group
+
+
+@pytest.mark.parametrize(("sd", "criterion"), [(1, 0.5), (1.25, -0.4), (1.25, 0.4), (0.6, 0)])
+def test_the_variance_bias_is_all_that_parts_an_ideal_observer_from_1(sd, criterion):
+    edges = criterion + np.array([-np.inf, -1.1, -0.4, 0, 0.6, 0.9, np.inf])
+    areas = 1e7 * np.diff([stats.norm.cdf(edges, -0.7), stats.norm.cdf(edges, 0.7, sd)])
+    counts = np.stack([areas[:, 2::-1], areas[:, 3:]], axis=1)[None]
+    measures, _ = detect(counts, np.zeros(1, int))
+    assert measures["m_ratio"] + measures["variance_bias"] == pytest.approx(1, abs=1e-4)
+    assert (abs(measures["variance_bias"]) > 0.05) == (sd != 1)
 
 
 def test_auroc2_gamma_and_the_brier_parts_are_those_of_the_trials():

@@ -5,12 +5,10 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-import pandas as pd
-
-from doxa.analyses.metacognition.model.groups import allowance
+from doxa.analyses.metacognition.model.bias import allowance, beyond_padding
 from doxa.analyses.metacognition.outcome import Outcome, Row
 from doxa.analyses.metacognition.study import Studies
-from doxa.numerics.contrasts import holm
+from doxa.numerics.contrasts import holm, two_sided_p
 from doxa.prose import counted, fixed, in_prose, interval_text, p_text
 
 NAMES = {
@@ -29,12 +27,8 @@ _ACCURACY_TOO = {
 _MOST_NAMED, _MOST_LEVELS = 3, 4
 
 
-def finding(
-    job: Studies, outcomes: list[Outcome], pooled: dict[str, Row], contrasts: pd.DataFrame | None
-) -> str:
-    tests = (
-        [] if contrasts is None else _tests(contrasts, {s.name: len(s.people) for s in job.studies})
-    )
+def finding(job: Studies, outcomes: list[Outcome], pooled: dict[str, Row]) -> str:
+    tests = _tests(job, outcomes)
     if len(outcomes) == 1:
         sentences = [*_of_a_study(outcomes[0], len(job.studies[0].people), job.by)]
     else:
@@ -49,7 +43,7 @@ def finding(
             else:
                 levels = _at_levels(outcomes[0], job.by, measure)
                 sentences.append(_within_a_study(chosen, levels))
-    if left_out := len(job.skipped) + len(job.unread):
+    if left_out := len(job.left_out):
         total = left_out + len(outcomes)
         sentences.append(f"{left_out:,} of the {total:,} studies could not be analysed.")
     return " ".join(sentences)
@@ -65,8 +59,7 @@ def _of_a_study(outcome: Outcome, people: int, by: list[str]) -> Iterator[str]:
     else:
         yield _sensitivity(overall["auroc2"], who)
     if (row := overall.get("m_ratio")) and row["n"]:
-        ideal = _against_ideal(row, overall["padding_bias"]["estimate"])
-        yield f"Metacognitive efficiency (M-ratio) was {_interval(row)}{ideal}."
+        yield f"Metacognitive efficiency (M-ratio) was {_interval(row)}{_against_ideal(row)}."
     if row := overall.get("overconfidence"):
         accuracy = overall["accuracy"]["estimate"]
         yield (
@@ -89,13 +82,13 @@ def _of_studies(studies: list[dict[str, Row]], pooled: dict[str, Row]) -> Iterat
 def _of_many(mean: Row) -> str:
     studies = f"{mean['studies']:,} studies"
     if mean["measure"] == "auroc2":
-        return _sensitivity(mean, f"{studies} of {counted(mean['n'], 'person')}")
+        return _sensitivity(mean, f"{counted(mean['n'], 'person')} from {studies}")
     if mean["measure"] == "overconfidence":
         return f"In {studies} confidence was a probability{_calibration(mean)}."
     low, high = fixed(mean["prediction_low"]), fixed(mean["prediction_high"])
     return (
         f"Over {studies}, the random-effects mean of metacognitive efficiency (M-ratio) was "
-        f"{_interval(mean)}{_against_ideal(mean, mean['padding_bias'])}. A new study's is expected "
+        f"{_interval(mean)}{_against_ideal(mean)}. A new study's is expected "
         f"between {low} and {high}."
     )
 
@@ -133,15 +126,26 @@ def _sensitivity(row: Row, who: str) -> str:
     return f"In {who}, {claim}: AUROC2 was {_interval(row)}, where 0.5 is chance."
 
 
-def _against_ideal(row: Row, padding_bias: float) -> str:
-    ideal, bias = "the 1 of an ideal observer", allowance(padding_bias)
-    if row["high"] < 1 - abs(bias):
+def _against_ideal(row: Row) -> str:
+    ideal = "the 1 of an ideal observer"
+    if row["most"] < 1:
         return f", below {ideal}"
-    if row["low"] > 1 + abs(bias):
+    if row["least"] > 1:
         return f", above {ideal}, which a mix of easy and hard trials can also cause"
     if row["low"] <= 1 <= row["high"]:
         return f", which these data cannot tell from {ideal}"
-    return f", which cannot be told from {ideal}, as the fit may be biased by up to {abs(bias):.2f}"
+    bias = row["most"] - row["high"] if row["high"] < 1 else row["low"] - row["least"]
+    return (
+        f", which cannot be told from {ideal}, as the fit may be biased by up to {bias:.2f}, "
+        f"chiefly by {_cause(row)}"
+    )
+
+
+def _cause(row: Row) -> str:
+    """The larger of an M-ratio's two biases."""
+    if abs(row["variance_bias"]) > abs(allowance(row["padding_bias"])):
+        return "unequal variances of the two stimuli's evidence"
+    return "the small number of errors"
 
 
 def _calibration(row: Row) -> str:
@@ -153,25 +157,27 @@ def _calibration(row: Row) -> str:
     return f": the gap was {_points(row)}{untold}"
 
 
-def _tests(contrasts: pd.DataFrame, people: dict[str, int]) -> list[Row]:
+def _tests(job: Studies, outcomes: list[Outcome]) -> list[Row]:
     """The contrasts that the finding may report, with Holm's adjustment over all of them.
 
-    They are of M-ratio or, without it, AUROC2, and of overconfidence. `people` counts each study's.
+    They are of M-ratio or, without it, AUROC2, and of overconfidence.
     """
     comparisons: dict[tuple[str, ...], dict[str, Row]] = defaultdict(dict)
-    for row in contrasts.dropna(subset="p").to_dict("records"):
-        row["is_subset"] = row["paired"] and row["n"] < people[row["study"]]
-        key = (row["study"], row["variable"], row["category"], row["against"])
-        comparisons[key][row["measure"]] = row
+    for study, outcome in zip(job.studies, outcomes, strict=True):
+        for row in outcome.contrasts:
+            if row["se"] > 0:
+                key = (row["study"], row["variable"], row["category"], row["against"])
+                comparisons[key][row["measure"]] = row | {
+                    "p": two_sided_p(beyond_padding(row) / row["se"], row["df"]),
+                    "is_subset": row["paired"] and row["n"] < len(study.people),
+                }
     tests = []
     for rows in comparisons.values():
         accuracy_differs = "accuracy" in rows and rows["accuracy"]["p"] < 0.05
         for measure in ("m_ratio" if "m_ratio" in rows else "auroc2", "overconfidence"):
-            if row := rows.get(measure):
-                # A level with fewer errors has a lower M-ratio by padding alone.
-                padding = rows.get("padding_bias") if measure == "m_ratio" else None
-                bias = allowance(padding["difference"]) if padding else 0
-                holds = row["low"] + bias > 0 if row["difference"] > 0 else row["high"] + bias < 0
+            if measure in rows:
+                row = rows[measure]
+                holds = measure != "m_ratio" or not row["least"] <= 0 <= row["most"]
                 tests.append(row | {"holds": holds, "accuracy_differs": accuracy_differs})
     return [
         test | {"p_holm": p, "family": len(tests), "found": test["holds"] and p < 0.05}
@@ -192,12 +198,11 @@ def _within_a_study(tests: list[Row], levels: str = "") -> str:
     """`tests` are of one measure and variable, the clearest first. `levels` leads the text."""
     measure, variable = tests[0]["measure"], tests[0]["variable"]
     if not (found := [test for test in tests if test["found"]]):
-        is_padding = tests[0]["p_holm"] < 0.05
-        padding = ", which unequal numbers of errors could cause" if is_padding else ""
+        cause = f", which {_cause(tests[0])} could cause" if tests[0]["p_holm"] < 0.05 else ""
         sample = "in this sample's clearest pair" if tests[1:] else "in this sample"
         return (
             f"{levels}These data cannot tell whether {in_a_sentence(measure)} differs by "
-            f"{variable}: {sample} it was {_higher(tests[0])}{padding}."
+            f"{variable}: {sample} it was {_higher(tests[0])}{cause}."
         )
     among = f" in {len(found):,} of {len(tests):,} pairs. Most clearly," if found[1:] else ":"
     claim = f"{levels}{NAMES[measure]} differed by {variable}{among} it was {_higher(found[0])}."
@@ -229,7 +234,7 @@ def level_name(variable: str, level: str) -> str:
 
 
 def _higher(test: Row) -> str:
-    higher, lower, row = test["category"], test["against"], test | {"estimate": test["difference"]}
+    higher, lower, row = test["category"], test["against"], test
     if row["estimate"] < 0:
         higher, lower, row = lower, higher, _negated(row)
     adjusted = f", adjusted for {row['family']:,} tests" if row["family"] > 1 else ""

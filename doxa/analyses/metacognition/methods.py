@@ -8,8 +8,9 @@ from doxa.prose import counted, in_prose
 _GROUP_M_RATIO = (
     "A group's M-ratio is its mean meta-d′, refitted with half that padding, over its mean d′, "
     "with a delta-method error. That estimator is doxa's own, and was chosen by simulation, where "
-    "its 95% intervals covered the truth in over 90% of ordinary studies. Claims about it also "
-    "allow for the bias that padding leaves."
+    "its 95% intervals covered the truth in over 90% of ordinary studies. Claims about it allow "
+    "for the bias that padding leaves, as do intervals where that exceeds their half-width, and "
+    "for the M-ratio that an ideal observer would get with the group's z-ROC slope."
 )
 _POOLED = (
     "Studies were combined by a random-effects mean, with the variance between them of Paule and "

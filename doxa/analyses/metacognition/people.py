@@ -1,28 +1,27 @@
 """A study's measures for each cell, which is one person at one level of `by`."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from doxa.analyses.metacognition.model import ratings
-from doxa.analyses.metacognition.model.detection import Detection, detect
+from doxa.analyses.metacognition.model.detection import detect
 from doxa.analyses.metacognition.scales import CERTAIN
 from doxa.analyses.metacognition.study import Study
 from doxa.framework.tasks import Progress
 
 PRECISE_D_PRIME, PRECISE_ERRORS = 0.5, 10
-_BATCH = 1_000  # Cells that are fitted at once, which bounds the memory.
 
 
 @dataclass(frozen=True)
 class People:
-    """Each array is (cells,). `ratings` counts the distinct ratings of the study."""
+    """By cell. `reason` is why meta-d′ is withheld, and `ratings` counts the distinct ones."""
 
     measures: dict[str, NDArray]
+    reason: list[str]
     imprecise: NDArray
     inverted: NDArray
-    detection: Detection | None
     bins: ratings.Binned
     ratings: int
 
@@ -37,32 +36,15 @@ def measure_people(study: Study, progress: Progress) -> People:
         **ratings.sensitivity(tally),
         **(ratings.brier_parts(tally, certain) if certain else {}),
     }
-    imprecise, detection = tally.total(tally.wrong) < PRECISE_ERRORS, None
+    imprecise, reason = tally.total(tally.wrong) < PRECISE_ERRORS, ["no signal detection"] * len(n)
     if study.second is not None:
         bins, count = ratings.rating_bins(tally)
         shape = (len(n), 2, 2, count)
         trials = (study.cell, study.second, study.second == study.correct, bins[entry])
         counts = np.bincount(np.ravel_multi_index(trials, shape), minlength=np.prod(shape))
-        detection = _detect_in_batches(counts.reshape(shape), progress)
-        measures |= {
-            "d_prime": detection.d_prime,
-            "criterion": detection.criterion,
-            "meta_d": detection.meta_d,
-            "m_ratio": detection.meta_d / detection.d_prime,
-            "log_likelihood": detection.log_likelihood,
-        }
-        imprecise |= detection.d_prime < PRECISE_D_PRIME
-    inverted, binned = (
-        ratings.are_inverted(tally, measures["auroc2"]),
-        ratings.binned(tally, certain),
-    )
-    return People(measures, imprecise, inverted, detection, binned, len(tally.scale))
-
-
-def _detect_in_batches(counts: NDArray, progress: Progress) -> Detection:
-    batches = []
-    for start in range(0, len(counts), _BATCH):
-        progress(start / len(counts))
-        batches.append(detect(counts[start : start + _BATCH]))
-    names = [field.name for field in fields(Detection)]
-    return Detection(*(np.concatenate([getattr(b, name) for b in batches]) for name in names))
+        detection, reason = detect(counts.reshape(shape), study.level, progress)
+        measures |= detection
+        imprecise |= measures["d_prime"] < PRECISE_D_PRIME
+    inverted = ratings.are_inverted(tally, measures["auroc2"])
+    binned = ratings.binned(tally, certain)
+    return People(measures, reason, imprecise, inverted, binned, len(tally.scale))

@@ -31,13 +31,14 @@ class Study:
     """A study's complete trials. A cell is one person at one level of all the `by` columns.
 
     `cell`, `confidence`, `correct` and `second` (the stimulus, with two choices) are (trials,).
-    `person` is (cells,) and indexes `people`. `level` is (cells, variables) and indexes each list
-    in `levels`. `notes` are remarks on how it was read, by topic.
+    `person` and `level` are (cells,), and index `people` and `combinations`. That is (levels,
+    variables), and indexes each list in `levels`. `notes` are remarks on the reading, by topic.
     """
 
     name: str
     people: list[str]
     levels: dict[str, list[str]]
+    combinations: NDArray
     person: NDArray
     level: NDArray
     cell: NDArray
@@ -58,6 +59,10 @@ class Studies:
     by: list[str]
     skipped: dict[str, str]
     unread: dict[str, str]
+
+    @property
+    def left_out(self) -> dict[str, str]:
+        return self.skipped | self.unread
 
 
 def read_studies(request: Request) -> Studies:
@@ -208,6 +213,7 @@ def _study(
     keys = np.ravel_multi_index((person, *(codes for codes, _ in levels.values())), shape)
     cell, keys = pd.factorize(keys, sort=True)
     cells = np.column_stack(np.unravel_index(keys, shape))
+    combinations, level = np.unique(cells[:, 1:], axis=0, return_inverse=True)
     watched = {key: columns[key][kept] for key in WATCHED if _is_used(columns.get(key))}
     notes |= mixing_notes({key: watched[key] for key in watched if key not in by}, cell, correct)
     if "condition" in watched and "condition" not in by and _is_coded_apart(columns, "condition"):
@@ -219,8 +225,9 @@ def _study(
         name=name,
         people=people,
         levels={variable: names for variable, (_, names) in levels.items()},
+        combinations=combinations,
         person=cells[:, 0],
-        level=cells[:, 1:],
+        level=level,
         cell=cell.astype(np.int32),
         confidence=confidence,
         correct=correct,

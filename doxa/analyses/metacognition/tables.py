@@ -45,6 +45,10 @@ OF_A_PERSON = (
     *("reliability_corrected", "resolution_corrected", "uncertainty_corrected"),
 )
 OF_A_GROUP = ("measure", "n", "estimate", "se", "low", "high")
+OF_POOLED = (
+    *("measure", "studies", "n", "estimate", "se", "low", "high", "tau", "i2"),
+    *("prediction_low", "prediction_high", "padding_bias", "variance_bias"),
+)
 OF_CALIBRATION = ("confidence", "n", "accuracy", "se", "people")
 OF_ROC = ("confidence", "hit_rate", "false_alarm_rate")
 # The tables hold the `by` columns beside these.

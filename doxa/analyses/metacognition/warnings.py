@@ -4,14 +4,8 @@ from collections import Counter, defaultdict
 
 import numpy as np
 
-from doxa.analyses.metacognition.model.groups import (
-    CEILING,
-    FEWEST_PEOPLE,
-    LARGE_BIAS,
-    LEAST_MEAN_D_PRIME,
-    LEAST_MEAN_ERRORS,
-    allowance,
-)
+from doxa.analyses.metacognition.model.bias import CEILING, LARGE_BIAS, LEAST_MEAN_ERRORS, allowance
+from doxa.analyses.metacognition.model.groups import FEWEST_PEOPLE, LEAST_MEAN_D_PRIME
 from doxa.analyses.metacognition.outcome import Outcome
 from doxa.analyses.metacognition.people import PRECISE_D_PRIME, PRECISE_ERRORS
 from doxa.analyses.metacognition.study import Studies, Study
@@ -29,11 +23,10 @@ def warnings_and_notes(job: Studies, outcomes: list[Outcome]) -> tuple[list[str]
         for topic, remark in remarks(study, outcome).items():
             topics[topic][study.name] = remark
     warnings, notes = [], [f"Left out the study {n!r}. {why}" for n, why in job.skipped.items()]
-    if left_out := job.skipped | job.unread:
-        warnings.append(
-            f"{listing(left_out, 5)} could not be analysed. The table `studies` says why."
-        )
-    alone = len(job.studies) + len(job.skipped) + len(job.unread) == 1
+    if job.left_out:
+        names = listing(job.left_out, 5)
+        warnings.append(f"{names} could not be analysed. The table `studies` says why.")
+    alone = len(job.studies) + len(job.left_out) == 1
     for topic, said in topics.items():
         (notes if topic in _NOTES else warnings).extend(said.values() if alone else _named(said))
     return warnings, notes
@@ -80,40 +73,44 @@ def is_reversed(outcome: Outcome) -> bool:
 
 
 def _on_detection(study: Study, outcome: Outcome) -> dict[str, str]:
-    found, people = {}, outcome.participants
-    units = "people" if len(people) == len(study.people) else "rows of `participants`"
-    of_all = f"of {len(people):,} {units}"
+    found, people, ratio = {}, outcome.participants, outcome.overall["m_ratio"]
+    cells = len(study.person)
+    of_all = f"of {cells:,} {'people' if cells == len(study.people) else 'rows of `participants`'}"
     if outcome.overall["d_prime"]["high"] < 0:
         found["below chance"] = (
             "Accuracy was below chance, as if stimulus and response were coded oppositely. If so, "
             "`recode` one of them."
         )
     if outcome.too_few_errors:
-        kept = outcome.overall["m_ratio"]["n"]
         found["no group"] = (
             f"A group's M-ratio is withheld where people made too few errors to fit it: under "
             f"{LEAST_MEAN_ERRORS} each, or under {1 - CEILING:.0%} of their trials."
-        ) + (" The overall M-ratio leaves out those levels." if kept else "")
+        ) + (" The overall M-ratio leaves out those levels." if ratio["n"] else "")
     elif any(row["measure"] == "m_ratio" and not row["n"] for row in outcome.groups):
         found["no group"] = (
             f"A group's M-ratio is withheld, since it needs {FEWEST_PEOPLE} people whose ratings "
             f"vary and a mean d′ of {LEAST_MEAN_D_PRIME}."
         )
     biases = [row["estimate"] for row in outcome.groups if row["measure"] == "padding_bias"]
-    if (bias := np.fmax.reduce(biases)) > LARGE_BIAS and outcome.overall["m_ratio"]["n"]:
+    if (bias := np.fmax.reduce(biases)) > LARGE_BIAS and ratio["n"]:
         found["few errors"] = (
             "So few errors got a high rating that a group's M-ratio may be up to "
             f"{allowance(bias):.2f} too low. More trials, or harder ones, would mend that."
         )
-    if reasons := Counter(filter(None, people["reason"].tolist())):
+    if abs(bias := ratio["variance_bias"]) > LARGE_BIAS and ratio["n"]:
+        found["unequal variances"] = (
+            "The ratings suggest that the evidence varies more for one stimulus, which meta-d′ "
+            f"does not model. An ideal observer would then get an M-ratio of {1 - bias:.2f}, not 1."
+        )
+    if reasons := Counter(filter(None, people["reason"])):
         why = in_prose([f"{reason} ({count:,})" for reason, count in reasons.most_common()])
         found["withheld"] = f"Meta-d′ is withheld for {reasons.total():,} {of_all}: {why}."
-    imprecise = np.count_nonzero(people["flag"].tolist())
-    if imprecise > len(people) / 4 and people["meta_d"].notna().any():
+    imprecise = np.count_nonzero(people["flag"])
+    if imprecise > cells / 4 and reasons.total() < cells:
         found["imprecise"] = (
             f"Meta-d′ is imprecise for {imprecise:,} {of_all}, with d′ under {PRECISE_D_PRIME} or "
             f"fewer than {PRECISE_ERRORS} errors."
         )
-        if outcome.overall["m_ratio"]["n"]:
+        if ratio["n"]:
             found["imprecise"] += " Rely on the group's M-ratio, not on people's own."
     return found

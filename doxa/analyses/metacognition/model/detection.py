@@ -1,40 +1,35 @@
 """Each cell's signal detection measures, and which of them can be trusted."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from numpy.typing import NDArray
 
-from doxa.analyses.metacognition.model.meta_d import fit_meta_d
+from doxa.analyses.metacognition.model.bias import ideal_counts
+from doxa.analyses.metacognition.model.groups import LEAST_MEAN_D_PRIME
+from doxa.analyses.metacognition.model.meta_d import Fit, fit_meta_d
+from doxa.framework.tasks import Progress, unwatched
 
 LEAST_D_PRIME = 0.2
 
 
-@dataclass(frozen=True)
-class Detection:
-    """Each is (cells,). `reason` is why meta-d′ is withheld, or empty.
+def detect(
+    counts: NDArray, level: NDArray, progress: Progress = unwatched
+) -> tuple[dict[str, NDArray], list[str]]:
+    """The measures, each (cells,), and why each cell's meta-d′ is withheld, if it is.
+
+    `counts`: (cells, stimulus, response, ratings), without padding. `level`: (cells,) codes.
 
     `group_meta_d` is the cell's part in a group's M-ratio. It has half the padding, which pulls
     less towards 0. People with a low d′ or no errors keep theirs, since choosing people by their
-    performance would bias the group's.
-
-    With few errors, even half the padding lowers a group's M-ratio. The mean of `padding_bias`
-    measures that: it is two thirds of what halving the padding added to meta-d′.
+    performance would bias the group's. `padding_bias` is two thirds of what halving the padding
+    added, and `variance_bias` is the level's.
     """
+    padding, cells = 1 / (2 * counts.shape[3]), len(counts)
+    by_level = np.full((level.max() + 1, *counts.shape[1:]), padding)
+    np.add.at(by_level, level, counts)
+    tables = np.concatenate([counts + padding, counts + padding / 2, ideal_counts(by_level)])
+    fits = np.split(np.array(fit_meta_d(tables, progress)), [cells, 2 * cells], axis=1)
+    fit, half, ideal = (Fit(*part) for part in fits)
 
-    d_prime: NDArray
-    criterion: NDArray
-    meta_d: NDArray
-    log_likelihood: NDArray
-    group_meta_d: NDArray
-    padding_bias: NDArray
-    reason: NDArray
-
-
-def detect(counts: NDArray) -> Detection:
-    """`counts`: (cells, stimulus, response, ratings), without padding."""
-    padding = 1 / (2 * counts.shape[3])
-    fit, half = fit_meta_d(counts + padding), fit_meta_d(counts + padding / 2)
     one_stimulus = counts.sum(axis=(2, 3)).min(axis=1) == 0
     uninformative = {
         "one stimulus": one_stimulus,
@@ -48,13 +43,17 @@ def detect(counts: NDArray) -> Detection:
         "no convergence": np.isnan(fit.meta_d),
     }
     reason = np.select(list(reasons.values()), list(reasons), "")
+    meta_d = np.where(reason == "", fit.meta_d, np.nan)
     group_meta_d = np.where(np.any(list(uninformative.values()), axis=0), np.nan, half.meta_d)
-    return Detection(
-        d_prime=np.where(one_stimulus, np.nan, fit.d_prime),
-        criterion=np.where(one_stimulus, np.nan, fit.criterion),
-        meta_d=np.where(reason == "", fit.meta_d, np.nan),
-        log_likelihood=np.where(reason == "", fit.log_likelihood, np.nan),
-        group_meta_d=group_meta_d,
-        padding_bias=2 / 3 * (group_meta_d - fit.meta_d),
-        reason=reason,
-    )
+    stable_d_prime = np.where(ideal.d_prime < LEAST_MEAN_D_PRIME, np.nan, ideal.d_prime)
+    measures = {
+        "d_prime": np.where(one_stimulus, np.nan, fit.d_prime),
+        "criterion": np.where(one_stimulus, np.nan, fit.criterion),
+        "meta_d": meta_d,
+        "m_ratio": meta_d / fit.d_prime,
+        "log_likelihood": np.where(reason == "", fit.log_likelihood, np.nan),
+        "group_meta_d": group_meta_d,
+        "padding_bias": 2 / 3 * (group_meta_d - fit.meta_d),
+        "variance_bias": np.nan_to_num(1 - ideal.meta_d / stable_d_prime)[level],
+    }
+    return measures, reason.tolist()

@@ -14,21 +14,23 @@ All people are fitted side by side. `counts` is always (people, stimulus, respon
 the ratings from low to high.
 """
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import log_ndtr, ndtri
+
+from doxa.framework.tasks import Progress, unwatched
 
 _STIMULUS = np.array([[-0.5], [0.5]])
 _RESPONSE = np.array([-1.0, 1.0])
 _LOG_ROOT_TWO_PI = 0.5 * np.log(2 * np.pi)
 _TOLERANCE = 1e-8  # On twice the log-likelihood that is left to gain.
 _MOST_EVALUATIONS = 300
+_BATCH = 1_000  # People who are fitted at once, which bounds the memory.
 
 
-@dataclass(frozen=True)
-class Fit:
+class Fit(NamedTuple):
     """Each is (people,). The last two are NaN where the fit did not converge."""
 
     d_prime: NDArray
@@ -37,7 +39,7 @@ class Fit:
     log_likelihood: NDArray
 
 
-def fit_meta_d(counts: NDArray) -> Fit:
+def fit_meta_d(counts: NDArray, progress: Progress = unwatched) -> Fit:
     """Fisher scoring with step halving, from meta-d′ = 0. No count may be 0, so pad them."""
     totals = counts.sum(axis=3)
     z = ndtri(totals[:, :, 1] / totals.sum(axis=2))
@@ -45,7 +47,11 @@ def fit_meta_d(counts: NDArray) -> Fit:
     # A step past a neighbouring threshold, or a d′ of 0, gives NaN, which is never accepted.
     with np.errstate(all="ignore"):
         slope = _RESPONSE * (_STIMULUS - (criterion / d_prime)[:, None, None])
-        return Fit(d_prime, criterion, *_maximise(counts, slope))
+        maxima = []
+        for start in range(0, len(counts), _BATCH):
+            progress(start / len(counts))
+            maxima.append(_maximise(counts[start : start + _BATCH], slope[start : start + _BATCH]))
+    return Fit(d_prime, criterion, *np.hstack(maxima))
 
 
 def _maximise(counts: NDArray, slope: NDArray) -> tuple[NDArray, NDArray]:
