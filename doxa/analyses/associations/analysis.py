@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from doxa.analyses.associations.beliefs import beliefs_of, shuffled_weights, stability
-from doxa.analyses.associations.evidence import Evidence, weigh
+from doxa.analyses.associations.evidence import Evidence, evidence_of
 from doxa.analyses.associations.responses import score_responses
 from doxa.analyses.associations.results import result_of
 from doxa.analyses.associations.scoring import rank_words, scan_words
@@ -38,6 +38,6 @@ def analyse(study: Study, context: Context) -> Result:
     evidence = Evidence()
     if responses:
         shuffled = shuffled_weights(beliefs.states[beliefs.domains[0]])
-        evidence = weigh(responses, by_word, shuffled, study.params)
+        evidence = evidence_of(responses, by_word, shuffled, study.params)
     associations = pd.concat(blocks, ignore_index=True)
     return result_of(study, beliefs, associations, stabilities, evidence, notes)

@@ -76,8 +76,8 @@ def beliefs_of(study: Study, progress: Progress) -> Beliefs:
         fits.append(belief_model.fit_domain(domain, study.params["penalty"]))
         progress(len(fits) / len(source.domains))
     model = belief_model.model_of(fits, None, study.params)
-    said = (by_domain(texts, len(fits)) for texts in (warnings, source.notes))
-    beliefs = _of_model(model, study.domains, *said)
+    messages = (by_domain(texts, len(fits)) for texts in (warnings, source.notes))
+    beliefs = _of_model(model, study.domains, *messages)
     for name, test in tests.items():
         beliefs.fitted[name] |= test
     return beliefs

@@ -40,7 +40,7 @@ class Evidence:
         self.tests.append((source, name, condition, n, *astuple(test), p_shuffled))
 
 
-def weigh(
+def evidence_of(
     responses: Mapping[str, pd.DataFrame],
     vectors: Mapping[str, pd.DataFrame],
     shuffled: NDArray,
@@ -48,21 +48,17 @@ def weigh(
 ) -> Evidence:
     """`vectors` has each source's by word, and `shuffled` the weights of models with no beliefs."""
     evidence, frequencies = Evidence(), []
-
-    def correlate(source: str, words: pd.DataFrame, measure: str) -> None:
-        x = vectors[source].loc[words["word"]].to_numpy()
-        _correlate(source, words["association"], words[measure], x, shuffled, evidence)
-
     if "ratings" in responses:
         rows = responses["ratings"].dropna()
         evidence.tables["relatedness"] = table = _mean_ratings(rows)
-        correlate("ratings", table, "rating")
+        _correlate("ratings", table, table["rating"], vectors["ratings"], shuffled, evidence)
         _relatedness(rows, table, params["midpoint"], evidence)
     for source in ("lists", "protocols", "protocols_without_items"):
         if source in responses:
             rows = responses[source]
             table = _frequencies(rows, params["min_count"])
-            correlate(source, table, "relative_frequency")
+            measure = table["relative_frequency"]
+            _correlate(source, table, measure, vectors[source], shuffled, evidence)
             evidence.add(source, "high_against_low", *_between_ends(rows.dropna(), "association"))
             table.insert(0, "source", source)
             frequencies.append(table)
@@ -141,19 +137,20 @@ def _serial_positions(rows: pd.DataFrame, params: Mapping[str, Any], evidence: E
 
 def _correlate(
     source: str,
-    association: pd.Series,
+    words: pd.DataFrame,
     measure: pd.Series,
-    vectors: NDArray,
+    vectors: pd.DataFrame,
     shuffled: NDArray,
     evidence: Evidence,
 ) -> None:
-    a, b, n = association.to_numpy(), measure.to_numpy(), len(measure)
+    a, b, n = words["association"].to_numpy(), measure.to_numpy(), len(measure)
+    x = vectors.loc[words["word"]].to_numpy()
     for name, rule in (("pearson", np.asarray), ("spearman", stats.rankdata)):
         r = float(statistics.correlation(rule(a), rule(b))) if n > 2 else math.nan
         df, p = max(n - 2, 0), float(statistics.correlation_p(r, n))
         t = r * math.sqrt(df / (1 - r * r)) if abs(r) < 1 else math.nan
         low, high = statistics.correlation_interval(r, n)
-        chance = _shuffled_p(r, b, vectors, shuffled) if name == "pearson" else math.nan
+        chance = _shuffled_p(r, b, x, shuffled) if name == "pearson" else math.nan
         test = TTest(r, t, df, p, float(low), float(high))
         evidence.add(source, name, n, test, p_shuffled=chance)
 

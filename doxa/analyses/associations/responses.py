@@ -87,12 +87,12 @@ def score_responses(
 def _protocols(rows: pd.DataFrame, judged: Sequence[str]) -> tuple[pd.DataFrame, ...]:
     """The words, the words that name no judged item, and the texts' lengths."""
     texts, who = rows["text"].tolist(), rows[["participant", "end"]]
-    said = [lemmas.content_words(text) for text in texts]
+    spoken = [lemmas.content_words(text) for text in texts]
     items = lemmas.phrases(judged)
     longest = max(map(len, items), default=0)
     every, rest = (
         who.assign(word=words).explode("word").dropna().astype({"word": "str"})
-        for words in (said, [lemmas.without(words, items, longest) for words in said])
+        for words in (spoken, [lemmas.without(words, items, longest) for words in spoken])
     )
     return every, rest, who.assign(words=[len(text.split()) for text in texts])
 

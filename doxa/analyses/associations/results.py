@@ -22,22 +22,20 @@ def result_of(
     associations: pd.DataFrame,
     stabilities: Mapping[str, float],
     evidence: Evidence,
-    noted: list[str],
+    notes: list[str],
 ) -> Result:
     tests = pd.DataFrame(evidence.tests, columns=list(TEST_COLUMNS)).astype(TEST_COLUMNS)
     target = study.params["target"]
     tables = {"associations": associations}
-    for name, table in {"tests": tests, **evidence.tables}.items() if len(tests) else ():
-        tables[name] = table.copy()
-        tables[name].insert(0, "domain", beliefs.domains[0])
+    if len(tests):
+        for name, table in {"tests": tests, **evidence.tables}.items():
+            tables[name] = table.assign(domain=beliefs.domains[0])[["domain", *table]]
     domains: dict[str, dict[str, Any]] = {}
     for key, words in associations.groupby("domain", sort=False)["word"]:
         name = str(key)
         fitted, each = beliefs.fitted[name], min(10, max(len(words) // 2, 1))
-        r, r2 = (fitted[key] or 0 for key in ("r", "r2"))
-        test: dict[str, float] = {
-            key: fitted[key] for key in ("belief_p", "belief_power") if key in fitted
-        }
+        r, r2 = fitted["r"] or 0, fitted["r2"] or 0  # A stored model has None for NaN.
+        test = {k: fitted[k] for k in ("belief_p", "belief_power") if k in fitted}
         domains[name] = {
             "belief_r2": fitted["r2"],
             **test,
@@ -53,7 +51,7 @@ def result_of(
         methods=text.methods(beliefs, study.candidates, tests, study.params),
         summary={"space": space_name(beliefs.spaces), "target": target, "domains": domains},
         warnings=[*beliefs.warnings, *evidence.warnings, *warnings_of(domains, target)],
-        notes=[*beliefs.notes, *noted, *notes_of(tables)],
+        notes=[*beliefs.notes, *notes, *notes_of(tables)],
         tables=tables,
         provenance=space_provenance(beliefs.spaces),
     )

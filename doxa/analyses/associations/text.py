@@ -98,10 +98,7 @@ def _three(words: list[str]) -> str:
 
 
 def methods(
-    beliefs: Beliefs,
-    candidates: str,
-    tests: pd.DataFrame,
-    params: Mapping[str, Any],
+    beliefs: Beliefs, candidates: str, tests: pd.DataFrame, params: Mapping[str, Any]
 ) -> str:
     penalties = sorted({fitted["penalty"] for fitted in beliefs.fitted.values()})
     whose = "one participant's" if beliefs.participant else "the aggregate"

@@ -1,6 +1,7 @@
 """A domain's estimates as arrays."""
 
 import functools
+import itertools
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 
 from doxa.analyses.estimation.aggregation import Answers, average_repeats
 from doxa.analyses.estimation.scales import LOG, RAW, Scale
+from doxa.analyses.estimation.text import Messages
 from doxa.analyses.estimation.vectors import OwnVectors
 
 # Above this, penalty=auto is 1, since tuning within folds holds matrices of items by items.
@@ -54,13 +56,13 @@ class Aggregate:
 class Domain:
     """The n items that are modelled, which are those of `listed` that the mask `kept` marks.
 
-    `listed` has each item's name and text, and how it was looked up. `answers`, `truth` (n,) and
+    `listed` has the columns of the table `items`, and each `text`. `answers`, `truth` (n,) and
     `observed` (n,) are on the `scale`. `truth` and `vectors` (n, dimensions) are empty where there
     are none. Until it has its `Aggregate`, `observed` is empty and `rule` may be "auto".
     """
 
     name: str
-    listed: pd.DataFrame
+    listed: dict[str, list[Any]]
     kept: NDArray
     rows: Rows
     participants: list[str]
@@ -80,11 +82,11 @@ class Domain:
 
     @functools.cached_property
     def items(self) -> list[str]:
-        return self.listed["item"].array[self.kept].tolist()
+        return list(itertools.compress(self.listed["item"], self.kept))
 
     @property
     def texts(self) -> list[str]:
-        return self.listed["text"].array[self.kept].tolist()
+        return list(itertools.compress(self.listed["text"], self.kept))
 
     @property
     def size(self) -> int:
@@ -111,12 +113,12 @@ class Domain:
 
 @dataclass(frozen=True)
 class Estimates:
-    """Each of the `warnings` and `notes` comes with its domain, or None if it is about all."""
+    """`warnings` bear on trusting a result, and `notes` only say how the data were taken."""
 
     domains: list[Domain]
     own: OwnVectors | None
-    warnings: list[tuple[str | None, str]]
-    notes: list[tuple[str | None, str]]
+    warnings: Messages
+    notes: Messages
 
     @property
     def spaces(self) -> list[dict[str, Any]]:

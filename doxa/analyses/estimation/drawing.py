@@ -58,10 +58,10 @@ def dots(axes: Axes, x: ArrayLike, y: ArrayLike, **style: Any) -> None:
     axes.plot(x, y, linestyle="none", **{**usual, **style})
 
 
-def diagonal(axes: Axes, **style: Any) -> None:
+def diagonal(axes: Axes) -> None:
     """The line y = x, on axes of one scale. It leaves the limits as the data set them."""
     limits = {"xlim": axes.get_xlim(), "ylim": axes.get_ylim()}
-    axes.plot(limits["xlim"], limits["xlim"], ":", color=GREY, linewidth=1, **style)
+    axes.plot(limits["xlim"], limits["xlim"], ":", color=GREY, linewidth=1)
     axes.set(**limits)
 
 

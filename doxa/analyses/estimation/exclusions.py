@@ -1,4 +1,4 @@
-"""Items that cannot be analysed. `reasons` holds why for each item, or "" if it is still in."""
+"""Items that cannot be analysed, for want of a true value or a vector."""
 
 import contextlib
 import re
@@ -7,10 +7,8 @@ from collections.abc import Iterator
 from typing import Literal
 
 import numpy as np
-from numpy.typing import NDArray
 
 from doxa.analyses.estimation.items import Items
-from doxa.analyses.estimation.text import Remarks
 from doxa.analyses.estimation.vectors import (
     Found,
     OwnVectors,
@@ -27,6 +25,9 @@ LEAST_COVERAGE = 1 / 2
 # A space this small that holds the items' very codes was made for them.
 _LARGEST_OWN_SPACE = 50_000
 _NUMBERED = re.compile(r"(\D*?)[\W_]*\d[\d\W_]*(?:[a-z]|\.[a-z]{3,4})?")
+_OTHER_VECTORS = (
+    "Give words for them in a 'lookup' column, use another space, or bring a table of 'vectors'."
+)
 
 # Whether true values are used: never, if all or most items have one, or always.
 Need = Literal["no", "if all", "if most", "yes"]
@@ -44,45 +45,38 @@ class MeaninglessError(UncoveredError):
     """Nothing says what a domain's items mean, which need not stop the scaling models."""
 
 
-def require_enough(name: str, reasons: NDArray) -> None:
-    if (count := int((reasons == "").sum())) < LEAST_ITEMS:
-        where = "Table 'estimates'" if name == "all" else f"The domain {name!r}"
-        lacks = " or ".join(sorted(set(reasons) - {""}))
-        others = f" ({len(reasons) - count:,} more have {lacks})" if lacks else ""
+def require_enough(items: Items) -> None:
+    if (count := int(items.kept.sum())) < LEAST_ITEMS:
+        where = "Table 'estimates'" if items.domain == "all" else f"The domain {items.domain!r}"
+        lacks = " or ".join(sorted(set(items.left_out) - {""}))
+        others = f" ({len(items.names) - count:,} more have {lacks})" if lacks else ""
         raise TooFewError(
             f"{where} has too few items: {count}{others}. At least {LEAST_ITEMS} are needed."
         )
 
 
-def require_truth(items: Items, reasons: NDArray, need: Need, said: Remarks) -> bool:
+def require_truth(items: Items, need: Need) -> bool:
+    """Whether true values are used. If so, the items without one are left out."""
     if need == "no":
         return False
-    lacking = np.isnan(items.truth) & (reasons == "")
-    spared = (reasons == "").sum() / 2 if need == "if most" else 0
+    lacking = np.isnan(items.truth) & items.kept
+    spared = items.kept.sum() / 2 if need == "if most" else 0
     if need != "yes" and lacking.sum() > spared:
         if not np.isnan(items.truth).all():
-            said.warnings.append(
+            items.warnings.append(
                 f"True values were not used, as {lacking.sum():,} of the items have none."
             )
         return False
-    if lacking.any():
-        reasons[lacking] = "no truth"
-        said.notes.append(
-            f"Left out {counted(int(lacking.sum()), 'item')} with no true value: "
-            f"{items.those(lacking)}."
+    if count := int(lacking.sum()):
+        items.left_out[lacking] = "no truth"
+        items.notes.append(
+            f"Left out {counted(count, 'item')} with no true value: {items.named(lacking)}."
         )
     return True
 
 
-def require_vectors(
-    name: str,
-    items: Items,
-    reasons: NDArray,
-    request: Request,
-    own: OwnVectors | None,
-    least: float,
-    said: Remarks,
-) -> Found:
+def require_vectors(items: Items, request: Request, own: OwnVectors | None, least: float) -> Found:
+    """`least` is the share of the items that must have one. The others are left out."""
     if own and not own.columns:
         raise MeaninglessError(
             "Every column of 'vectors' only numbers the items or ranks them as the true values do. "
@@ -93,15 +87,8 @@ def require_vectors(
     source = "the table 'vectors'" if own else f"the space {space_name(found.spaces)!r}"
     missing = ~found.present
     if found.present.mean() < least:
-        where = "" if name == "all" else f" of {name!r}"
-        remedy = (
-            "Name them alike in both tables."
-            if own
-            else (
-                "Give words for them in a 'lookup' column, use another space, or bring a table "
-                "of 'vectors'."
-            )
-        )
+        where = "" if items.domain == "all" else f" of {items.domain!r}"
+        remedy = "Name them alike in both tables." if own else _OTHER_VECTORS
         raise UncoveredError(
             f"Most items{where} ({missing.sum():,} of {len(missing):,}) have no vector in "
             f"{source}: {describe_missing(items.texts, found)}. {remedy}",
@@ -109,12 +96,12 @@ def require_vectors(
             column="item",
         )
     if missing.any():
-        reasons[missing & (reasons == "")] = "no vector"
-        said.notes.append(
+        items.left_out[missing & items.kept] = "no vector"
+        items.notes.append(
             f"Left out {counted(int(missing.sum()), 'item')} with no vector in {source}: "
             f"{describe_missing(items.texts, found)}."
         )
-    said.warnings.extend(_doubtful_vectors(items, found, reasons == ""))
+    items.warnings.extend(_doubtful_vectors(items, found))
     return found
 
 
@@ -144,9 +131,9 @@ def _is_made_for(found: Found) -> bool:
     return is_small and whole > len(found.method) / 2
 
 
-def _doubtful_vectors(items: Items, found: Found, used: NDArray) -> Iterator[str]:
-    if (partial := used & (np.array(found.method) == "partial")).any():
-        yield f"Only some words of these items have vectors: {items.those(partial)}."
+def _doubtful_vectors(items: Items, found: Found) -> Iterator[str]:
+    if (partial := items.kept & (np.array(found.method) == "partial")).any():
+        yield f"Only some words of these items have vectors: {items.named(partial)}."
     matched = dict(zip(items.texts, found.matched, strict=True))
     capitalised = [
         text
@@ -164,7 +151,7 @@ def _doubtful_vectors(items: Items, found: Found, used: NDArray) -> Iterator[str
             f"The {found.spaces[0]['case']}-case form was tried first; see the table 'items'."
         )
     twins: dict[bytes, list[str]] = {}
-    for index in np.flatnonzero(used) if found.spaces else []:
+    for index in np.flatnonzero(items.kept) if found.spaces else []:
         twins.setdefault(found.vectors[index].tobytes(), []).append(items.names[index])
     if shared := [" / ".join(names) for names in twins.values() if len(names) > 1]:
         yield (

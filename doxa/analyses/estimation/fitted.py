@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from doxa.analyses.estimation.domains import Domain
 from doxa.analyses.estimation.scales import Scale
-from doxa.analyses.estimation.text import by_domain
+from doxa.analyses.estimation.text import Messages, by_domain
 from doxa.errors import ConflictError, InputError, listing
 from doxa.numerics.statistics import accuracy, correlation_p
 from doxa.result import Model
@@ -56,7 +56,7 @@ def accuracy_warnings(observed: NDArray, left_out: NDArray) -> Iterator[str]:
         )
 
 
-def with_warnings(model: Model, warnings: list[tuple[str | None, str]]) -> Model:
+def with_warnings(model: Model, warnings: Messages) -> Model:
     texts = by_domain(warnings, len(model.summary["domains"]))
     return replace(model, summary={**model.summary, "warnings": texts})
 

@@ -1,6 +1,6 @@
 """One domain's items: each one's rows, its truth, and the text to look up."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -12,18 +12,30 @@ from doxa.tables.checks import refuse_rows
 
 @dataclass(frozen=True)
 class Items:
-    """`codes` gives each row's item. `truth` is NaN for an item that has none."""
+    """`codes` gives each row's item. `truth` is NaN for an item that has none.
 
+    As the domain is read, `left_out` gains the reason for each item that cannot be analysed, and
+    `warnings` and `notes` gain what the user should be told.
+    """
+
+    domain: str
     codes: NDArray
     names: list[str]
     texts: list[str]
     truth: NDArray
+    left_out: NDArray
+    warnings: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
 
-    def those(self, chosen: NDArray) -> str:
+    @property
+    def kept(self) -> NDArray:
+        return self.left_out == ""
+
+    def named(self, chosen: NDArray) -> str:
         return listing(self.names[i] for i in np.flatnonzero(chosen))
 
 
-def read_items(rows: pd.DataFrame) -> Items:
+def read_items(domain: str, rows: pd.DataFrame) -> Items:
     codes, names = in_use(rows["item"].array)
     truth = np.full(len(names), np.nan)
     if "truth" in rows:
@@ -31,12 +43,11 @@ def read_items(rows: pd.DataFrame) -> Items:
     texts = list(names)
     if "lookup" in rows:
         cells = rows["lookup"].array
-        chosen = _one_each(
-            rows, "lookup", np.where(cells.isna(), np.nan, cells.codes), codes, names
-        )
+        given = np.where(cells.isna(), np.nan, cells.codes)
+        chosen = _one_each(rows, "lookup", given, codes, names)
         lookups = cells.categories.tolist()
         texts = [n if np.isnan(c) else lookups[int(c)] for n, c in zip(names, chosen, strict=True)]
-    return Items(codes, names, texts, truth)
+    return Items(domain, codes, names, texts, truth, np.full(len(names), "", object))
 
 
 def in_use(cells: pd.Categorical) -> tuple[NDArray, list[str]]:

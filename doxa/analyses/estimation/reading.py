@@ -22,7 +22,7 @@ from doxa.analyses.estimation.exclusions import (
 from doxa.analyses.estimation.items import Items, in_use, read_items
 from doxa.analyses.estimation.leaks import without_leaks
 from doxa.analyses.estimation.scales import Scale
-from doxa.analyses.estimation.text import Remarks
+from doxa.analyses.estimation.text import Messages
 from doxa.analyses.estimation.vectors import Found, OwnVectors, read_vectors
 from doxa.errors import InputError, LimitError, listing, suggestion
 from doxa.framework.declarations import Request
@@ -57,32 +57,28 @@ def read_estimates(
 def _read_estimates(request: Request, vectors: float, truth: Need, lenient: bool) -> Estimates:
     own = _own_vectors(request) if vectors else None
     table = _usable_rows(request.tables["estimates"], request.params, truth)
-    parts = list(_each_domain(table, request.params.get("domain")))
-    items = [read_items(rows) for _, rows in parts]
-    domains, small = [], []
-    shared: dict[tuple[Any, ...], Domain] = {}  # Domains of the same items hold their vectors once.
-    warnings: list[tuple[str | None, str]] = []
-    notes: list[tuple[str | None, str]] = []
+    parts = dict(_each_domain(table, request.params.get("domain")))
+    each_items = [read_items(name, rows) for name, rows in parts.items()]
+    domains, refusals, warnings, notes = [], [], Messages(), Messages()
+    shared: dict[tuple[Any, ...], NDArray] = {}  # Domains of the same items share vectors.
     if own:
-        own, leaks = without_leaks(own, items)
+        own, leaks = without_leaks(own, each_items)
         warnings += [(None, warning) for warning in leaks]
-    for (name, rows), its in zip(parts, items, strict=True):
-        said = Remarks()
+    for items in each_items:
         try:
-            domain = _read_domain(name, rows, its, request, own, vectors, truth, said)
-            same = shared.setdefault(
-                (repr(domain.spaces), domain.vectors.size, *domain.texts), domain
-            )
-            domains.append(replace(domain, vectors=same.vectors))
+            domain = _read_domain(parts[items.domain], items, request, own, vectors, truth)
         except (TooFewError, UncoveredError) as error:
             if isinstance(error, UncoveredError) and not lenient:
                 raise
-            small.append(error)
-            said = Remarks([f"This domain was left out. {error.detail}"])
-        warnings += [(name, warning) for warning in said.warnings]
-        notes += [(name, note) for note in said.notes]
+            refusals.append(error.detail)
+            warnings.append((items.domain, f"This domain was left out. {error.detail}"))
+            continue
+        key = repr(domain.spaces), domain.vectors.size, *domain.texts
+        domains.append(replace(domain, vectors=shared.setdefault(key, domain.vectors)))
+        warnings += [(items.domain, warning) for warning in items.warnings]
+        notes += [(items.domain, note) for note in items.notes]
     if not domains:
-        raise InputError(small[0].detail, table="estimates", column="item")
+        raise InputError(refusals[0], table="estimates", column="item")
     return Estimates(domains, own, warnings, notes)
 
 
@@ -143,96 +139,97 @@ def _each_domain(table: pd.DataFrame, only: str | None) -> Iterator[tuple[str, p
 
 
 def _read_domain(
-    name: str,
     table: pd.DataFrame,
     items: Items,
     request: Request,
     own: OwnVectors | None,
     vectors: float,
     need: Need,
-    said: Remarks,
 ) -> Domain:
     if len(items.names) > MOST_ITEMS:
         raise LimitError(
-            f"The domain {name!r} has {len(items.names):,} items, and may have {MOST_ITEMS:,}. "
-            "Analyse a sample of them.",
+            f"The domain {items.domain!r} has {len(items.names):,} items, and may have "
+            f"{MOST_ITEMS:,}. Analyse a sample of them.",
             table="estimates",
         )
     params, found = request.params, None
-    rows = _answered_rows(table, items, params.get("by") or [], said)
-    rated = np.bincount(rows.items, minlength=len(items.names)) > 0
-    reasons = np.where(rated, "", "no estimate").astype(object)
-    if not rated.all():
-        said.notes.append(f"Left out items that nobody estimated: {items.those(~rated)}.")
-    has_truth = require_truth(items, reasons, need, said)
-    require_enough(name, reasons)
+    rows = _answered_rows(table, items, params.get("by") or [])
+    truths = items.truth[items.kept & ~np.isnan(items.truth)]
+    has_truth = require_truth(items, need)
+    require_enough(items)
     try:
         if vectors:
-            found = require_vectors(name, items, reasons, request, own, vectors, said)
+            found = require_vectors(items, request, own, vectors)
     except MeaninglessError as error:
         if not (has_truth and need == "if most"):
             raise
-        said.warnings.append(f"Only the scaling models were fitted. {error.detail}")
-    require_enough(name, reasons)
+        items.warnings.append(f"Only the scaling models were fitted. {error.detail}")
+    require_enough(items)
 
-    kept, truths = reasons == "", items.truth[rated & ~np.isnan(items.truth)]
-    scale = scales.choose_scale(params["scale"], rows.values, truths)
+    kept, scale = items.kept, scales.choose_scale(params["scale"], rows.values, truths)
     logs = scale.name == "log" or (scales.allows_logs(rows.values) and scales.allows_logs(truths))
-    rule, loses_levels = _aggregation(params, scale)
+    rule, may_lose_levels = _aggregation(params, scale)
     answers, present = rows.modelled(kept, scale)
     if rule == "geometric":
         answers = replace(answers, values=scales.off_zero(answers.values, answers.items))
     participants = [rows.names[person] for person in present]
     if absent := set(in_use(table["participant"].array)[1]).difference(participants):
-        said.notes.append(f"Left out people with no usable estimate: {listing(sorted(absent))}.")
+        items.notes.append(f"Left out people with no usable estimate: {listing(sorted(absent))}.")
     if repeats := int(kept[rows.items].sum()) - len(answers.values):
         models = "For the models, averaged" if rows.groups else "Averaged"
-        said.notes.append(
+        items.notes.append(
             f"{models} {counted(repeats, 'repeated estimate')} with the person's first."
         )
     if scale.name != "raw" or rule == "geometric" or (logs and has_truth and need != "yes"):
         on = scale if scale.name == "logit" else scales.LOG
-        said.notes.extend(_moved_ends(on, rows.values, truths if has_truth else truths[:0]))
+        items.notes.extend(_moved_ends(on, rows.values, truths if has_truth else truths[:0]))
+    is_sparse = len(answers.values) < (1 - SPARSE) * len(participants) * kept.sum()
     return Domain(
-        name,
-        _listed(items, found, reasons),
-        kept,
-        rows,
-        participants,
-        answers,
-        scale.finite(items.truth[kept]) if has_truth else np.empty(0),
-        found.vectors_of(kept) if found else np.empty((kept.sum(), 0)),
-        found.spaces if found else [],
-        scale,
-        logs,
-        loses_levels and len(answers.values) < (1 - SPARSE) * len(participants) * kept.sum(),
-        rule,
+        name=items.domain,
+        listed=_listed(items, found),
+        kept=kept,
+        rows=rows,
+        participants=participants,
+        answers=answers,
+        truth=scale.finite(items.truth[kept]) if has_truth else np.empty(0),
+        vectors=found.vectors_of(kept) if found else np.empty((kept.sum(), 0)),
+        spaces=found.spaces if found else [],
+        scale=scale,
+        allows_logs=logs,
+        loses_levels=may_lose_levels and is_sparse,
+        rule=rule,
     )
 
 
-def _answered_rows(table: pd.DataFrame, items: Items, by: list[str], said: Remarks) -> Rows:
-    values = table["estimate"].to_numpy()
+def _answered_rows(table: pd.DataFrame, items: Items, by: list[str]) -> Rows:
+    """Items that have no such row are left out."""
+    values, notes = table["estimate"].to_numpy(), items.notes
     answered = ~np.isnan(values)
     if not answered.all():
-        said.notes.append(f"Left out {counted(int((~answered).sum()), 'row')} with no estimate.")
+        notes.append(f"Left out {counted(int((~answered).sum()), 'row')} with no estimate.")
     people, names = in_use(table["participant"].array[answered])
     groups = {column: _levels(column, table[column].array[answered]) for column in by}
     for column, (levels, codes) in groups.items():
         if len(levels) < 2:
-            said.warnings.append(f"There is nothing to compare by {column!r}, which does not vary.")
+            items.warnings.append(
+                f"There is nothing to compare by {column!r}, which does not vary."
+            )
         elif empty := int((codes < 0).sum()):
-            said.notes.append(f"Contrasts leave out {counted(empty, 'row')} with no {column!r}.")
+            notes.append(f"Contrasts leave out {counted(empty, 'row')} with no {column!r}.")
+    trials = _trials(table["trial"].array[answered], notes) if "trial" in table else np.empty(0)
     codes = items.codes[answered].astype(np.int32)
-    trials = _trials(table["trial"].array[answered], said) if "trial" in table else np.empty(0)
+    if (unrated := np.bincount(codes, minlength=len(items.names)) == 0).any():
+        items.left_out[unrated] = "no estimate"
+        notes.append(f"Left out items that nobody estimated: {items.named(unrated)}.")
     people = people.astype(np.int32)
     return Rows(people, codes, values[answered], items.truth, names, groups, trials)
 
 
-def _trials(cells: pd.Categorical, said: Remarks) -> NDArray:
+def _trials(cells: pd.Categorical, notes: list[str]) -> NDArray:
     numbers = pd.to_numeric(cells.categories, errors="coerce").to_numpy(float)
     trials = np.append(numbers, np.nan)[cells.codes]
     if np.isnan(trials).any():
-        said.notes.append("The trials' order was not used, because some trials have no number.")
+        notes.append("The trials' order was not used, because some trials have no number.")
         return np.empty(0)
     return trials if len(numbers) >= _LEAST_TRIALS else np.empty(0)
 
@@ -274,12 +271,11 @@ def _moved_ends(scale: Scale, estimates: NDArray, truths: NDArray) -> Iterator[s
             )
 
 
-def _listed(items: Items, found: Found | None, reasons: NDArray) -> pd.DataFrame:
-    columns = {
+def _listed(items: Items, found: Found | None) -> dict[str, list[Any]]:
+    return {
         "item": items.names,
         "text": items.texts,
-        "matched": found.matched if found else [None] * len(reasons),
-        "method": found.method if found else [None] * len(reasons),
-        "left_out": [reason or None for reason in reasons],
+        "matched": found.matched if found else [None] * len(items.names),
+        "method": found.method if found else [None] * len(items.names),
+        "left_out": [reason or None for reason in items.left_out],
     }
-    return pd.DataFrame(columns, dtype="str")

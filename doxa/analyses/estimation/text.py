@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from typing import Any
 
 from doxa.errors import listing
@@ -12,15 +11,11 @@ _AGGREGATES = {"mean": "mean", "median": "median", "geometric": "geometric mean"
 _SCALES = {"raw": "", "log": " of the logarithms", "logit": " of the log-odds"}
 
 
-@dataclass(frozen=True)
-class Remarks:
-    """`warnings` bear on trusting a result, and `notes` only say how the data were taken."""
-
-    warnings: list[str] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
+# Warnings or notes. Each comes with its domain, or None if it is about all.
+Messages = list[tuple[str | None, str]]
 
 
-def by_domain(warnings: list[tuple[str | None, str]], domains: int) -> list[str]:
+def by_domain(warnings: Messages, domains: int) -> list[str]:
     """Each warning once, headed by its domains unless it holds for all of them."""
     domains_of: dict[str, list[str | None]] = {}
     for domain, warning in warnings:

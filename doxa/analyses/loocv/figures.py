@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -13,7 +13,7 @@ from doxa.analyses.estimation.models.scaling import scaling_curve
 from doxa.analyses.estimation.parameters import SCALING_MODELS
 from doxa.analyses.estimation.scales import LOG, Scale
 from doxa.analyses.loocv.error_figures import error_figures
-from doxa.prose import fixed
+from doxa.prose import fixed, minus
 from doxa.report.plots import COLOURS, GREY, Plot, panel_grid, series_style, shortened
 
 if TYPE_CHECKING:
@@ -60,10 +60,28 @@ def figures(result: Result) -> Iterator[Plot]:
     view = _View(result)
     yield from error_figures(result.tables)
     if view.domains:
-        for make in (_accuracy, _scaling, _predictions, _people, _pairs, _joint, _mimicry):
+        models = _accuracy, _scaling, _predictions, _people, _pairs, _joint, _mimicry
+        for make in (*models, _weights, _transfer):
             yield from make(view)
-        yield from _weights(view)
-        yield from _transfer(view)
+
+
+def _by_domain(
+    name: str,
+    caption: str,
+    domains: list[str],
+    draw: Callable[[Axes, str], None],
+    labels: tuple[str, str],
+    most: int = _MOST_PANELS,
+) -> Iterator[Plot]:
+    """A titled panel for each of the first domains, if there are any."""
+
+    def panel(axes: Axes, domain: str) -> None:
+        draw(axes, domain)
+        axes.set_title(titled(domain))
+
+    if domains:
+        caption += first_of(most, len(domains))
+        yield panel_grid(name, caption, domains[:most], panel, labels)
 
 
 def _dot_plot(name: str, caption: str, view: _View, label: str, people: bool) -> Plot:
@@ -87,7 +105,7 @@ def _dot_plot(name: str, caption: str, view: _View, label: str, people: bool) ->
             errors = np.where(off, np.nan, se)
             axes.errorbar(np.maximum(mean, _LOWEST_R2), y, xerr=errors, label=named, **style)
             for value, row in zip(mean[off], y[off], strict=True):
-                text, at = f"← {value:.3g}", (_LOWEST_R2, row)
+                text, at = minus(f"← {value:.3g}"), (_LOWEST_R2, row)
                 axes.annotate(text, at, (6, 0), textcoords="offset points", va="center")
         names = domains if several else view.models
         if not people:
@@ -145,7 +163,6 @@ def _against_truth(axes: Axes, view: _View, domain: str, column: str, fits: Mapp
     _curves(axes, rows["truth"], rows[column], fits, scale)
     grid = scale.inverse(np.unique(rows["truth"]))
     axes.plot(grid, grid, ":", color=GREY, linewidth=1, label="No error")
-    axes.set_title(titled(domain))
 
 
 def _scaling(view: _View) -> Iterator[Plot]:
@@ -153,11 +170,9 @@ def _scaling(view: _View) -> Iterator[Plot]:
         fits = {function: view.parameters(domain, function) for function in SCALING_MODELS}
         _against_truth(axes, view, domain, "observed", fits)
 
-    if domains := view.having(*SCALING_MODELS):
-        caption = "Estimates against true values, with the scaling functions fitted to all items."
-        caption += first_of(_MOST_PANELS, len(domains))
-        labels = "True value", "Aggregate estimate"
-        yield panel_grid("scaling", caption, domains[:_MOST_PANELS], draw, labels)
+    caption = "Estimates against true values, with the scaling functions fitted to all items."
+    labels = "True value", "Aggregate estimate"
+    return _by_domain("scaling", caption, view.having(*SCALING_MODELS), draw, labels)
 
 
 def _predictions(view: _View) -> Iterator[Plot]:
@@ -173,7 +188,7 @@ def _predictions(view: _View) -> Iterator[Plot]:
         diagonal(axes)
         r, r2 = scores[scores["model"] == model][["r", "r2"]].to_numpy()[0]
         names = [domain] * (len(view.domains) > 1) + [model] * (len(view.models) > 1)
-        axes.set_title(f"{titled(*names)}\nr = {r:.2f}, R² = {r2:.2f}".strip().replace(" -", " −"))
+        axes.set_title(f"{titled(*names)}\nr = {fixed(r)}, R² = {fixed(r2)}".strip())
 
     domains = view.domains[: max(_MOST_PANELS // len(view.models), 1)]
     cells = [(domain, model) for domain in domains for model in view.summaries[domain]["r2"]]
@@ -227,55 +242,46 @@ def _joint(view: _View) -> Iterator[Plot]:
         rows = view.rows("predictions", domain)
         fits = {name: view.parameters(domain, f"joint_{name}") for name in ("cubic", "power")}
         _curves(axes, rows["belief"], rows["observed"], fits, view.scale(domain))
-        axes.set_title(titled(domain))
 
-    believed = view.having("belief")
-    if domains := [d for d in view.having("joint_cubic", "joint_power") if d in believed]:
-        caption = (
-            "Estimates against the belief model's predictions, with the scaling functions of the "
-            f"sequential joint models.{first_of(_MOST_PANELS, len(domains))}"
-        )
-        labels = "Estimate predicted by belief", "Aggregate estimate"
-        yield panel_grid("joint", caption, domains[:_MOST_PANELS], draw, labels)
+    caption = (
+        "Estimates against the belief model's predictions, with the scaling functions of the "
+        "sequential joint models."
+    )
+    domains = [d for d in view.having("joint_cubic", "joint_power") if d in view.having("belief")]
+    labels = "Estimate predicted by belief", "Aggregate estimate"
+    return _by_domain("joint", caption, domains, draw, labels)
 
 
 def _mimicry(view: _View) -> Iterator[Plot]:
     def draw(axes: Axes, domain: str) -> None:
         _against_truth(axes, view, domain, "belief", view.summaries[domain]["mimicry"])
 
-    if domains := [domain for domain in view.domains if view.summaries[domain]["mimicry"]]:
-        caption = (
-            "The belief model's predictions against true values, with scaling functions fitted to "
-            "them, to see whether beliefs alone mimic scaling."
-            f"{first_of(_MOST_PANELS, len(domains))}"
-        )
-        labels = "True value", "Estimate predicted by belief"
-        yield panel_grid("mimicry", caption, domains[:_MOST_PANELS], draw, labels)
+    caption = (
+        "The belief model's predictions against true values, with scaling functions fitted to "
+        "them, to see whether beliefs alone mimic scaling."
+    )
+    domains = [domain for domain in view.domains if view.summaries[domain]["mimicry"]]
+    labels = "True value", "Estimate predicted by belief"
+    return _by_domain("mimicry", caption, domains, draw, labels)
 
 
 def _weights(view: _View) -> Iterator[Plot]:
-    def weights(domain: str) -> np.ndarray:
-        return view.rows("weights", domain)["weight"].to_numpy()
-
     def draw(axes: Axes, domain: str) -> None:
         rows = view.rows("weights", domain).sort_values("weight")
         axes.stairs(rows["weight"], np.arange(len(rows) + 1) + 0.5, fill=True, color=COLOURS[0])
         if len(rows) <= 12:
             names = [shortened(name, 14) for name in rows["dimension"]]
             axes.set_xticks(np.arange(len(rows)) + 1, names, rotation=90)
-        axes.set_title(titled(domain))
 
     def draw_pair(axes: Axes, pair: tuple[str, str]) -> None:
-        x, y = map(weights, pair)
-        dots(axes, x, y)
+        dots(axes, *(view.rows("weights", domain)["weight"] for domain in pair))
         axes.set(xlabel=shortened(pair[0], 24), ylabel=shortened(pair[1], 24))
         rows = view.rows("transfer", pair[0])
         r = rows[rows["trained_on"] == pair[1]]["weight_r"].iloc[0]
         axes.set_title(f"r = {fixed(r)}")
 
-    if domains := view.having("belief"):
-        caption = "The belief model's weights, from lowest to highest." + first_of(4, len(domains))
-        yield panel_grid("weights", caption, domains[:4], draw, ("Dimension, in order", "Weight"))
+    domains, caption = view.having("belief"), "The belief model's weights, from lowest to highest."
+    yield from _by_domain("weights", caption, domains, draw, ("Dimension, in order", "Weight"), 4)
     if pairs := list(itertools.combinations(domains[:3], 2)):
         caption = "Domains' weights against each other, with a dot for each dimension."
         yield panel_grid("weight-pairs", caption + first_of(3, len(domains)), pairs, draw_pair)

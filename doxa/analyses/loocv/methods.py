@@ -38,7 +38,7 @@ def _models(study: Study, fits: Sequence[DomainFit]) -> list[str]:
     models = [m for m in study.models if any(m in fit.aggregate.parameters for fit in fits)]
     people = len({person for domain in domains for person in domain.participants})
     items = sum(domain.size for domain in domains)
-    left_out = sum(len(domain.listed) for domain in domains) - items
+    left_out = sum(len(domain.kept) for domain in domains) - items
     apart = f" in {len(domains)} separately analysed domains" if len(domains) > 1 else ""
     sentences = [
         f"Following Zou and Bhatia (2021), we modelled the estimates that "

@@ -130,7 +130,7 @@ def item_errors(domain: Domain, judged: Judgments, cells: Answers) -> pd.DataFra
     )
     n, order = counts[rated], np.argsort(-signed, kind="stable")
     columns = {
-        "item": domain.listed["item"].array[rated],
+        "item": np.array(domain.listed["item"], object)[rated],
         "n": n,
         "truth": domain.rows.truth[rated],
         **_by_measure(judged, LOG_MEASURES[:2], [absolute, signed]),

@@ -28,7 +28,7 @@ def summary_of(fit: DomainFit) -> dict[str, Any]:
         "exponent_high": exponent.high if math.isfinite(exponent.high) else np.nan,
         **(dict.fromkeys(_ERROR_KEYS, np.nan) | fit.accuracy.overall),
         "items": domain.size,
-        "items_left_out": len(domain.listed) - domain.size,
+        "items_left_out": len(domain.kept) - domain.size,
         "participants": len(domain.participants),
         "scale": domain.scale.name,
         **({"logit_top": domain.scale.top} if domain.scale.name == "logit" else {}),
