@@ -1,7 +1,7 @@
 """The belief models whose weights score the words, and how stable their associations are."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -26,13 +26,17 @@ _MOST_WORDS_COMPARED = 2_000
 
 @dataclass(frozen=True)
 class Beliefs:
-    """`states` has each domain's part of a belief model's state, and `fitted` its summary."""
+    """`states` has each domain's part of a belief model's state, and `fitted` its summary.
+
+    For a model of errors, `tests` has each domain's `belief_p` and `belief_power`.
+    """
 
     states: dict[str, Mapping[str, Any]]
     fitted: dict[str, dict[str, Any]]
     participant: str | None
     warnings: list[str]
     notes: list[str]
+    tests: dict[str, dict[str, float]] = field(default_factory=dict)
 
     @property
     def domains(self) -> list[str]:
@@ -77,10 +81,7 @@ def beliefs_of(study: Study, progress: Progress) -> Beliefs:
         progress(len(fits) / len(source.domains))
     model = belief_model.model_of(fits, None, study.params)
     messages = (by_domain(texts, len(fits)) for texts in (warnings, source.notes))
-    beliefs = _of_model(model, study.domains, *messages)
-    for name, test in tests.items():
-        beliefs.fitted[name] |= test
-    return beliefs
+    return replace(_of_model(model, study.domains, *messages), tests=tests)
 
 
 def stability(state: Mapping[str, Any], words: NDArray | None) -> float:

@@ -35,7 +35,7 @@ def result_of(
         name = str(key)
         fitted, each = beliefs.fitted[name], min(10, max(len(words) // 2, 1))
         r, r2 = fitted["r"] or 0, fitted["r2"] or 0  # A stored model has None for NaN.
-        test = {k: fitted[k] for k in ("belief_p", "belief_power") if k in fitted}
+        test = beliefs.tests.get(name, {})
         domains[name] = {
             "belief_r2": fitted["r2"],
             **test,

@@ -43,6 +43,11 @@ def average_repeats(people: NDArray, items: NDArray, values: NDArray) -> Answers
     return Answers(starts, (cells % width).astype(np.int32), means)
 
 
+def group_means(groups: NDArray, values: NDArray) -> NDArray:
+    """For each of the `values`, (cells,), the mean of its group. `groups` are codes from 0."""
+    return (np.bincount(groups, values) / np.maximum(np.bincount(groups), 1))[groups]
+
+
 def aggregate(answers: Answers, how: str, groups: NDArray | None = None) -> NDArray:
     """Each item's mean, median or geometric mean in each group, as (items, groups).
 

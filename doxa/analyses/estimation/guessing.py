@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from doxa.analyses.estimation.aggregation import Answers
+from doxa.analyses.estimation.aggregation import Answers, group_means
 from doxa.analyses.estimation.belief_test import SEED
 
 _DF = 4
@@ -43,13 +43,13 @@ class _Mixture:
     typical: float
     guess_variance: float
 
-    def log_densities(self, y: NDArray, x: NDArray) -> tuple[NDArray, NDArray]:
-        """Of each answer and its being informed, and of it and its being a guess."""
+    def expectation(self, y: NDArray, x: NDArray) -> tuple[NDArray, NDArray]:
+        """Each answer's log density, and the probability that it is no guess."""
         errors = y - self.intercept - self.slope * x
-        return (
-            np.log1p(-self.share) + _log_density(errors, self.variance),
-            np.log(self.share) + _log_density(y - self.typical, self.guess_variance),
-        )
+        informed = np.log1p(-self.share) + _log_density(errors, self.variance)
+        guessed = np.log(self.share) + _log_density(y - self.typical, self.guess_variance)
+        total = np.logaddexp(informed, guessed)
+        return total, np.exp(informed - total)
 
 
 def find_guessing(answers: Answers, truth: NDArray, curve: NDArray) -> Guessing | None:
@@ -71,12 +71,10 @@ def find_guessing(answers: Answers, truth: NDArray, curve: NDArray) -> Guessing 
     # Each person's own slope gains about ½ by chance.
     by_chance = (len(answers.starts) - 1) / 2 * len(sample) / len(y)
     rival = _log_density(errors[sample], variance).sum() - by_chance
-    informed, guessed = mixture.log_densities(y, x)
-    total = np.logaddexp(informed, guessed)
+    total, posterior = mixture.expectation(y, x)
     if total[sample].sum() - rival < _LEAST_GAIN:
         return None
-    chances = np.exp(informed - total)
-    counts, sums = (np.bincount(answers.items, cells) for cells in (chances, chances * y))
+    counts, sums = (np.bincount(answers.items, cells) for cells in (posterior, posterior * y))
     enough = counts > _LEAST_SHARE * np.bincount(answers.items)
     return Guessing(float(mixture.share), sums / np.where(enough, counts, np.nan))
 
@@ -86,15 +84,14 @@ def _fit(y: NDArray, x: NDArray, variance: float, rounding: float) -> _Mixture |
     typical, last = float(np.median(y)), -np.inf
     mixture = _Mixture(0.5, float(np.median(y - x)), 1, variance, typical, variance)
     for _ in range(_MOST_STEPS):
-        informed, guessed = mixture.log_densities(y, x)
-        total = np.logaddexp(informed, guessed)
+        total, posterior = mixture.expectation(y, x)
         if total.mean() - last < 1e-5:
             break
-        last, chances = total.mean(), np.exp(informed - total)
-        if not _LEAST_SHARE < (share := 1 - chances.mean()) < 1 - _LEAST_SHARE:
+        last = total.mean()
+        if not _LEAST_SHARE < (share := 1 - posterior.mean()) < 1 - _LEAST_SHARE:
             return None
-        own = chances * _weights(y - mixture.intercept - mixture.slope * x, mixture.variance)
-        other = (1 - chances) * _weights(y - mixture.typical, mixture.guess_variance)
+        own = posterior * _weights(y - mixture.intercept - mixture.slope * x, mixture.variance)
+        other = (1 - posterior) * _weights(y - mixture.typical, mixture.guess_variance)
         centred = x - own @ x / own.sum()
         if not (spread := own @ np.square(centred)) > 0:
             return None
@@ -104,16 +101,16 @@ def _fit(y: NDArray, x: NDArray, variance: float, rounding: float) -> _Mixture |
             share,
             intercept,
             slope,
-            own @ np.square(y - intercept - slope * x) / chances.sum() + rounding,
+            own @ np.square(y - intercept - slope * x) / posterior.sum() + rounding,
             typical,
-            other @ np.square(y - typical) / (1 - chances).sum() + rounding,
+            other @ np.square(y - typical) / (1 - posterior).sum() + rounding,
         )
     return mixture
 
 
 def _less_own_slopes(errors: NDArray, x: NDArray, people: NDArray) -> NDArray:
     """People who distort by different amounts also spread the answers to extreme items."""
-    x = x - (np.bincount(people, x) / np.bincount(people))[people]
+    x = x - group_means(people, x)
     xy, xx = np.bincount(people, x * errors), np.bincount(people, x * x)
     return errors - x * np.divide(xy, xx, out=np.zeros(len(xx)), where=xx > 0)[people]
 

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, cg
 
-from doxa.analyses.estimation.aggregation import Answers
+from doxa.analyses.estimation.aggregation import Answers, group_means
 
 _LARGEST_DENSE = 2_500
 _MOST_SKETCHED = 300
@@ -21,8 +21,7 @@ def without_levels(answers: Answers) -> Answers:
     """
     incidence, people = _incidence(answers), answers.people
     by_person, by_item = incidence.sum(axis=1), incidence.sum(axis=0)
-    centred = answers.values - (np.bincount(answers.items, answers.values) / by_item)[answers.items]
-    totals = np.bincount(people, centred)
+    totals = np.bincount(people, answers.values - group_means(answers.items, answers.values))
     normal = LinearOperator(
         (len(totals),) * 2, lambda a: by_person * a - incidence @ (a @ incidence / by_item), float
     )

@@ -52,8 +52,9 @@ class OwnVectors:
         """A text that is not there may match the one item that differs in case or spacing."""
         exact = {item: row for row, item in enumerate(self.items)}
         loose: dict[str, int | None] = {}
-        for item, row in exact.items() if not exact.keys() >= set(texts) else ():
-            loose[fold(item)] = None if fold(item) in loose else row
+        if not exact.keys() >= set(texts):
+            for item, row in exact.items():
+                loose[fold(item)] = None if fold(item) in loose else row
         rows = [exact[text] if text in exact else loose.get(fold(text)) for text in texts]
         vectors = self.values[[row or 0 for row in rows]]
         vectors[[row is None for row in rows]] = np.nan
@@ -90,9 +91,8 @@ def read_vectors(table: pd.DataFrame) -> OwnVectors:
     first = np.unique(codes, return_index=True)[1]
     if len(items) < len(codes):
         differs = (values != values[first[codes]]).any(axis=1)
-        refuse_rows(
-            "vectors", table, "item", differs, "has another vector above. Keep one of them."
-        )
+        why = "has another vector above. Keep one of them."
+        refuse_rows("vectors", table, "item", differs, why)
     return OwnVectors(items, columns, np.ascontiguousarray(values[first]))
 
 

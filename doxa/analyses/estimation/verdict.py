@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import stats
 
-from doxa.analyses.estimation.aggregation import Answers, aggregate
+from doxa.analyses.estimation.aggregation import Answers, aggregate, group_means
 from doxa.analyses.estimation.belief_test import (
     ALPHA,
     LEAST_DIMENSIONS,
@@ -132,9 +132,7 @@ def exponent_bounds(u: NDArray, v: NDArray, terms: NDArray) -> Exponent:
 def careless_people(answers: Answers, u: NDArray) -> NDArray:
     """Whose r with the aggregate is under half the median person's, and 2 SEs below it."""
     people, counts = answers.people, np.diff(answers.starts)
-    x, y = (
-        a - (np.bincount(people, a) / counts)[people] for a in (u[answers.items], answers.values)
-    )
+    x, y = (a - group_means(people, a) for a in (u[answers.items], answers.values))
     xy, xx, yy = (np.bincount(people, product) for product in (x * y, x * x, y * y))
     r = np.divide(xy, np.sqrt(xx * yy), out=np.zeros(len(xy)), where=xx * yy > 0)
     r = r.clip(-0.999, 0.999)

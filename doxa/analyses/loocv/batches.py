@@ -76,9 +76,6 @@ def _seconds(
     """A series costs far less where an earlier one has the same items."""
     seconds = tuning_seconds(n, d) * (0.02 if shared else 1) if tuned else 0
     for method in (METHODS[model] for model in models):
-        seconds += (
-            method.seconds(n, d)
-            * (method.shared if shared else 1)
-            * (method.signed if signed else 1)
-        )
+        factor = (method.shared if shared else 1) * (method.signed if signed else 1)
+        seconds += factor * method.seconds(n, d)
     return seconds

@@ -153,9 +153,7 @@ def _search(design: Design, y: NDArray, penalty: float, starts: Fits, tolerance:
 def _descend(problem: Problem, mean: float, near: JointFit | None, tolerance: float) -> JointFit:
     """The optimum within the problem's range, or near the edge a rough one."""
     middle = (problem.lowest + problem.highest) / 2
-    start = (
-        np.append(np.zeros(problem.design.rows.shape[1]), middle) if near is None else near.theta
-    )
+    start = near.theta if near else np.append(np.zeros(problem.design.rows.shape[1]), middle)
     if near is None or not near.rough:
         theta, converged = Newton(problem).minimise(problem.inside(start, 0.01), 0, tolerance)
         if converged:

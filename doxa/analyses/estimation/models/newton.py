@@ -58,9 +58,8 @@ class _Point:
         self.g_eta, self.g_delta = self.g / self.base, self.g * self.log_g_delta
         self.barrier_gradient = self.height * (1 - 1 / self.base)
         gradient = np.empty_like(self.theta)
-        gradient[:-1] = (
-            self.error * self.g_eta + self.barrier_gradient * self.delta
-        ) @ self.problem.design.rows
+        by_eta = self.error * self.g_eta + self.barrier_gradient * self.delta
+        gradient[:-1] = by_eta @ self.problem.design.rows
         gradient[1:-1] += self.problem.penalty * self.theta[1:-1]
         gradient[-1] = self.error @ self.g_delta + self.barrier_gradient @ self.eta
         return gradient

@@ -14,9 +14,9 @@ _DEGREES = {"linear": 1, "cubic": 3}
 
 def scaling_regression(function: str, z: NDArray) -> Regression:
     """What depends on z alone, and serves any fit to these items."""
-    return (
-        PowerRegression(z) if function == "power" else PolynomialRegression(z, _DEGREES[function])
-    )
+    if function == "power":
+        return PowerRegression(z)
+    return PolynomialRegression(z, _DEGREES[function])
 
 
 def scaling_curve(parameters: dict[str, float], z: NDArray) -> NDArray:
