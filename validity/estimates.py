@@ -24,6 +24,7 @@ _NAMED = "No belief, or such errors are named"
 _ANSWERS = {
     "No scaling": {"belief", "undecided"},
     "No belief": {"scaling", "undecided"},
+    "Belief": {"belief", "both"},
 }
 
 
@@ -155,6 +156,14 @@ def lists(rng: Generator, anchors: int, exponents: float = 0) -> Study:
     quirks = rng.normal(0, 0.5, (48, 1))
     quirks = quirks + rng.normal(0, exponents, (48, 1)) * (study.log_truth - _CENTRE)
     return _with(study, np.where(own, study.log_estimates + quirks, np.nan))
+
+
+def overlapping_lists(rng: Generator, beliefs: float = 0) -> Study:
+    """Each of 24 people judges three neighbouring categories, with an exponent of their own."""
+    study = power_law(rng, 120, beliefs=beliefs, people=24, noise=0.25)
+    judged = (np.arange(120) - np.arange(24)[:, None]) % _CATEGORIES < 3
+    own = rng.normal(0, 0.3, (24, 1)) * (study.log_truth - _CENTRE)
+    return _with(study, np.where(judged, study.log_estimates + own, np.nan))
 
 
 def careless(rng: Generator) -> Study:
@@ -329,6 +338,8 @@ SCENARIOS = [
     _verdict("One category is noisier", "No belief", unequal_noise),
     _verdict("A slider's ceiling, 100 people", "No belief", ceiling),
     _verdict("Category lists, people's exponents vary", "No belief", _at(lists, 0, 0.25)),
+    _verdict("Overlapping lists, people's exponents vary", "No belief", overlapping_lists),
+    _verdict("The same, with beliefs", "Belief", _at(overlapping_lists, 0.12)),
     _verdict("Errors in the true values, by the verdict alone", "undecided", noisy_truths, None),
     Scenario("Errors in the true values", _NAMED, _at(_truth_errors_are_named, 60), 0.9, 60, 2),
     Scenario("The same, 200 items", _NAMED, _at(_truth_errors_are_named, 200), 0.9, 30, 2),

@@ -72,6 +72,18 @@ def test_levels_and_list_terms_agree_with_dense_algebra(rng, monkeypatch, people
     assert linalg.subspace_angles(levels.list_terms(answers), terms).max() < 1e-6
 
 
+def test_own_slopes_agree_with_a_dense_ridge_regression(rng):
+    who, what = (rng.random((8, 15)) < 0.6).nonzero()
+    answers, truth = average_repeats(who, what, rng.normal(size=len(who))), rng.normal(size=15)
+    x = pd.Series(truth[what] / truth.std())
+    x = (x - x.groupby(who).transform("mean")).to_numpy()
+    own = np.hstack([np.eye(8)[who], np.eye(8)[who] * x[:, None]])
+    design = np.vstack([np.hstack([own, np.eye(15)[what]]), 2**0.5 * np.eye(8, 31, 8)])
+    effects = np.linalg.lstsq(design, np.append(answers.values, np.zeros(8)), 1e-9)[0]
+    ours = levels.without_slopes(answers, truth).values
+    assert np.ptp(ours - (answers.values - own @ effects[:16])) < 1e-8
+
+
 def test_the_power_is_how_often_strong_beliefs_are_found(rng):
     v, x = rng.normal(size=30), rng.normal(size=(30, 15))
     tests = []

@@ -1,4 +1,4 @@
-"""People's own levels, which pass for differences between items if people judged different ones."""
+"""People's own levels and slopes, which pass for items' effects if people judged different ones."""
 
 from dataclasses import replace
 
@@ -11,24 +11,44 @@ from doxa.analyses.estimation.aggregation import Answers, group_means
 
 _LARGEST_DENSE = 2_500
 _MOST_SKETCHED = 300
+# A ridge penalty, worth this many items, since a few answers hardly show a person's slope.
+_SLOPE_PENALTY = 2
 
 
 def without_levels(answers: Answers) -> Answers:
     """Less each person's level in the least-squares fit of answer = item + level.
 
-    The levels solve the normal equations with the items eliminated. Conjugate gradients from zero
-    find the shortest solution, so they sum to 0 within each set of people that items connect.
+    The levels sum to 0 within each set of people that items connect.
     """
-    incidence, people = _incidence(answers), answers.people
-    by_person, by_item = incidence.sum(axis=1), incidence.sum(axis=0)
-    totals = np.bincount(people, answers.values - group_means(answers.items, answers.values))
+    return _without_own(answers, [np.ones(len(answers.values))], [0])
+
+
+def without_slopes(answers: Answers, truth: NDArray) -> Answers:
+    """Less each person's level, and how far their slope on `truth`, (items,), is from the usual."""
+    x = (truth / (truth.std() or 1))[answers.items]
+    columns = [np.ones(len(x)), x - group_means(answers.people, x)]
+    return _without_own(answers, columns, [0, _SLOPE_PENALTY])
+
+
+def _without_own(answers: Answers, columns: list[NDArray], penalties: list[float]) -> Answers:
+    """Less each person's effects of the `columns`, (cells,), which are orthogonal within people.
+
+    The effects solve the normal equations with the items eliminated. Conjugate gradients from zero
+    find the shortest solution.
+    """
+    people, by_item = answers.people, np.bincount(answers.items)
+    centred = answers.values - group_means(answers.items, answers.values)
+    design = sparse.vstack([sparse.csr_array((x, answers.items, answers.starts)) for x in columns])
+    totals = np.concatenate([np.bincount(people, x * centred) for x in columns])
+    diagonal = design.power(2).sum(axis=1) + np.repeat(penalties, len(answers.starts) - 1)
     normal = LinearOperator(
-        (len(totals),) * 2, lambda a: by_person * a - incidence @ (a @ incidence / by_item), float
+        (len(totals),) * 2, lambda a: diagonal * a - design @ (a @ design / by_item), float
     )
     # The totals may be nothing but rounding, which has no solution.
-    rounding = 1e-12 * np.abs(answers.values).max() * np.linalg.norm(by_person)
-    levels, _ = cg(normal, totals, rtol=1e-10, atol=rounding)
-    return replace(answers, values=answers.values - levels[people])
+    rounding = 1e-12 * np.abs(answers.values).max() * np.linalg.norm(diagonal)
+    effects = cg(normal, totals, rtol=1e-10, atol=rounding)[0].reshape(len(columns), -1)
+    own = sum(x * effect[people] for x, effect in zip(columns, effects, strict=True))
+    return replace(answers, values=answers.values - own)
 
 
 def list_terms(answers: Answers) -> NDArray:

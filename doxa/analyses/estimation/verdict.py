@@ -21,7 +21,7 @@ from doxa.analyses.estimation.belief_test import (
 )
 from doxa.analyses.estimation.domains import Domain
 from doxa.analyses.estimation.guessing import find_guessing
-from doxa.analyses.estimation.levels import list_terms, without_levels
+from doxa.analyses.estimation.levels import list_terms, without_levels, without_slopes
 from doxa.analyses.estimation.order import order_terms
 from doxa.numerics.statistics import correlation, correlation_p, varies
 
@@ -89,10 +89,14 @@ class Verdict:
 
 @dataclass(frozen=True)
 class _Series:
-    """The answers less people's levels, their aggregate u, the truth v, and the list terms."""
+    """The answers less people's levels, their aggregate u, the truth v, and the list terms.
+
+    `u_alike` is the aggregate if everyone also had the same slope on the truth.
+    """
 
     answers: Answers
     u: NDArray
+    u_alike: NDArray
     v: NDArray
     terms: NDArray
 
@@ -100,8 +104,8 @@ class _Series:
 def verdict_of(domain: Domain) -> Verdict:
     """The domain has true values, and its rule of aggregation has been chosen."""
     series = _series(domain)
-    errors = spline_residuals(series.u, series.v, series.terms)
-    belief = _test_belief(domain, series.u, errors) if domain.vectors.size else Belief()
+    errors = spline_residuals(series.u_alike, series.v, series.terms)
+    belief = _test_belief(domain, series.u_alike, errors) if domain.vectors.size else Belief()
     if _are_ratings(domain):
         return Verdict(belief, Exponent(of_ratings=True))
     exponent = exponent_bounds(series.u, series.v, series.terms)
@@ -114,7 +118,7 @@ def errors_beyond_truth(domain: Domain) -> Residuals:
     """What the belief test is about: each item's error, less what its truth and trial explain."""
     series = _series(domain)
     order = [order_terms(domain)] if domain.rows.trials.size else []
-    return spline_residuals(series.u, series.v, np.hstack([series.terms, *order]))
+    return spline_residuals(series.u_alike, series.v, np.hstack([series.terms, *order]))
 
 
 def exponent_bounds(u: NDArray, v: NDArray, terms: NDArray) -> Exponent:
@@ -143,11 +147,14 @@ def careless_people(answers: Answers, u: NDArray) -> NDArray:
 def _series(domain: Domain) -> _Series:
     answers, v = domain.on_scale(domain.verdict_scale)
     # Where nobody judged two items, a person's level is only noise in one answer.
-    terms = np.empty((domain.size, 0))
+    terms, alike = np.empty((domain.size, 0)), None
     if len(answers.values) > len(domain.participants):
         answers = without_levels(answers)
         terms = list_terms(answers)
-    return _Series(answers, aggregate(answers, _rule(domain))[:, 0], v, terms)
+        if len(answers.values) < len(domain.participants) * domain.size:
+            alike = without_slopes(answers, v)
+    u = aggregate(answers, _rule(domain))[:, 0]
+    return _Series(answers, u, aggregate(alike, _rule(domain))[:, 0] if alike else u, v, terms)
 
 
 def _are_ratings(domain: Domain) -> bool:
@@ -195,7 +202,8 @@ def _explained_away(
         if not rest.shows_scaling:
             return replace(rest, careless=tuple(itertools.compress(domain.participants, careless)))
     # So do guesses that are spread over everyone.
-    if exponent.high < 1 and (guesses := find_guessing(answers, v, u - errors.values)):
+    curve = series.u_alike - errors.values
+    if exponent.high < 1 and (guesses := find_guessing(answers, v, curve)):
         rest = bounds(guesses.informed)
         if not rest.shows_scaling:
             return replace(rest, guessed=guesses.share)

@@ -115,7 +115,8 @@ def _verdict(fits: Sequence[DomainFit]) -> Iterator[str]:
         yield (
             "Belief was claimed if the vectors explained the normal scores of the residuals from a "
             "robust (Huber) natural spline in the truth, by a variance-component likelihood ratio "
-            f"against {FLIPS} sign flips, at p ≤ {ALPHA}. Random errors in the true values can "
+            f"against {FLIPS} sign flips, at p ≤ {ALPHA}. Where answers were missing, differences "
+            "between people's slopes were removed first. Random errors in the true values can "
             "pass for belief, so a test that passed was repeated at the steeper slopes that they "
             "imply, to find how large they would have to be. A test that fails does not show "
             "absence."
