@@ -20,7 +20,7 @@ def result_document(result: Result) -> dict[str, Any]:
     """Each table is in chunks of rows that are read one at a time: `data`, and then any `more`."""
     tables = {}
     for name, table in result.tables.items():
-        first, *more = map(Sealed, _chunks(table))
+        first, *more = map(Sealed, in_chunks(table))
         columns = table.columns.tolist()
         tables[name] = {"rows": len(table), "columns": columns, "data": first, "more": more}
     return {
@@ -108,7 +108,8 @@ def open_result(packed: bytes) -> Result:
     return StoredResult(lambda start, stop: view[start:stop]).open()
 
 
-def _chunks(table: pd.DataFrame) -> list[pd.DataFrame]:
+def in_chunks(table: pd.DataFrame) -> list[pd.DataFrame]:
+    """Views of its rows, each small enough to convert or write without much memory."""
     if table.size <= CHUNK_CELLS:
         return [table]
     rows = max(CHUNK_CELLS // table.shape[1], 1)

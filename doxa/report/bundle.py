@@ -13,7 +13,7 @@ import pandas as pd
 from doxa import limits
 from doxa.errors import InputError, LimitError
 from doxa.framework.declarations import find_analysis
-from doxa.framework.documents import StoredResult
+from doxa.framework.documents import StoredResult, in_chunks
 from doxa.framework.reruns import in_space, params_for_stored
 from doxa.jsonvalues import parse_json
 from doxa.report.archive import Content, write_zip
@@ -65,7 +65,7 @@ def write_bundle(file: IO[bytes], stored: StoredResult, tables: Mapping[str, pd.
     }
     for name, table in tables.items():
         files[f"inputs/{name}.parquet"] = to_upload(name, table).data
-        files[f"inputs/{name}.csv"] = csv_pieces([table])
+        files[f"inputs/{name}.csv"] = csv_pieces(in_chunks(table))
     files |= {f"results/{name}": data for name, data in _results(stored, result).items()}
     write_zip(file, files, compresslevel=3)
 
