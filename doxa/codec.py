@@ -6,7 +6,6 @@ and is one array again when it is read.
 """
 
 import dataclasses
-import functools
 import pkgutil
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -123,27 +122,16 @@ def _take_apart(value: Any, set_apart: Callable[..., Any]) -> tuple[int, list[An
     if isinstance(value, pd.Categorical):
         return _CATEGORICAL, [value.codes, value.categories.values, bool(value.ordered)]
     if isinstance(value, np.ndarray | pd.api.extensions.ExtensionArray):
-        column = pa.array(value, from_pandas=True)
-        schema, head = _stream_start(column.type)
-        chunks = column.chunks if isinstance(column, pa.ChunkedArray) else [column]
-        batches = (pa.RecordBatch.from_arrays([c], schema=schema).serialize() for c in chunks)
-        return _ARROW, [
-            str(value.dtype),
-            set_apart(head, *(memoryview(batch) for batch in batches)),
-        ]
+        table, stream = pa.table({"": pa.array(value, from_pandas=True)}), pa.BufferOutputStream()
+        with pa.ipc.new_stream(stream, table.schema) as writer:
+            writer.write_table(table)
+        return _ARROW, [str(value.dtype), set_apart(memoryview(stream.getvalue()))]
     if type(value) is tuple:
         return _TUPLE, list(value)
     if dataclasses.is_dataclass(value):
         members = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
         return _DATACLASS, [f"{type(value).__module__}:{type(value).__qualname__}", members]
     raise TypeError(f"cannot store a {type(value).__name__}")
-
-
-@functools.cache
-def _stream_start(kind: pa.DataType) -> tuple[pa.Schema, memoryview]:
-    """An Arrow stream is its schema and then its batches, and its writer is slow to open."""
-    schema = pa.schema({"": kind})
-    return schema, memoryview(schema.serialize())
 
 
 class _Reader:
