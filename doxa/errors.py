@@ -1,7 +1,7 @@
 """Errors meant for users. Each is the same in Python, on the command line and over HTTP."""
 
 import difflib
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 
@@ -84,6 +84,12 @@ def suggestion(name: str, known: Iterable[str]) -> str:
     if nearest := difflib.get_close_matches(name[:100].lower(), names, n=1):
         return f"Did you mean {nearest[0]!r}?"
     return f"Choose from {listing(names, most=30)}." if names else "There are none."
+
+
+def check_known(name: str, known: Collection[str], lead: str) -> None:
+    """Refuse a name that is not `known`. `lead` starts the message, as in "There is no format"."""
+    if name not in known:
+        raise NotFoundError(f"{lead} {name[:60]!r}. {suggestion(name, known)}")
 
 
 def listing(names: Iterable[object], most: int = 10) -> str:

@@ -11,7 +11,7 @@ import warnings
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from doxa.errors import NotFoundError, suggestion
+from doxa.errors import check_known
 from doxa.framework.declarations import find_analysis
 from doxa.framework.documents import LazyTables
 from doxa.prose import minus
@@ -107,8 +107,7 @@ def parts_of(result: Result) -> list[str]:
 
 def _narrowed(result: Result, part: str) -> Result:
     column, parts = find_analysis(result.kind).figures_by, parts_of(result)
-    if part not in parts:
-        raise NotFoundError(f"The result has no part {part[:60]!r}. {suggestion(part, parts)}")
+    check_known(part, parts, "The result has no part")
 
     def own_rows(name: str) -> Any:
         table = result.tables[name]

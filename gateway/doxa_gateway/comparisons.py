@@ -7,7 +7,7 @@ from flask import g
 from flask_smorest import Blueprint
 from marshmallow import RAISE, Schema, fields
 
-from doxa.errors import NotFoundError, suggestion
+from doxa.errors import check_known
 from doxa.framework.documents import StoredResult
 from doxa.server.job_record import JobRecord
 from doxa.tables.write import to_json
@@ -56,8 +56,8 @@ def compare_jobs(query: dict[str, Any], job_id: str, other_id: str) -> dict[str,
     jobs, table = [own_job(job_id), own_job(other_id)], query["table"]
     results = [own_result(job.id) if job.state == "succeeded" else None for job in jobs]
     names = list(dict.fromkeys(name for r in results if r for name in r.head["tables"]))
-    if table is not None and table not in names:
-        raise NotFoundError(f"Neither job has a table {table[:60]!r}. {suggestion(table, names)}")
+    if table is not None:
+        check_known(table, names, "Neither job has a table")
     shared = (name for name in names if all(r and name in r.head["tables"] for r in results))
     table = table or next(shared, None)
     with slots.writing.held(g.owner):

@@ -10,7 +10,7 @@ from flask_smorest import Blueprint
 from marshmallow import Schema, fields
 
 import doxa
-from doxa.errors import NotFoundError, suggestion
+from doxa.errors import check_known
 from doxa.framework.declarations import Example, find_analysis
 from doxa.framework.params import load_params
 from doxa.jsonvalues import plain
@@ -48,8 +48,7 @@ def show_example(kind: str) -> dict[str, Any]:
 def download_example(kind: str, table: str) -> Response:
     """Download one simulated table"""
     tables = _example(kind).tables
-    if table not in tables:
-        raise NotFoundError(f"The example has no table {table[:60]!r}. {suggestion(table, tables)}")
+    check_known(table, tables, "The example has no table")
     return Response(to_csv(tables[table]), mimetype="text/csv")
 
 

@@ -12,7 +12,7 @@ from marshmallow import Schema, fields
 from redis import RedisError
 from werkzeug.wsgi import FileWrapper
 
-from doxa.errors import ConflictError, DoxaError, NotFoundError, suggestion
+from doxa.errors import ConflictError, DoxaError, NotFoundError, check_known
 from doxa.framework.declarations import analyses
 from doxa.framework.documents import StoredResult
 from doxa.report import word
@@ -126,15 +126,11 @@ def list_figures(query: dict[str, Any], job_id: str) -> dict[str, Any]:
 @blueprint.doc(responses=file_answer("The figure.", *MEDIA_TYPES.values()))
 def download_figure(query: dict[str, Any], job_id: str, name: str, suffix: str) -> Response:
     """Download one figure"""
-    if suffix not in MEDIA_TYPES:
-        raise NotFoundError(
-            f"There is no format {suffix[:60]!r}. {suggestion(suffix, MEDIA_TYPES)}"
-        )
+    check_known(suffix, MEDIA_TYPES, "There is no format")
     with slots.drawing.held(g.owner):
         result = own_result(job_id).open(lazily=True)
         plots = {plot.name: plot for plot in plots_of(result, query["part"])}
-        if name not in plots:
-            raise NotFoundError(f"The job has no figure {name[:60]!r}. {suggestion(name, plots)}")
+        check_known(name, plots, "The job has no figure")
         return Response(render(plots[name], suffix), mimetype=MEDIA_TYPES[suffix])
 
 

@@ -6,7 +6,7 @@ from flask import Response, g, request
 from flask_smorest import Blueprint
 
 from doxa.connection import BINARY
-from doxa.errors import ConflictError, NotFoundError, suggestion
+from doxa.errors import ConflictError, check_known
 from doxa.framework.documents import StoredResult, describe_result
 from doxa.tables.write import FORMATS
 from doxa_gateway import schemas, slots
@@ -37,10 +37,8 @@ def download_table(job_id: str, table: str, suffix: str) -> Response:
     """Download one result table"""
     result = own_result(job_id)
     tables = result.head["tables"]
-    if table not in tables:
-        raise NotFoundError(f"The job has no table {table[:60]!r}. {suggestion(table, tables)}")
-    if suffix not in FORMATS:
-        raise NotFoundError(f"There is no format {suffix[:60]!r}. {suggestion(suffix, FORMATS)}")
+    check_known(table, tables, "The job has no table")
+    check_known(suffix, FORMATS, "There is no format")
     media_type, write = FORMATS[suffix]
     pieces = slots.writing.paced(g.owner, write(result.chunks(table)))
     return Response(pieces, content_type=media_type)
