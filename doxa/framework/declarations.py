@@ -14,7 +14,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, cast
 
-from doxa.errors import InputError, NotFoundError, suggestion
+from doxa.errors import InputError, check_known, suggestion
 from doxa.framework.params import Params, Sweepable
 
 if TYPE_CHECKING:
@@ -103,7 +103,8 @@ class Example:
 class Analysis:
     """A kind of job.
 
-    `results` describes each result table, in the order of the report. The rest name functions, as
+    `results` describes each result table, in the order of the report. Those that are `unprinted`
+    are data for further work, which the report only names. These name functions, as
     "module:function":
 
     | analyse | (study, context) -> the result, at once or by rounds of `doxa.framework.tasks` |
@@ -127,6 +128,7 @@ class Analysis:
     check: str = "doxa.framework.declarations:plain_study"
     figures: str | None = None
     figures_by: str | None = None
+    unprinted: Sequence[str] = ()
     warm_up: str | None = None
     references: Sequence[str] = ()
 
@@ -179,14 +181,12 @@ def families() -> dict[str, Family]:
 
 
 def find_analysis(kind: str) -> Analysis:
-    if kind not in analyses():
-        raise NotFoundError(f"There is no analysis {kind!r}. {suggestion(kind, analyses())}")
+    check_known(kind, analyses(), "There is no analysis")
     return analyses()[kind]
 
 
 def find_family(name: str) -> Family:
-    if name not in families():
-        raise NotFoundError(f"There is no model family {name!r}. {suggestion(name, families())}")
+    check_known(name, families(), "There is no model family")
     return families()[name]
 
 

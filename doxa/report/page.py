@@ -13,7 +13,7 @@ from doxa.report.drawings import Drawing, draw_all
 from doxa.report.figures import DRAWN_POINTS
 from doxa.result import Result
 from doxa.typeset import summary
-from doxa.typeset.excerpts import REPORT, FirstRows, all_rows, excerpts
+from doxa.typeset.excerpts import REPORT, Excerpt, FirstRows, all_rows, excerpts
 from doxa.typeset.html import template
 
 
@@ -38,7 +38,8 @@ def report_html(
         style=Markup(_style()),
         drawings=draw_all(result) if drawings is None else drawings,
         undrawn_points=max(0, len(result.summary["points"]) - DRAWN_POINTS) if swept else 0,
-        tables=excerpts(tables, result.captions, result.finding, REPORT),
+        tables=printed_tables(result, tables),
+        unprinted=[name for name in analysis.unprinted if name in tables and tables[name][1]],
         empty_tables=[name for name, (_, rows) in tables.items() if not rows],
         references=cited(result),
         facts=facts,
@@ -47,6 +48,12 @@ def report_html(
             name: value for name, value in provenance["params"].items() if value is not None
         },
     )
+
+
+def printed_tables(result: Result, tables: FirstRows) -> list[Excerpt]:
+    unprinted = find_analysis(result.kind).unprinted
+    printed = {name: rows for name, rows in tables.items() if name not in unprinted}
+    return excerpts(printed, result.captions, result.finding, REPORT)
 
 
 def report_policy() -> str:

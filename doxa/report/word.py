@@ -15,10 +15,10 @@ from docx.shared import Inches, Pt
 
 from doxa.framework.declarations import find_analysis
 from doxa.report.archive import write_zip
-from doxa.report.page import cited
+from doxa.report.page import cited, printed_tables
 from doxa.result import Result
 from doxa.typeset.cells import NOT_XML, heading
-from doxa.typeset.excerpts import REPORT, Excerpt, FirstRows, all_rows, excerpts
+from doxa.typeset.excerpts import Excerpt, FirstRows, all_rows
 from doxa.typeset.html import template
 from doxa.typeset.tables import Column
 
@@ -51,9 +51,7 @@ def report_docx(result: Result, first_rows: FirstRows | None = None) -> bytes:
     for reference in references:
         italics = _SOURCE if _SOURCE.search(reference) else _TITLE
         _write(document.add_paragraph(style="Reference"), reference, italics)
-    tables = excerpts(
-        first_rows or all_rows(result.tables), result.captions, result.finding, REPORT
-    )
+    tables = printed_tables(result, first_rows or all_rows(result.tables))
     for number, table in enumerate(tables, 1):
         _add_table(document, number, table)
     return _saved(document)

@@ -12,6 +12,8 @@ from markupsafe import Markup, escape
 
 from doxa.typeset.cells import heading
 
+_STATISTIC = re.compile(r"(?<!\S)[^\s`]{1,16} (=|&lt;|&gt;|≤|≥) [−\d.,]{1,12}")
+
 
 @functools.cache
 def template(name: str, package: str = "doxa.typeset") -> jinja2.Template:
@@ -35,8 +37,9 @@ def template(name: str, package: str = "doxa.typeset") -> jinja2.Template:
 
 
 def _prose(text: str) -> Markup:
-    """Text with its `parameter_names` set as code."""
-    return Markup(re.sub(r"`(\w+)`", r"<code>\1</code>", str(escape(text))))
+    """Text with its `parameter_names` set as code, and no line broken within "p < .001"."""
+    kept_whole = _STATISTIC.sub(r'<span class="statistic">\g<0></span>', str(escape(text)))
+    return Markup(re.sub(r"`(\w+)`", r"<code>\1</code>", kept_whole))
 
 
 def _setting(value: Any) -> str:

@@ -41,6 +41,11 @@ def test_every_table_has_a_caption(result, report):
         assert (captions[name].replace("`", "") if len(table) else name) in report.text
 
 
+def test_a_table_for_further_work_is_only_named(result, report):
+    for name in find_analysis(result.kind).unprinted:
+        assert report.text.count(f"{name}.csv") == report.text.count(f"Also in {name}.csv") == 1
+
+
 def test_every_figure_is_drawn(result, report, files):
     names = [plot.name for plot in plots_of(result)]
     assert len(set(names)) == len(names) == len(report.figures()) > 0

@@ -127,6 +127,11 @@ def test_notes_on_reading_stand_apart_from_the_warnings(small):
     assert text.index("Too few.") < text.index("How the data were read") < text.index("Skipped 2.")
 
 
+def test_a_statistic_stays_on_one_line(small):
+    html = report_html(replace(small, finding="It rose (t(9) = −2.5, p < .001)."), drawings=[])
+    assert '"statistic">(t(9) = −2.5,</span> <span class="statistic">p &lt; .001</span>)' in html
+
+
 def test_a_long_summary_is_cut_and_keeps_the_users_names(small):
     domains = {f"my_domain_{n}": {"r2": 0.5, "items": n} for n in range(100)}
     text = text_of(replace(small, summary={"domains": domains}))

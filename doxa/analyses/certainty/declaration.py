@@ -251,6 +251,7 @@ ANALYSES = [
             "Goodman, N. D., Tenenbaum, J. B., Feldman, J., & Griffiths, T. L. (2008). A rational "
             "analysis of rule-based concept learning. Cognitive Science, 32, 108–154.",
         ],
+        unprinted=["predictor_means", "predictors"],
         check="doxa.analyses.certainty.study:read_study",
         analyse="doxa.analyses.certainty.analysis:analyse",
         figures="doxa.analyses.certainty.figures:figures",
