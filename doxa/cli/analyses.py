@@ -25,12 +25,6 @@ if TYPE_CHECKING:
 name_option = click.option("--name", help="The job's name on a server. [default: from its files]")
 
 
-def _analyses() -> Mapping[str, "Analysis"]:
-    from doxa.framework.declarations import analyses
-
-    return analyses()
-
-
 def _run_command(analysis: "Analysis") -> click.Command:
     about = {"help": analysis.description, "short_help": analysis.title}
 
@@ -45,7 +39,7 @@ def _run_command(analysis: "Analysis") -> click.Command:
     return command
 
 
-@click.group(cls=Choices, declared=_analyses, make=_run_command, subcommand_metavar="KIND ...")
+@click.group(cls=Choices, declared="analyses", make=_run_command, subcommand_metavar="KIND ...")
 def run() -> None:
     """Run an analysis, here or on a server."""
 

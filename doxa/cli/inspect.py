@@ -9,7 +9,7 @@ import click
 
 from doxa.cli.options import Choices, DeclaredCommand
 from doxa.errors import InputError, listing
-from doxa.framework.declarations import Analysis, analyses
+from doxa.framework.declarations import Analysis
 from doxa.prose import counted, in_prose
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ def _command(analysis: Analysis) -> click.Command:
     return command
 
 
-@click.group(cls=Choices, declared=analyses, make=_command, subcommand_metavar="KIND ...")
+@click.group(cls=Choices, declared="analyses", make=_command, subcommand_metavar="KIND ...")
 def inspect() -> None:
     """Show how files are read, and the command to run."""
 

@@ -1,7 +1,6 @@
 """`doxa fit` and `doxa predict`."""
 
 import json
-from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,12 +12,6 @@ from doxa.errors import ConflictError
 
 if TYPE_CHECKING:
     from doxa.framework.declarations import Family
-
-
-def _families() -> Mapping[str, "Family"]:
-    from doxa.framework.declarations import families
-
-    return families()
 
 
 def _fit_command(family: "Family") -> click.Command:
@@ -41,7 +34,7 @@ def _fit_command(family: "Family") -> click.Command:
     return command
 
 
-@click.group(cls=Choices, declared=_families, make=_fit_command, subcommand_metavar="FAMILY ...")
+@click.group(cls=Choices, declared="families", make=_fit_command, subcommand_metavar="FAMILY ...")
 def fit() -> None:
     """Fit a model, into a file or on a server."""
 

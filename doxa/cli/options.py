@@ -2,13 +2,14 @@
 
 import json
 import os
+import pkgutil
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from doxa.errors import InputError, suggestion
+from doxa.errors import InputError, check_known
 
 if TYPE_CHECKING:
     from doxa.client import Client
@@ -55,25 +56,21 @@ def connect(server: str | None) -> "Client":
 
 
 class Choices(click.Group):
-    """A group with a command for each declaration, made when it is asked for."""
+    """A group with a command for each of the `declared` analyses or families, made on demand."""
 
     def __init__(
-        self,
-        *args: Any,
-        declared: Callable[[], Mapping[str, Any]],
-        make: Callable[[Any], click.Command],
-        **kwargs: Any,
+        self, *args: Any, declared: str, make: Callable[[Any], click.Command], **kwargs: Any
     ) -> None:
         super().__init__(*args, **kwargs)
-        self._declared, self._make = declared, make
+        self._registry, self._make = f"doxa.framework.declarations:{declared}", make
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(self._declared())
+        return list(pkgutil.resolve_name(self._registry)())
 
     def get_command(self, ctx: click.Context, name: str) -> click.Command:
-        if name not in self._declared():
-            raise InputError(f"Unknown kind {name!r}. {suggestion(name, self._declared())}")
-        return self._make(self._declared()[name])
+        declared = pkgutil.resolve_name(self._registry)()
+        check_known(name, declared, "Unknown kind")
+        return self._make(declared[name])
 
 
 class DeclaredCommand(click.Command):

@@ -44,6 +44,7 @@ def into_shards(tasks: Sequence[Task], round: int) -> list[Shard]:
     each = sum(sizes) / count or 1
     shards: dict[int, Shard] = {}
     for index, end in enumerate(itertools.accumulate(sizes)):
+        # A task goes to the shard in which the middle of its work falls.
         number = min(int((end - sizes[index] / 2) / each), count - 1)
         shards.setdefault(number, Shard(round, index, [])).tasks.append(tasks[index])
     return list(shards.values())

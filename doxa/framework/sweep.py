@@ -104,7 +104,7 @@ def check(analysis: Analysis, request: Request) -> Sweep:
 def analyse(sweep: Sweep, context: Context) -> Steps:
     _, analyse_point = find_analysis(sweep.kind).load()
     if inspect.isgeneratorfunction(analyse_point):
-        results = yield from _in_step(sweep, analyse_point, context)
+        results = yield from _in_lockstep(sweep, analyse_point, context)
     else:
         # An analysis of one step states no cost, so its rows stand for it.
         seconds = 0.01 + 1e-6 * sweep.rows
@@ -112,7 +112,7 @@ def analyse(sweep: Sweep, context: Context) -> Steps:
     return _combine([point.values for point in sweep.points], results)
 
 
-def _in_step(
+def _in_lockstep(
     sweep: Sweep, analyse_point: Analyse, context: Context
 ) -> Generator[Round, list[Any], list[Result]]:
     """Each round holds the next round of every point that has one."""

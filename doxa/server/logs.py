@@ -66,7 +66,7 @@ class _JsonFormatter(logging.Formatter):
             **getattr(record, "facts", {}),
         }
         if record.exc_info and record.exc_info[0]:
-            # An exception's message can quote a user's data, so only its type and place are kept.
+            # An exception's message can quote a user's data, so only its type and frames are kept.
             line["exception"] = record.exc_info[0].__name__
             frames = traceback.extract_tb(record.exc_info[2])
             line["frames"] = [f"{frame.filename}:{frame.lineno} {frame.name}" for frame in frames]

@@ -30,11 +30,12 @@ def reconcile(deployment: Deployment) -> None:
             if records.restore(_found(files)):
                 log("job recovered", logging.WARNING, job=job_id)
     for job in records.get_all(ids):
-        # Upkeep may have stored a record first, and so without its finding.
-        if (job.state == "succeeded" and not job.finding) or not deployment.files(job).has_record():
-            # 0.2.0 made it, and kept the finding in the result alone.
+        # 0.2.0 kept no record in the store, and a finding in the result alone.
+        files, lacks_finding = deployment.files(job), job.state == "succeeded" and not job.finding
+        if lacks_finding:
             with contextlib.suppress(NotFoundError, ValueError, KeyError):
-                job = _succeeded(job, deployment.files(job)) if job.state == "succeeded" else job
+                job = _succeeded(job, files)
+        if lacks_finding or not files.has_record():
             deployment.relabel(job)
 
 

@@ -48,7 +48,7 @@ def add_space(
             f"Give a vector file for {name!r}: `doxa spaces add {name} FILE`. "
             f"Only {listing(KNOWN)} can be fetched without one."
         )
-    with _turn(catalogue, name):
+    with _locked(catalogue, name):
         if vectors is not None or (name in KNOWN and not _is_sound(path)):
             added = install(catalogue, name, vectors, tqdm)
         else:
@@ -64,7 +64,7 @@ def remove_space(name: str) -> None:
     files = [catalogue.path(name, suffix) for suffix in ("space", "draft", _DOWNLOAD)]
     if not any(file.exists() for file in files):
         raise InputError(f"The space {name!r} is not installed. See `doxa spaces list`.")
-    with _turn(catalogue, name):
+    with _locked(catalogue, name):
         for file in files:
             file.unlink(missing_ok=True)
         if catalogue.default() == name:
@@ -73,7 +73,7 @@ def remove_space(name: str) -> None:
 
 def fetch_missing(catalogue: Catalogue, name: str) -> None:
     """Install a known space, unless another thread or process does so first."""
-    with _turn(catalogue, name):
+    with _locked(catalogue, name):
         if not catalogue.path(name).exists():
             install(catalogue, name, None, tqdm)
 
@@ -81,7 +81,7 @@ def fetch_missing(catalogue: Catalogue, name: str) -> None:
 def migrate_encoder(catalogue: Catalogue, name: str) -> None:
     """Rewrite a space that holds its model as it was published, as doxa 0.1.0 stored minilm."""
     path = catalogue.path(name)
-    with _turn(catalogue, name), _explained(name):
+    with _locked(catalogue, name), _explained(name):
         old = read_stored(path)
         if not old.needs_migration:
             return
@@ -135,7 +135,7 @@ def _checked(source: object) -> Path | KeyedVectors:
 
 
 @contextmanager
-def _turn(catalogue: Catalogue, name: str) -> Iterator[None]:
+def _locked(catalogue: Catalogue, name: str) -> Iterator[None]:
     lock = installation_lock(catalogue, name)
     with _explained(name):
         try:

@@ -10,8 +10,6 @@ from doxa.settings import cores
 
 # The scores of one block stay in the processor's cache while they are sifted.
 _BLOCK_SCORES, _BLOCK_ROWS = 2**18, 2**15
-_FEW = 3
-_STREAMS = 4
 
 # Some of the products: for each, its row of the matrix, its vector's index, and its score.
 Candidates = tuple[NDArray, NDArray, NDArray]
@@ -48,27 +46,17 @@ def _scan(matrix: NDArray, queries: NDArray, count: int, step: int) -> Candidate
     After the first blocks these are few, so sorting costs next to nothing.
     """
     k, count = len(queries), min(count, len(matrix))
-    scores = _products(matrix[:step], queries)
+    scores = queries @ matrix[:step].T  # OpenBLAS is an eighth slower at the transposed product.
     floor = np.partition(scores, -count)[:, [-count]]
     kept, waiting = [_sift(scores, scores >= floor, 0)], 0
     for start in range(step, len(matrix), step):
-        scores = _products(matrix[start : start + step], queries)
+        scores = queries @ matrix[start : start + step].T
         kept.append(_sift(scores, scores > floor, start))
         waiting += len(kept[-1][0])
         if waiting > k * count:
             kept, waiting = [_best(kept, k, count)], 0
             floor = kept[0][2].reshape(k, count)[:, [-1]]
     return _best(kept, k, count)
-
-
-def _products(block: NDArray, queries: NDArray) -> NDArray:
-    """(k, rows of the block). OpenBLAS is an eighth slower at the transposed product."""
-    if len(queries) > _FEW:
-        return queries @ block.T
-    # With few vectors the time goes on waiting for memory, which gives more to a reader that takes
-    # rows from several places in turn.
-    turns = block.reshape(math.gcd(len(block), _STREAMS), -1, 1, block.shape[1]).swapaxes(0, 1)
-    return np.vecdot(turns, queries, order="C").swapaxes(0, 1).reshape(len(block), -1).T
 
 
 def _sift(scores: NDArray, chosen: NDArray, start: int) -> Candidates:

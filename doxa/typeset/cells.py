@@ -59,13 +59,13 @@ def heading(name: str) -> str:
 def cells(name: str, values: Sequence[Any]) -> list[str]:
     """One column's values, its numbers sharing their decimal places."""
     sizes = [abs(value) for value in values if isinstance(value, float) and math.isfinite(value)]
-    places = _places([size if size > _NOISE else 0.0 for size in sizes])
+    decimals = _decimals([size if size > _NOISE else 0.0 for size in sizes])
     # Among shares, one that is all but zero needs no power of ten.
     zero = 1e-4 if 0.01 < max(sizes, default=0) <= 1 else _NOISE
-    return [_cell(name, value, places, zero) for value in values]
+    return [_cell(name, value, decimals, zero) for value in values]
 
 
-def _places(sizes: list[float]) -> int:
+def _decimals(sizes: list[float]) -> int:
     if all(size.is_integer() for size in sizes):
         return 0
     magnitude = math.floor(math.log10(max(sizes)))
@@ -76,7 +76,7 @@ def _places(sizes: list[float]) -> int:
     return 3 if is_mixed else max(1, min(3, 3 - magnitude))
 
 
-def _cell(name: str, value: Any, places: int, zero: float) -> str:
+def _cell(name: str, value: Any, decimals: int, zero: float) -> str:
     if pd.isna(value):
         return MISSING
     if isinstance(value, bool):
@@ -88,16 +88,16 @@ def _cell(name: str, value: Any, places: int, zero: float) -> str:
         return str(value)
     if P_VALUE.fullmatch(name) and 0 <= value <= 1:
         return "< .001" if value < 0.001 else "> .999" if value > 0.999 else f"{value:.3f}"[1:]
-    return minus(_number(value, places, zero))
+    return minus(_number(value, decimals, zero))
 
 
-def _number(value: float, places: int, zero: float) -> str:
+def _number(value: float, decimals: int, zero: float) -> str:
     if math.isinf(value):
         return "∞" if value > 0 else "-∞"
-    # A value that the column's places would show as zero keeps its first digits.
-    if abs(value) >= zero and not 0.5 * 10**-places < abs(value) < 1e12:
+    # A value that the column's decimals would show as zero keeps its first digits.
+    if abs(value) >= zero and not 0.5 * 10**-decimals < abs(value) < 1e12:
         if 1e-4 <= abs(value) < 1:
             return f"{value:.1g}"
         digits, power = f"{value:.1e}".split("e")
         return f"{digits} × {power_of_ten(int(power))}"
-    return f"{value:z,.{places}f}"
+    return f"{value:z,.{decimals}f}"

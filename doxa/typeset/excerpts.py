@@ -54,17 +54,21 @@ def excerpts(
         if total <= (lengths.whole if found else lengths.main):
             blocks, note = set_table(table, range(total))
         else:
-            is_all = len(table) == total
-            # Only a table of people or trials is stored in chunks, and its first rows will do.
-            is_long = not is_all or total > _MOST_SEARCHED
-            rows, which = (
-                (range(lengths.cut), "the first")
-                if is_long
-                else chosen_rows(table, finding, lengths.cut)
-            )
-            blocks, note = set_table(table, rows, is_all)
-            columns = " Further columns are left out." if len(blocks) > 2 else ""
-            note += f" {len(rows)} of {total:,} rows: {which}.{columns}"
-            blocks, note = blocks[:2], f"{note} The whole is in {lengths.source.format(name)}."
+            blocks, note = _shortened(table, total, finding, lengths.cut)
+            note += f" The whole is in {lengths.source.format(name)}."
         found.append(Excerpt(name, captions.get(name, ""), blocks, note.strip()))
     return found
+
+
+def _shortened(
+    table: pd.DataFrame, total: int, finding: str, count: int
+) -> tuple[list[list[Column]], str]:
+    """`count` of a table's `total` rows in at most two blocks, and a note that says which."""
+    is_all = len(table) == total
+    if is_all and total <= _MOST_SEARCHED:
+        rows, which = chosen_rows(table, finding, count)
+    else:  # Only a table of people or trials is so long, and its first rows will do.
+        rows, which = list(range(count)), "the first"
+    blocks, note = set_table(table, rows, is_all)
+    columns = " Further columns are left out." if len(blocks) > 2 else ""
+    return blocks[:2], f"{note} {len(rows)} of {total:,} rows: {which}.{columns}"

@@ -10,7 +10,7 @@ from doxa.typeset.cells import MISSING, cells, heading
 
 _LINE_CHARACTERS = 108
 _WRAPPED_CHARACTERS = 30
-_TURNED_ROWS = 4
+_TRANSPOSED_ROWS = 4
 
 
 @dataclass(frozen=True)
@@ -50,9 +50,9 @@ def set_table(
     columns = _columns(table.iloc[list(rows)].drop(columns=list(copies)))
     blocks = [list(columns.values())]
     if _width(blocks[0]) > _LINE_CHARACTERS:
-        turned = _turned(blocks[0])
-        if len(table) <= _TURNED_ROWS and _width(turned) <= _LINE_CHARACTERS:
-            blocks = [turned]
+        transposed = _transposed(blocks[0])
+        if len(table) <= _TRANSPOSED_ROWS and _width(transposed) <= _LINE_CHARACTERS:
+            blocks = [transposed]
         else:
             same = _constant(table, columns)
             notes += [f"{columns[name].heading}: {columns[name].cells[0]}" for name in same]
@@ -134,6 +134,7 @@ def _width(columns: list[Column]) -> int:
 
 
 def _blocks(columns: list[Column]) -> list[list[Column]]:
+    """Each block has the key columns, then whole runs: an estimate with those that follow it."""
     keys = columns[: _key_count(columns)]
     rest, room = columns[len(keys) :], max(_LINE_CHARACTERS - _width(keys), 30)
     runs: list[list[Column]] = []
@@ -153,7 +154,7 @@ def _blocks(columns: list[Column]) -> list[list[Column]]:
     return [[*keys, *itertools.chain(*block)] for block in found]
 
 
-def _turned(columns: list[Column]) -> list[Column]:
+def _transposed(columns: list[Column]) -> list[Column]:
     """Rows as columns, under the first column's values."""
     first, *rest = columns
     return [Column(first.heading, [column.heading for column in rest], numeric=False)] + [

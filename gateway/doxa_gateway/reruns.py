@@ -12,7 +12,7 @@ from doxa.tables.columns import label
 from doxa.tables.options import READING_OPTIONS
 from doxa_gateway.backend import backend, own_resources
 
-_FEW = 100
+_MOST_VALUES = 100
 
 
 def check_rerun(job: JobRecord, changes: dict[str, Any]) -> Submission:
@@ -20,11 +20,10 @@ def check_rerun(job: JobRecord, changes: dict[str, Any]) -> Submission:
     if "space" in params:
         with contextlib.suppress(NotFoundError):
             space = files.result().head["provenance"].get("space")
-    # A fitted model brings its own space.
-    if space and not params.get("model"):
-        named = in_space(params, space)
-        if named != params and space["name"] != _default_space():
-            params = named
+    # The job's space is named if it is no longer the default. A fitted model brings its own.
+    named = in_space(params, space)
+    if space and named != params and not params.get("model") and space["name"] != _default_space():
+        params = named
     submission = check_stored(own_resources(), job.kind, params, files.inputs(), changes)
     reading = {name: job.params[name] for name in READING_OPTIONS if job.params.get(name)}
     earlier = {"job": job.id, **reading, **({"space": space} if space else {})}
@@ -36,7 +35,7 @@ def describe_stored(job: JobRecord) -> dict[str, Any]:
     described = {}
     for name, table in backend().deployment.files(job).inputs()["tables"].items():
         distinct = {column: cells.dropna().unique() for column, cells in table.items()}
-        values = {c: list(map(label, found)) for c, found in distinct.items() if len(found) <= _FEW}
+        values = {c: [*map(label, own)] for c, own in distinct.items() if len(own) <= _MOST_VALUES}
         described[name] = {"header": list(table), "row_count": len(table), "values": values}
     return described
 

@@ -108,17 +108,21 @@ def _submit(analysis: Analysis, earlier: JobRecord | None = None) -> Answer:
         _check_room()
     receive_body()
     with slots.reading.held(g.owner):
-        given = given_in_body(analysis.inputs.table_names)
-        fingerprint = _fingerprint(given) if key else ""
-        if job is None:
-            submission, labels = _checked(analysis, given, earlier)
-            job = _enqueue(submission, key=key, fingerprint=fingerprint, **labels)
-            del submission
-        del given
-    if job.fingerprint != fingerprint:
-        raise InputError("This Idempotency-Key was used for a different request. Use a new key.")
+        job = _job_of_body(analysis, earlier, key, job)
     g.job_id = job.id
     return describe_job(waited_for(job)), {"Location": f"/v1/jobs/{job.id}"}
+
+
+def _job_of_body(
+    analysis: Analysis, earlier: JobRecord | None, key: str, first: JobRecord | None
+) -> JobRecord:
+    """A new job, unless the key has made a `first`. The tables are freed when this returns."""
+    given = given_in_body(analysis.inputs.table_names)
+    fingerprint = _fingerprint(given) if key else ""
+    job = first or _enqueue(*_checked(analysis, given, earlier), key, fingerprint)
+    if job.fingerprint != fingerprint:
+        raise InputError("This Idempotency-Key was used for a different request. Use a new key.")
+    return job
 
 
 def _hashed(key: str) -> str:
@@ -154,9 +158,11 @@ def _too_many_jobs() -> BusyError:
     )
 
 
-def _enqueue(submission: Submission, **fields: Any) -> JobRecord:
+def _enqueue(
+    submission: Submission, labels: dict[str, Any], key: str, fingerprint: str
+) -> JobRecord:
     deployment, kind, params = backend().deployment, submission.kind, submission.params
-    new = JobRecord(new_id(), g.owner, kind, params, time.time(), **fields)
+    new = JobRecord(new_id(), g.owner, kind, params, time.time(), key, fingerprint, **labels)
     deployment.records.clean_up_later(new.owner, new.id, _ABANDONED_SECONDS)
     files = deployment.files(new)
     try:

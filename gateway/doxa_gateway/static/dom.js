@@ -133,7 +133,7 @@ export function table(label, headings, rows, attributes) {
 }
 
 /**
- * A place for what is happening and what went wrong, which screen readers announce.
+ * A line for what is happening and what went wrong, which screen readers announce.
  * One that floats stays in view, for actions that are spread over a long page.
  */
 export function statusLine({ floats } = {}) {

@@ -25,7 +25,7 @@ export function draft(analysis, start = {}, divert) {
   const given = () => inputs.filter((input) => input.files().length);
   const path = `/v1/analyses/${analysis.kind}`;
   const scales = new Map();
-  let [isLooking, isStale, lastLook] = [false, false, null];
+  let [isWaiting, isStale, previewed] = [false, false, null];
 
   function params() {
     const values = chosen.values();
@@ -42,7 +42,7 @@ export function draft(analysis, start = {}, divert) {
     return formOf(params(), files());
   }
 
-  /** The tables' previews, without any malformed parameter. One of a table's is a fault there. */
+  /** The tables' previews. A malformed parameter is left out, and shown if it is a table's own. */
   async function previews(values) {
     const onWait = (text) => given().forEach((input) => input.status.busy(text));
     try {
@@ -103,14 +103,14 @@ export function draft(analysis, start = {}, divert) {
     }
   }
 
-  /** One look at a time, since the server would finish each that was aborted. */
-  async function look() {
+  /** One request at a time, since the server would finish each that was aborted. */
+  async function refresh() {
     const state = JSON.stringify([params(), inputs.map((input) => input.version())]);
-    if (state === lastLook) return;
-    lastLook = state;
-    isStale = isLooking;
-    if (isLooking) return;
-    isLooking = true;
+    if (state === previewed) return;
+    previewed = state;
+    isStale = isWaiting;
+    if (isWaiting) return;
+    isWaiting = true;
     do {
       isStale = false;
       for (const input of given()) input.status.busy("Reading…");
@@ -120,11 +120,11 @@ export function draft(analysis, start = {}, divert) {
       } catch (error) {
         const blamed = given().find(({ name }) => name === error.facts?.table) ?? given()[0];
         for (const input of given()) input.status.clear();
-        blamed?.status.fail(error, !error.facts?.changed && (() => ((lastLook = null), look())));
+        blamed?.status.fail(error, !error.facts?.changed && (() => ((previewed = null), refresh())));
       }
     } while (isStale);
-    isLooking = false;
-    look(); // A layout that the reader found can bring more of the user's choices into use.
+    isWaiting = false;
+    refresh(); // A layout that the reader found can bring more of the user's choices into use.
   }
 
   const element = jobForm(
@@ -146,8 +146,8 @@ export function draft(analysis, start = {}, divert) {
     ),
   );
   element.addEventListener("change", followOrders);
-  element.addEventListener("change", look);
-  look();
+  element.addEventListener("change", refresh);
+  refresh();
   return {
     element,
     files,

@@ -4,7 +4,7 @@ import { json } from "./api.js";
 import { pairs, plainControl, rowList } from "./controls.js";
 import { aside, distinct, fill, h, linkButton, optionsOf } from "./dom.js";
 
-/** A place that offers to try `load` again if it fails. */
+/** A note that offers to try `load` again if it fails. */
 function loading(load, what) {
   const note = h("div");
   const attempt = () =>

@@ -28,19 +28,14 @@ class OpenJob:
     def carry_on(self, finished_rounds: int, progress: Progress) -> Plan:
         """Go on until there is a round worth sharing out, or the result, and store that."""
         self._progress = progress
-        # An error leaves a generator finished, so the plan is kept only if this succeeds.
-        plan, self._plan = self._plan, None
-        if plan is None or plan.round > finished_rounds:
-            plan = Plan(self._submission.analyse, self._submission.study, self._context)
-        while plan.shards and plan.round < finished_rounds:
-            plan.advance([self._files.outputs(plan.round, n) for n in range(len(plan.shards))])
+        plan = self._caught_up(finished_rounds)
+        # Rounds of one short shard are run here, since sharing them out would cost more.
         seconds, unsaved = 0.0, {}
-        while (
-            len(plan.shards) == 1 and (seconds := seconds + plan.shards[0].seconds) <= SHARD_SECONDS
-        ):
-            outputs = self._run(plan.shards[0], part_of(progress, plan.start, plan.until))
-            unsaved[plan.round] = outputs
-            plan.advance([outputs])
+        while len(plan.shards) == 1 and seconds + plan.shards[0].seconds <= SHARD_SECONDS:
+            (shard,) = plan.shards
+            seconds += shard.seconds
+            unsaved[shard.round] = self._run(shard, part_of(progress, plan.start, plan.until))
+            plan.advance([unsaved[shard.round]])
         if plan.shards:
             for round, outputs in unsaved.items():
                 self._files.save_outputs(round, 0, outputs)
@@ -48,6 +43,16 @@ class OpenJob:
             self._plan, self._shards = plan, plan.shards
         else:
             self._files.save_result(stamp(plan.result, self._submission))
+        return plan
+
+    def _caught_up(self, finished_rounds: int) -> Plan:
+        """The plan, once it has been sent the stored outputs of every finished round."""
+        # An error ends its generator, so `carry_on` keeps the plan again only if it succeeds.
+        plan, self._plan = self._plan, None
+        if plan is None or plan.round > finished_rounds:
+            plan = Plan(self._submission.analyse, self._submission.study, self._context)
+        while plan.shards and plan.round < finished_rounds:
+            plan.advance([self._files.outputs(plan.round, n) for n in range(len(plan.shards))])
         return plan
 
     def _run(self, shard: Shard, progress: Progress) -> list[Any]:

@@ -30,7 +30,7 @@ class Lease:
     def __init__(self, records: Records, lease_id: str, claim: Claim) -> None:
         self.job, self.unit = claim.job, claim.unit
         self._records, self._lease_id = records, lease_id
-        # With its unit, so that a shard's last share is not taken for the plan's.
+        # The share that is done, with the unit that it is of: a lease can pass from shard to plan.
         self._share = self.unit, 0.0
         self._lost, self._left = threading.Event(), threading.Event()
 
