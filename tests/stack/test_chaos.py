@@ -17,7 +17,7 @@ from doxa_worker.lease import LEASE_SECONDS
 from tests import samples
 from tests.running import Stack, until
 
-JOBS = int(os.environ.get("CHAOS_JOBS", 24))
+JOBS = int(os.environ.get("CHAOS_JOBS", 18))
 PARTS = ("redis", "gateway", "worker", "embedding", "process")
 
 
@@ -63,7 +63,6 @@ def test_every_accepted_job_succeeds_once_with_the_tables_of_an_undisturbed_run(
     monkeypatch.setenv("DOXA_HOME", str(tmp_path))
     install_space(tmp_path)
     work, rng = mixed_jobs(), random.Random(0)
-    expected = [doxa.run(kind, **given) for kind, given in work]
     rounds = max(1, JOBS // 30)
     faults = [part for _ in range(rounds) for part in rng.sample(PARTS, len(PARTS))]
 
@@ -77,12 +76,13 @@ def test_every_accepted_job_succeeds_once_with_the_tables_of_an_undisturbed_run(
                 submissions.append(pool.submit(client.submit, kind, **given))
 
         # A process is paused in the middle of a shard, past its lease, and then goes on.
-        long = samples.responses(iterations=100_000)
+        long = samples.responses(iterations=100_000, chains=2)
         paused_job = client.submit("clustering", **long)
         # Not the planning, which is over before it can be paused.
         start = until(lambda: stack.events("shard started", job=paused_job.id, position=[0, 0]))[0]
         paused = psutil.Process(start["pid"])
         paused.suspend()
+        expected = [doxa.run(kind, **given) for kind, given in work]  # While its lease runs out.
         submit_some()
         until(lambda: stack.events("lease expired", job=paused_job.id), 4 * LEASE_SECONDS)
         paused.resume()

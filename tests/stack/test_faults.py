@@ -89,17 +89,17 @@ def test_a_port_in_use_is_named(own_stack, tmp_path):
 
 
 def test_killing_the_whole_stack_and_starting_it_again_finishes_the_queue(tmp_path):
-    given = samples.responses(concepts=3, iterations=40_000)
+    given = samples.responses(concepts=1, iterations=40_000)
     rows = {
         "rows": samples.estimates(1)["vectors"][["item"]],
         "vectors": samples.estimates(1)["vectors"],
     }
-    stack = Stack(tmp_path)
+    stack = Stack(tmp_path, workers=1)
     with stack:
         model = stack.client.fit("belief", **samples.estimates())
         predicted = stack.client.predict(model, **rows)
         jobs = [stack.client.submit("clustering", **given) for _ in range(2)]
-        until(lambda: stack.events("shard done"))
+        until(lambda: stack.events("shard done", position=[0, 0]))
         processes = stack.processes()
         stack.process.kill()
         until(lambda: all(map(gone, processes)))

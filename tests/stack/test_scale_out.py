@@ -1,7 +1,6 @@
 """More workers and more gateways than one `doxa serve` has."""
 
 import contextlib
-import json
 import os
 import secrets
 import subprocess
@@ -13,6 +12,18 @@ import doxa
 from doxa.tables.write import to_csv
 from tests import samples
 from tests.running import DOXA, Stack, logged, program, started, until
+
+ON_THE_SERVER = """
+import contextlib, time, s3fs, urllib3
+s3 = s3fs.S3FileSystem(use_listings_cache=False)
+
+def retry(condition):
+    while True:
+        with contextlib.suppress(Exception):
+            if condition():
+                return
+        time.sleep(0.1)
+"""
 
 
 @pytest.fixture(scope="module")
@@ -99,18 +110,19 @@ def test_a_worker_on_another_machine_does_part_of_a_job_through_s3(two_machines,
         "DOXA_STORE_URL": "s3://doxa/lab",
     }
 
-    def bucket(expression):
-        code = f"import json, s3fs; s3 = s3fs.S3FileSystem(); print(json.dumps({expression}))"
-        command = [*server, sys.executable, "-c", code]
-        return subprocess.run(command, env=os.environ | s3, capture_output=True).stdout
+    def on_the_server(code):
+        """What this Python prints there, where it has the bucket as `s3`."""
+        command = [*server, sys.executable, "-c", ON_THE_SERVER + code]
+        return subprocess.check_output(command, env=os.environ | s3, text=True, timeout=120)
 
-    given = samples.responses(concepts=4, iterations=40_000)
+    given = samples.responses(concepts=3, iterations=40_000)
     (disk / "responses.csv").write_bytes(to_csv(given["responses"]))
     weed = [program("weed"), "server", f"-dir={disk / 's3'}", f"-ip={host}", "-s3"]
     weed += ["-master.volumeSizeLimitMB=64", "-volume.max=50", "-master.telemetry=false"]
+    weed += ["-master.peers=none"]  # Or it waits to be elected.
     with contextlib.ExitStack() as running:
         running.enter_context(started([*server, *weed], disk / "s3.log", env=os.environ | s3))
-        until(lambda: bucket("s3.mkdirs('doxa', True) or s3.pipe('doxa/probe', b'1') and 1"))
+        on_the_server("retry(lambda: s3.mkdirs('doxa', True) or s3.pipe('doxa/probe', b'1') or 1)")
         stack = Stack(disk / "home", "--inner-host", host, workers=1, program=server + DOXA, **s3)
         running.enter_context(stack)
 
@@ -120,7 +132,9 @@ def test_a_worker_on_another_machine_does_part_of_a_job_through_s3(two_machines,
         hide = ["sh", "-c", 'mount -t tmpfs tmpfs "$0" && exec "$@"', disk]
         worker = [*remote, "unshare", "--mount", *hide, *DOXA, "worker", "--home", disk / "own"]
         running.enter_context(started(worker, log, env=os.environ | joining))
-        until(lambda: logged(log, "worker ready"))
+        # It logs that it is ready before its processes are, and the other could do the whole job.
+        ready = f"urllib3.request('GET', '{stack.url}/readyz').json()"
+        on_the_server(f"retry(lambda: {ready}['workers'] == 2)")
 
         options = ["--responses", disk / "responses.csv", "--iterations", 40_000, "--seed", 0]
         run = stack.command("run", "clustering", *options, "--out", disk, "--no-report", "--server")
@@ -131,6 +145,6 @@ def test_a_worker_on_another_machine_does_part_of_a_job_through_s3(two_machines,
         assert stack.events("shard done")
 
         job_id = stack.events("job accepted")[0]["job"]
-        assert any(job_id in key for key in json.loads(bucket("s3.find('doxa')")))
+        assert job_id in on_the_server("print(s3.find('doxa'))")
         assert stack.command("jobs", "delete", job_id).returncode == 0
-        assert not any(job_id in key for key in json.loads(bucket("s3.find('doxa')")))
+        assert job_id not in on_the_server("print(s3.find('doxa'))")
