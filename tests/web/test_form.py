@@ -130,12 +130,10 @@ def test_the_readers_questions_are_answered_with_menus(no_reports, stack):
     upload(page, "ratings", ratings.to_csv(index=False))
     expect(page.get_by_text("6 columns ticked")).to_be_visible()
     answer(page, "is not a number", "Let me put them in order")
-    answer(page, "from 1 to 5", "The scale is 1 to 5")
-    # The range follows the labels.
     labelled(page, "Position of Whatever").select_option("No answer")
     for position, label in enumerate(labels, 1):
         labelled(page, f"Position of {label}").select_option(str(position))
-    settled(page)
+    answer(page, "from 1 to 4", "The scale is 1 to 4")
     assert fits_the_screen(page)
     page.reload()
     expect(page.get_by_text("6 columns ticked")).to_be_visible()

@@ -1,7 +1,7 @@
 // One analysis's form, derived from its declaration, with a preview of how its tables are read.
 
 import { formOf, json } from "./api.js";
-import { distinct, h, isSame } from "./dom.js";
+import { distinct, h } from "./dom.js";
 import { jobForm } from "./job-form.js";
 import { answerMenu, question, worthAsking } from "./questions.js";
 import { isForOneTable } from "./reading.js";
@@ -24,7 +24,6 @@ export function draft(analysis, start = {}, divert) {
   const chosen = settings(parameters, start.params);
   const given = () => inputs.filter((input) => input.files().length);
   const path = `/v1/analyses/${analysis.kind}`;
-  const scales = new Map();
   let [isWaiting, isStale, previewed] = [false, false, null];
 
   function params() {
@@ -66,11 +65,6 @@ export function draft(analysis, start = {}, divert) {
       else if (parameters.some((parameter) => parameter.name === name)) chosen.set(name, value);
       else input.set(name, value);
     }
-    const { name } = parameters.find(({ name, ends }) => ends && name in changes) ?? {};
-    for (const [column, rule] of Object.entries(input.options().recode ?? {})) {
-      const ends = endsOf(rule);
-      if (name && isSame(ends, changes[name])) scales.set(name, { input, column, ends });
-    }
     element.dispatchEvent(new Event("change"));
   }
 
@@ -82,15 +76,6 @@ export function draft(analysis, start = {}, divert) {
     if (![undefined, "recode", "missing_values"].includes(fault.parameter)) return null;
     const told = input.withContext({ values: [String(fault.value)], ...fault });
     return { menu: answerMenu(told, (changes) => answer(input, changes)) };
-  }
-
-  /** A range that came with an order of labels follows it, until the user sets the range. */
-  function followOrders() {
-    for (const [name, scale] of scales) {
-      const ends = endsOf(scale.input.options().recode?.[scale.column]);
-      if (!isSame(chosen.values()[name], scale.ends)) scales.delete(name);
-      else if (ends && !isSame(ends, scale.ends)) chosen.set(name, (scale.ends = ends));
-    }
   }
 
   function show(tables) {
@@ -145,7 +130,6 @@ export function draft(analysis, start = {}, divert) {
       chosen.element,
     ),
   );
-  element.addEventListener("change", followOrders);
   element.addEventListener("change", refresh);
   refresh();
   return {
@@ -159,10 +143,4 @@ export function draft(analysis, start = {}, divert) {
       options: Object.fromEntries(inputs.map((input) => [input.name, input.options()])),
     }),
   };
-}
-
-/** The scale that an order of labels makes, or null for any other recoding. */
-function endsOf(rule = {}) {
-  const { length } = Array.isArray(rule) ? rule : Object.values(rule).filter(Number.isInteger);
-  return length ? [1, length] : null;
 }
