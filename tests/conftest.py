@@ -44,9 +44,15 @@ def data():
 
 
 @pytest.fixture(scope="session")
-def stack(tmp_path_factory):
-    """A running `doxa serve`, shared by the tests that leave it unharmed."""
-    with Stack(tmp_path_factory.mktemp("stack")) as running:
+def stack(home, tmp_path_factory):
+    """A running `doxa serve`, shared by the tests that leave it unharmed.
+
+    It has the same spaces as the library, so that `minilm` is installed once.
+    """
+    folder = tmp_path_factory.mktemp("stack")
+    (home / "spaces").mkdir(exist_ok=True)
+    (folder / "spaces").symlink_to(home / "spaces")
+    with Stack(folder) as running:
         yield running
 
 

@@ -1,5 +1,7 @@
+import contextlib
 import subprocess
 import sys
+import sysconfig
 from pathlib import Path
 
 import pytest
@@ -30,15 +32,22 @@ def install(python, package):
     return {line.partition(",")[0] for line in record.read_text().splitlines()}
 
 
+def lend_bytecode(python):
+    """Its libraries are the same files as ours, and compiling them again takes ten seconds."""
+    ours = Path(sysconfig.get_path("purelib"))
+    (theirs,) = python.parents[1].glob("lib/*/site-packages")
+    for cache in ours.rglob("__pycache__"):
+        with contextlib.suppress(FileNotFoundError, FileExistsError):
+            (theirs / cache.relative_to(ours)).symlink_to(cache)
+
+
 def test_doxa_installs_from_a_git_url_and_from_its_wheel_and_serves(python, tmp_path):
     from_git = install(python, f"git+{ROOT.as_uri()}")
     subprocess.run([python.with_name("doxa"), "run", "--help"], check=True, cwd=tmp_path)
     assert {"doxa/server/queue.lua", "doxa_gateway/static/index.html"} <= from_git
     uv("build", "--wheel", "--out-dir", tmp_path, ROOT)
     install(python, next(tmp_path.glob("*.whl")))
-    # Once, before the services would each compile the libraries at the same time.
-    loading = "import doxa_gateway.app, doxa.report.preload, doxa.server.preload as p; p.preload()"
-    subprocess.run([python, "-c", loading], check=True, cwd=tmp_path)
+    lend_bytecode(python)
     with Stack(tmp_path / "home", workers=1, program=[python.with_name("doxa")]) as stack:
         assert str(python) in stack.part("worker")[0].cmdline()
         job = stack.client.submit("loocv", **samples.estimates())

@@ -15,12 +15,6 @@ from tests import samples
 from tests.running import DOXA, program, until
 
 
-@pytest.fixture
-def same_home(stack, monkeypatch):
-    """The library sees the stack's spaces."""
-    monkeypatch.setenv("DOXA_HOME", str(stack.home))
-
-
 @pytest.fixture(scope="module")
 def web_space(stack, data):
     vectors = data / "vectors/web-lg-subset.bin"
@@ -29,7 +23,7 @@ def web_space(stack, data):
 
 
 @pytest.mark.parametrize("kind", analyses())
-def test_each_kind_gives_the_same_result_here_and_on_workers(stack, same_home, kind):
+def test_each_kind_gives_the_same_result_here_and_on_workers(stack, kind):
     example = doxa.example(kind, scale=0.3)
     given = {**example.tables, **example.params, "seed": 1}
     here, there = doxa.run(kind, **given), stack.client.run(kind, **given)
@@ -159,16 +153,14 @@ def test_real_estimates_through_curl_agree_with_refits(stack, data, web_space, s
         ("associations", {"estimates": "estimates/calories.csv", "lists": "associates/lists.csv"}),
     ],
 )
-def test_real_data_runs_over_http(stack, same_home, data, web_space, kind, files):
+def test_real_data_runs_over_http(stack, data, web_space, kind, files):
     given = {name: data / file for name, file in files.items()} | {"seed": 1}
     if kind == "associations":
         given |= {"space": web_space, "high": "foods", "low": "vegetables"}
     samples.assert_same_tables(stack.client.run(kind, **given), doxa.run(kind, **given))
 
 
-def test_a_belief_model_predicts_unseen_foods_alike_everywhere(
-    stack, same_home, data, web_space, tmp_path
-):
+def test_a_belief_model_predicts_unseen_foods_alike_everywhere(stack, data, web_space, tmp_path):
     given = {"estimates": data / "estimates/calories.csv", "space": web_space}
     rows = pd.DataFrame({"item": ["cheesecake", "celery"]})
     model = stack.client.fit("belief", **given)
