@@ -36,8 +36,8 @@ def inspect() -> None:
 
 def _report(analysis: Analysis, given: Mapping[str, Any]) -> Iterator[str]:
     from doxa.framework.params import load_params
-    from doxa.tables.faults import as_option
-    from doxa.tables.preview import preview, with_remedy
+    from doxa.tables.choices import as_option, with_remedy
+    from doxa.tables.preview import preview
 
     inputs = analysis.inputs
     sources, values = inputs.split(given)
@@ -63,7 +63,7 @@ def _report(analysis: Analysis, given: Mapping[str, Any]) -> Iterator[str]:
     for name, value in {**sources, **values, "out": f"{analysis.kind}-results"}.items():
         several = value if name in sources and isinstance(value, list) else [value]
         words.append("--" + name.replace("_", "-"))
-        words += map(as_option, several)
+        words += (as_option(name, own) for own in several)
     if lacking := [t.name for t in inputs.tables if t.required and t.name not in sources]:
         yield f"The analysis also needs {in_prose([f'--{name}' for name in lacking])}."
     if any(table["faults"] for table in tables.values()):

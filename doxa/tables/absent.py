@@ -65,7 +65,7 @@ def _lacking(grid: Grid, source: Grid, table: Table, columns: Sequence[Column]) 
                 remedies = {"The table is wide": {"layout": layout}, **remedies}
             elif table.wide and not source.wide and not {*table.wide} <= {*source.names}:
                 why += " If the table is wide, set layout."
-        grid = grid.failing(why, remedies, column=name)
+        grid = grid.with_fault(why, remedies, column=name)
     return grid
 
 
@@ -96,7 +96,7 @@ def _filled_in(grid: Grid, source: Grid, table: Table, column: Column) -> Grid:
         likely = [name for name, own in others.items() if len(own.texts) > 1]
     if likely:
         options = {**{f"It is {name}": name for name in likely}, otherwise: NONE}
-        grid = grid.failing(
+        grid = grid.with_fault(
             f"It has no column {column.name!r}, but has {listing(likely)}.",
             {case: {"columns": {column.name: name}} for case, name in options.items()},
             column=column.name,
@@ -140,5 +140,5 @@ def with_files_compared(grid: Grid) -> Grid:
             }
             remedies["They are to be left out"] = {"where": {FILE: {"not": files}}}
             why = f"The column {theirs!r} is not in {listing(files)}."
-            grid = grid.failing(why, remedies, column=theirs, file=files[0])
+            grid = grid.with_fault(why, remedies, column=theirs, file=files[0])
     return grid

@@ -55,7 +55,7 @@ def _asking(grid: Grid, why: str, cases: Mapping[str, Sequence[str]], **facts: s
     remedies = {
         case: {"value_columns": _as_ranges(own, grid.header)} for case, own in cases.items()
     }
-    return grid.failing(why, remedies, parameter="value_columns", **facts)
+    return grid.with_fault(why, remedies, parameter="value_columns", **facts)
 
 
 def _named(grid: Grid, typed: Sequence[str]) -> list[str]:

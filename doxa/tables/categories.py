@@ -1,7 +1,7 @@
 """Matching a column's values to the categories that it should have, or to the user's `bands`."""
 
+import json
 import re
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -11,10 +11,9 @@ from doxa.tables.bands import band_indices, bands_for, named_bands, parse_band
 from doxa.tables.cells import Cells, Labelled, cells_of, keys_of
 from doxa.tables.columns import Column, value_key
 from doxa.tables.doubts import with_codes_asked
-from doxa.tables.faults import as_option
 from doxa.tables.grid import Grid
 from doxa.tables.labels import says_no_answer
-from doxa.tables.numbers import NOT_A_NUMBER, Numbers
+from doxa.tables.numbers import NOT_A_NUMBER, Reader
 from doxa.tables.recode import aimed_at
 
 _DATE = re.compile(
@@ -32,9 +31,11 @@ def with_dates_refused(grid: Grid, column: Column) -> Grid:
         return grid
     why = f"Excel makes dates of bands such as {listing(ranges)}. Type them again as text"
     if dates[0] in wanted:
-        return grid.failing(f"The targets of {column.name!r} have dates, {listing(dates)}. {why}.")
-    why += f", or turn each back with recode: {as_option({column.name: {dates[0]: ranges[0]}})}."
-    return grid.refusing(column.name, grid[column.name].among(dates), f"is a date. {why}")
+        return grid.with_fault(
+            f"The targets of {column.name!r} have dates, {listing(dates)}. {why}."
+        )
+    why += f", or turn each back with recode: {json.dumps({column.name: {dates[0]: ranges[0]}})}."
+    return grid.with_bad_cells(column.name, grid[column.name].holds(dates), f"is a date. {why}")
 
 
 def by_codes_or_labels(grid: Grid, column: Column) -> Grid:
@@ -50,7 +51,7 @@ def by_codes_or_labels(grid: Grid, column: Column) -> Grid:
     if gaps:
         said = listing(gap.label for gap in gaps)
         grid = grid.noting(f"In {grid.theirs(column)!r}, {said} counted as no answer.")
-    cells = cells.emptied(cells.each(gaps.__contains__))
+    cells = cells.blanked(cells.per_row(gaps.__contains__))
     return grid.with_cells({column.name: cells.map(_code) if is_coded else cells})
 
 
@@ -58,7 +59,7 @@ def _code(cell: object) -> object:
     return cell.code if isinstance(cell, Labelled) else cell
 
 
-def banded(grid: Grid, column: Column, read: Callable[[Cells], Numbers]) -> Grid:
+def banded(grid: Grid, column: Column, read: Reader) -> Grid:
     """Numbers go into the user's `bands`, or into those that the column's categories name."""
     points = next((own for _, _, own in aimed_at(grid, column, grid.choices.bands)), ())
     cells = grid[column.name]
@@ -66,22 +67,22 @@ def banded(grid: Grid, column: Column, read: Callable[[Cells], Numbers]) -> Grid
         not named_bands(column.categories) or {*cells.texts} <= {*column.categories}
     ):
         return grid
-    numbers, problems, labelled = read(cells.emptied(cells.among(column.categories)))
+    numbers, problems, labelled = read(cells.blanked(cells.holds(column.categories)))
     if labelled and not points:  # A labelled code is no amount, unless it is cut.
         numbers = np.where(labelled.is_empty(), numbers, np.nan)
     if not points and np.isnan(numbers).all():
         return grid
     bands = bands_for(column.categories, points, numbers)
     labels = [band.label for band in bands]
-    is_band = cells.among(labels)
+    is_band = cells.holds(labels)
     for rows, why, remedies, _ in problems:
         if points or why != NOT_A_NUMBER:
-            grid = grid.refusing(column.name, rows & ~is_band, why, remedies)
+            grid = grid.with_bad_cells(column.name, rows & ~is_band, why, remedies)
     grid = with_codes_asked(grid, column, numbers)
     try:
         indices = band_indices(numbers, bands)
     except InputError as error:
-        return grid.failing(f"For {column.name!r}: {error.detail}", column=column.name)
-    cells = cells.emptied(~is_band & np.isnan(numbers)) if points else cells
+        return grid.with_fault(f"For {column.name!r}: {error.detail}", column=column.name)
+    cells = cells.blanked(~is_band & np.isnan(numbers)) if points else cells
     cells = cells.replaced(indices >= 0, Cells(cells_of(labels).values, indices))
     return grid.with_cells({column.name: replace(cells, order=labels)})

@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -24,6 +24,13 @@ class Labelled:
 
     code: float | str
     label: str
+
+
+class Coded(NamedTuple):
+    """Distinct values in order of first appearance, and each row's index among them."""
+
+    codes: np.ndarray
+    values: Any
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,42 +66,44 @@ class Cells:
         return self.values if self.codes is None else take(self.values, self.codes, allow_fill=True)
 
     @cached_property
-    def distinct(self) -> tuple[np.ndarray, Any]:
-        """A code for each row, and the values in order of first appearance. NaN is one of them."""
+    def by_value(self) -> Coded:
+        """An empty cell is one of the values, as NaN."""
         if self.codes is None:
-            return pd.factorize(self.values, use_na_sentinel=False)
+            return Coded(*pd.factorize(self.values, use_na_sentinel=False))
         codes, used = pd.factorize(self.codes)
-        merged, values = Cells(take(self.values, used, allow_fill=True)).distinct
-        return codes if len(values) == len(used) else merged[codes], values
+        merged, values = Cells(take(self.values, used, allow_fill=True)).by_value
+        return Coded(codes if len(values) == len(used) else merged[codes], values)
 
     @cached_property
     def unique(self) -> list[Any]:
-        return np.asarray(self.distinct[1], object).tolist()
+        return np.asarray(self.by_value.values, object).tolist()
 
     @cached_property
-    def names(self) -> tuple[np.ndarray, Any]:
-        """As `distinct`, but of the cells' texts. An empty cell has the code -1."""
-        codes, values = self.distinct
+    def by_text(self) -> Coded:
+        """An empty cell has the code -1."""
+        codes, values = self.by_value
         merged, texts = pd.factorize(texts_of(values))
         codes = codes if len(texts) == len(values) else merged[codes]
-        return codes.astype(np.min_scalar_type(-len(texts) - 1)), texts
+        return Coded(codes.astype(np.min_scalar_type(-len(texts) - 1)), texts)
 
     @cached_property
     def texts(self) -> list[str]:
         """The distinct texts."""
-        return np.asarray(self.names[1], object).tolist()
+        return np.asarray(self.by_text.values, object).tolist()
 
     @property
     def keys(self) -> set[str]:
         """The `value_key` of each label and code."""
         return {key for cell in self.unique for key in keys_of(cell)}
 
-    def each(self, read: Callable[[Any], Any], dtype: Any = bool) -> np.ndarray:
+    def per_row(self, read: Callable[[Any], Any], dtype: Any = bool) -> np.ndarray:
         """What `read` says of each row's cell."""
-        return np.array(list(map(read, self.unique)), dtype)[self.distinct[0]]
+        return np.array(list(map(read, self.unique)), dtype)[self.by_value.codes]
 
     def map(self, change: Callable[[Any], Any]) -> "Cells":
-        return Cells(cells_of(list(map(change, self.unique))).values, self.distinct[0], self.order)
+        return Cells(
+            cells_of(list(map(change, self.unique))).values, self.by_value.codes, self.order
+        )
 
     def is_null(self) -> np.ndarray:
         return self._by_row(pd.isna(self.values), True)
@@ -105,35 +114,35 @@ class Cells:
         if self.is_numeric:
             return self.is_null()
         if not self.is_text:
-            return self.each(lambda cell: text_of(cell) in nothing)
+            return self.per_row(lambda cell: text_of(cell) in nothing)
         texts = pc.utf8_trim_whitespace(pa.array(self.values))
         return self._by_row(np.array(pc.is_in(texts, pa.array([*nothing, None], texts.type))), True)
 
     def equals(self, text: str) -> np.ndarray:
-        return self._by_row(np.asarray(self.values == text, bool), False)
+        return self._by_row(pd.Series(self.values == text).to_numpy(bool, na_value=False), False)
 
-    def among(self, wanted: Iterable[Any]) -> np.ndarray:
+    def holds(self, wanted: Iterable[Any]) -> np.ndarray:
         """Which rows hold one of the values, in any spelling, as a label or as a code."""
         keys = set(map(value_key, wanted))
         if not self.is_numeric:
-            return self.each(lambda cell: not keys.isdisjoint(keys_of(cell)))
+            return self.per_row(lambda cell: not keys.isdisjoint(keys_of(cell)))
         numbers = pd.to_numeric(np.array(list(keys), object), errors="coerce")
         return np.isin(self.array, numbers) | (self.is_empty() & ("" in keys))
 
-    def coded(self, rows: np.ndarray) -> "Cells":
+    def repeated(self, rows: np.ndarray) -> "Cells":
         """As `self[rows]`, for rows that repeat: no value is copied."""
-        return Cells(self.distinct[1], self.distinct[0][rows], self.order)
+        return Cells(self.by_value.values, self.by_value.codes[rows], self.order)
 
-    def emptied(self, rows: np.ndarray) -> "Cells":
+    def blanked(self, rows: np.ndarray) -> "Cells":
         codes = np.arange(len(self)) if self.codes is None else self.codes
         return replace(self, codes=np.where(rows, -1, codes)) if rows.any() else self
 
     def replaced(self, rows: np.ndarray, other: "Cells") -> "Cells":
         """With the other's cells in these rows."""
-        return joined([self, other])[np.arange(len(self)) + len(self) * rows]
+        return concatenated([self, other])[np.arange(len(self)) + len(self) * rows]
 
     def categorical(self) -> pd.Categorical:
-        codes, texts = self.names
+        codes, texts = self.by_text
         names = pd.Categorical.from_codes(codes, pd.Index(texts), validate=False)
         if not self.order:
             return names
@@ -176,10 +185,14 @@ def from_pandas(column: pd.Series) -> Cells:
         values = from_pandas(dtype.categories.to_series()).array
         order = list(texts_of(values)) if dtype.ordered else []
         return Cells(values, column.cat.codes.to_numpy(), order)
+    if isinstance(dtype, pd.SparseDtype):
+        return from_pandas(column.sparse.to_dense())
     if isinstance(dtype, pd.StringDtype):
         return Cells(column.array.astype(_TEXT, copy=False))
     if dtype.kind == "b":
-        return Cells(text_array(["False", "True"]), column.to_numpy(np.int8, na_value=-1))
+        return Cells(
+            text_array(["False", "True"]), column.astype("Int8").to_numpy(np.int8, na_value=-1)
+        )
     if dtype.kind == "f":  # Through text, float32's 0.1 is not 0.10000000149.
         return Cells((column.astype("str") if dtype.itemsize < 8 else column).to_numpy(float))
     if dtype.kind in "iu":
@@ -197,10 +210,12 @@ def nothing(count: int) -> Cells:
     return Cells(np.empty(0), np.full(count, -1, np.int8))
 
 
-def joined(columns: Sequence[Cells]) -> Cells:
+def concatenated(columns: Sequence[Cells]) -> Cells:
     """End to end."""
-    order = max((cells.order for cells in columns), key=len)
     filled = [cells for cells in columns if len(cells.values)]
+    order = max((cells.order for cells in columns), key=len)
+    if not all(c.order and list(c.order) == [t for t in order if t in c.order] for c in filled):
+        order = ()
     if all(cells.is_text for cells in filled):
         arrays = [arrow_array(cells.values) for cells in filled]
         values = text_array(pa.chunked_array(arrays, pa.large_string()))
@@ -208,7 +223,7 @@ def joined(columns: Sequence[Cells]) -> Cells:
         values = np.concatenate([cells.values for cells in filled])
     else:
         values = cells_of([cell for cells in columns for cell in cells.unique]).values
-        columns = [Cells(*cells.distinct[::-1]) for cells in columns]
+        columns = [Cells(cells.by_value.values, cells.by_value.codes) for cells in columns]
     if all(cells.codes is None for cells in columns):
         return Cells(values, None, order)
     codes, start = [], 0
@@ -223,7 +238,7 @@ def groups_of(columns: Iterable[Cells], count: int) -> np.ndarray:
     """A code from 0 for each of `count` rows, the same for rows whose texts agree."""
     groups = np.zeros(count, int)
     for cells in columns:
-        codes, texts = cells.names
+        codes, texts = cells.by_text
         groups = pd.factorize(groups * (len(texts) + 1) + codes)[0]
         if not count or groups[-1] == count - 1:  # Every row is alone already.
             break

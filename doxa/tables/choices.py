@@ -1,6 +1,7 @@
 """The reading options, in whichever form they were typed, as they apply to each table."""
 
 import fnmatch
+import json
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -185,6 +186,47 @@ def _misshapen(option: str) -> InputError:
     return InputError(
         f"The parameter {option!r} takes {form}, or one of those for each table.", parameter=option
     )
+
+
+def as_option(option: str, value: Any) -> str:
+    """A parameter's value as it is typed on a command line: `a,b` or `x=a,b`, or else JSON."""
+    if isinstance(value, list) and not any(re.search(r"[,=]|^[\[{]", str(word)) for word in value):
+        return ",".join(map(label, value))
+    if option in BY_COLUMN and isinstance(value, Mapping) and len(value) == 1:
+        text = "=".join(as_option("", part) for part in next(iter(value.items())))
+        if re.fullmatch(r"[^\W\d][\w .]*=[^=:\[{]+", text):
+            return text
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def with_remedy(
+    params: Mapping[str, Any], remedy: Mapping[str, Any], table: str | None, tables: Sequence[str]
+) -> dict[str, Any]:
+    """The parameters with a remedy's, which are aimed at the `table` unless that is None."""
+    changed = dict(params)
+    for option, value in remedy.items():
+        if option not in READING_OPTIONS or option in FOR_ALL_TABLES:
+            changed[option] = value
+            continue
+        keyed = by_table(option, changed[option], tables) if changed.get(option) else {}
+        if option not in BY_COLUMN:
+            changed[option] = {**keyed, table: value} if table and None not in keyed else value
+            continue
+        earlier = {**keyed.get(None, {}), **keyed.get(table, {})}
+        added = {name: _added(option, earlier.get(name), entry) for name, entry in value.items()}
+        keyed[table] = {**keyed.get(table, {}), **added}
+        changed[option] = {**keyed.pop(None, {}), **keyed}
+    return changed
+
+
+def _added(option: str, earlier: Any, entry: Any) -> Any:
+    """Codes and exclusions join those that the user gave. Anything else takes their place."""
+    if earlier is None or option not in ("where", "missing_values", "valid_values"):
+        return entry
+    earlier = _entry(option, earlier)
+    if option == "where":
+        return earlier | {"not": [*earlier.get("not", ()), *entry["not"]]}
+    return [*earlier, *entry]
 
 
 def named_by(name: str, names: Sequence[str]) -> list[str]:

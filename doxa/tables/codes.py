@@ -5,6 +5,8 @@ whether it is a usual code, how often it comes, and whether the rest end as a sc
 """
 
 import re
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -42,7 +44,7 @@ def _suspects(numbers: np.ndarray) -> list[float]:
     for sign in (1, -1, 1):
         outward, uses = sign * values[::sign], counts[::sign]
         for size in range(min(_MOST, len(values) - 2), 0, -1):
-            if _are_codes(outward[-size:], uses[-size:], outward[:-size], uses[:-size], sign):
+            if _End(outward[-size:], uses[-size:], outward[:-size], uses[:-size], sign).are_codes():
                 found += (sign * outward[-size:]).tolist()
                 values, counts = sign * outward[:-size][::sign], uses[:-size][::sign]
                 break
@@ -54,43 +56,90 @@ def _suspects(numbers: np.ndarray) -> list[float]:
     return sorted(found)
 
 
-def _are_codes(
-    outer: np.ndarray, uses: np.ndarray, rest: np.ndarray, counts: np.ndarray, sign: int
-) -> bool:
-    """Whether the `outer` values are codes beside the `rest`. Both are times `sign`, and rise."""
-    gap, span, total = outer[0] - rest[-1], rest[-1] - rest[0], counts.sum()
-    if total < 5 or uses.sum() > total or gap < min(1, span):
-        return False
-    # People pile up at a scale's end, whereas a tail thins out.
-    has_end = counts[-1] >= max(3, total / 100)
-    is_scale = has_end and span < len(rest) <= 11 and total >= 10 and not (rest % 1).any()
-    is_only_negative = sign < 0 and rest[-1] <= 0 < outer[0]
-    is_apart = gap > max(2, np.ptp(np.repeat(rest[-10:], np.minimum(counts[-10:], 10))[-10:]))
-    is_off_grid = gap > max(8, span / 8, 2 * np.diff(rest[-4:]).max())  # Unlike 80, 90, 99.
+@dataclass(frozen=True)
+class _End:
+    """The distinct values at one end, and the rest, with their counts.
 
-    def is_code(value: float, count: int) -> bool:
+    At the low end `sign` is -1 and all values are negated, so that `outer` is always the highest.
+    """
+
+    outer: np.ndarray
+    uses: np.ndarray
+    rest: np.ndarray
+    counts: np.ndarray
+    sign: int
+
+    @cached_property
+    def gap(self) -> float:
+        return self.outer[0] - self.rest[-1]
+
+    @cached_property
+    def span(self) -> float:
+        return self.rest[-1] - self.rest[0]
+
+    @cached_property
+    def total(self) -> int:
+        return self.counts.sum()
+
+    @property
+    def is_piled(self) -> bool:
+        """People pile up at a scale's end, whereas a tail thins out."""
+        return self.counts[-1] >= max(3, self.total / 100)
+
+    @property
+    def is_apart(self) -> bool:
+        """Whether the gap is wider than the last ten of the rest are."""
+        last = np.repeat(self.rest[-10:], np.minimum(self.counts[-10:], 10))[-10:]
+        return self.gap > max(2, np.ptp(last))
+
+    @property
+    def alone_negative(self) -> bool:
+        return self.sign < 0 and self.rest[-1] <= 0 < self.outer[0]
+
+    def are_codes(self) -> bool:
+        if self.gap < min(1, self.span) or not max(5, self.uses.sum()) <= self.total:
+            return False
+        return all(map(self._is_code, self.outer, self.uses))
+
+    def _is_code(self, value: float, count: int) -> bool:
         if value % 1 == 0 and _USUAL.fullmatch(digits := f"{abs(value):.0f}"):
-            is_likely = set(digits) == {"9"} or count > 1 or has_end
-            if is_only_negative:
-                return is_likely or is_apart
-            return is_likely and (gap > span or (count > 2 and is_off_grid))
-        if is_only_negative and value in range(10):
-            if -rest[0] in (1, 10, 100) and uses.sum() < total / 10 and outer.tolist() == [1]:
-                return True  # Just below a scale from 0 to one of those.
-            is_bipolar = gap <= 2 and span <= 2 * outer[-1]  # As a scale from -3 to 3 is.
-            is_repeated = count > 1 or (uses.sum() > 1 and value > 6)
-            is_clear = is_repeated and rest[-1] < 0 and (has_end or gap > 8)
-            is_piled = count > 4 and span >= 10
-            return not is_bipolar and (is_clear or is_piled or (is_apart and value == 9))
+            return self._is_usual_code(set(digits) == {"9"} or count > 1 or self.is_piled, count)
+        if self.alone_negative and value in range(10):
+            return self._is_negative_digit(value, count)
+        is_whole = self.span < len(self.rest) <= 11 and not (self.rest % 1).any()
+        is_scale = is_whole and self.is_piled and self.total >= 10
         if is_scale and value in (7, 8, 9):
-            if rest[-1] == 7:
-                return count > 1 and gap > 1
-            return gap > 2 and (count > 2 or (outer[-1] > 7 and (count > 1 or counts[-1] >= 10)))
-        if is_scale and counts[-1] >= 10 and sign > 0:
-            return gap > 3 * span
-        if is_only_negative and gap / 1000 > span:  # As the lowest integer, which R writes for NA.
+            return self._is_digit_above_scale(count)
+        if is_scale and self.counts[-1] >= 10 and self.sign > 0:
+            return self.gap > 3 * self.span
+        if self.alone_negative and self.gap / 1000 > self.span:  # As R's NA, the lowest integer.
             return True
-        is_far = (gap / 5 > span and total >= 20) or (is_only_negative and is_apart)
-        return is_far and count > (1 if value == 9 else 2)
+        is_far = self.gap / 5 > self.span and self.total >= 20
+        is_repeated = count > (1 if value == 9 else 2)
+        return is_repeated and (is_far or (self.alone_negative and self.is_apart))
 
-    return all(map(is_code, outer, uses))
+    def _is_usual_code(self, is_likely: bool, count: int) -> bool:
+        """Such as 99, 998 or -77."""
+        if self.alone_negative:
+            return is_likely or self.is_apart
+        step = np.diff(self.rest[-4:]).max()  # On the scale 80, 90, 99 the 99 is an answer.
+        is_off_scale = count > 2 and self.gap > max(8, self.span / 8, 2 * step)
+        return is_likely and (self.gap > self.span or is_off_scale)
+
+    def _is_negative_digit(self, value: float, count: int) -> bool:
+        """-1 to -9, where no other answer is negative."""
+        is_rare = self.uses.sum() < self.total / 10
+        if self.outer.tolist() == [1] and is_rare and -self.rest[0] in (1, 10, 100):
+            return True  # Just below a scale from 0 to one of those.
+        if self.gap <= 2 and self.span <= 2 * self.outer[-1]:
+            return False  # As on a scale from -3 to 3.
+        is_repeated = count > 1 or (self.uses.sum() > 1 and value > 6)
+        is_clear = is_repeated and self.rest[-1] < 0 and (self.is_piled or self.gap > 8)
+        return is_clear or (count > 4 and self.span >= 10) or (self.is_apart and value == 9)
+
+    def _is_digit_above_scale(self, count: int) -> bool:
+        """7, 8 or 9, above a shorter scale."""
+        if self.rest[-1] == 7:
+            return count > 1 and self.gap > 1
+        is_sure = self.outer[-1] > 7 and (count > 1 or self.counts[-1] >= 10)
+        return self.gap > 2 and (count > 2 or is_sure)

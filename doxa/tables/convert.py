@@ -1,7 +1,6 @@
 """Reading each of a long table's columns as its kind, which columns.py describes."""
 
 import re
-from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
 
@@ -9,17 +8,16 @@ import numpy as np
 
 from doxa.errors import listing
 from doxa.tables import categories, doubts, recode
-from doxa.tables.cells import Cells, joined, text_of, texts_of
+from doxa.tables.cells import Cells, concatenated, text_of, texts_of
 from doxa.tables.codes import SUREST
 from doxa.tables.columns import NO_ANSWER, Column, value_key
 from doxa.tables.faults import Problem
 from doxa.tables.formats.isolated import UNSAVED_FORMULA
 from doxa.tables.grid import Grid
 from doxa.tables.labels import in_likely_order, standing
-from doxa.tables.numbers import NOT_A_NUMBER, Marks, Numbers, marks_shown, read_numbers
+from doxa.tables.numbers import NOT_A_NUMBER, Marks, Numbers, Reader, marks_shown, read_numbers
 from doxa.tables.truth import NO_TRUTH, WORDS, read_truth
 
-Reader = Callable[[Cells], Numbers]
 _NO_CHOICE = {*NO_ANSWER, "."} - {"None"}
 
 
@@ -45,8 +43,10 @@ def _number_reader(grid: Grid) -> Reader:
     def by_file(cells: Cells) -> Numbers:
         """Files that were saved in different countries each have their own decimal mark."""
         rows, alone = points[grid.part_indices()], replace(marks, elsewhere=set)
-        one = read_numbers(cells.emptied(~rows), replace(alone, stated=None, point=True))
-        other = read_numbers(cells.emptied(rows), alone)
+        one = read_numbers(cells.blanked(~rows), replace(alone, stated=None, point=True))
+        if one.problems:  # Otherwise the user's mark is meant for the other files.
+            one = read_numbers(cells.blanked(~rows), replace(alone, point=True))
+        other = read_numbers(cells.blanked(rows), alone)
         values = np.where(rows, one.values, other.values)
         return Numbers(values, [*one.problems, *other.problems], read_numbers(cells, marks).labels)
 
@@ -58,9 +58,9 @@ def _vectors(grid: Grid, read: Reader) -> dict[str, Cells]:
     names = [column.name for column in grid.columns if column.if_numeric]
     if not names or grid.choices.recode or len(grid.parts) > 1:
         return {}
-    numbers, problems, _ = read(joined([grid[name] for name in names]))
+    numbers, problems, _ = read(concatenated([grid[name] for name in names]))
     codes = [code for own in grid.choices.missing_values.values() for code in own]
-    unsound = np.any([Cells(numbers).among(["", *codes]), *(own.rows for own in problems)], axis=0)
+    unsound = np.any([Cells(numbers).holds(["", *codes]), *(own.rows for own in problems)], axis=0)
     columns = zip(names, *(own.reshape(len(names), -1) for own in (numbers, unsound)), strict=True)
     return {name: Cells(own) for name, own, rows in columns if not rows.any()}
 
@@ -69,11 +69,11 @@ def _converted(grid: Grid, column: Column, read: Reader) -> Grid:
     name, faults, is_outcome = column.name, len(grid.faults), column.kind == "outcome"
     if grid.sheets and (formulas := grid[name].equals(UNSAVED_FORMULA)).any():
         why = "is a formula with no stored value. Open the workbook in Excel, and save it again."
-        return grid.refusing(name, formulas, why)
+        return grid.with_bad_cells(name, formulas, why)
     # A stored table's numbers were searched for codes when first read, but not its kept text.
     is_stored = grid.choices.as_read and (column.kind == "choice" or grid[name].is_numeric)
     is_searched = (column.role == "answer" or is_outcome) and not is_stored
-    grid = recode.recoded(recode.without_missing(grid, column), column)
+    grid = recode.recoded(recode.without_missing(grid, column, read), column)
     if column.kind == "id":
         grid = grid.with_cells({name: Cells(texts_of(grid[name].array))})
     elif column.kind in ("text", "choice") or (is_outcome and _is_of_words(read(grid[name]))):
@@ -84,13 +84,13 @@ def _converted(grid: Grid, column: Column, read: Reader) -> Grid:
         return grid
     if column.categories and not grid[name].texts:
         why = f"The column {grid.theirs(column)!r} is empty. Fill it in, or do without it."
-        return grid.failing(why, column=name)
+        return grid.with_fault(why, column=name)
     why = "is not allowed: every row needs a value. Fill it in, or remove the row."
-    return grid if column.blank else grid.refusing(name, _gaps(column, grid[name]), why)
+    return grid if column.blank else grid.with_bad_cells(name, _gaps(column, grid[name]), why)
 
 
 def _gaps(column: Column, cells: Cells) -> np.ndarray:
-    return cells.is_null() if column.kind == "id" or cells.is_numeric else cells.names[0] < 0
+    return cells.is_null() if column.kind == "id" or cells.is_numeric else cells.by_text.codes < 0
 
 
 def _with_codes_asked(grid: Grid, column: Column) -> Grid:
@@ -118,15 +118,17 @@ def _as_choices(grid: Grid, column: Column) -> Grid:
     if "None" in grid[column.name].texts and not grid.choices.as_read:
         grid = doubts.without_nones(grid, column)
     cells = grid[column.name]
-    codes, texts = cells.names[0], cells.texts
-    gaps = cells.each(lambda cell: text_of(cell) in _NO_CHOICE) & ~doubts.valid_rows(grid, column)
+    codes, texts = cells.by_text.codes, cells.texts
+    gaps = cells.per_row(lambda cell: text_of(cell) in _NO_CHOICE) & ~doubts.valid_rows(
+        grid, column
+    )
     # Yes and yes are one answer, but A and a, with no other answer, are two.
     answers = {text.lower() for text in texts if text not in NO_ANSWER}
     same = str if list(map(len, answers)) == [1] else value_key
     commonest_first = np.argsort(-np.bincount(codes + 1)[1:], stable=True)
     usual = {same(texts[index]): texts[index] for index in commonest_first[::-1]}
     spelt = cells.map(lambda cell: usual.get(same(text_of(cell)), ""))
-    return grid.with_cells({column.name: spelt.emptied(gaps)})
+    return grid.with_cells({column.name: spelt.blanked(gaps)})
 
 
 def _as_numbers(grid: Grid, column: Column, reader: Reader, is_searched: bool) -> Grid:

@@ -42,7 +42,7 @@ def without_copies(grid: Grid, ids: str | None) -> Grid:
             grid = grid.noting(f"Left out {name!r}, a copy of {other!r}.")
         else:
             sign = "Its rows are all in" if index in originals else "It is named like a copy of"
-            grid = grid.failing(f"{sign} {other!r}.", _REMEDIES, file=name, parameter="copies")
+            grid = grid.with_fault(f"{sign} {other!r}.", _REMEDIES, file=name, parameter="copies")
     kept = ~np.isin(files, copies)
     return _without_overlap(grid.keep(kept), contents[kept], ids) if ids else grid.keep(kept)
 
@@ -83,7 +83,7 @@ def without_copied_people(grid: Grid) -> Grid:
     contents = grid.groups(grid.header)
     repeated, rare = pd.Index(contents).duplicated(), np.zeros(grid.height, int)
     for cells in grid.cells.values() if repeated.any() and (~repeated).sum() > 5 else ():
-        codes = cells.distinct[0]
+        codes = cells.by_value.codes
         rare += np.bincount(codes, ~repeated)[codes] == 1
     return _without(grid, repeated & (rare >= _RARE), "the same as an earlier row")
 
@@ -92,4 +92,4 @@ def _without(grid: Grid, rows: np.ndarray, why: str) -> Grid:
     if grid.choices.copies or not rows.any():
         return grid.leave_out(rows, why)
     why = f"It has {counted(int(rows.sum()), 'row')} {why} (first {grid.first_row(rows)})."
-    return grid.failing(why, _REMEDIES, parameter="copies")
+    return grid.with_fault(why, _REMEDIES, parameter="copies")

@@ -21,7 +21,7 @@ from doxa.tables.truth import WORDS
 _AMOUNTS = re.compile(r"(?i)\b(some|any|all|few|many|most|much|lot|little|one|both|mild|low)\b")
 _SHARED_IDS = {
     r"[{$]\{.*": "is an id that was never filled in, as by a preview's link.",
-    r"\d[.,]\d{1,5}E\+\d\d": "is a long id that Excel has rounded. Use the file as exported.",
+    r"\d[.,]\d{1,5}[Ee]\+\d\d": "is a long id that Excel has rounded. Use the file as exported.",
 }
 
 
@@ -29,7 +29,7 @@ def valid_rows(grid: Grid, column: Column) -> np.ndarray:
     """The rows whose values the user has called real answers."""
     valid = np.zeros(grid.height, bool)
     for _, rows, values in aimed_at(grid, column, grid.choices.valid_values):
-        valid |= rows if values == ["all"] else rows & grid[column.name].among(values)
+        valid |= rows if values == ["all"] else rows & grid[column.name].holds(values)
     return valid
 
 
@@ -39,18 +39,19 @@ def _asking(grid: Grid, column: Column, rows: np.ndarray, why: str, values: list
         "It means no answer": {"missing_values": {column.name: values}},
         "It is an answer": {"valid_values": {column.name: values}},
     }
-    return grid.refusing(column.name, rows, why, remedies)
+    return grid.with_bad_cells(column.name, rows, why, remedies)
 
 
 def _items(grid: Grid) -> np.ndarray:
     item = grid.with_role("item")
-    return grid[item.name].distinct[0] if item else np.zeros(grid.height, np.int8)
+    return grid[item.name].by_value.codes if item else np.zeros(grid.height, np.int8)
 
 
 def with_codes_asked(grid: Grid, column: Column, numbers: np.ndarray) -> Grid:
     """Each study and each quantity has a scale of its own, and so is searched by itself."""
     if grid.choices.valid_values:
-        numbers = np.where(valid_rows(grid, column), np.nan, numbers)
+        parsed = grid.with_cells({column.name: Cells(numbers)})
+        numbers = np.where(valid_rows(grid, column) | valid_rows(parsed, column), np.nan, numbers)
     item, items, rows = grid.with_role("item"), _items(grid), np.zeros(grid.height, bool)
     traits = item.told_apart_by if item else ()
     apart = [c for c in grid.columns if not c.blank and (c.role == "study" or c.name in traits)]
@@ -60,32 +61,33 @@ def with_codes_asked(grid: Grid, column: Column, numbers: np.ndarray) -> Grid:
         rows &= np.isin(numbers, SUREST[1:])
     if rows.any():
         codes, numbers = list(map(text_of, np.unique(numbers[rows]).tolist())), numbers[~rows]
-        beside = f"beside answers from {np.nanmin(numbers):g} to {np.nanmax(numbers):g}"
-        grid = _asking(grid, column, rows, f"looks like a code, {beside}.", codes)
+        low, high = pd.Series(numbers).agg(["min", "max"])
+        beside = f", beside answers from {low:g} to {high:g}" if low <= high else ""
+        grid = _asking(grid, column, rows, f"looks like a code{beside}.", codes)
     return _with_scale_asked(grid, column, numbers)
 
 
 def with_stray_codes_asked(grid: Grid, column: Column) -> Grid:
     """Among answers that are words, a number such as -99 is a code unless others are numbers."""
-    cells = grid[column.name].emptied(valid_rows(grid, column))
+    cells = grid[column.name].blanked(valid_rows(grid, column))
     numbers = [text for text in cells.texts if re.fullmatch(r"-?[\d.,]*\d", text)]
     if not numbers or not all(map(is_usual_code, numbers)):
         return grid
     why = "looks like a code, beside answers in words."
-    return _asking(grid, column, cells.among(numbers), why, numbers)
+    return _asking(grid, column, cells.holds(numbers), why, numbers)
 
 
 def with_ids_asked(grid: Grid, column: Column) -> Grid:
     """Some ids stand for several people, who would be taken for one."""
     for pattern, why in () if grid.choices.as_read else _SHARED_IDS.items():
-        texts = grid[column.name].names[1]
+        texts = grid[column.name].by_text.values
         if found := texts[pd.Index(texts).str.fullmatch(pattern)].tolist():
             remedies: Remedies = {
                 "Those rows are to be left out": {"where": {column.name: {"not": found}}},
                 "It is one person": {"valid_values": {column.name: found}},
             }
-            rows = grid[column.name].among(found) & ~valid_rows(grid, column)
-            grid = grid.refusing(column.name, rows, why, remedies)
+            rows = grid[column.name].holds(found) & ~valid_rows(grid, column)
+            grid = grid.with_bad_cells(column.name, rows, why, remedies)
     return grid
 
 
@@ -115,10 +117,12 @@ def with_scale_implied(grid: Grid, column: Column, read: Numbers) -> Grid:
 
 def _with_scale_asked(grid: Grid, column: Column, numbers: np.ndarray) -> Grid:
     """What `scales.to_percent` would ask next, so that one round settles it too."""
-    if not (parameter := _open_scale(grid, column)) or not np.fmax.reduce(numbers) <= 10:
+    if not (parameter := _open_scale(grid, column)):
         return grid
-    low, high = np.nanmin(numbers).item(), np.nanmax(numbers).item()
-    return grid.failing(
+    low, high = pd.Series(numbers).agg(["min", "max"])
+    if not low < high <= 10:
+        return grid
+    return grid.with_fault(
         f"The answers in {grid.theirs(column)!r} run from {low:g} to {high:g}, so the scale may "
         "not be 0 to 100. Give its ends.",
         {f"The scale is {low:g} to {high:g}": {parameter: [low, high]}},
@@ -132,22 +136,25 @@ def without_labelled_gaps(grid: Grid, column: Column, labels: Cells, numbers: np
         own for own in labels[~valid_rows(grid, column)].unique if isinstance(own, Labelled)
     ]
     clear, unclear = no_answers(labelled, np.unique(numbers[~np.isnan(numbers)]))
-    if (gaps := labels.each(clear.__contains__)).any():
+    if (gaps := labels.per_row(clear.__contains__)).any():
         grid = grid.noting(
             f"In {grid.theirs(column)!r}, {listing(own.label for own in clear)} counted as no "
             f"answer ({counted(int(gaps.sum()), 'cell')}). To keep it, set valid_values."
         )
     if unclear and column.kind != "choice":
-        rows, why = labels.each(unclear.__contains__), "may be no answer, or a point of the scale."
+        rows, why = (
+            labels.per_row(unclear.__contains__),
+            "may be no answer, or a point of the scale.",
+        )
         grid, gaps = _asking(grid, column, rows, why, [own.label for own in unclear]), gaps | rows
-    return grid.with_cells({column.name: grid[column.name].emptied(gaps)})
+    return grid.with_cells({column.name: grid[column.name].blanked(gaps)})
 
 
 def with_order_asked(grid: Grid, column: Column, labels: Cells) -> Grid:
     order = in_another_order([own for own in labels.unique if isinstance(own, Labelled)])
     if not order or valid_rows(grid, column).all():
         return grid
-    return grid.failing(
+    return grid.with_fault(
         f"The labels of {grid.theirs(column)!r} are not in the order of their codes.",
         {
             "The labels give the order": {"recode": {column.name: order}},
@@ -161,12 +168,12 @@ def with_order_asked(grid: Grid, column: Column, labels: Cells) -> Grid:
 def without_nones(grid: Grid, column: Column) -> Grid:
     """`None` is an answer beside `Some`, and Python's word for a gap beside yes, no or numbers."""
     cells, items = grid[column.name].map(text_of), _items(grid)
-    amounts = np.isin(items, items[cells.each(_AMOUNTS.search)])
+    amounts = np.isin(items, items[cells.per_row(_AMOUNTS.search)])
     gaps = cells.equals("None") & ~valid_rows(grid, column) & ~amounts
     # PsychoPy writes None where no key was pressed.
-    unclear = gaps & np.isin(items, items[~cells.each(_is_plain)]) & (not grid.tool.screens)
+    unclear = gaps & np.isin(items, items[~cells.per_row(_is_plain)]) & (not grid.tool.screens)
     grid = _asking(grid, column, unclear, "may be an answer, or a gap.", ["None"])
-    return grid.with_cells({column.name: grid[column.name].emptied(gaps)})
+    return grid.with_cells({column.name: grid[column.name].blanked(gaps)})
 
 
 def _is_plain(text: str) -> bool:

@@ -88,7 +88,7 @@ def with_json_unpacked(grid: Grid, headers: Sequence[str]) -> Grid:
         grid = replace(grid, unpacked=[*grid.unpacked, *answers])
         pairs = zip(objects, cells.unique, strict=True)
         answers[name] = [next(iter(own.values())) if len(own) == 1 else cell for own, cell in pairs]
-        codes = cells.distinct[0]
+        codes = cells.by_value.codes
         grid = grid.with_cells({n: Cells(cells_of(a).values, codes) for n, a in answers.items()})
     return grid
 

@@ -1,7 +1,6 @@
 """Reasons to stop reading, and the options that settle them."""
 
-import json
-import re
+import shlex
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -10,7 +9,7 @@ import numpy as np
 
 from doxa import limits
 from doxa.errors import InputError, LimitError
-from doxa.tables.columns import label
+from doxa.tables.choices import as_option
 
 _LISTED = 50
 
@@ -54,20 +53,16 @@ def advice(remedies: Remedies) -> str:
     """A sentence for each remedy, to follow a fault's cause."""
     text = ""
     for case, params in remedies.items():
-        settings = (f"{name} to {as_option(value)!r:.1000}" for name, value in params.items())
+        settings = (
+            f"{name} to {_quoted(as_option(name, own)):.1000}" for name, own in params.items()
+        )
         text += f" If {case[0].lower()}{case[1:]}, set {' and '.join(settings)}."
     return text
 
 
-def as_option(value: Any) -> str:
-    """A parameter's value as it is typed on a command line: `a,b` or `x=a,b`, or else JSON."""
-    if isinstance(value, list) and not any(re.search(r"[,=]|^[\[{]", str(own)) for own in value):
-        return ",".join(map(label, value))
-    if isinstance(value, Mapping) and len(value) == 1:
-        text = "=".join(map(as_option, *value.items()))
-        if re.fullmatch(r"[^\W\d][\w .]*=[^=:\[{]+", text):
-            return text
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+def _quoted(word: str) -> str:
+    """As a shell takes it."""
+    return shlex.quote(word) if "'" in word else f"'{word}'"
 
 
 def check_size(rows: int, columns: int) -> None:

@@ -38,7 +38,7 @@ def digest(grid: Grid) -> str:
     sha = hashlib.sha256(repr((grid.header, grid.height)).encode())
     for column in grid.columns:
         if _is_names(column, cells := grid[column.name]):
-            sha.update(cells.names[0].data)
+            sha.update(cells.by_text.codes.data)
             sha.update("\0".join(cells.texts).encode())
         elif column.kind == "id":
             ids = arrow_array(cells.array).cast(pa.large_binary())

@@ -140,7 +140,7 @@ class Grid:
     def only(self, columns: Sequence[Column]) -> Self:
         return replace(self, cells={c.name: self[c.name] for c in columns}, columns=columns)
 
-    def emptied(self) -> Self:
+    def abandoned(self) -> Self:
         """For a fault after which nothing more can be read."""
         return replace(self.only(()), rows=self.rows[:0])
 
@@ -160,7 +160,7 @@ class Grid:
     def noting(self, *notes: str) -> Self:
         return replace(self, notes=(*self.notes, *notes))
 
-    def failing(self, why: str, remedies: Remedies | None = None, **facts: Any) -> Self:
+    def with_fault(self, why: str, remedies: Remedies | None = None, **facts: Any) -> Self:
         """With a fault of the table as a whole."""
         file = f", file {facts['file']!r:.200}" if "file" in facts else ""
         detail = f"Table {self.table!r}{file}: {why}{advice(remedies or {})}"
@@ -168,9 +168,9 @@ class Grid:
         return replace(self, faults=(*self.faults, Fault(error, remedies or {})))
 
     def with_problems(self, name: str, problems: Iterable[Problem]) -> Self:
-        return reduce(lambda grid, problem: grid.refusing(name, *problem), problems, self)
+        return reduce(lambda grid, problem: grid.with_bad_cells(name, *problem), problems, self)
 
-    def refusing(
+    def with_bad_cells(
         self,
         name: str,
         rows: np.ndarray,
@@ -183,9 +183,10 @@ class Grid:
             return self
         bad, numbers = self[name][rows], self.rows[rows]
         first, *others = map(text_of, bad.unique[:_LISTED])
+        starts = numbers[~pd.Index(bad.by_value.codes).duplicated()]
         located = [
-            f"{text!r:.100} ({self.origin.row_text(numbers[np.argmax(bad.distinct[0] == code)])})"
-            for code, text in enumerate(others, 1)
+            f"{text!r:.100} ({self.origin.row_text(row)})"
+            for text, row in zip(others, starts[1:], strict=False)
             if text and not labels
         ]
         why += advice(remedies or {}) + (f" Likewise {', '.join(located)}." if located else "")

@@ -52,7 +52,7 @@ def _with_trials_joined(grid: Grid, table: Table) -> Grid:
         cells, second = {}, np.arange(len(main)) + np.roll(follows, -1)
         for column in grid.columns:
             unused = ~lone if column == answer else _empty(trials, [column])
-            first = trials[column.name].emptied(unused)
+            first = trials[column.name].blanked(unused)
             cells[column.name] = first.replaced(unused, first[second])
         joined = trials.with_cells(cells).keep(~follows & main if is_shared else ~follows)
         return joined.noting(
@@ -66,7 +66,8 @@ def _second_rows(grid: Grid, table: Table, main: np.ndarray, main_first: bool) -
     """The rows that follow one of the other kind, and agree with it on person, trial and so on."""
     keys = [column for column in grid.columns if not column.blank and column.name in table.names]
     changes = {
-        c: (np.diff(grid[c.name].distinct[0], prepend=-1) != 0) & ~_empty(grid, [c]) for c in keys
+        c: (np.diff(grid[c.name].by_value.codes, prepend=-1) != 0) & ~_empty(grid, [c])
+        for c in keys
     }
     starts = np.arange(len(main)) == 0
     starts = next((rows for column, rows in changes.items() if column.role == "person"), starts)

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from doxa.errors import listing
-from doxa.tables.cells import Cells, cells_of, joined
+from doxa.tables.cells import Cells, cells_of, concatenated
 from doxa.tables.choices import NONE
 from doxa.tables.columns import Column, Table, header_key
 from doxa.tables.grid import Grid, is_unnamed
@@ -36,10 +36,10 @@ def with_mapped(grid: Grid, mapping: Mapping[str, Sequence[str]]) -> Grid:
         found = list(filter(None, map(grid.find, wanted)))
         for other in found[1:]:
             first, second = grid[found[0]], grid[other]
-            codes = joined([first, second]).names[0].reshape(2, -1)
+            codes = concatenated([first, second]).by_text.codes.reshape(2, -1)
             if ((codes[0] != codes[1]) & (codes >= 0).all(axis=0)).any():
                 why = f"Its columns {found[0]!r} and {other!r} differ, so name one for {ours!r}."
-                grid = grid.failing(why, parameter="columns")
+                grid = grid.with_fault(why, parameter="columns")
             grid = grid.with_cells({found[0]: first.replaced(codes[0] < 0, second)})
         if found:
             grid = replace(grid, names={**grid.names, ours: found[0]})

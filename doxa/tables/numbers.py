@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from doxa.tables.cells import Cells, Labelled, joined, text_of
+from doxa.tables.cells import Cells, Labelled, concatenated, text_of
 from doxa.tables.columns import NO_ANSWER
 from doxa.tables.faults import Problem
 from doxa.tables.labels import with_numbered_labels
@@ -54,10 +54,13 @@ class Numbers(NamedTuple):
     labels: Cells | None = None
 
 
+Reader = Callable[[Cells], Numbers]
+
+
 def read_numbers(cells: Cells, marks: Marks) -> Numbers:
     if cells.is_numeric and not np.isinf(plain := cells.array.astype(float, copy=False)).any():
         return Numbers(plain)
-    codes, values = cells.distinct
+    codes, values = cells.by_value
     counts = np.bincount(codes, minlength=len(values))
     if cells.is_text and (read := _read_plain(values, counts, marks)) is not None:
         return Numbers(read[codes])
@@ -79,7 +82,7 @@ def read_numbers(cells: Cells, marks: Marks) -> Numbers:
 
 def number_matrix(columns: Sequence[Cells], point: bool) -> np.ndarray:
     """(columns, rows), with NaN for what is not a number."""
-    return read_numbers(joined(columns), Marks(None, point)).values.reshape(len(columns), -1)
+    return read_numbers(concatenated(columns), Marks(None, point)).values.reshape(len(columns), -1)
 
 
 def marks_shown(cells: Iterable[object]) -> set[str]:

@@ -25,7 +25,7 @@ def with_people(grid: Grid, person: Column, several: bool) -> Grid:
             grid = _asking(grid, person, "its files have several rows each", [ROW, FILE])
         if by_file and len({part.name for part in grid.parts}) < len(grid.parts):
             why = f"Its files have no column {person.name!r}, and their names repeat."
-            grid = grid.failing(f"{why} Add the column, or give each file a name of its own.")
+            grid = grid.with_fault(f"{why} Add the column, or give each file a name of its own.")
     theirs = grid.names.get(person.name, FILE)
     if theirs == ROW and grid[ROW].is_numeric:
         return grid.with_cells({ROW: Cells("row " + texts_of(grid[ROW].array))})
@@ -45,7 +45,9 @@ def _with_id_column(grid: Grid, person: Column, by_row: bool, several: bool) -> 
         sure = [h for h in possible if len(grid[h].unique) == grid.height] or _ids(grid, unnamed)
     if sure:
         name, first = sure[0], grid[sure[0]]
-        if not all(np.array_equal(first.names[0], grid[other].names[0]) for other in sure):
+        if not all(
+            np.array_equal(first.by_text.codes, grid[other].by_text.codes) for other in sure
+        ):
             grid = _asking(grid, person, "its columns of ids disagree", [*sure, otherwise])
         elif len(grid.parts) > 1 and len(first.texts) == 1:
             grid = _asking(grid, person, f"every file has the same {name!r}", [otherwise, name])
@@ -54,7 +56,7 @@ def _with_id_column(grid: Grid, person: Column, by_row: bool, several: bool) -> 
         return grid if is_plain else grid.noting(f"The column {name!r} was read as {person.name}.")
     # With one long file nothing can stand in, so the column is asked for like any other.
     for name in possible if by_row or several else ():
-        (codes, texts), files = grid[name].names, len(grid.parts)
+        (codes, texts), files = grid[name].by_text, len(grid.parts)
         changes = np.flatnonzero(np.diff(codes))
         # An id that several files share, each in all its rows, may be one person's sessions.
         is_shared = np.diff(grid.part_indices())[changes].all() and 1 < len(texts) < files
@@ -71,7 +73,7 @@ def _ids(grid: Grid, headers: Sequence[str]) -> list[str]:
 
 def _asking(grid: Grid, person: Column, why: str, headers: Sequence[str]) -> Grid:
     cases = {ROW: "Each row is a person", FILE: "Each file is a person"}
-    return grid.failing(
+    return grid.with_fault(
         f"It has no column {person.name!r}, and {why}.",
         {cases.get(name, f"It is {name}"): {"columns": {person.name: name}} for name in headers},
         column=person.name,

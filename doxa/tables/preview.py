@@ -5,11 +5,9 @@ from dataclasses import replace
 from typing import Any
 
 from doxa.errors import InputError
-from doxa.tables.choices import BY_COLUMN, by_table
 from doxa.tables.columns import Table
 from doxa.tables.faults import Fault
 from doxa.tables.grid import Grid
-from doxa.tables.options import FOR_ALL_TABLES, READING_OPTIONS
 from doxa.tables.read import Source, open_tables, read_opened
 
 _ROWS, _VALUES, _CHARACTERS = 10, 30, 200
@@ -40,7 +38,7 @@ def preview(
 def _as_found(grid: Grid) -> dict[str, Any]:
     values = {}
     for name, cells in grid.cells.items():
-        is_short = len(cells[:1000].texts) <= _VALUES and len(cells.names[1]) <= _VALUES
+        is_short = len(cells[:1000].texts) <= _VALUES and len(cells.by_text.values) <= _VALUES
         if is_short and all(len(text) <= _CHARACTERS for text in cells.texts):
             values[name] = cells.texts
     unchosen = [name for fault in grid.faults for name in fault.error.facts.get("sheets", ())]
@@ -76,25 +74,3 @@ def _as_read(grid: Grid) -> dict[str, Any]:
         "notes": list(grid.origin.notes),
         "faults": list({fault.error.detail: fault.described() for fault in grid.faults}.values()),
     }
-
-
-def with_remedy(
-    params: Mapping[str, Any], remedy: Mapping[str, Any], table: str | None, tables: Sequence[str]
-) -> dict[str, Any]:
-    """The parameters with a remedy's, which are aimed at the `table` unless that is None."""
-    changed = dict(params)
-    for option, value in remedy.items():
-        if option not in READING_OPTIONS or option in FOR_ALL_TABLES:
-            changed[option] = value
-            continue
-        keyed = by_table(option, changed[option], tables) if changed.get(option) else {}
-        if option not in BY_COLUMN:
-            changed[option] = {**keyed, table: value} if table and None not in keyed else value
-            continue
-        entries = dict(keyed.get(table, {}))
-        for name, entry in value.items():
-            earlier = entries.get(name, []) if option.endswith("_values") else None
-            entries[name] = [*earlier, *entry] if isinstance(earlier, list) else entry
-        keyed[table] = entries
-        changed[option] = {**keyed.pop(None, {}), **keyed}
-    return changed

@@ -26,7 +26,7 @@ from doxa.tables.repeats import without_repeats
 from doxa.tables.rows import selected
 from doxa.tables.spellings import settled
 from doxa.tables.stack import stacked
-from doxa.tables.studies import joined, read_each
+from doxa.tables.studies import as_one_table, read_each
 from doxa.tables.tools import PERSON_HEADERS, POSSIBLE_PERSON_HEADERS
 from doxa.tables.wide import lengthened, with_layout
 
@@ -94,7 +94,7 @@ def read_opened(declared: Sequence[Table], sources: Mapping[str, Source]) -> dic
                 grids = read_each(
                     grids, partial(_read, table=table, reading=reading, sources=sources)
                 )
-        grid = joined(grids, table) if grids[0].columns or grids[0].faults else grids[0]
+        grid = as_one_table(grids, table) if grids[0].columns or grids[0].faults else grids[0]
         done[table.name] = grid
         if is_sound := is_sound and bool(grid.columns) and not grid.faults:
             later = {name for other in tables[index + 1 :] for name in other.names}
@@ -137,7 +137,7 @@ def _found(opened: Opened, table: Table, choices: Choices) -> list[Grid]:
     empty = [grid.parts[0].name for grid in grids if not grid.height and not grid.faults]
     if len(empty) == len(grids):
         why = "It has a header and no rows" if grids[0].header else "It is empty"
-        return [grids[0].failing(f"{why}. Give a header and a row for each observation.")]
+        return [grids[0].with_fault(f"{why}. Give a header and a row for each observation.")]
     grids = [grid for grid in grids if grid.faults or grid.height]
     if len(grids) > 1 and not _are_studies(grids, table):
         whole, own = stacked(grids), choices.columns.get(table.person, [table.person])
@@ -181,7 +181,7 @@ def _selected(grid: Grid, table: Table, declared: Sequence[Table], several: bool
                 grid = with_people(grid, column, several)
         return selected(grid)
     except InputError as error:
-        return grid.emptied().failing(error.detail, **error.facts)
+        return grid.abandoned().with_fault(error.detail, **error.facts)
 
 
 def _listed(grid: Grid, sources: Mapping[str, Source]) -> set[str]:
@@ -202,11 +202,11 @@ def _read(grid: Grid, table: Table, reading: Reading, sources: Mapping[str, Sour
         reading = replace(reading, header=[*matching.header_of(grid), *grid.wide])
         source = matching.with_wanted(grid, table, list(table.more(reading)) if table.more else [])
     except InputError as error:
-        return grid.failing(error.detail.removeprefix(f"Table {table.name!r}: "), **error.facts)
+        return grid.with_fault(error.detail.removeprefix(f"Table {table.name!r}: "), **error.facts)
     source, listed = with_files_compared(source), _listed(grid, sources)
     grid = lengthened(source, table, listed) if source.wide else narrowed(source, table)
     if not grid.height:
-        return grid.emptied()
+        return grid.abandoned()
     grid = converted(with_absent(grid, source, table))
     for column in grid.columns:
         grid = without_repeats(grid, column) if column.kind == "id" and not grid.faults else grid
@@ -222,7 +222,7 @@ def _with_people_compared(grid: Grid, sources: Mapping[str, Source]) -> Grid:
     ways = {(s.sha256, s.found.height, s.selected[0].names.get(person)) for s in tables}
     if len(ways) == 1:
         return grid
-    return grid.failing(
+    return grid.with_fault(
         f"It has no column {person!r} to match its people with another table's. Say which it is "
         "in columns.",
         {"The same people are in the same rows": {"columns": {person: matching.ROW}}},

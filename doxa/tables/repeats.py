@@ -12,23 +12,23 @@ from doxa.tables.grid import Grid
 
 def without_repeats(grid: Grid, column: Column) -> Grid:
     name, ids = column.name, grid[column.name]
-    if _ascend(ids) or (count := len(ids.distinct[1])) == grid.height:
+    if _ascend(ids) or (count := len(ids.by_value.values)) == grid.height:
         return grid
-    codes = ids.distinct[0]
+    codes = ids.by_value.codes
     firsts = np.unique(codes, return_index=True)[1]
     repeated = firsts[codes] != np.arange(grid.height)
     if column.role == "person" and 2 * count >= grid.height:  # Two people may have one id.
         why = "is in an earlier row too. Remove the repeated row, or give it another id."
-        return grid.refusing(name, repeated, why)
+        return grid.with_bad_cells(name, repeated, why)
     for other, cells in grid.cells.items():
-        values, rows = cells.names[0], firsts.copy()
+        values, rows = cells.by_text.codes, firsts.copy()
         filled = np.flatnonzero(values >= 0)[::-1]
         rows[codes[filled]] = filled
         why = (
             f"is in an earlier row too, with another {grid.names.get(other, other)!r}. "
             "Correct one, remove one, or give it another id."
         )
-        grid = grid.refusing(name, (values >= 0) & (values != values[rows][codes]), why)
+        grid = grid.with_bad_cells(name, (values >= 0) & (values != values[rows][codes]), why)
         grid = grid.with_cells({other: cells[rows[codes]]})
     note = f"Its {grid.height:,} rows were read as {counted(count, 'row')}"
     grid = grid.keep(~repeated)

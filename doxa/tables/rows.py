@@ -30,7 +30,7 @@ def selected(grid: Grid) -> Grid:
         return grid
     if choice == "drop":
         return grid.leave_out(hidden, "hidden in the workbook")
-    return grid.failing(
+    return grid.with_fault(
         f"The workbook hides or filters out {counted(int(hidden.sum()), 'row')} of {len(hidden):,} "
         f"(first {grid.first_row(hidden)}).",
         {"They are not data": {"hidden_rows": "drop"}, "They are data": {"hidden_rows": "keep"}},
@@ -44,7 +44,10 @@ def _without_previews(grid: Grid) -> Grid:
     found = [name for name in tests if name and name in grid.cells]
     if not found or any(grid.either(name) in found for name in grid.choices.where):
         return grid
-    rows = np.any([grid[name].among(tests[name]) for name in found], axis=0)
+    rows = np.any([grid[name].holds(tests[name]) for name in found], axis=0)
+    if rows.all():
+        remedy = {"They are data": {"where": {found[0]: grid[found[0]].texts}}}
+        return grid.with_fault("Every row is a preview or a test.", remedy, parameter="where")
     return grid.leave_out(rows, f"previews and tests, unless where names {listing(found)}")
 
 
@@ -60,7 +63,7 @@ def where(grid: Grid, headers: Collection[str]) -> Grid:
         if not grid.height:
             why = f"No row is left by the condition on {name!r}. Change the parameter 'where'"
             why += f": the column holds {held or 'nothing'}."
-            grid = grid.failing(why, parameter="where", column=name)
+            grid = grid.with_fault(why, parameter="where", column=name)
     return grid
 
 
@@ -70,12 +73,12 @@ def _meeting(grid: Grid, header: str, condition: str, values: Sequence[str]) -> 
         missing = grid.choices.missing_values
         codes = [code for name in missing if named_by(name, [header]) for code in missing[name]]
         marks = Marks(grid.choices.decimal, grid.parts[0].point)
-        read = read_numbers(cells.emptied(cells.among(codes)), marks)
+        read = read_numbers(cells.blanked(cells.holds(codes)), marks)
         grid = grid.with_problems(header, read.problems)
     if condition in _COMPARISONS:
         if len(values) != 1 or not re.fullmatch(_NUMBER, values[0]):
             why = f"The parameter 'where' compares {header!r} with {listing(values)}."
-            return grid.failing(f"{why} Give one number.", parameter="where")
+            return grid.with_fault(f"{why} Give one number.", parameter="where")
         return grid.keep(_COMPARISONS[condition](read.values, float(values[0])))
     present, keys, hits = cells.keys | {""}, [], np.zeros(grid.height, bool)
     for value in values:
@@ -87,4 +90,4 @@ def _meeting(grid: Grid, header: str, condition: str, values: Sequence[str]) -> 
             hits |= (read.values >= low) & (read.values <= high)
         else:
             grid = grid.noting(f"No row has {value!r:.100} in {header!r}, which 'where' names.")
-    return grid.keep((hits | cells.among(keys)) == (condition == "is"))
+    return grid.keep((hits | cells.holds(keys)) == (condition == "is"))

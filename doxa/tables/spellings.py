@@ -126,7 +126,7 @@ def _settle(group: Sequence[_Names], found: Sequence[list[str]], merge: bool) ->
                 f"is nearly the same as {usual!r:.200}, and the data does not show if they differ."
             )
             rows = names.cells.map(text_of).equals(rare)
-            grid = grid.refusing(names.column.name, rows, why, _REMEDIES)
+            grid = grid.with_bad_cells(names.column.name, rows, why, _REMEDIES)
         both = [twins for twins in apart if sum(text in own for text in twins) > 1]
         if both and not names.is_list:
             grid = grid.noting(
@@ -140,7 +140,7 @@ def _settle(group: Sequence[_Names], found: Sequence[list[str]], merge: bool) ->
 
 def _counts(cells: Cells) -> Counter[str]:
     return Counter(
-        dict(zip(cells.texts, np.bincount(cells.names[0] + 1)[1:].tolist(), strict=True))
+        dict(zip(cells.texts, np.bincount(cells.by_text.codes + 1)[1:].tolist(), strict=True))
     )
 
 
@@ -153,7 +153,7 @@ def _crowding(names: _Names) -> dict[str, float]:
     others = [key for key in names.keys if key != names.column.name]
     if not others or names.column.name not in names.keys:
         return {}
-    codes, texts, context = names.cells.names[0], names.cells.texts, names.grid.groups(others)
+    codes, texts, context = names.cells.by_text.codes, names.cells.texts, names.grid.groups(others)
     pairs, rows = np.unique(context * len(texts) + codes, return_counts=True)
     context, spelling = np.divmod(pairs, len(texts))
     name_of = pd.Index(map(name_key, texts)).factorize()[0]

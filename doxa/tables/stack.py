@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from doxa.errors import listing
-from doxa.tables.cells import joined, nothing
+from doxa.tables.cells import concatenated, nothing
 from doxa.tables.columns import header_key
 from doxa.tables.faults import check_size
 from doxa.tables.grid import Grid
@@ -32,7 +32,8 @@ def stacked(grids: Sequence[Grid]) -> Grid:
     return replace(
         max(grids, key=lambda grid: len(grid.tool.signs)),
         cells={
-            n: joined([f.get(n, b) for f, b in zip(files, blanks, strict=True)]) for n in header
+            n: concatenated([f.get(n, b) for f, b in zip(files, blanks, strict=True)])
+            for n in header
         },
         rows=pd.Index(np.concatenate([g.rows.to_numpy() + part.offset for g, part in pairs])),
         parts=parts,

@@ -24,8 +24,9 @@ def read_each(studies: Sequence[Grid], read: Callable[[Grid], Grid]) -> list[Gri
 
 def _read_without_codes(study: Grid, read: Callable[[Grid], Grid]) -> Grid:
     grid, missing = read(study), dict(study.choices.missing_values)
-    remedies = [remedy for fault in grid.faults for remedy in fault.remedies.values()]
-    doubts = [entry for remedy in remedies for entry in remedy.get("valid_values", {}).items()]
+    questions = [fault.remedies for fault in grid.faults if len(fault.remedies) > 1]
+    remedies = [remedy for question in questions for remedy in question.values()]
+    doubts = [entry for remedy in remedies for entry in remedy.get("missing_values", {}).items()]
     if not doubts:
         return grid
     for column, codes in doubts:
@@ -37,7 +38,7 @@ def _read_without_codes(study: Grid, read: Callable[[Grid], Grid]) -> Grid:
     return read(replace(study, choices=replace(study.choices, missing_values=missing)))
 
 
-def joined(studies: Sequence[Grid], table: Table) -> Grid:
+def as_one_table(studies: Sequence[Grid], table: Table) -> Grid:
     """Without the studies that have faults, unless all have."""
     if len(studies) == 1:
         return studies[0]
@@ -60,7 +61,8 @@ def joined(studies: Sequence[Grid], table: Table) -> Grid:
     columns |= {c.name: c for grid in sound for c in grid.columns if c.kind in ("text", "choice")}
     notes = [f"Left out the study {label!r}. {why}" for label, why in unread.items()]
     notes += [f"Not read as data files: {listing(texts, most=5)}."] if texts else []
-    return replace(stacked(sound).only([*columns.values()]), unread=unread).noting(*notes)
+    whole = replace(stacked(sound), unread=unread).noting(*notes)
+    return whole.only([column for column in columns.values() if column.name in whole.cells])
 
 
 def _reason(grid: Grid) -> str:

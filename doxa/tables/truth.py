@@ -19,7 +19,7 @@ _VOCABULARIES = (WORDS, {"t": True, "f": False}, {"y": True, "n": False})
 
 def read_truth(cells: Cells, true_values: Iterable[Any]) -> Numbers:
     """1, 0 or NaN."""
-    codes, named = cells.distinct[0], set(map(value_key, true_values))
+    codes, named = cells.by_value.codes, set(map(value_key, true_values))
     # Labels are tried before their codes, unless it is a code that the user named.
     views = sorted(zip(*map(keys_of, cells.unique), strict=True), key=named.isdisjoint)
     for keys in views:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from doxa.tables.cells import joined, text_of
+from doxa.tables.cells import concatenated, text_of
 from doxa.tables.choices import named_by
 from doxa.tables.columns import NO_ANSWER, value_key
 from doxa.tables.grid import Grid
@@ -48,9 +48,9 @@ def unlike_columns(grid: Grid, names: Sequence[str]) -> list[str]:
         return []
     sample = [grid[name][: max(20, _SAMPLED_CELLS // len(names))] for name in names]
     codes = [code for own in grid.choices.missing_values.values() for code in own]
-    cells, gaps = joined(sample), [*NO_ANSWER - {"None"}, ".", "-", *codes]
-    filled = ~cells.among(gaps).reshape(len(names), -1)
-    keys = cells.each(lambda cell: value_key(text_of(cell)), object).reshape(filled.shape)
+    cells, gaps = concatenated(sample), [*NO_ANSWER - {"None"}, ".", "-", *codes]
+    filled = ~cells.holds(gaps).reshape(len(names), -1)
+    keys = cells.per_row(lambda cell: value_key(text_of(cell)), object).reshape(filled.shape)
     values = [set(own[given]) for own, given in zip(keys, filled, strict=True)]
     alike, unlike = _by_words(names, values)
     numbers = np.where(filled, number_matrix(sample, grid.parts[0].point), np.nan)

@@ -10,7 +10,7 @@ import pandas as pd
 from doxa.errors import listing
 from doxa.prose import counted
 from doxa.tables.answers import answer_columns, item_names
-from doxa.tables.cells import Cells, all_empty, cells_of, joined
+from doxa.tables.cells import Cells, all_empty, cells_of, concatenated
 from doxa.tables.columns import NO_ANSWER, Table
 from doxa.tables.faults import check_size
 from doxa.tables.grid import Grid, is_unnamed
@@ -52,12 +52,12 @@ def lengthened(grid: Grid, table: Table, listed: Collection[str]) -> Grid:
     down = carried.get(table.person if across != table.person else (table.wide or "")[0])
     margins = {}
     for name in [c.name for c in grid.columns if down and c.name not in (*carried, *grid.wide)]:
-        if (rows := grid[down or ""].among([name])).sum() == 1:
+        if (rows := grid[down or ""].holds([name])).sum() == 1:
             margins[name], grid = grid.keep(rows), grid.keep(~rows)
     grid, headers = answer_columns(grid, listed) if grid.height else (grid, [])
     if not headers:
         why = "No column is left to hold the answers. Check layout and value_columns."
-        return grid.emptied().failing(why, parameter="value_columns")
+        return grid.abandoned().with_fault(why, parameter="value_columns")
     if down and (nameless := grid[down].is_empty() | bool(grid.unpacked)).any():
         unanswered = all_empty((grid[name] for name in headers), grid.height)
         grid = grid if unanswered.all() else grid.leave_out(nameless & unanswered, "no answers")
@@ -66,9 +66,12 @@ def lengthened(grid: Grid, table: Table, listed: Collection[str]) -> Grid:
     row, column = np.divmod(np.arange(grid.height * len(headers)), len(headers))
     cells = {
         across: Cells(cells_of(names).values, column),
-        answer: joined([grid[name] for name in headers]).coded(column * grid.height + row),
-        **{ours: grid[theirs].coded(row) for ours, theirs in carried.items()},
-        **{ours: joined([own[n] for n in headers]).coded(column) for ours, own in margins.items()},
+        answer: concatenated([grid[name] for name in headers]).repeated(column * grid.height + row),
+        **{ours: grid[theirs].repeated(row) for ours, theirs in carried.items()},
+        **{
+            ours: concatenated([own[n] for n in headers]).repeated(column)
+            for ours, own in margins.items()
+        },
     }
     items = dict(zip(names, headers, strict=True))
     grid = replace(grid, cells=cells, rows=grid.rows[row], headers=items)
@@ -88,7 +91,7 @@ def _without_gaps(grid: Grid) -> Grid:
         # jsPsych numbers the questions of each screen afresh.
         numbered = [name for name in repeated if re.fullmatch(r"Q\d+", name)]
         if numbered and not grid.choices.value_columns:
-            return grid.failing(
+            return grid.with_fault(
                 f"Several screens have answers named {listing(numbered)}. Keep one screen with "
                 "where, or name them in value_columns if they are repeats."
             )

@@ -117,11 +117,11 @@ def _exact(cells: Cells) -> pa.Array:
     if cells.is_numeric:
         return pa.array(cells.array)
     if cells.is_text:
-        codes, texts = cells.distinct
+        codes, texts = cells.by_value
         return pa.array(texts).dictionary_encode().take(codes)
     pairs = [{"number": v} if isinstance(v, float) else {"text": _text(v)} for v in cells.unique]
     mixed = pa.struct([("number", pa.float64()), ("text", pa.large_string())])
-    return pa.array(pairs, mixed).take(cells.distinct[0])
+    return pa.array(pairs, mixed).take(cells.by_value.codes)
 
 
 def _defused(array: pa.Array) -> pa.Array:

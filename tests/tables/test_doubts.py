@@ -430,3 +430,25 @@ def test_people_who_were_pasted_in_twice(read):
     assert people == [20, 25]
     # On a short scale, people agree by chance.
     assert len(read(pd.concat([wide(LIKERT), wide(LIKERT)[:1]]), **WIDE)) == 126
+
+
+@pytest.mark.parametrize("form", ["{:.4f}", "${}", "{:.2e}"])
+def test_a_code_is_named_in_any_spelling(read, form):
+    table = long([form.format(number) for number in [-99, *SIZES[:20].astype(int)]])
+    counts = [read(table, **remedy)["estimate"].count() for remedy in read.remedies(table)]
+    assert counts == [20, 21]
+
+
+def test_a_column_of_nothing_but_a_code(read):
+    assert "'-99' looks like a code." in read.error(long(SIZES).assign(truth=-99)).detail
+
+
+def test_a_file_of_nothing_but_previews(read):
+    table = long(SIZES).assign(Status=1, Finished=1, Progress=100)
+    assert len(read(table, **read.remedies(table)[0])) == 120
+
+
+def test_decimal_settles_files_of_two_countries(read):
+    source = files(a='item,estimate\nx,"1,234"\ny,"2,500"\n', b="item;estimate\nx;1,5\ny;52,5\n")
+    firsts = [read(source, **remedy)["estimate"].iloc[0] for remedy in read.remedies(source)]
+    assert firsts == [1234, 1.234]

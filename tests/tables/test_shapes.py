@@ -16,7 +16,7 @@ from doxa.framework.reruns import params_for_stored
 from doxa.tables.checks import Origin, unread_files
 from doxa.tables.columns import Column, Table
 from doxa.tables.read import read_tables
-from tests.tables.test_doubts import LIKERT, WIDE, files, items, wide
+from tests.tables.test_doubts import ANSWERS, FOODS, LIKERT, SIZES, WIDE, files, items, wide
 from tests.tables.test_formats import FRAME, HEADER, ROWS, workbook
 
 TRIALS = Table(
@@ -228,3 +228,43 @@ def test_inspect_asks_once_about_an_id_and_names_the_optional_columns(tmp_path):
     shown = CliRunner().invoke(main, ["inspect", "loocv", "--estimates", str(tmp_path / "a.csv")])
     assert shown.output.count("no column 'participant'") == 1
     assert "Absent   truth, domain" in shown.output
+
+
+@pytest.mark.parametrize(
+    "unused",
+    [
+        pd.array([True, None, True], "bool[pyarrow]"),
+        pd.array([pd.Timestamp(2020, 1, 1), None, None], "date32[pyarrow]"),
+        pd.arrays.SparseArray([1.0, 0, 2]),
+    ],
+)
+def test_columns_of_rarer_types(read, unused):
+    frame = pd.DataFrame({"x": unused, "participant": "p", "item": [*"abc"], "estimate": [*"123"]})
+    assert read(frame, keep_columns="x")["x"].count() == pd.Series(unused).count()
+
+
+def test_questions_with_different_orders_have_none_together(read):
+    def answers(*orders):
+        frame = pd.DataFrame({n: pd.Categorical(["y"], o, True) for n, o in enumerate(orders)})
+        return read(frame, ANSWERS, **WIDE)["response"].cat.ordered
+
+    assert answers(["x", "y"], ["x", "y", "z"])
+    assert not answers(["x", "y"], ["z", "y", "x"])
+
+
+def test_studies_may_spell_a_kept_column_differently(read):
+    text = "participant,correct,certainty,{}\n1,1,2,30\n2,0,3,40\n"
+    source = files(one=text.format("Age"), two=text.format("age"))
+    assert read(source, STUDIES, keep_columns="age")["Age"].count() == 4
+
+
+def test_inspects_command_keeps_exclusions_and_aims_a_layout(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    people = ["{{ID}}", *(f"sim{number}" for number in range(19))]
+    wide(SIZES.clip(0, 200) / 2, participant=people).to_csv("a.csv", index=False)
+    pd.DataFrame({"statement": FOODS, "factual": [1, 0] * 3}).to_csv("b.csv", index=False)
+    words = ["prevalence", "--ratings", "a.csv", "--statements", "b.csv"]
+    shown = CliRunner().invoke(main, ["inspect", *words, "--where", "participant!=sim1"]).output
+    again = CliRunner().invoke(main, ["inspect", *shlex.split(shown.splitlines()[-1])[2:-2]]).output
+    assert "18 people" in again
+    assert "Doubt" not in again

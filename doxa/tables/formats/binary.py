@@ -135,10 +135,10 @@ def _labelled(cells: Cells, variable: dict[str, Any]) -> Cells:
         factor = cells.map(dict(enumerate(levels, 1)).get)
         return replace(factor, order=list(map(text_of, levels)) if variable["ordered"] else ())
     if "missing" in variable:
-        cells = cells.emptied(cells.each(variable["missing"].__contains__))
+        cells = cells.blanked(cells.per_row(variable["missing"].__contains__))
     if "missing_range" in variable and cells.is_numeric:
         low, high = variable["missing_range"][:2]
-        cells = cells.emptied((cells.array >= low) & (cells.array <= high))
+        cells = cells.blanked((cells.array >= low) & (cells.array <= high))
     if labels := dict(variable.get("labels", ())):
         return cells.map(lambda code: Labelled(code, labels[code]) if code in labels else code)
     return cells

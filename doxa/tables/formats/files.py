@@ -129,7 +129,7 @@ class _Opener:
                 yield from (self._named(g, file.name) for g in self._by_format(data))
         except InputError as error:
             grid = self._named(Grid(), file.name)
-            yield grid.failing(error.detail, file=grid.parts[0].name, **error.facts)
+            yield grid.with_fault(error.detail, file=grid.parts[0].name, **error.facts)
         except LimitError as error:
             raise LimitError(error.detail, **{"file": file.name, **error.facts}) from None
 
