@@ -19,6 +19,7 @@ def analyse(study: Study, context: Context) -> Steps:
 
 
 def _wave_tasks(study: Study, index: int) -> Iterator[Task]:
+    """Each with a rough cost in seconds, by which the tasks are shared among workers."""
     wave, sample, subgroups = study.waves[index], study.people.sample, study.people.subgroups
     ratings, (people, statements) = len(wave.beliefs.rating), wave.beliefs.shape
     # Taking the raking's residuals costs this much for each estimate.

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -164,15 +165,15 @@ def _estimate_rows(design: Design, found: Sequence[Measured], by: Subgroups) -> 
         columns = estimate_columns(design, one.estimates, False)
         for limit in (columns["low"], columns["high"]):
             np.clip(limit, 0, 1, out=limit, where=MEASURES == "share")
-        blocks.append({"measure": MEASURES, "category": np.full(len(MEASURES), index)} | columns)
+        blocks.append({"measure": MEASURES, "category": index} | columns)
     return labelled(blocks, by)
 
 
 def _difference(
     terms: Sequence[Term], found: Measured, category: int, against: int, with_share: bool = False
-) -> dict[str, np.ndarray]:
-    keys = {"measure": MEASURES, "category": np.full(len(MEASURES), category)}
-    keys["against"] = np.full(len(MEASURES), against)
+) -> dict[str, Any]:
+    """A block of `contrasts`, with a row for each of the `MEASURES`."""
+    keys = {"measure": MEASURES, "category": category, "against": against}
     general = general_test(found, terms[0].beliefs.factual, with_share)
     own = difference_columns(found.estimates, 100)
     p = two_sided_p(ratio(own["difference"], own["se"]), own["df"])

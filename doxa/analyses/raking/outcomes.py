@@ -34,8 +34,10 @@ def outcome_tables(
         part = part_of(progress, first / len(names), last / len(names))
         for by in [EVERYONE, *subgroups]:
             found, compared = compare_means(design, by, values, present, is_share[first:last], part)
-            estimates += [found.assign(column=first + found["column"])] if len(found) else []
-            differences += [compared.assign(column=first + compared["column"])] if by.pairs else []
+            if by.categories:
+                estimates.append(found.assign(column=first + found["column"]))
+            if by.pairs:
+                differences.append(compared.assign(column=first + compared["column"]))
     tables = {"estimates": _named(estimates, names)[_ESTIMATES]}
     if differences:
         contrasts = contrast_table(_named(differences, names), _KEYS, ["variable", "outcome"])

@@ -89,6 +89,7 @@ class _Misfit:
 # A step that is too long overflows, and is then halved.
 @np.errstate(over="ignore", invalid="ignore", divide="ignore")
 def calibrate(problem: Problem, progress: Progress = unwatched) -> Solution:
+    """Step until the targets are met. Once the gradient shrinks slowly, look for a conflict."""
     search, iteration, last_norm = _Search(problem), 0, math.inf
     nearest, proof, step = search.fit, None, search.theta
     while not search.meets_targets():

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -128,28 +129,31 @@ def compare_means(
         for index, rows in enumerate(members):
             progress((number + index / len(members)) / len(batches))
             found = weighted_means(design, own, seen, rows, pooling)
-            keys = {"column": columns, "category": np.full(len(columns), index)}
+            keys = {"column": columns, "category": index}
             estimates.append(keys | estimate_columns(design, found, shares))
             if subgroups.pairs:
                 kept.append(found)
         for later, earlier in subgroups.pairs:
             a, b = kept[later], kept[earlier]
-            keys = {"column": columns, "category": np.full(len(columns), later)}
-            keys["against"] = np.full(len(columns), earlier)
+            keys = {"column": columns, "category": later, "against": earlier}
             difference = difference_columns(a - b, np.abs(a.value) + np.abs(b.value))
             pooled = np.where(shares, _score_p(a, b), pooled_p(a, b))
             differences.append(keys | difference | {"p_pooled": pooled})
     return labelled(estimates, subgroups), labelled(differences, subgroups)
 
 
-def labelled(blocks: Sequence[dict[str, np.ndarray]], subgroups: Subgroups) -> pd.DataFrame:
-    """Blocks of rows as one table, with the categories' names in place of their indices."""
+def labelled(blocks: Sequence[dict[str, Any]], subgroups: Subgroups) -> pd.DataFrame:
+    """Blocks of rows as one table. Each has one index as its `category`, and as any `against`."""
     if not blocks:
         return pd.DataFrame()
-    columns = {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
+    columns: dict[str, Any] = {
+        key: np.hstack([block[key] for block in blocks]) for key in blocks[0]
+    }
+    lengths = [len(block["se"]) for block in blocks]
     names = pd.array(subgroups.categories, "str")
-    named = {key: names.take(columns[key]) for key in ("category", "against") if key in columns}
-    return pd.DataFrame({"variable": subgroups.variable} | columns | named)
+    for key in columns.keys() & {"category", "against"}:
+        columns[key] = names.take(columns[key].repeat(lengths))
+    return pd.DataFrame({"variable": subgroups.variable} | columns)
 
 
 def mark_clear(contrasts: pd.DataFrame, families: pd.Series | None = None) -> pd.DataFrame:
