@@ -74,7 +74,8 @@ def _likely_layout(grid: Grid, table: Table) -> str | None:
     if not table.wide or grid.wide or table.wide[1] in grid.names or len(grid.header) < 4:
         return None
     if table.wide[0] not in grid.names:
-        return "participant_rows"
+        is_long = all(_lookalikes(grid, c) for c in table.columns if c.name in table.wide)
+        return None if is_long else "participant_rows"
     items = grid[grid.names[table.wide[0]]]
     return "participant_columns" if len(items.unique) == grid.height else None
 

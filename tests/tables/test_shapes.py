@@ -268,3 +268,9 @@ def test_inspects_command_keeps_exclusions_and_aims_a_layout(tmp_path, monkeypat
     again = CliRunner().invoke(main, ["inspect", *shlex.split(shown.splitlines()[-1])[2:-2]]).output
     assert "18 people" in again
     assert "Doubt" not in again
+
+
+def test_a_long_table_under_other_names_is_not_guessed_to_be_wide(read):
+    faults = read.error("ID,stimulus,judgment,rt\na,x,1,2\na,y,3,4\n").faults
+    guesses = [fault["remedies"][0]["params"]["columns"] for fault in faults]
+    assert guesses == [{"participant": "ID"}, {"item": "stimulus"}, {"estimate": "judgment"}]
