@@ -80,29 +80,35 @@ def read_opened(declared: Sequence[Table], sources: Mapping[str, Source]) -> dic
     chosen = [grid for source in sources.values() for grid in source.selected]
     if all(any(grid.height for grid in source.selected) for source in sources.values()):
         unfitting.check_on_headers(chosen, tables)
-    headers = {name: matching.header_of(source.selected[0]) for name, source in sources.items()}
     done: dict[str, Grid] = {}
-    is_sound = True
     for index, table in enumerate(tables):
-        frames = {n: finished(grid) for n, grid in done.items() if table.more and not grid.faults}
+        # `more` may look in the earlier tables, so it has to wait until they can be read.
         earlier = [t for t in declared[: declared.index(table)] if t.required or t.name in done]
-        grids = sources[table.name].selected
-        # `more` may look in the earlier tables.
-        if not table.more or all(other.name in frames for other in earlier):
-            reading = Reading((), headers, frames, grids[0].choices.params)
-            with _naming(table.name):
-                grids = read_each(
-                    grids, partial(_read, table=table, reading=reading, sources=sources)
-                )
-        grid = as_one_table(grids, table) if grids[0].columns or grids[0].faults else grids[0]
-        done[table.name] = grid
-        if is_sound := is_sound and bool(grid.columns) and not grid.faults:
-            later = {name for other in tables[index + 1 :] for name in other.names}
-            done = settled(done, tables, later)
-    if not is_sound:
+        if table.more and not all(t.name in done and not done[t.name].faults for t in earlier):
+            grids = sources[table.name].selected
+            done[table.name] = as_one_table(grids, table) if grids[0].faults else grids[0]
+        else:
+            done[table.name] = _read_table(sources[table.name], sources, done)
+        if _are_sound(done):
+            done = settled(done, tables, {n for later in tables[index + 1 :] for n in later.names})
+    if not _are_sound(done):
         return done
     unfitting.check_on_cells(chosen, list(done.values()))
     return {name: _with_people_compared(grid, sources) for name, grid in done.items()}
+
+
+def _are_sound(grids: Mapping[str, Grid]) -> bool:
+    return all(grid.columns and not grid.faults for grid in grids.values())
+
+
+def _read_table(source: Source, sources: Mapping[str, Source], earlier: Mapping[str, Grid]) -> Grid:
+    table, grids = source.table, source.selected
+    headers = {name: matching.header_of(other.selected[0]) for name, other in sources.items()}
+    frames = {name: finished(grid) for name, grid in earlier.items() if table.more}
+    reading = Reading((), headers, frames, grids[0].choices.params)
+    with _naming(table.name):
+        read = read_each(grids, partial(_read, table=table, reading=reading, sources=sources))
+    return as_one_table(read, table)
 
 
 @contextlib.contextmanager
