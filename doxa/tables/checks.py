@@ -66,18 +66,18 @@ class Origin:
         return {"column": header, **self.locate(row)}
 
 
+def source_text(table: str, facts: Mapping[str, Any]) -> str:
+    """How a message names a table, and its file if the `facts` have one."""
+    return f"Table {table!r}" + (f", file {facts['file']!r:.200}" if "file" in facts else "")
+
+
 def cell_error(table: str, cell: Mapping[str, Any], value: Any, why: str, count: int) -> InputError:
     """`cell` is from `Origin.cell`, and `count` is the number of rows with the fault."""
-    file = f", file {cell['file']!r:.200}" if "file" in cell else ""
+    where = f"{source_text(table, cell)}, column {cell['column']!r:.200}, row {cell['row']}"
     shown = "an empty cell" if value is None else f"{value!r:.200}"
     others = f" {count:,} rows have this fault." if count > 1 else ""
-    return InputError(
-        f"Table {table!r}{file}, column {cell['column']!r:.200}, row {cell['row']}: "
-        f"{shown} {why}{others}",
-        table=table,
-        value=value[:200] if isinstance(value, str) else value,
-        **cell,
-    )
+    value = value[:200] if isinstance(value, str) else value
+    return InputError(f"{where}: {shown} {why}{others}", table=table, value=value, **cell)
 
 
 def refuse_rows(table: str, frame: pd.DataFrame, column: str, bad: ArrayLike, why: str) -> None:

@@ -13,7 +13,7 @@ import pandas as pd
 from doxa.errors import InputError, listing
 from doxa.prose import counted
 from doxa.tables.cells import Cells, groups_of, text_of
-from doxa.tables.checks import Origin, cell_error
+from doxa.tables.checks import Origin, cell_error, source_text
 from doxa.tables.choices import Choices
 from doxa.tables.columns import Column, header_key
 from doxa.tables.faults import Fault, Problem, Remedies, advice
@@ -162,8 +162,7 @@ class Grid:
 
     def with_fault(self, why: str, remedies: Remedies | None = None, **facts: Any) -> Self:
         """With a fault of the table as a whole."""
-        file = f", file {facts['file']!r:.200}" if "file" in facts else ""
-        detail = f"Table {self.table!r}{file}: {why}{advice(remedies or {})}"
+        detail = f"{source_text(self.table, facts)}: {why}{advice(remedies or {})}"
         error = InputError(detail, **{**facts, "table": self.table})
         return replace(self, faults=(*self.faults, Fault(error, remedies or {})))
 

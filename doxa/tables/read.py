@@ -11,6 +11,7 @@ import pandas as pd
 from doxa.errors import DoxaError, InputError, listing
 from doxa.tables import exports, matching, unfitting
 from doxa.tables.absent import with_absent, with_files_compared
+from doxa.tables.checks import source_text
 from doxa.tables.choices import Choices, choices_for
 from doxa.tables.columns import Reading, Table, header_key, name_key
 from doxa.tables.convert import converted
@@ -119,8 +120,7 @@ def _naming(table: str) -> Iterator[None]:
     except DoxaError as error:
         if "table" in error.facts:
             raise
-        file = f", file {error.facts['file']!r:.200}" if "file" in error.facts else ""
-        detail = f"Table {table!r}{file}: {error.detail}"
+        detail = f"{source_text(table, error.facts)}: {error.detail}"
         raise type(error)(detail, table=table, **error.facts) from None
 
 
@@ -132,9 +132,7 @@ def _hints(table: Table, choices: Choices) -> Hints:
         table.name,
         frozenset(map(header_key, [*known, *(name for own in mapped.values() for name in own)])),
         frozenset(header_key(mapped.get(header_key(name), [name])[0]) for name in required),
-        choices.sheet,
-        choices.encoding,
-        choices.separator,
+        choices,
     )
 
 

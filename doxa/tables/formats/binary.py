@@ -67,7 +67,7 @@ def _choose(sheets: list[Sheet], hints: Hints) -> list[Sheet]:
     found = [max(len(matches(row, hints) & hints.required) for row in s["head"]) for s in shown]
     best = [sheet for sheet, count in zip(shown, found, strict=True) if count == max(found)]
     chosen: list[str] = []
-    for typed in hints.sheet:
+    for typed in hints.choices.sheet:
         for name in [typed] if named_by(typed, list(filled)) else map(str.strip, typed.split(",")):
             numbered = [s["name"] for number, s in enumerate(sheets, 1) if str(number) == name]
             every = [sheet["name"] for sheet in best] if name == "all" else []

@@ -72,7 +72,7 @@ def delimited_grid(data: bytes, hints: Hints) -> Grid:
         data = data.rstrip(b"\r\n") + b"\n"
     sample = io.StringIO(data[:_HEAD_BYTES].decode(errors="ignore"), newline="")
     lines = list(itertools.islice(sample, 4 * HEAD_ROWS))
-    separator = hints.separator or (stated[1].decode() if stated else _separator(lines))
+    separator = hints.choices.separator or (stated[1].decode() if stated else _separator(lines))
     index = find_header(_rows(lines, separator), hints)
     head = list(itertools.islice(_rows(lines, separator), index + 2)) or [[""]]
     if f'{separator} "'.encode() in data[:_HEAD_BYTES]:

@@ -149,7 +149,7 @@ class _Opener:
                 texts = (own.values for grid in grids for own in grid.cells.values() if own.is_text)
                 self._spend(sum(values.nbytes for values in texts), len(data))
                 return grids
-        text, notes = as_utf8(data, self.hints.encoding) if data else (data, ())
+        text, notes = as_utf8(data, self.hints.choices.encoding) if data else (data, ())
         if fenced := _FENCE.match(text):
             text = b"\n" + text[fenced.end() :].rstrip().removesuffix(fenced[1])
         if not text or text.isspace():

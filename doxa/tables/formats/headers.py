@@ -2,10 +2,11 @@
 
 import statistics
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from doxa.prose import counted
 from doxa.tables.cells import Cells
+from doxa.tables.choices import Choices
 from doxa.tables.columns import header_key
 from doxa.tables.grid import Grid, grid_of
 from doxa.tables.tools import tool_of
@@ -24,9 +25,7 @@ class Hints:
     table: str = ""
     names: frozenset[str] = frozenset()
     required: frozenset[str] = frozenset()
-    sheet: Sequence[str] = ()
-    encoding: str | None = None
-    separator: str | None = None
+    choices: Choices = field(default_factory=Choices)
 
 
 def matches(row: Iterable[str], hints: Hints) -> frozenset[str]:
