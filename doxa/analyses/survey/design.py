@@ -149,11 +149,11 @@ class _Margins:
 
     def gram(self, weights: np.ndarray) -> sparse.csr_array:
         """Xᵀ·diag(weights)·X."""
-        return self.links.T.tocsr() @ self.crossed(_scaled(self.cells, weights))
+        return self.links.T.tocsr() @ self.crossed(self.cells * weights[:, None])
 
     def totals(self, cells: sparse.csr_array, weights: np.ndarray, influence: Matrix) -> np.ndarray:
         """Xᵀ·diag(weights)·z, over the people whose rows are `cells`."""
-        return dense(self.links.T @ (_scaled(cells, weights).T @ influence))
+        return dense(self.links.T @ ((cells * weights[:, None]).T @ influence))
 
     def solve(self, totals: np.ndarray) -> np.ndarray:
         """β: (categories + 1, k)."""
@@ -181,9 +181,3 @@ def of_rows(matrix: Matrix, rows: np.ndarray | None) -> Matrix:
 def of_columns(matrix: Matrix, columns: slice) -> Matrix:
     """A sparse matrix is copied even when all its columns are wanted."""
     return matrix if columns.start == 0 and columns.stop >= matrix.shape[1] else matrix[:, columns]
-
-
-def _scaled(cells: sparse.csr_array, weights: np.ndarray) -> sparse.csr_array:
-    """diag(weights) @ cells, whose entries are all 1."""
-    values = weights.repeat(np.diff(cells.indptr))
-    return sparse.csr_array((values, cells.indices, cells.indptr), cells.shape)
