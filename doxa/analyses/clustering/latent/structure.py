@@ -19,7 +19,7 @@ GAP, GAPS = 0.05, (0.03, 0.05, 0.08)
 _LEANING = 1.5  # times the chance of the next answer
 _LEAST_PEOPLE, _WIDER_IN_CONTINUUM = 2.5, 3
 # Few people leave gaps in a continuum by chance. So within these people, classes and gap, two
-# versions must also beat one trait by this log-likelihood ratio.
+# versions must also beat one trait by this log-likelihood ratio, or by less as people grow many.
 _FEW_PEOPLE, _FEW_CLASSES, _WIDE_GAP, _EVIDENCE = 150, 3, 0.3, 3
 
 
@@ -89,7 +89,8 @@ def _against_one_trait(
     if gaps[np.ix_(first, second)].min() > _WIDE_GAP:
         return two
     membership = np.array([posterior[own].sum(axis=(0, 1)) for own in two.versions])
-    if (evidence := evidence_for_two(data, membership)) > _EVIDENCE:
+    evidence = evidence_for_two(data, membership)
+    if evidence > min(_EVIDENCE, _FEW_PEOPLE / len(data.matrix)):
         return two
     counts = [1, 2] if evidence > -_EVIDENCE else [1]
     return Structure("continuum", [first + second], counts, two.yes_sayers, [])
