@@ -124,7 +124,7 @@ def test_chains_that_agree_but_miss_a_better_partition_do_not_converge(planted):
     assert not summarise(answers, PRIORS, chains).converged
 
 
-def test_landmarks_are_the_heaviest_distinct_partitions():
+def test_modes_are_the_heaviest_distinct_partitions():
     trace = np.array([[-3, 0, 0, 7], [-1, 0, 0, 9], [-1, 0, 0, 9], [-2, 0, 0, 2]], float)
     assert Partitions(np.arange(4)[:, None], trace).heaviest(2).labels.ravel().tolist() == [3, 1]
 

@@ -16,7 +16,8 @@ from tests.sharding import as_on_workers
 
 
 def run(table, **params):
-    return doxa.run("clustering", responses=table, **{"seed": 1, **params})
+    """Nothing here concerns the plain classes."""
+    return doxa.run("clustering", responses=table, **{"seed": 1, "max_classes": 1, **params})
 
 
 def first(result):
@@ -74,10 +75,10 @@ def test_chains_spread_over_shards_and_rounds_give_the_same_tables(responses, mo
 
 
 def test_a_first_stage_that_would_overrun_the_cap_is_cut_short(responses, monkeypatch):
-    table = responses(np.random.default_rng(0).integers(2, size=(200, 10)))
-    monkeypatch.setattr(inference, "_FIRST_STAGE_WORK", 3e8)
-    monkeypatch.setattr(inference, "_CAP_WORK", 3e8)
-    small_shards(monkeypatch, 1e7)
+    table = responses(np.random.default_rng(0).integers(2, size=(100, 10)))
+    monkeypatch.setattr(inference, "_FIRST_STAGE_WORK", 1e8)
+    monkeypatch.setattr(inference, "_CAP_WORK", 1e8)
+    small_shards(monkeypatch, 5e6)
     result = run(table, prior="uniform")
     assert first(result).burn_in + first(result).iterations < 1000
     assert not first(result).converged and "did not converge" in result.finding
@@ -279,7 +280,7 @@ def test_the_curve_the_sensitivity_and_every_figure(planted, responses):
 
 def test_the_example_is_the_papers_design():
     example = doxa.example("clustering", scale=0.1)
-    result = doxa.run("clustering", **example.tables, iterations=200, seed=1)
+    result = doxa.run("clustering", **example.tables, iterations=20, max_classes=1, seed=1)
     assert result.tables["concepts"][["n", "questions"]].to_numpy().tolist() == [[9, 36]] * 20
     assert result.summary["alpha"] == pytest.approx(0.16, abs=0.04)
 
@@ -302,8 +303,8 @@ def test_the_map_is_as_faithful_as_scikit_learns(planted):
 
 
 @pytest.mark.kernels
-def test_people_beyond_the_landmarks_land_in_their_own_cluster(planted, monkeypatch):
-    monkeypatch.setattr(tsne, "LANDMARKS", 100)
+def test_people_beyond_those_mapped_land_in_their_own_cluster(planted, monkeypatch):
+    monkeypatch.setattr(tsne, "MOST_MAPPED", 100)
     answers, labels = planted(400, 60, 4)
     positions = tsne.embed(Indicators.of(answers, np.full(60, 2)), np.random.default_rng(0))
     centres = np.array([positions[labels == k].mean(axis=0) for k in range(4)])

@@ -29,9 +29,8 @@ def rows(*cells):
 @pytest.mark.parametrize("prior", ["crp", "uniform"])
 def test_predictions_are_ratios_of_posterior_weights(planted, responses, log_weight, prior):
     answers, priors = planted(20, 8, 3)[0], Priors(prior, 2, 0.16)
-    result = doxa.run(
-        "clustering", responses=responses(answers), prior=prior, concentration=2, seed=1
-    )
+    given = {"prior": prior, "concentration": 2, "max_classes": 1, "iterations": 200, "seed": 1}
+    result = doxa.run("clustering", responses=responses(answers), **given)
     labels = result.tables["assignments"]["cluster"].to_numpy() - 1
     new = np.array([1, 0, 1, -1, -1, -1, -1, -1])
 

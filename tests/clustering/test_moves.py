@@ -70,7 +70,7 @@ def test_reallocations_alone_sample_the_partitions_with_as_many_clusters(enumera
 
 
 @pytest.mark.parametrize("sweep", [False, True])
-def test_jumps_sample_the_landmarks_and_leave_the_posterior_alone(enumerated, sweep):
+def test_jumps_sample_the_modes_and_leave_the_posterior_alone(enumerated, sweep):
     exact = enumerated(ANSWERS, PRIORS[0])
     known, marked = traces_of(exact.labels, PRIORS[0]), np.arange(len(exact.labels)) % 3 == 0
     modes = Partitions(exact.labels[marked].astype(np.uint16), known[marked]).heaviest(1000)

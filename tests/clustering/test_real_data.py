@@ -23,7 +23,9 @@ def test_tiny_matches_its_enumeration(data, prior):
 )
 def test_five_seeds_agree(data, folder, best):
     path = data / folder / "responses.csv"
-    results = [doxa.run("clustering", responses=path, seed=seed) for seed in range(5)]
+    results = [
+        doxa.run("clustering", responses=path, seed=seed, max_classes=1) for seed in range(5)
+    ]
     assert len({tuple(result.tables["assignments"]["cluster"]) for result in results}) == 1
     concepts = pd.concat(result.tables["concepts"] for result in results)
     assert concepts["converged"].all()
@@ -38,7 +40,9 @@ def test_five_seeds_agree(data, folder, best):
 def test_distant_modes_are_crossed(data):
     """At this α, sweeps and split-merge moves alone are still apart after a million iterations."""
     table = pd.read_csv(data / "features/responses.csv").query("concept == 'tasty'")
-    result = doxa.run("clustering", responses=table, alpha=0.08, max_iterations=50_000, seed=1)
+    result = doxa.run(
+        "clustering", responses=table, alpha=0.08, max_iterations=50_000, max_classes=1, seed=1
+    )
     assert result.summary["converged"]
 
 

@@ -216,7 +216,7 @@ def test_weights_and_groups_may_come_from_a_table_of_respondents(responses, rng)
     table = responses(keyed(rng, [20, 20], 20, differ=10))
     people = pd.DataFrame({"participant": table["participant"].unique()})
     people = people.assign(weight=np.arange(40) % 3 + 1, site=["a", "b"] * 20)
-    given = {"by": ["site"], "iterations": 20, "seed": 1}
+    given = {"by": ["site"], "max_classes": 1, "iterations": 20, "seed": 1}
     apart = doxa.run("clustering", responses=table, respondents=people, **given)
     together = doxa.run("clustering", responses=table.merge(people), **given)
     pd.testing.assert_frame_equal(apart.tables["contrasts"], together.tables["contrasts"])
@@ -256,7 +256,7 @@ def test_the_test_of_agreement_has_people_and_questions_as_units(responses, rng)
     table = responses(keyed(rng, [20, 10], 12, differ=6))
     levels = rng.uniform(0, 40, (30, 1)) + rng.uniform(0, 40, 12) + rng.uniform(0, 20, (30, 12))
     table["predicted_agreement"] = levels.ravel()
-    result = doxa.run("clustering", responses=table, iterations=20, seed=1)
+    result = doxa.run("clustering", responses=table, iterations=20, max_classes=1, seed=1)
     rows, found = result.tables["agreement"], result.summary["agreement"]
     x, y = stats.zscore(rows[["predicted", "actual"]].rank().to_numpy()).T
     rho = np.mean(x * y)

@@ -4,6 +4,7 @@ A fitted concept has "versions" unless 0.2.0 stored it, Martí's "counts" if its
 two-choice, and "classes" if those were asked for.
 """
 
+import sys
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -48,10 +49,11 @@ def predict(model: Model, request: Request) -> pd.DataFrame:
     defaults = {"participant": _ONE_PERSON, "concept": next(iter(fitted)), "response": None}
     rows = rows.assign(**{name: value for name, value in defaults.items() if name not in rows})
     _refuse_unknown(rows, "concept", fitted, "a concept of the model")
-    cells = _Cells(rows)
     parts = [
-        pd.DataFrame(_predict_concept(cells, at, name, model.state, request.params))
-        for name, at in rows.groupby("concept", observed=True, sort=False).indices.items()
+        pd.DataFrame(_predict_concept(own, name, model.state, request.params))
+        for name, own in rows.assign(row=range(len(rows))).groupby(
+            "concept", observed=True, sort=False
+        )
     ]
     widest = max((part.columns for part in parts), key=len)
     table = pd.concat(parts)
@@ -60,61 +62,40 @@ def predict(model: Model, request: Request) -> pd.DataFrame:
     for name in {"cluster", "version"} & set(table):
         for column in table.filter(like=f"p_{name}_"):
             table[column] = table[column].mask(table[column].isna() & table[name].notna(), 0)
-    table = table.astype(
-        {
-            n: "boolean" if n == "converged" else "str"
-            for n in table.columns[table.dtypes == "object"]
-        }
-    )
+    untyped = table.columns[table.dtypes == "object"]
+    table = table.astype({name: "boolean" if name == "converged" else "str" for name in untyped})
     return table.sort_values("row", kind="stable", ignore_index=True).drop(columns="row")
 
 
-class _Cells:
-    """The rows' columns as codes, and the texts that they stand for. Code −1 is an empty cell."""
-
-    def __init__(self, rows: pd.DataFrame) -> None:
-        self.rows = rows
-        self.codes: dict[str, np.ndarray] = {}
-        self.texts: dict[str, np.ndarray] = {}
-        for name in ("participant", "question", "response"):
-            self.codes[name], texts = pd.factorize(rows[name])
-            self.texts[name] = np.append(np.asarray(texts, object), np.array([None]))
-
-
 def _predict_concept(
-    cells: _Cells,
-    at: np.ndarray,
-    name: str,
-    state: Mapping[str, Any],
-    params: Mapping[str, Any],
-) -> dict[str, np.ndarray]:
-    """The columns for the rows `at`, with the `row` that each answers, or one past the last."""
+    rows: pd.DataFrame, name: str, state: Mapping[str, Any], params: Mapping[str, Any]
+) -> dict[str, Any]:
+    """The columns for one concept's rows. In `row`, those that are added come after all others."""
     fitted, all_questions = state["concepts"][name], params["all_questions"]
     questions = np.array(fitted["questions"], object)
-    index = {text: q for q, text in enumerate(fitted["questions"])}
-    which, asked = pd.factorize(cells.codes["question"][at])
-    question = np.array([index.get(text, -1) for text in cells.texts["question"][asked]])[which]
-    if question.min() < 0:
-        what = f"a question about {name!r} in the model"
-        _refuse_unknown(cells.rows.iloc[at], "question", index, what)
-    person, people = pd.factorize(cells.codes["participant"][at])
+    _refuse_unknown(
+        rows, "question", fitted["questions"], f"a question about {name!r} in the model"
+    )
+    question = pd.Index(questions).get_indexer(rows["question"])
+    person, people = pd.factorize(rows["participant"])
+    response, typed = pd.factorize(rows["response"])
+    texts, at = np.array([*typed, None], object), rows["row"].to_numpy()  # −1 is no response.
     size, widest = len(people) * len(questions), max(map(len, fitted["options"]))
     columns = max(len(fitted.get("sizes", ())), widest * (10 if params["all_answers"] else 1))
     if max(size * (widest // 3 + 1), (size if all_questions else len(at)) * columns) > _MOST_CELLS:
         raise LimitError(f"These are too many predictions for {name!r}. Send fewer people at once.")
-    chosen, options = _chosen(cells, at, question, fitted, state.get("order"))
+    chosen, options = _chosen(rows, question, response, texts, fitted, state.get("order"))
     answers = np.full((len(people), len(questions)), MISSING, np.int16)
     given = np.flatnonzero(chosen != MISSING)
     first = given[np.unique((person * len(questions) + question)[given], return_index=True)[1]]
     answers[person[first], question[first]] = chosen[first]
 
-    response = cells.codes["response"][at]
     if all_questions:
         absent = np.ones(answers.shape, bool)
         absent[person, question] = False
         person, question = np.hstack([[person, question], np.nonzero(absent)])
         response = np.append(response, np.full(absent.sum(), -1))
-        at = np.append(at, np.full(absent.sum(), len(cells.rows)))
+        at = np.append(at, np.full(absent.sum(), sys.maxsize))
     chances, of_people = _judged(fitted, Priors(**state["priors"]), answers, person, question)
     ranked = np.argsort(-chances, axis=1, kind="stable")
     row, (answer, other) = np.arange(len(at)), ranked.T[:2]
@@ -126,10 +107,10 @@ def _predict_concept(
     person, question = person[row], question[row]
     return {
         "row": at[row],
-        "participant": cells.texts["participant"][people[person]],
-        "concept": np.array([name], object).repeat(len(row)),
+        "participant": np.asarray(people, object)[person],
+        "concept": name,
         "question": questions[question],
-        "response": cells.texts["response"][response[row]],
+        "response": texts[response[row]],
         "predicted_response": options[question, ranked[row, 0]],
         "answer": options[question, answer],
         "p_answer": chances[row, answer],
@@ -149,9 +130,8 @@ def _judged(
     """The rows' chances of each answer, (rows, most options), and the columns about each person."""
     columns: dict[str, np.ndarray] = {}
     if "counts" in fitted:
-        prediction = predict_people(fitted["counts"], fitted["sizes"], priors, answers)
-        membership, first = prediction.membership, prediction.first_option[person, question]
-        chances = np.column_stack([first, 1 - first])
+        membership, first = predict_people(fitted["counts"], fitted["sizes"], priors, answers)
+        chances = np.column_stack([first[person, question], 1 - first[person, question]])
         columns = {
             "cluster": (membership.argmax(axis=1) + 1) % membership.shape[1],
             "confidence": membership.max(axis=1),
@@ -180,23 +160,25 @@ def _numbered(name: str, chances: np.ndarray) -> dict[str, np.ndarray]:
 
 
 def _chosen(
-    cells: _Cells,
-    at: np.ndarray,
+    rows: pd.DataFrame,
     question: np.ndarray,
+    response: np.ndarray,
+    texts: np.ndarray,
     fitted: Mapping[str, Any],
     order: list[str] | None,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each row's option, and the options: (questions, most options), padded with None.
 
-    Where a two-choice question had shown one answer, a new one is its second.
+    `response` indexes `texts`. Where a two-choice question had shown one answer, a new one is its
+    second.
     """
-    widest, typed = max(2, *map(len, fitted["options"])), cells.texts["response"]
+    widest = max(2, *map(len, fitted["options"]))
     options = [[*own, *[None] * (widest - len(own))] for own in fitted["options"]]
-    which, pairs = pd.factorize(question * len(typed) + cells.codes["response"][at] % len(typed))
+    which, pairs = pd.factorize(question * len(texts) + response % len(texts))
     chosen = np.full(len(pairs), MISSING, np.int16)
     for number, pair in enumerate(pairs.tolist()):
-        q, answer = divmod(pair, len(typed))
-        text, own = typed[answer], options[q]
+        q, answer = divmod(pair, len(texts))
+        text, own = texts[answer], options[q]
         if text is None:
             continue
         option = own.index(text) if text in own else _alike(text, own)
@@ -209,7 +191,7 @@ def _chosen(
                 f"is not an answer to {fitted['questions'][q]!r:.200}. Use one of "
                 f"{listing(filter(None, own))}, or none."
             )
-            refuse_rows("rows", cells.rows.iloc[at], "response", which == number, why)
+            refuse_rows("rows", rows, "response", which == number, why)
         else:
             chosen[number] = option
     return chosen[which], np.array(options, object)

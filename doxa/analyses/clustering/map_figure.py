@@ -29,14 +29,11 @@ def plot(assignments: pd.DataFrame, by: str, titles: dict[str, str], note: str) 
     """`by` is "version" or "cluster". `titles` has the concepts to show."""
     people, count = assignments[assignments["concept"].isin(list(titles))], len(titles)
     columns = min(count, 4 if count > 9 else 2 if count == 4 else 3)
-    if by == "version":
-        group, confidence = (
-            people["version"].mask(people["careless"], 0),
-            people["version_confidence"],
-        )
+    if by == "version":  # The careless are group 0.
+        group, confidence = people["version"].mask(people["careless"], 0), "version_confidence"
     else:
-        group, confidence = people["cluster"].astype(int), people["confidence"]
-    people = people.assign(group=group, is_sure=confidence >= _SURE)
+        group, confidence = people["cluster"].astype(int), "confidence"
+    people = people.assign(group=group, is_sure=people[confidence] >= _SURE)
     caption = (
         "People mapped by t-SNE, so that those who answered alike lie close. Colour and shape give "
         f"their {'version' if by == 'version' else 'cluster in the best partition'}, which the map "
@@ -69,21 +66,15 @@ def _draw(
         if size < 2 and columns < 3 and cluster[own].max() > len(COLOURS):
             _number_clusters(axes, points[own], cluster[own])
     spots = pd.DataFrame((points / _SPOT).round() * _SPOT, columns=["x", "y"])
-    spots = spots.assign(
-        symbol=np.where(cluster, (cluster - 1) % _SYMBOLS + 1, 0),
-        is_sure=people["is_sure"].to_numpy(),
-    )
+    spots["symbol"] = np.where(cluster, (cluster - 1) % _SYMBOLS + 1, 0)
+    spots["is_sure"] = people["is_sure"].to_numpy()
     handles = []
     for symbol, own in spots.value_counts().reset_index().groupby("symbol"):
         style = series_style(symbol - 1) if symbol else {"color": "#999999", "marker": "X"}
         colour, marker = style["color"], style["marker"]
-        areas, fills = (
-            size**2 * np.minimum(own["count"], 25),
-            np.where(own["is_sure"], colour, "none"),
-        )
-        axes.scatter(
-            own["x"], own["y"], areas, marker=marker, facecolors=fills, edgecolors=colour, lw=0.6
-        )
+        areas = size**2 * np.minimum(own["count"], 25)
+        fills = np.where(own["is_sure"], colour, "none")
+        axes.scatter(own["x"], own["y"], areas, marker=marker, fc=fills, ec=colour, lw=0.6)
         label = f"{noun} {symbol}" if symbol else "Careless"
         handles += axes.plot([], [], marker, color=colour, markersize=5, label=label)
     axes.set(xticks=[], yticks=[], xlabel="t-SNE 1", ylabel="t-SNE 2", aspect="equal")

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from doxa.analyses.clustering.declaration import ESS, RHAT
 from doxa.analyses.clustering.finding import Row, span
 from doxa.analyses.clustering.study import Study
-from doxa.analyses.clustering.tsne import LANDMARKS
+from doxa.analyses.clustering.tsne import MOST_MAPPED
 
 _PRIORS = {"crp": "a Chinese restaurant process prior", "uniform": "a uniform prior"}
 
@@ -26,9 +26,9 @@ def methods(study: Study, concepts: Sequence[Row], summary: Row) -> str:
         "Participants were mapped by t-SNE (van der Maaten & Hinton, 2008) on the share of "
         "questions that they answered differently."
     )
-    if any(row["n"] > LANDMARKS for row in concepts):
+    if any(row["n"] > MOST_MAPPED for row in concepts):
         sentences.append(
-            f"Beyond a random {LANDMARKS}, they were placed among their nearest mapped neighbours."
+            f"Beyond a random {MOST_MAPPED}, they were placed among their nearest neighbours."
         )
     if "agreement" in summary:
         sentences.append(

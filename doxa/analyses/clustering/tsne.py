@@ -1,7 +1,7 @@
 """A t-SNE map of people (van der Maaten & Hinton, 2008).
 
 The exact gradient is compiled here because scikit-learn's import alone outlasts a whole study's
-sampling. Past `LANDMARKS` people, a random set is mapped and the rest join their nearest ones.
+sampling. Past `MOST_MAPPED` people, a random set is mapped and the rest join their nearest ones.
 """
 
 import numpy as np
@@ -10,7 +10,7 @@ from doxa.analyses.clustering.latent.indicators import MISSING, Indicators
 from doxa.numerics.contrasts import totals_by
 from doxa.numerics.kernel import kernel
 
-LANDMARKS, PERPLEXITY = 800, 30
+MOST_MAPPED, PERPLEXITY = 800, 30
 _STEPS, _EXAGGERATED_STEPS, _EXAGGERATION = 400, 100, 12
 _NEIGHBOURS, _LEAST_SPREAD, _BLOCK = 5, 1e-4, 100
 
@@ -18,19 +18,19 @@ _NEIGHBOURS, _LEAST_SPREAD, _BLOCK = 5, 1e-4, 100
 def embed(data: Indicators, rng: np.random.Generator) -> np.ndarray:
     """Positions: (people, 2)."""
     order = rng.permutation(len(data.matrix))
-    landmarks, rest = order[:LANDMARKS], order[LANDMARKS:]
-    joint = affinities(disagreement(data, landmarks, landmarks))
-    x, y = rng.normal(0, 1e-4, (2, len(landmarks))).astype(np.float32)
-    size = len(landmarks)
+    mapped, rest = order[:MOST_MAPPED], order[MOST_MAPPED:]
+    joint = affinities(disagreement(data, mapped, mapped))
+    x, y = rng.normal(0, 1e-4, (2, len(mapped))).astype(np.float32)
+    size = len(mapped)
     _descend(joint, x, y, np.zeros((2, size), np.float32), np.zeros((2, size)), np.ones((2, size)))
     positions = np.empty((len(order), 2))
-    positions[landmarks] = np.column_stack([x, y])
+    positions[mapped] = np.column_stack([x, y])
     for start in range(0, len(rest), 2000):
         people = rest[start : start + 2000]
-        distances = disagreement(data, people, landmarks)
+        distances = disagreement(data, people, mapped)
         distances += rng.random(distances.shape, np.float32) * 1e-5  # or ties pile on one spot
         nearest = np.argpartition(distances, _NEIGHBOURS, axis=1)[:, :_NEIGHBOURS]
-        around = positions[landmarks[nearest]]
+        around = positions[mapped[nearest]]
         # Weights fall with distance from the median, so that nobody lands between two groups.
         apart = ((around - np.median(around, axis=1, keepdims=True)) ** 2).sum(axis=2)
         weights = (rng.exponential(size=apart.shape) / (1 + apart))[..., None]
@@ -43,7 +43,7 @@ def embed(data: Indicators, rng: np.random.Generator) -> np.ndarray:
 
 def seconds_for(answers: np.ndarray) -> float:
     """Roughly how long `embed` takes."""
-    mapped = min(len(answers), LANDMARKS)
+    mapped = min(len(answers), MOST_MAPPED)
     return 5e-4 + 1e-9 * mapped * (200 * mapped + answers.size / 10)
 
 

@@ -2,54 +2,66 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from doxa.analyses.clustering.concept_figures import (
-    MOST_COLUMNS,
+from doxa.analyses.clustering import map_figure
+from doxa.analyses.clustering.figure_parts import (
+    MOST_PANELS,
     MOST_QUESTIONS,
+    MOST_ROWS,
+    Tables,
+    concept_panels,
+    detailed,
     draw_shares,
+    evenly,
+    left_out,
     of_concept,
+    rows_of,
+    shares_plot,
     title_of,
 )
 from doxa.report.contrasts import contrast_plots
-from doxa.report.plots import COLOURS, Plot, name_rows, panel_grid, shortened
+from doxa.report.plots import COLOURS, Plot, name_rows
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-Tables = Mapping[str, pd.DataFrame]
-_MOST_ROWS, _MOST_DETAILED, _MOST_PANELS = 40, 2, 12
+_MOST_CLASS_PLOTS, _MOST_FITS = 2, 12
 _BLUES = ("#0072B2", "#56B4E9")
 
 
 def version_plots(tables: Tables) -> Iterator[Plot]:
     concepts = tables["concepts"]
-    shown = concepts.head(_MOST_ROWS)
+    shown = concepts.head(MOST_ROWS)
     yield Plot(
         "structure",
         "The people who hold each version, the largest first, and those who answered carelessly."
-        + _left_out(len(shown), len(concepts)),
+        + left_out(len(shown), len(concepts)),
         partial(_structure, shown, tables["versions"]),
         (6.5, 1.0 + 0.24 * len(shown)),
     )
     for structure, plot in (("versions", _answers), ("continuum", _continuum), ("one", _shared)):
         names = concepts["concept"][concepts["structure"] == structure]
-        chosen = names if len(concepts) <= 2 * _MOST_DETAILED else names.head(_MOST_DETAILED)
+        chosen = names.head(detailed(len(concepts)))
         for number, name in enumerate(chosen, 1):
-            yield plot(tables, name, number, _left_out(len(chosen), len(names), "such "))
+            yield plot(tables, name, number, left_out(len(chosen), len(names), "such "))
     if "contrasts" in tables:
         yield from _contrasts(tables["contrasts"])
     if "classes" in tables:
-        for number, name in enumerate(concepts["concept"].head(_MOST_DETAILED), 1):
-            yield _classes(tables, name, number, _left_out(_MOST_DETAILED, len(concepts)))
+        for number, name in enumerate(concepts["concept"].head(_MOST_CLASS_PLOTS), 1):
+            yield _classes(tables, name, number, left_out(_MOST_CLASS_PLOTS, len(concepts)))
     elif "class_fits" in tables:
         yield _class_fits(tables["class_fits"])
+    if (concepts["structure"] == "versions").any():
+        titles = {name: title_of(name) for name in concepts["concept"].head(MOST_PANELS)}
+        note = left_out(len(titles), len(concepts))
+        yield map_figure.plot(tables["assignments"], "version", titles, note)
 
 
 def _contrasts(table: pd.DataFrame) -> Iterable[Plot]:
@@ -62,23 +74,13 @@ def _contrasts(table: pd.DataFrame) -> Iterable[Plot]:
     return contrast_plots(table.assign(measure=title, **scaled).drop(columns="version"), panels)
 
 
-def _left_out(shown: int, of: int, such: str = "") -> str:
-    return f" {shown} of the {of:,} {such}concepts are shown." if shown < of else ""
-
-
-def _own(tables: Tables, name: str, concept: str) -> pd.DataFrame:
-    return tables[name][tables[name]["concept"] == concept]
-
-
 def _structure(concepts: pd.DataFrame, versions: pd.DataFrame, figure: Figure) -> None:
     axes = figure.subplots()
     rows = name_rows(axes, concepts["concept"].map(title_of))
     versions = versions[versions["concept"].isin(concepts["concept"])]
     row = pd.Index(concepts["concept"]).get_indexer(versions["concept"])
-    sizes, graded = (
-        versions["size"].to_numpy(),
-        (concepts["structure"] == "continuum").to_numpy()[row],
-    )
+    sizes = versions["size"].to_numpy()
+    graded = (concepts["structure"] == "continuum").to_numpy()[row]
     starts = versions.groupby("concept")["size"].cumsum().to_numpy() - sizes
     colours = np.where(graded, COLOURS[1], np.take(_BLUES, (versions["version"] - 1) % 2))
     for label, own in (("A version", ~graded), ("A continuum", graded)):
@@ -91,12 +93,10 @@ def _structure(concepts: pd.DataFrame, versions: pd.DataFrame, figure: Figure) -
             rows, careless, 0.8, concepts["n"] - careless, color="0.8", ec="w", label="Careless"
         )
     wide = sizes >= 0.015 * concepts["n"].max() * np.log10(10 * np.maximum(sizes, 1))
-    for y, start, size, colour in zip(
-        row[wide], starts[wide], sizes[wide], colours[wide], strict=True
-    ):
-        ink = "w" if colour == _BLUES[0] else "k"
+    for at in np.flatnonzero(wide):
+        ink, middle = "w" if colours[at] == _BLUES[0] else "k", starts[at] + sizes[at] / 2
         axes.text(
-            start + size / 2, y, f"{size:,}", color=ink, ha="center", va="center", in_layout=False
+            middle, row[at], f"{sizes[at]:,}", c=ink, ha="center", va="center", in_layout=False
         )
     axes.grid(False)
     axes.set_xlabel("People")
@@ -107,74 +107,59 @@ def _structure(concepts: pd.DataFrame, versions: pd.DataFrame, figure: Figure) -
 def _leading(profiles: pd.DataFrame, column: str) -> pd.DataFrame:
     """Each question's first answer, by `column`, for the questions that rank first."""
     first = profiles.groupby("question")["answer"].transform("first")
-    rows = profiles[(profiles["answer"] == first) & (profiles[column] <= MOST_COLUMNS)]
+    rows = profiles[profiles["answer"] == first]
     asked = pd.MultiIndex.from_frame(rows[["question", "answer"]].drop_duplicates())
     return rows.pivot(index=["question", "answer"], columns=column, values="share").reindex(asked)
 
 
-def _shares_plot(
-    name: str, caption: str, shares: pd.DataFrame, sizes: pd.Series, label: str
-) -> Plot:
-    columns = [f"{k}\n({sizes[k]:,})" for k in shares.columns]
-
-    def draw(figure: Figure) -> None:
-        draw_shares(figure.subplots(), shares, columns, f"{label} (people)")
-
-    return Plot(name, caption, draw, (min(4.2 + 0.4 * len(columns), 6.5), 1.0 + 0.22 * len(shares)))
+def _sizes(tables: Tables, name: str, column: str, concept: str) -> pd.Series:
+    return rows_of(tables[name], concept).set_index(column)["size"]
 
 
 def _answers(tables: Tables, concept: str, number: int, note: str) -> Plot:
-    shares = _leading(_own(tables, "version_profiles", concept), "version").head(MOST_QUESTIONS)
-    sizes = _own(tables, "versions", concept).set_index("version")["size"]
+    shares = _leading(rows_of(tables["version_profiles"], concept), "version")
     caption = (
         f"What each version{of_concept(concept)} believes: the percentage of its people who "
-        "gave the answer in brackets, on the questions that most divide the versions."
+        f"gave the answer in brackets, on the questions that most divide the versions.{note}"
     )
-    if len(sizes) > MOST_COLUMNS:
-        caption += f" The {MOST_COLUMNS} largest of {len(sizes)} versions are shown."
-    return _shares_plot(f"version-answers-{number}", caption + note, shares, sizes, "Version")
+    sizes = _sizes(tables, "versions", "version", concept)
+    return shares_plot(f"version-answers-{number}", caption, shares, sizes)
 
 
 def _shared(tables: Tables, concept: str, number: int, note: str) -> Plot:
-    shares = _leading(_own(tables, "version_profiles", concept), "version")
-    evenly = np.unique(np.linspace(0, len(shares) - 1, MOST_QUESTIONS).round().astype(int))
+    shares = _leading(rows_of(tables["version_profiles"], concept), "version")
     caption = (
         f"The one version{of_concept(concept)}: the percentage of its people who gave the "
         "commonest answer, in brackets, for questions taken evenly from most to least agreed."
+        + note
     )
-    sizes = _own(tables, "versions", concept).set_index("version")["size"]
-    return _shares_plot(
-        f"one-version-{number}", caption + note, shares.iloc[evenly], sizes, "Version"
-    )
+    sizes = _sizes(tables, "versions", "version", concept)
+    return shares_plot(f"one-version-{number}", caption, evenly(shares, MOST_QUESTIONS), sizes)
 
 
 def _classes(tables: Tables, concept: str, number: int, note: str) -> Plot:
-    profiles = _own(tables, "class_profiles", concept)
+    profiles = rows_of(tables["class_profiles"], concept)
     chances = profiles.pivot(index=["question", "answer"], columns="class", values="probability")
     spread = chances.std(axis=1, ddof=0).round(6).sort_values(ascending=False, kind="stable")
-    telling = spread.groupby("question").head(1).head(MOST_QUESTIONS).index
+    telling = chances.loc[spread.groupby("question").head(1).index]
     caption = (
         f"The plain latent classes{of_concept(concept)}: each one's percentage chance of the "
-        "answer in brackets, on the questions where they differ most."
+        f"answer in brackets, on the questions where they differ most.{note}"
     )
-    sizes = _own(tables, "classes", concept).set_index("class")["size"]
-    if len(sizes) > MOST_COLUMNS:
-        caption += f" The {MOST_COLUMNS} largest of {len(sizes)} classes are shown."
-    shown = chances.loc[telling].iloc[:, :MOST_COLUMNS]
-    return _shares_plot(f"classes-{number}", caption + note, shown, sizes, "Class")
+    sizes = _sizes(tables, "classes", "class", concept)
+    return shares_plot(f"classes-{number}", caption, telling, sizes)
 
 
 def _continuum(tables: Tables, concept: str, number: int, note: str) -> Plot:
-    shares = _leading(_own(tables, "continuum", concept), "step").head(MOST_QUESTIONS)
+    shares = _leading(rows_of(tables["continuum"], concept), "step").head(MOST_QUESTIONS)
     shares = shares.iloc[np.argsort(-shares.mean(axis=1).to_numpy(), kind="stable")]
-    people = _own(tables, "assignments", concept)
+    people = rows_of(tables["assignments"], concept)
     positions = people["position"][~people["careless"]].dropna()
 
     def draw(figure: Figure) -> None:
         above, below = figure.subplots(2, height_ratios=[1.2, 0.22 * len(shares)])
-        above.hist(
-            positions, int(np.clip(np.sqrt(len(positions)), 6, 25)), color=COLOURS[1], ec="w"
-        )
+        bins = int(np.clip(np.sqrt(len(positions)), 6, 25))
+        above.hist(positions, bins, color=COLOURS[1], ec="w")
         above.set(xlabel="Position (standard deviations)", ylabel="People")
         above.locator_params(axis="y", integer=True, nbins=4)
         columns = ["Lowest", *map(str, shares.columns[1:-1]), "Highest"][: shares.shape[1]]
@@ -191,18 +176,15 @@ def _continuum(tables: Tables, concept: str, number: int, note: str) -> Plot:
 def _class_fits(fits: pd.DataFrame) -> Plot:
     names = fits["concept"].unique()
 
-    def draw(axes: Axes, concept: str) -> None:
-        own = fits[fits["concept"] == concept].set_index("classes")["bic"]
-        axes.plot(own, marker="o", color=COLOURS[0])
-        axes.plot(own.idxmin(), own.min(), "o", mec="k", mfc="none", ms=9)
+    def draw(axes: Axes, rows: pd.DataFrame) -> None:
+        bic = rows.set_index("classes")["bic"]
+        axes.plot(bic, marker="o", color=COLOURS[0])
+        axes.plot(bic.idxmin(), bic.min(), "o", mec="k", mfc="none", ms=9)
         axes.locator_params(axis="x", integer=True)
-        axes.set_title(shortened(title_of(concept), 18))
 
+    titles = {name: title_of(name) for name in names[:_MOST_FITS]}
     caption = (
         "The BIC of the plain latent class model, with the least ringed. That model also makes "
         "classes of carelessness and of degree, so its number need not be that of the versions."
-    )
-    shown = list(names[:_MOST_PANELS])
-    return panel_grid(
-        "class-fits", caption + _left_out(len(shown), len(names)), shown, draw, ("Classes", "BIC")
-    )
+    ) + left_out(len(titles), len(names))
+    return concept_panels("class-fits", caption, fits, titles, draw, ("Classes", "BIC"))

@@ -115,8 +115,9 @@ class PlainModel:
 
         @functools.cache
         def entropy(group: frozenset[int]) -> float:
-            row = merged(group)
-            return entr(row[:-1]).sum() * row[-1] + entr(row[-1])
+            """Of the group's answers, times its share, and of the share itself."""
+            each = entr(weighted[sorted(group)].sum(axis=0))
+            return each.sum() - len(self.data.widths) * each[-1]
 
         beam = [frozenset(frozenset([k]) for k in range(len(weighted)))]
         while len(beam[0]) > 1:

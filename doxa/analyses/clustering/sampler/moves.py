@@ -414,10 +414,8 @@ def _tabulate(p: Posterior, s: State, k: int) -> None:
     for q in range(p.questions):
         first, second = _answers(p, s, k, q)
         joining, staying = p.log_count[first + 1], p.log_count[first]
-        s.join[k, q], s.stay[k, q] = (
-            p.log_count[second + 1] - joining,
-            p.log_count[second] - staying,
-        )
+        s.join[k, q] = p.log_count[second + 1] - joining
+        s.stay[k, q] = p.log_count[second] - staying
         join_base, stay_base = join_base + joining, stay_base + staying
     for q in range(incomplete):
         first, second = _answers(p, s, k, q)
@@ -431,11 +429,11 @@ def _tabulate(p: Posterior, s: State, k: int) -> None:
 @kernel(inline=True)
 def _answers(p: Posterior, s: State, k: int, q: int) -> tuple[np.uint32, np.uint32]:
     """How many members of cluster k gave each answer to question q."""
+    second = np.uint32(s.counts[k, q])
+    # As a conditional expression, this makes the whole sampler many times slower.
     if p.questions + q >= s.counts.shape[1]:
-        return np.uint32(s.sizes[k] - s.counts[k, q]), np.uint32(s.counts[k, q])
-    return np.uint32(s.sizes[k] - s.counts[k, q] - s.counts[k, p.questions + q]), np.uint32(
-        s.counts[k, q]
-    )
+        return np.uint32(s.sizes[k] - s.counts[k, q]), second
+    return np.uint32(s.sizes[k] - s.counts[k, q] - s.counts[k, p.questions + q]), second
 
 
 @kernel(inline=True)

@@ -49,7 +49,7 @@ def by_size(labels: np.ndarray) -> np.ndarray:
 
 
 def in_counterpart(partitions: np.ndarray, best: np.ndarray) -> np.ndarray:
-    """Partitions × people: whether the person is in the counterpart of their cluster in `best`.
+    """(partitions, people): whether the person is in the counterpart of their cluster in `best`.
 
     Two clusters are counterparts if each overlaps the other most, by Jaccard's index. Ties go to
     the cluster whose member comes first.
@@ -99,7 +99,7 @@ def _in_counterpart(
 def log_weights_found(trace: np.ndarray) -> tuple[float, float | None]:
     """The log of the visited partitions' summed weight, and of all partitions' if that can be told.
 
-    `trace` is chains × draws × columns. The partitions that half of the chains visited have a known
+    `trace`: (chains, draws, columns). The partitions that half of the chains visited have a known
     weight, and the other chains' share of draws among them is their posterior probability.
     """
     distinct, which = np.unique(trace[..., FINGERPRINT], return_inverse=True)

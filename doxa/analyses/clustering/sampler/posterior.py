@@ -57,7 +57,7 @@ class Posterior(NamedTuple):
 
 
 def tabulate(answers: np.ndarray, priors: Priors) -> Posterior:
-    """`answers` is people × questions: 0, 1 or MISSING."""
+    """`answers`: (people, questions), each 0, 1 or MISSING."""
     (people, questions), answered = answers.shape, answers != MISSING
     complete = answered.all(axis=0)
     features = np.hstack(
@@ -67,7 +67,7 @@ def tabulate(answers: np.ndarray, priors: Priors) -> Posterior:
     values = counts + priors.alpha, counts + 2 * priors.alpha, priors.seats(counts)
     logs = np.zeros((3, people + 2))
     logs[:, 1:] = _exactly_summable(np.log(values))
-    (log_count, log_total, log_seat), sums = logs, logs.cumsum(axis=1)
+    log_count, log_total, log_seat = logs
     return Posterior(
         questions,
         np.ascontiguousarray(features, np.int32),
@@ -75,15 +75,15 @@ def tabulate(answers: np.ndarray, priors: Priors) -> Posterior:
         log_total,
         log_seat[1:],
         log_seat[1] + answered.sum(axis=1) * (log_count[1] - log_total[1]),
-        sums[0],
-        sums[1],
-        sums[2],
+        log_count.cumsum(),
+        log_total.cumsum(),
+        log_seat.cumsum(),
         np.random.default_rng(0).integers(2**64, size=(people,), dtype=np.uint64),
     )
 
 
 def answer_counts(answers: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """Clusters × questions × 2: how many of each cluster gave each answer."""
+    """(clusters, questions, 2): how many of each cluster gave each answer."""
     shape = (int(labels.max()) + 1, answers.shape[1], 2)
     person, question = np.nonzero(answers != MISSING)
     cells = np.ravel_multi_index((labels[person], question, answers[person, question]), shape)

@@ -1,29 +1,19 @@
 """What a fitted partition expects of new people, each judged alone."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from doxa.analyses.clustering.latent.indicators import MISSING
 from doxa.analyses.clustering.sampler.posterior import Priors
 
 
-@dataclass(frozen=True)
-class Prediction:
-    """`membership` is people × (clusters + 1), a new cluster last.
-
-    `first_option` is people × questions: the chance of a question's first option, given the
-    person's answers to the other questions.
-    """
-
-    membership: np.ndarray
-    first_option: np.ndarray
-
-
 def predict_people(
     counts: np.ndarray, sizes: np.ndarray, priors: Priors, answers: np.ndarray
-) -> Prediction:
-    """`counts` is clusters × questions × 2, and `answers` people × questions."""
+) -> tuple[np.ndarray, np.ndarray]:
+    """Membership (people, clusters + 1), a new cluster last, and chances (people, questions).
+
+    Those are of a question's first option, given the person's answers to the other questions.
+    `counts`: (clusters, questions, 2). `answers`: (people, questions).
+    """
     counts = np.concatenate([counts, np.zeros_like(counts[:1])]) + priors.alpha
     chances = counts / counts.sum(axis=2, keepdims=True)
     first, second = chances[..., 0], chances[..., 1]
@@ -35,4 +25,4 @@ def predict_people(
     without = np.where(
         answers == 0, 1 / (membership @ (1 / first)), 1 - 1 / (membership @ (1 / second))
     )
-    return Prediction(membership, np.where(answers == MISSING, membership @ first, without))
+    return membership, np.where(answers == MISSING, membership @ first, without)
