@@ -211,7 +211,7 @@ def _find_features(frame: pd.DataFrame, names: list[str], required: bool) -> lis
     missing = [name for name in [*names, "label"] if header_key(name) not in columns]
     if not missing or not names:
         return [columns[header_key(name)] for name in names]
-    if required or len(missing) <= len(names) - ("label" not in missing):
+    if required or not set(names) <= set(missing):
         raise InputError(
             f"Table 'rows' lacks {listing(missing)}, which the model's learner needs. Add what is "
             "missing, or give its name in 'columns'.",

@@ -27,28 +27,17 @@ _MOST_STEPS = 48
 _BLUE, _RED, _GREY = COLOURS[0], COLOURS[4], "#999999"
 Style = dict[str, Any]
 Limits = tuple[float, float]
-_CERTAINTY: Style = {
-    "color": _BLUE,
-    "marker": "o",
-    "markerfacecolor": "white",
-    "label": "Certainty",
-}
-_ACCURACY: Style = {"color": _RED, "marker": "o", "label": "Accuracy"}
-_SMALL: Style = {"markersize": 3, "linewidth": 0.8}
+_SMALL: Style = {"marker": "o", "markersize": 3, "linewidth": 0.8}
+_HOLLOW: Style = {"color": _BLUE, "markerfacecolor": "white"}
 _CURVES: dict[str, Style] = {
-    "accuracy": _SMALL | _ACCURACY,
+    "accuracy": _SMALL | {"color": _RED, "label": "Accuracy"},
     "model_accuracy": {"color": "black", "ls": "--", "lw": 1, "label": "Ideal learner's accuracy"},
-    "certainty": _SMALL | _CERTAINTY,
+    "certainty": _SMALL | _HOLLOW | {"label": "Certainty"},
 }
 _PROPORTIONS = (-0.03, 1.03)
 _FAMILIES: dict[str, Style] = {
     "behavioural": {"color": _RED, "marker": "o", "label": "Behavioural"},
-    "learner": {
-        "color": _BLUE,
-        "marker": "s",
-        "markerfacecolor": "white",
-        "label": "Ideal learner",
-    },
+    "learner": _HOLLOW | {"marker": "s", "label": "Ideal learner"},
     "time": {"color": COLOURS[5], "marker": "^", "label": "Time"},
     "sensitivity": {"color": COLOURS[6], "marker": "D", "label": "Sensitivity"},
     "covariate": {"color": _GREY, "marker": "v", "label": "Covariate"},
@@ -163,11 +152,7 @@ def _curve_plot(curves: pd.DataFrame, scale: Limits | None) -> Plot:
 
 
 def _curve(
-    trials: int,
-    last: str,
-    limits: Limits | None,
-    axis: Axes,
-    cell: tuple[str, pd.DataFrame],
+    trials: int, last: str, limits: Limits | None, axis: Axes, cell: tuple[str, pd.DataFrame]
 ) -> None:
     """One condition. Certainty has an axis of its own if it has `limits`."""
     condition, points = cell

@@ -1,7 +1,6 @@
 """The job's tables and summary."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -22,13 +21,7 @@ from doxa.analyses.certainty.notes import fit_notes, table_notes
 from doxa.analyses.certainty.predictors import predictor
 from doxa.analyses.certainty.ranking import Assessment, Ranking
 from doxa.analyses.certainty.study import Study
-from doxa.analyses.certainty.summary import (
-    describe_design,
-    describe_learner,
-    describe_ranking,
-    describe_slope,
-    describe_spread,
-)
+from doxa.analyses.certainty.summary import describe_slope, describe_spread, job_summary
 from doxa.analyses.certainty.warnings import fit_warnings
 from doxa.result import Result
 
@@ -38,8 +31,7 @@ Values = Mapping[str, np.ndarray]
 def result_of(study: Study, found: Fitted) -> Result:
     tables = _tables(study, found)
     groups = study.regressions.groups if study.ratings else None
-    summary = describe_ranking(study, found) | describe_design(study, groups)
-    summary |= _other_facts(study, found, tables)
+    summary = job_summary(study, found, groups, tables)
     accuracy = found.accuracy.fit if found.accuracy else None
     others = {"the joint regression": found.joint, "the test of accuracy": accuracy}
     fits = found.fits | {name: fit for name, fit in others.items() if fit}
@@ -82,34 +74,6 @@ def _tables(study: Study, found: Fitted) -> dict[str, pd.DataFrame]:
     if found.ranking:
         tables["predictor_means"] = sampled(means)
     return tables | {"predictors": predictors}
-
-
-def _other_facts(study: Study, found: Fitted, tables: Mapping[str, pd.DataFrame]) -> dict[str, Any]:
-    trials = study.trials
-    facts = {
-        "sequences": len(trials.sequences.lengths),
-        "unanswered": (~trials.answered).sum(),
-        "accuracy": trials.sequences.correct.mean(),
-        **describe_learner(study, found),
-    }
-    if found.learner:
-        chances = found.values["model_accuracy"][trials.answered]
-        right = trials.sequences.correct[trials.answered]
-        facts["learner_log_likelihood"] = np.log(np.where(right, chances, 1 - chances)).sum()
-        facts["model_accuracy"] = found.values["model_accuracy"].mean()
-    if found.accuracy:
-        test = tables["accuracy"].iloc[0]
-        facts |= {f"accuracy_{name}": test[name] for name in ("beta", "p", "p_within", "r2")}
-    if found.ranking:
-        facts["certainty_range"] = [study.ratings.certainty.min(), study.ratings.certainty.max()]
-        if np.isfinite(r2 := tables["ranking"]["r2"][0]):
-            facts["best_r2"] = r2
-        ranked = tables["ranking"].dropna(subset="aic").drop_duplicates("family")
-        firsts = dict(zip(ranked["family"], ranked["predictor"], strict=True))
-        facts |= {f"best_{k}": firsts[k] for k in ("behavioural", "learner") if k in firsts}
-    if study.comparison:
-        facts |= {name: r2 for name, r2 in study.comparison.r2().items() if np.isfinite(r2)}
-    return facts
 
 
 def _ranking(study: Study, ranking: Ranking, means: pd.DataFrame) -> pd.DataFrame:

@@ -70,16 +70,7 @@ def read_trials(table: str, frame: pd.DataFrame, features: Sequence[str]) -> Tri
     codes = {key: column[order[bounds[:-1]]].astype(np.int64) for key, column in codes.items()}
     codes["sequence"] = np.arange(len(bounds) - 1)
     numbers = frame["trial"].to_numpy()[order]
-    return Trials(
-        sequences,
-        order,
-        numbers,
-        signs != 0,
-        codes,
-        names,
-        values,
-        _disputed(frame),
-    )
+    return Trials(sequences, order, numbers, signs != 0, codes, names, values, _disputed(frame))
 
 
 def feature_values(table: str, frame: pd.DataFrame, name: str) -> tuple[np.ndarray, list[str]]:
@@ -184,14 +175,9 @@ def _disputed(frame: pd.DataFrame) -> int:
     """Label and response may be any text here, so only responses that name a label count."""
     if any(name not in frame or frame[name].dtype != "category" for name in ("label", "response")):
         return 0
-    (labels, names), (responses, given) = _coded(frame, "label"), _coded(frame, "response")
-    indices = {name.casefold(): code for code, name in enumerate(names)}
-    label, response = (
-        np.array([*(indices.get(text.casefold(), -1) for text in texts), -1])[codes]
-        for texts, codes in ((names, labels), (given, responses))
-    )
+    label, response = frame["label"].str.casefold(), frame["response"].str.casefold()
     stated = _signs(frame, "correct")
-    comparable = (label >= 0) & (response >= 0) & (stated != 0)
+    comparable = label.notna() & response.isin(label.dropna().unique()) & (stated != 0)
     return int((comparable & ((label == response) != (stated > 0))).sum())
 
 
