@@ -1,5 +1,6 @@
 """Slow, plain twins of the learner: formulas written out, and sums over every truth table."""
 
+import functools
 import itertools
 import math
 
@@ -8,6 +9,7 @@ import numpy as np
 from doxa.analyses.certainty.sequences import Sequences
 
 
+@functools.cache
 def literal_tables(features):
     """The truth table of each test of a feature's value."""
     return [

@@ -123,8 +123,8 @@ def test_the_example_is_the_papers_design():
     assert facts({"best_r2": result.summary["best_r2"]}) == ({}, 0)
 
 
-def test_rules_that_tie_go_by_their_truth_tables(trials):
-    rules = run(trials, **GIVEN).tables["hypotheses"].round(9)
+def test_rules_that_tie_go_by_their_truth_tables(usual):
+    rules = usual.tables["hypotheses"].round(9)
     ties = rules.groupby(["condition", "probability"])["truth_table"]
     assert ties.size().max() > 1 and ties.is_monotonic_increasing.all()
 
@@ -146,16 +146,16 @@ def test_behavioural_predictors_by_hand():
 
 
 @pytest.mark.kernels
-def test_feedback_first_never_shows_the_label_to_the_response(trials):
-    last, first = run(trials), run(trials, feedback="first")
+def test_feedback_first_never_shows_the_label_to_the_response(unrated):
+    last, first = run(unrated), run(unrated, feedback="first")
     assert first.summary["alpha"] == last.summary["alpha"]
     last, first = last.tables["predictors"], first.tables["predictors"]
     np.testing.assert_allclose(first["response_probability"], last["response_probability"])
     np.testing.assert_allclose(first["entropy"][:23], last["entropy"][1:24])
 
 
-def test_divergences_are_cross_entropy_less_entropy(trials):
-    found = run(trials, **GIVEN).tables["predictors"]
+def test_divergences_are_cross_entropy_less_entropy(usual):
+    found = usual.tables["predictors"]
     for kind in ("", "domain_"):
         expected = found[f"{kind}cross_entropy"] - found[f"{kind}entropy"]
         np.testing.assert_allclose(found[f"{kind}kl_divergence"], expected, atol=1e-12)
@@ -194,8 +194,8 @@ def test_simultaneous_feedback_counts_each_person_once():
     )
 
 
-def test_r2_and_curves_are_of_trial_by_condition_means(trials):
-    result = run(trials, **GIVEN)
+def test_r2_and_curves_are_of_trial_by_condition_means(usual):
+    result = usual
     cells = result.tables["predictors"].groupby(["condition", "trial"], sort=False)
     means = cells[["entropy", "certainty"]].mean()
     r2 = result.tables["ranking"].set_index("predictor")["r2"]["entropy"]
@@ -205,8 +205,8 @@ def test_r2_and_curves_are_of_trial_by_condition_means(trials):
     np.testing.assert_allclose(curves["accuracy_se"], cells["current_accuracy"].sem())
 
 
-def test_a_persons_repeated_runs_count_once_in_the_curves_errors(trials):
-    once = run(trials, **GIVEN).tables["curves"]
+def test_a_persons_repeated_runs_count_once_in_the_curves_errors(trials, usual):
+    once = usual.tables["curves"]
     twice = run(pd.concat([trials.assign(run=1), trials.assign(run=2)]), **GIVEN).tables["curves"]
     assert (twice["n"] == 2 * once["n"]).all()
     errors = ["accuracy_se", "certainty_se"]
@@ -222,10 +222,12 @@ def test_row_order_and_the_features_names_do_not_matter(trials):
     pd.testing.assert_frame_equal(found, expected, rtol=1e-3, atol=1e-4)
 
 
-def test_correct_stands_in_for_the_response(trials):
-    scored = trials.assign(correct=trials["label"] == trials["response"]).drop(columns="response")
+def test_correct_stands_in_for_the_response(unrated):
+    scored = unrated.assign(correct=unrated["label"] == unrated["response"]).drop(
+        columns="response"
+    )
     pd.testing.assert_frame_equal(
-        run(scored).tables["predictors"], run(trials).tables["predictors"]
+        run(scored).tables["predictors"], run(unrated).tables["predictors"]
     )
 
 
@@ -239,8 +241,8 @@ def test_key_presses_beside_correct_are_not_read_as_answers(trials):
     pd.testing.assert_frame_equal(run(pressed).tables["ranking"], run(scored).tables["ranking"])
 
 
-def test_sequences_too_short_to_fit_the_learner_are_named(trials):
-    assert warned(run(trials[trials["trial"] <= 2]), "too short to tell beta")
+def test_sequences_too_short_to_fit_the_learner_are_named(unrated):
+    assert warned(run(unrated[unrated["trial"] <= 2]), "too short to tell beta")
 
 
 @pytest.mark.parametrize("given", [{"alpha": 0.5}, {"beta": 0.5}])
@@ -262,10 +264,10 @@ def test_missing_responses_and_ratings_are_counted(trials):
     assert warned(result, "no response") and warned(result, "no certainty")
 
 
-def test_sequences_of_unequal_length_keep_their_own_predictors(trials):
+def test_sequences_of_unequal_length_keep_their_own_predictors(trials, usual):
     short = trials[trials["trial"] <= trials.index // 24 + 1]
     result = run(short, **GIVEN)
-    expected = run(trials, **GIVEN).tables["predictors"].loc[short.index].reset_index(drop=True)
+    expected = usual.tables["predictors"].loc[short.index].reset_index(drop=True)
     pd.testing.assert_frame_equal(result.tables["predictors"], expected)
     assert warned(result, "from 1 to 24 trials")
 
@@ -314,7 +316,8 @@ def test_one_bad_regression_does_not_lose_the_others(trials, monkeypatch):
 )
 def test_the_learner_goes_as_far_as_it_is_exact(trials, extra, grammar, models):
     more = {f"feature_{i}": np.random.default_rng(i).integers(2, size=960) for i in range(extra)}
-    result = run(trials.assign(**more), grammar=grammar)
+    rating = trials["certainty"] + trials["trial"]
+    result = run(trials.assign(**more, certainty=rating), grammar=grammar)
     assert len(result.tables["ranking"]) == models
     assert warned(result, f"these objects have {3 + extra}") == (models == 26)
 
@@ -331,8 +334,8 @@ def test_shards_that_travel_give_the_result_of_one(binary, monkeypatch):
 
 
 def test_the_predictors_means_are_of_rated_trials_and_never_many(trials, monkeypatch):
-    unrated = (trials.index % 5 == 0) | (trials["trial"] == 2)
-    trials = trials.assign(certainty=trials["certainty"].mask(unrated))
+    skipped = (trials.index % 5 == 0) | (trials["trial"] == 2)
+    trials = trials.assign(certainty=(trials["certainty"] + trials["trial"]).mask(skipped))
     tables, keys = run(trials, **GIVEN).tables, ["condition", "trial"]
     means = tables["predictor_means"].set_index(keys)
     expected = tables["predictors"].dropna(subset="certainty").groupby(keys)[list(means)].mean()
@@ -344,6 +347,7 @@ def test_the_predictors_means_are_of_rated_trials_and_never_many(trials, monkeyp
 
 
 def test_without_condition_and_trial_a_persons_rows_are_one_sequence(trials):
+    trials["certainty"] += trials["trial"]
     found = run(trials.drop(columns=["condition", "trial"]), **GIVEN).tables
     expected = run(trials.assign(condition="all"), **GIVEN).tables
     pd.testing.assert_frame_equal(found["ranking"], expected["ranking"])

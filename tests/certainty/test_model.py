@@ -44,7 +44,9 @@ def test_new_sequences_follow_the_regression_in_the_rows_order(trials):
     new = simulate(np.random.default_rng(9), 3).assign(condition="new")
     new["participant"] += "x"
     old, entropy = (
-        doxa.run("certainty", trials=t, alpha=0.7, beta=0.2).tables["predictors"]["entropy"]
+        doxa.run("certainty", trials=t.drop(columns="certainty"), alpha=0.7, beta=0.2).tables[
+            "predictors"
+        ]["entropy"]
         for t in (trials, new)
     )
     shuffled = new.drop(columns=["response", "certainty"]).sample(frac=1, random_state=0)
@@ -67,7 +69,8 @@ def test_known_people_get_their_own_intercepts():
 
 def test_the_model_knows_its_feature_columns(trials):
     trials = trials.rename(columns=lambda name: name.removeprefix("feature_"))
-    model = doxa.fit("certainty", trials=trials, features=["colour", "size", "shape"])
+    features = ["colour", "size", "shape"]
+    model = doxa.fit("certainty", trials=trials, features=features, predictor="entropy")
     found = doxa.predict(model, rows=trials.rename(columns={"colour": " Colour"}))
     pd.testing.assert_frame_equal(found, doxa.predict(model, rows=trials))
     assert found["model_accuracy"].notna().all()

@@ -85,8 +85,8 @@ def test_products_agree_with_least_squares_on_indicators(takes_out, long, monkey
     assert within.products(np.sin(position)).any() == (takes_out == "sequences")
 
 
-def test_a_predictor_fixed_by_position_is_never_named(trials):
-    fixed = run(trials, alpha=0.64, beta=0).tables["predictors"]["max_likelihood"]
+def test_a_predictor_fixed_by_position_is_never_named(trials, usual):
+    fixed = usual.tables["predictors"]["max_likelihood"]
     noise = np.random.default_rng(0).normal(0, 0.01, len(trials))
     result = run(trials.assign(certainty=fixed + noise), alpha=0.64, beta=0)
     first = result.tables["ranking"].iloc[0]

@@ -34,10 +34,10 @@ def test_a_one_two_coding_needs_true_values(trials, column):
     assert "true_values" in error.detail
 
 
-def test_true_values_settles_the_coding(trials):
+def test_true_values_settles_the_coding(trials, usual):
     coded = trials.assign(**{name: 2 - trials[name] for name in ("label", "response", "certainty")})
-    found = doxa.run("certainty", trials=coded, true_values=[1]).tables["ranking"]
-    pd.testing.assert_frame_equal(found, doxa.run("certainty", trials=trials).tables["ranking"])
+    found = doxa.run("certainty", trials=coded, true_values=[1], alpha=0.64, beta=0)
+    pd.testing.assert_frame_equal(found.tables["ranking"], usual.tables["ranking"])
 
 
 @pytest.mark.parametrize("value", [1, 0.5, 3])

@@ -46,8 +46,8 @@ def test_responses_coded_against_the_labels(trials):
     assert warning(unrated.assign(response=1 - trials["response"]), "coded alike")
 
 
-def test_collinear_joint_predictors(trials):
-    result = doxa.run("certainty", trials=trials, alpha=0.64, beta=0)
+def test_collinear_joint_predictors(usual):
+    result = usual
     vif = result.tables["joint"].set_index("predictor")["vif"].iloc[1:]
     x = result.tables["predictors"][vif.index]
     x = (x - x.mean()).to_numpy()

@@ -204,6 +204,16 @@ def test_the_finding_is_clear_about_thin_data_and_bare_levels(trials, change, by
     assert words in doxa.run("metacognition", trials=change(trials), by=by).finding
 
 
+@pytest.mark.parametrize(
+    ("m_ratio", "words"),
+    [(0.8, "In none of 2 studies do the data show"), (0.1, "by level in 1 of 2 studies: 1.")],
+)
+def test_levels_are_compared_within_each_study(m_ratio, words):
+    pairs = (levels(Design().simulate, Design(m).simulate) for m in (0.8, m_ratio))
+    trials = levels(*pairs, column="study")(np.random.default_rng(0))
+    assert words in doxa.run("metacognition", trials=trials, by="level").finding
+
+
 def test_one_persons_overconfidence_is_not_denied(trials):
     one = trials[:80].assign(confidence=lambda t: 96 + t["confidence"])
     finding = doxa.run("metacognition", trials=one).finding
