@@ -1,5 +1,6 @@
 """Analyses and models in this process."""
 
+import functools
 import os
 from collections.abc import Mapping
 from contextlib import AbstractContextManager
@@ -8,7 +9,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from doxa.codec import pack, unpack
 from doxa.errors import InputError
@@ -28,8 +29,10 @@ def run(kind: str, /, *, progress: Watcher = None, **given: Any) -> Result:
     `progress` is True or False for a bar, or a function that takes the share that is done.
     """
     given, resources = _take_models(given)
-    find_analysis(kind).load()
-    with _one_native_thread(), progress_reporter(progress, kind) as report:
+    with (
+        _one_native_thread(find_analysis(kind).load()),
+        progress_reporter(progress, kind) as report,
+    ):
         job = resources.check(kind, given)
         context = Context(job.params["seed"], report, resources.spaces)
         return stamp(run_here(job.analyse, job.study, context), job)
@@ -38,8 +41,7 @@ def run(kind: str, /, *, progress: Watcher = None, **given: Any) -> Result:
 def fit(family: str, /, **given: Any) -> Model:
     """Fit a model. Each keyword is a table or a parameter."""
     given, resources = _take_models(given)
-    find_family(family).load()
-    with _one_native_thread():
+    with _one_native_thread(find_family(family).load()):
         return resources.fit(family, given)
 
 
@@ -69,12 +71,15 @@ def example(kind: str, /, *, seed: int = 0, scale: float = 1) -> Example:
     return find_analysis(kind).simulate(np.random.default_rng(seed), scale)
 
 
-def _one_native_thread() -> AbstractContextManager[Any]:
-    """As in the services: BLAS's threads only slow our small matrices, and change last digits.
+def _one_native_thread(loaded: Any) -> AbstractContextManager[Any]:
+    """As in the services: BLAS's threads only slow our small matrices, and change last digits."""
+    return _thread_pools(loaded).limit(limits=1)
 
-    It holds for the libraries that are loaded, so load the science first.
-    """
-    return threadpool_limits(1)
+
+@functools.cache
+def _thread_pools(loaded: Any) -> ThreadpoolController:
+    """It finds only the libraries that are loaded, so each analysis's code has its own."""
+    return ThreadpoolController()
 
 
 def _take_models(given: Mapping[str, Any]) -> tuple[dict[str, Any], Resources]:
