@@ -118,6 +118,17 @@ def test_a_column_has_one_use_and_any_match_is_undone(no_reports, stack):
     assert params_of(page, stack)["columns"]["estimates"]["truth"] == "none"
 
 
+def test_spare_columns_are_pointed_out_while_optional_ones_have_no_match(signed_in, stack):
+    page, table = signed_in, samples.estimates()["estimates"]
+    page.goto(f"{stack.url}/#/new/loocv")
+    upload(page, "estimates", table.rename(columns={"truth": "kcal"}).to_csv(index=False))
+    reminder = page.locator("p", has_text="Your unmatched columns are kcal.")
+    press(reminder, "Match them")
+    expect(labelled(page, "Truth")).to_be_focused()
+    labelled(page, "Truth").select_option("kcal")
+    expect(reminder).to_have_count(0)
+
+
 def test_the_readers_questions_are_answered_with_menus(no_reports, stack):
     page, labels = no_reports, np.array(["Surely false", "Doubtful", "Likely", "Surely true"])
     codes = np.random.default_rng(0).integers(4, size=(30, 6))
@@ -152,7 +163,7 @@ def test_a_code_is_asked_about_and_a_refusal_leads_to_its_control(no_reports, st
     upload(page, "estimates", table.to_csv(index=False))
     labelled(show(page, "models"), "belief").uncheck()
     press(page, "Run the analysis")
-    expect(page.locator(".error")).to_contain_text("“Missing values”")
+    expect(page.locator(".error")).to_contain_text("looks like a code")
     press(page.locator(".error"), "Show me")
     expect(page.locator(".question select:focus")).to_be_in_viewport()
     answer(page, "-999", "no answer")

@@ -22,6 +22,7 @@ export function draft(analysis, start = {}, divert) {
     (one) => !isForOneTable(one) && one.name !== "as_read",
   );
   const chosen = settings(parameters, start.params);
+  const reminders = h("div");
   const given = () => inputs.filter((input) => input.files().length);
   const path = `/v1/analyses/${analysis.kind}`;
   let [isWaiting, isStale, previewed] = [false, false, null];
@@ -86,6 +87,7 @@ export function draft(analysis, start = {}, divert) {
         question(fault, analysis.parameters, element, (changes) => answer(input, changes));
       input.ask(worthAsking(tables[input.name].faults), asked);
     }
+    reminders.replaceChildren(...given().flatMap((input) => input.reminder() ?? []));
   }
 
   /** One request at a time, since the server would finish each that was aborted. */
@@ -129,6 +131,7 @@ export function draft(analysis, start = {}, divert) {
       h("header", null, h("h2", null, "Settings")),
       chosen.element,
     ),
+    reminders,
   );
   element.addEventListener("change", refresh);
   refresh();

@@ -2,7 +2,7 @@
 
 import { submit } from "./api.js";
 import { button, failure, field, h, prose, statusLine, textBox } from "./dom.js";
-import { askedIn } from "./questions.js";
+import { askedIn, worthAsking } from "./questions.js";
 import { controlToMend, faultText, showMe } from "./refusals.js";
 
 /** `aboutTables` adds what a form with files knows of a fault: its context, or an answer `menu`. */
@@ -29,7 +29,7 @@ export function jobForm(settings, ...content) {
   }
 
   function showRefusal({ facts, message }) {
-    const lines = (facts?.faults ?? [facts ?? { detail: message }]).map((told) => {
+    const lines = worthAsking(facts?.faults ?? [facts ?? { detail: message }]).map((told) => {
       const fault = { ...told, ...aboutTables?.(told) };
       const find = () => {
         const control = controlToMend(form, fault);
@@ -38,7 +38,7 @@ export function jobForm(settings, ...content) {
       };
       find()?.setAttribute("aria-invalid", "true");
       const text = prose(faultText(fault, analysis.parameters));
-      return [h("p", null, text, " ", showMe(find)), fault.menu];
+      return [h("p", null, text, " ", !fault.menu && showMe(find)), fault.menu];
     });
     status.show(failure(lines));
     start.focus();

@@ -154,6 +154,9 @@ export function matching(table) {
       others.offer({ header, labels });
       othersField.hidden = !preview.takes_more_columns;
     },
+    /** The columns in use that have no match, though the user has not said that there is none. */
+    unmatched: () =>
+      menus.filter((column) => inUse(column) && !column.menu.value && !chosen.has(column.name)),
     values() {
       const own = menus.filter((column) => inUse(column) && chosen.has(column.name));
       const columns = {

@@ -6,7 +6,10 @@
 
 import { asText, button, h, prose, row, select } from "./dom.js";
 import { layouts } from "./matching.js";
-import { controlToMend, faultText, sentences, showMe } from "./refusals.js";
+import { controlToMend, faultText, showMe } from "./refusals.js";
+
+// A question stands under its table, and need not name it.
+const TABLE_NAME = /^Table '\w+'[:,] (.)/;
 
 /** One fault for each set of answers. A wrong layout comes alone, since it causes the others. */
 export function worthAsking(faults) {
@@ -18,20 +21,12 @@ export function worthAsking(faults) {
 }
 
 export function question(fault, parameters, form, onAnswer) {
-  const text = faultText(fault, parameters);
-  const [cause, ...rest] = sentences(
-    text.replace(/^Table '\w+'[:,] (.)/, (_, first) => first.toUpperCase()),
-  );
-  // The menu stands for the sentences that say which control to set.
-  const said = [
-    cause,
-    ...rest.filter((sentence) => !fault.remedies?.length || !sentence.includes("“")),
-  ];
+  const text = faultText(fault, parameters).replace(TABLE_NAME, (_, first) => first.toUpperCase());
   const toControl = showMe(() => controlToMend(form, fault));
   return h(
     "div",
     { class: "question", role: "group", "aria-label": "Question" },
-    h("p", null, prose(said.join(" ")), " ", toControl),
+    h("p", null, prose(text), " ", toControl),
     answerMenu(fault, onAnswer),
   );
 }
@@ -78,16 +73,16 @@ function waysToFind({ remedies = [], column, unused, wide }) {
   return [...guessed, ...others];
 }
 
-/** The answers that open an editor with the faulty values in it, and those that need no guess. */
+/** Where the reader offers no answers: those that need no guess, or that open an editor. */
 function ownRemedies({ remedies = [], values = [], ours, kind, known, sheets }) {
-  const has = (name) => remedies.some(({ params }) => name in params);
-  if (sheets && !has("sheet")) {
+  if (remedies.length) return [];
+  if (sheets) {
     const each = sheets.map((sheet) => ({ label: `Read ${sheet}`, params: { sheet: [sheet] } }));
     return [...each, { label: "Read all as one table", params: { sheet: sheets } }];
   }
-  if (!remedies.length && ["boolean", "rating"].includes(kind) && known.length === 2)
+  if (["boolean", "rating"].includes(kind) && known.length === 2)
     return known.map((value) => ({ label: `True is ${value}`, params: { true_values: [value] } }));
-  if (!ours || !values.some(Boolean) || has("recode") || has("valid_values")) return [];
+  if (!ours || !values.some(Boolean)) return [];
   const recoding = (label, rule) => ({ label, params: { recode: { [ours]: rule } } });
   const unchanged = Object.fromEntries(values.map((value) => [value, value]));
   const omitting = {
@@ -97,6 +92,6 @@ function ownRemedies({ remedies = [], values = [], ours, kind, known, sheets }) 
   return [
     values.length > 1 && values.every(isNaN) && recoding("Let me put them in order", values),
     recoding("Let me say what each stands for", unchanged),
-    !has("missing_values") && omitting,
+    omitting,
   ].filter(Boolean);
 }

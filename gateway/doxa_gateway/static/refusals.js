@@ -51,15 +51,19 @@ export function inPageTerms(text, parameters, { column, value } = {}) {
   return said + plain.slice(done);
 }
 
-export const sentences = (text) => text.split(/(?<=\.) (?=[A-Z\d])/);
-
-/** A fault's text in the page's terms. Of a lacking column, the menus list what it could be. */
+/** A fault's text in the page's terms. If it `isAsked`, without what its menu of answers says. */
 export function faultText(fault, parameters) {
+  const { isAsked, isLacking, remedies = [], column, kind } = fault;
   const text = inPageTerms(fault.detail, parameters, fault);
-  if (!fault.isLacking) return text;
-  const what = fault.kind ? fault.column.replaceAll("_", " ") : `'${fault.column}'`;
-  const orWide = fault.remedies?.[0]?.params.layout ? ", or that the table is wide" : "";
-  return `${sentences(text)[0]} Say which of your columns is the ${what}${orWide}.`;
+  if (!isAsked) return text;
+  const [cause, ...rest] = text.split(/(?<=\.) (?=[A-Z\d])/);
+  if (isLacking) {
+    const what = kind ? column.replaceAll("_", " ") : `'${column}'`;
+    const orWide = remedies[0]?.params.layout ? ", or that the table is wide" : "";
+    return `${cause} Say which of your columns is the ${what}${orWide}.`;
+  }
+  const namesControl = (sentence) => remedies.length > 0 && sentence.includes("“");
+  return [cause, ...rest.filter((sentence) => !namesControl(sentence))].join(" ");
 }
 
 /** The control that mends a fault, by its facts: its file, column, parameter or table. */

@@ -2,11 +2,13 @@
 
 import { NOTHING_SEEN, valuesOf } from "./controls.js";
 import {
+  aside,
   counted,
   distinct,
   fill,
   h,
   isSame,
+  linkButton,
   prose,
   statusLine,
   table as tableOf,
@@ -16,10 +18,11 @@ import {
 import { droppedFiles, fileList } from "./files.js";
 import { isNeeded, matching } from "./matching.js";
 import { readingOptions } from "./reading.js";
-import { inPageTerms } from "./refusals.js";
+import { inPageTerms, reveal } from "./refusals.js";
 
 const SHOWN_ROWS = 5;
 const SHOWN_COLUMNS = 300;
+const SHOWN_UNUSED = 8;
 const UNREAD = { ...NOTHING_SEEN, matches: {}, answers: [], studies: [] };
 const COUNTED = {
   study: ["study", "studies"],
@@ -91,6 +94,21 @@ export function tableInput(analysis, table, start, divert) {
     status.say(howItIsRead(later, isSettled));
   }
 
+  /** A line for a table whose spare columns may be optional ones of ours, under other names. */
+  function reminder() {
+    const used = new Set([...Object.values(preview.matches), ...preview.answers]);
+    const unused = preview.header.filter((name) => !used.has(name));
+    const unmatched = matches.unmatched();
+    if (preview.faults.length || !unmatched.length || !unused.length) return null;
+    const ours = unmatched.map(({ name }) => words(name)).join(", ");
+    const more = unused.length > SHOWN_UNUSED ? ` and ${unused.length - SHOWN_UNUSED} more` : "";
+    return aside(
+      `Under ${words(table.name)}, these have no column: ${ours}. `,
+      `Your unmatched columns are ${unused.slice(0, SHOWN_UNUSED).join(", ")}${more}. `,
+      linkButton("Match them", () => reveal(unmatched[0].menu)),
+    );
+  }
+
   /** A fault with what its answers need to know of the table. See questions.js. */
   function withContext(fault) {
     const { header, matches, answers } = preview;
@@ -134,9 +152,10 @@ export function tableInput(analysis, table, start, divert) {
     set,
     check: () => [matches, reading].forEach((part) => part.check()),
     withContext,
+    reminder,
     faults: () => faults,
     ask(later, question) {
-      const told = later.map(withContext);
+      const told = later.map((fault) => ({ ...withContext(fault), isAsked: true }));
       if (!isSame(faults, told)) fill(questions, (faults = told).map(question));
     },
   };
