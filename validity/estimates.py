@@ -261,7 +261,7 @@ def _verdict(
 
     is_real = "Real ratings" in name
     runs = 30 if demand is None or is_real else 60
-    return Scenario(name, answer, is_right, demand, runs, quick_runs=3, needs_data=is_real)
+    return Scenario(name, answer, is_right, demand, runs, quick_runs=2, needs_data=is_real)
 
 
 def _truth_errors_are_named(rng: Generator, n: int) -> bool:

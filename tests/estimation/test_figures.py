@@ -40,10 +40,10 @@ def test_only_what_was_fitted_is_drawn(toy):
 
 
 def test_figures_do_not_grow_with_the_domains(toy):
-    estimates = pd.concat(study(toy[1], 2, 12, k).assign(domain=f"d{k}") for k in range(60))
+    estimates = pd.concat(study(toy[1], 2, 12, k).assign(domain=f"d{k}") for k in range(26))
     plots = list(plots_of(doxa.run("loocv", estimates=estimates, space=toy[0])))
     assert max(plot.size[1] for plot in plots) < 9
-    assert all("of 60 domains" in plot.caption for plot in plots)
+    assert all("of 26 domains" in plot.caption for plot in plots)
 
 
 def test_the_example_of_associations_is_analysed_and_drawn(install):

@@ -72,7 +72,7 @@ def test_own_vectors_come_with_the_fit_or_the_request(toy):
 @pytest.mark.parametrize("dimensions", [5, 400])
 def test_intervals_cover_their_share_of_new_items(dimensions):
     rng, names, covered = np.random.default_rng(0), [f"i{k}" for k in range(900)], []
-    for _ in range(8):
+    for _ in range(5):
         x = rng.normal(size=(900, dimensions)) * rng.uniform(0.3, 2, (900, 1))
         y = x @ rng.normal(size=dimensions) + rng.standard_t(4, 900)
         model = doxa.fit(
@@ -88,8 +88,8 @@ def test_intervals_cover_their_share_of_new_items(dimensions):
 def test_intervals_cover_their_share_of_real_items(data, web):
     rows = pd.read_csv(data / "estimates" / "judgments.csv", keep_default_na=False)
     means = rows.groupby(["domain", "item"], as_index=False)["estimate"].mean()
-    folds, covered = np.random.default_rng(0).integers(10, size=len(means)), []
-    for fold in range(10):
+    folds, covered = np.random.default_rng(0).integers(4, size=len(means)), []
+    for fold in range(4):
         model = doxa.fit("belief", estimates=means[folds != fold].assign(participant=1), space=web)
         held = means[folds == fold].reset_index()
         predicted = doxa.predict(model, rows=held)

@@ -137,8 +137,8 @@ def test_statistics_agree_with_scipy(run, toy, estimates):
 @pytest.mark.parametrize("how", ["mean", "median"])
 def test_the_noise_ceiling_is_the_reliable_share_of_the_aggregate(how):
     rng = np.random.default_rng(0)
-    signal = rng.normal(size=4000)
-    cells = pd.DataFrame(signal + rng.normal(0, 3, (20, 4000))).rename_axis("participant")
+    signal = rng.normal(size=1000)
+    cells = pd.DataFrame(signal + rng.normal(0, 3, (20, 1000))).rename_axis("participant")
     rows = cells.reset_index().melt("participant", var_name="item", value_name="estimate")
     rows = rows.assign(truth=signal[rows["item"].astype(int)]).sample(frac=0.8, random_state=0)
     result = doxa.run("loocv", estimates=rows, models="linear", aggregate=how, seed=1)

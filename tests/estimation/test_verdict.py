@@ -72,6 +72,13 @@ def test_levels_and_list_terms_agree_with_dense_algebra(rng, monkeypatch, people
     assert linalg.subspace_angles(levels.list_terms(answers), terms).max() < 1e-6
 
 
+def test_overlapping_lists_have_terms_and_as_many_random_gaps_have_none(rng):
+    judged = (np.arange(120) - np.arange(24)[:, None]) % 6 < 3  # Two contrasts have s² = 4/9.
+    for cells, terms in (judged, 3), (rng.permuted(judged, axis=0), 0):
+        answers = average_repeats(*cells.nonzero(), np.zeros(cells.sum()))
+        assert levels.list_terms(answers).shape == (120, terms)
+
+
 def test_own_slopes_agree_with_a_dense_ridge_regression(rng):
     who, what = (rng.random((8, 15)) < 0.6).nonzero()
     answers, truth = average_repeats(who, what, rng.normal(size=len(who))), rng.normal(size=15)

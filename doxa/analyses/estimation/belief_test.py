@@ -82,8 +82,8 @@ class _VarianceComponent:
 def spline_residuals(u: NDArray, v: NDArray, terms: NDArray) -> Residuals:
     """Of Huber's regression of u on a constant, the terms and a natural spline in v."""
     basis = basis_with_constant(_natural_spline(v), terms)
-    u = u - np.median(u)
-    residuals, rounding = u - basis @ (u @ basis), 1e-9 * np.median(np.abs(u))
+    u = u - (middle := np.median(u))
+    residuals, rounding = u - basis @ (u @ basis), 1e-9 * np.median(np.abs(u)) + 1e-13 * abs(middle)
     for _ in range(20):
         if (cut := 2 * np.median(np.abs(residuals))) <= rounding:
             break

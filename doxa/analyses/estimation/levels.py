@@ -54,25 +54,28 @@ def _without_own(answers: Answers, columns: list[NDArray], penalties: list[float
 def list_terms(answers: Answers) -> NDArray:
     """(items, terms): contrasts between items that lie mostly between people, such as their lists.
 
-    They are the right singular vectors with s² > ½ of the incidence matrix, scaled as in
-    correspondence analysis. Their span holds the constant, unless there are none.
+    They are right singular vectors of the incidence matrix, scaled as in correspondence analysis.
+    Errors in people's levels multiply the noise along one by 1/(1 − s²). Those with s² > ½ are
+    taken, or from ¼ if s² is twice the largest that random gaps give (Marchenko and Pastur's edge).
+    Their span holds the constant, unless there are none.
     """
     incidence = _incidence(answers)
     by_person, by_item = incidence.sum(axis=1), incidence.sum(axis=0)
     incidence.data = (by_person[answers.people] * by_item[answers.items]) ** -0.5
+    least = np.clip(2 * (by_person.mean() ** -0.5 + by_item.mean() ** -0.5) ** 2, 0.25, 0.5)
     # The squares sum to those of the singular values, of which the constant's is 1.
-    if incidence.data @ incidence.data <= 1.5:
+    if incidence.data @ incidence.data <= 1 + least:
         return np.empty((len(by_item), 0))
     if min(incidence.shape) > _LARGEST_DENSE:
         from sklearn.utils.extmath import randomized_svd
 
         _, singular, right = randomized_svd(incidence, _MOST_SKETCHED, random_state=0)
-        terms = right[singular**2 > 0.5].T
+        terms = right[singular**2 > least].T
     else:
         wide = len(by_person) < len(by_item)
         gram = incidence @ incidence.T if wide else incidence.T @ incidence
         squares, vectors = np.linalg.eigh(gram.toarray())
-        terms = vectors[:, squares > 0.5]
+        terms = vectors[:, squares > least]
         terms = incidence.T @ terms if wide else terms
     return terms / np.sqrt(by_item)[:, None] if terms.shape[1] > 1 else terms[:, :0]
 

@@ -148,7 +148,7 @@ def _scaling(exponent: Exponent, scale: str) -> str:
     if low >= PROPORTIONAL[0] and high <= PROPORTIONAL[1]:
         return f"{bounds}, so estimates keep in step with the truth."
     if high < 1 or low > 1:
-        return f"{bounds}, so any distortion may be too slight to count."
+        return f"{bounds}, which leaves open whether any distortion is large enough to count."
     return f"{bounds}, which cannot tell distortion from ignorance."
 
 
@@ -167,7 +167,8 @@ def _how_far(summary: Summary) -> Iterator[str]:
     error, low, high = (summary[name + end] for end in ("", "_low", "_high"))
     if low <= 0 <= high or error == 0:
         bias = "not reliably too high or too low"
-        limits = [number(10**end if logs else end) for end in (low, high)]
+        digits = 3 if logs and high - low < 0.05 else 2
+        limits = [number(10**end if logs else end, digits) for end in (low, high)]
         unit = " times the truth" if logs else ""
     else:
         sizes, unit = np.abs([error, low, high] if error > 0 else [error, high, low]), ""
