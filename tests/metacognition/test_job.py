@@ -159,6 +159,8 @@ def test_a_gap_that_unequal_variances_could_cause_is_not_claimed():
     memory = levels(*(partial(ideal, people=80, sd=1.4, criterion=c) for c in (0.1, 0.6)))
     result = doxa.run("metacognition", trials=memory(np.random.default_rng(0)), by="level")
     assert result.summary["m_ratio"]["high"] < 0.9
+    groups = result.tables["groups"].pivot(index="level", columns="measure", values="estimate")
+    np.testing.assert_allclose(groups["m_ratio"] + groups["variance_bias"], 1, atol=0.1)
     assert result.tables["contrasts"].set_index("measure")["p"]["m_ratio"] < 0.05
     assert "below the 1" not in result.finding and result.finding.count("unequal variances") == 2
     assert any("varies more for one stimulus" in text for text in result.warnings_on_trust)

@@ -89,8 +89,10 @@ def _estimates(key: Row, means: groups.Means, names: list[str]) -> list[Row]:
     low, high = t_interval(means.estimate, means.se, means.df)
     rows = _rows(key, {"measure": names, **means._asdict(), "low": low, "high": high})
     if names[0] == "m_ratio":
-        *rows, variance = rows
-        rows[0] = bias.allowing_for_bias(rows[0], rows[-1]["estimate"], variance["estimate"])
+        padding, variance = rows[-2:]
+        rows[0] = bias.allowing_for_bias(rows[0], padding["estimate"], variance["estimate"])
+        # It comes from the pooled counts, so has no error over people.
+        variance |= dict.fromkeys(["se", "low", "high"], np.nan)
     return rows
 
 
@@ -106,7 +108,7 @@ def _contrasts(
             found, paired = groups.difference(by_level[later], by_level[earlier])
             key = {"study": study.name, "variable": variable, "category": later, "against": earlier}
             for row in _estimates(key, found, names):
-                if row["measure"] not in _NOT_COMPARED:
+                if row["measure"] not in (*_NOT_COMPARED, "variance_bias"):
                     yield row | {"paired": paired}
 
 
