@@ -31,14 +31,20 @@ def run(answers, priors, start, moves, steps, power=1.0, modes=None, keep=()):
     return walk.trace, walk.kept.labels
 
 
-def traces_of(labels, priors):
-    posterior = tabulate(ANSWERS, priors)
-    return np.vstack([traced(posterior, row).trace for row in labels])
+@pytest.fixture(scope="module")
+def posteriors(enumerated):
+    """For each prior: every partition of `ANSWERS` with its chance, and their rows of a trace."""
+    found = {}
+    for priors in PRIORS:
+        exact, posterior = enumerated(ANSWERS, priors), tabulate(ANSWERS, priors)
+        found[priors] = exact, np.vstack([traced(posterior, row).trace for row in exact.labels])
+    return found
 
 
 def distance(trace, known, chances):
     """Total variation over whole partitions."""
-    visits = np.array([(trace[:, FINGERPRINT] == row[FINGERPRINT]).mean() for row in known])
+    seen = dict(zip(*np.unique(trace[:, FINGERPRINT], return_counts=True), strict=True))
+    visits = np.array([seen.get(row[FINGERPRINT], 0) for row in known]) / len(trace)
     assert visits.sum() == pytest.approx(1)
     return np.abs(visits - chances / chances.sum()).sum() / 2
 
@@ -55,24 +61,24 @@ def distance(trace, known, chances):
     ],
     ids=["sweeps", "split-merge", "split-merge with less effort", "all"],
 )
-def test_moves_alone_sample_the_enumerated_posterior(enumerated, priors, power, moves):
-    exact = enumerated(ANSWERS, priors)
+def test_moves_alone_sample_the_enumerated_posterior(posteriors, priors, power, moves):
+    exact, known = posteriors[priors]
     trace, _ = run(ANSWERS, priors, [0] * 6, moves, 200_000, power)
-    assert distance(trace, traces_of(exact.labels, priors), exact.chances**power) < 0.02
+    assert distance(trace, known, exact.chances**power) < 0.02
 
 
 @pytest.mark.parametrize("priors", PRIORS, ids=lambda priors: priors.partition)
-def test_reallocations_alone_sample_the_partitions_with_as_many_clusters(enumerated, priors):
-    exact = enumerated(ANSWERS, priors)
+def test_reallocations_alone_sample_the_partitions_with_as_many_clusters(posteriors, priors):
+    exact, known = posteriors[priors]
     trace, _ = run(ANSWERS, priors, [0, 1, 2] * 2, STILL._replace(reallocating=1.0), 400_000)
     chances = exact.chances * (exact.labels.max(axis=1) == 2)
-    assert distance(trace, traces_of(exact.labels, priors), chances) < 0.02
+    assert distance(trace, known, chances) < 0.02
 
 
 @pytest.mark.parametrize("sweep", [False, True])
-def test_jumps_sample_the_modes_and_leave_the_posterior_alone(enumerated, sweep):
-    exact = enumerated(ANSWERS, PRIORS[0])
-    known, marked = traces_of(exact.labels, PRIORS[0]), np.arange(len(exact.labels)) % 3 == 0
+def test_jumps_sample_the_modes_and_leave_the_posterior_alone(posteriors, sweep):
+    exact, known = posteriors[PRIORS[0]]
+    marked = np.arange(len(exact.labels)) % 3 == 0
     modes = Partitions(exact.labels[marked].astype(np.uint16), known[marked]).heaviest(1000)
     moves = STILL._replace(jumping=1.0)
     trace, _ = run(ANSWERS, PRIORS[0], [0] * 6, moves._replace(sweep=sweep), 200_000, 1.0, modes)

@@ -74,4 +74,6 @@ def test_hotcold_has_two_cultures_on_any_seed(data):
 
 @pytest.mark.parametrize("order", [None, ["none"]])
 def test_the_election_is_a_continuum_folded_or_not(data, order):
-    assert "along a continuum" in run_wide(data, "election", order=order, max_classes=1).finding
+    given = {"responses": data / "classes/election.csv", "value_columns": ["MORALG:INTELB"]}
+    model = doxa.fit("clustering", **given, order=order, seed=1)
+    assert model.summary["concepts"][0]["structure"] == "continuum"

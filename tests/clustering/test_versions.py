@@ -110,6 +110,11 @@ def test_people_who_stopped_reading_make_no_version(run_on, rng, tired):
     answers[0, :12] = -1  # So the questions do not first appear in the order of asking.
     result = run_on(answers)
     assert (first(result).structure, first(result).straight_liners) == ("one", tired)
+    assert result.tables["assignments"]["straight_liner"].tolist() == [
+        i < tired for i in range(150)
+    ]
+    commonest = result.tables["version_profiles"].groupby("question")["share"].max()
+    assert commonest.min() > 0.8
     assert f"{tired} people began like the others and then gave one answer" in result.finding
     assert "Nobody" not in result.finding and "stopped reading" in str(result.warnings)
 

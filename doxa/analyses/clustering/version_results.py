@@ -26,12 +26,13 @@ def version_part(concept: Concept, data: Indicators, versions: Versions) -> Part
         "share": overall.estimate,
         **{name: getattr(overall, name) if count > 1 else np.nan for name in ("se", "low", "high")},
     }
+    members *= ~versions.straight_lined  # Their last answers would pass for the version's.
     tables = {
         "versions": pd.DataFrame(sizes),
         "version_profiles": _profiles(concept, data, members, "version"),
     }
     if structure == "continuum":
-        has_position = careful & ~np.isnan(people.position)
+        has_position = careful & ~versions.straight_lined & ~np.isnan(people.position)
         measure = Measure("position", people.position[:, None], has_position)
         tables["continuum"] = _profiles(concept, data, _steps(measure), "step")
     if structure != "one":
@@ -52,7 +53,7 @@ def version_part(concept: Concept, data: Indicators, versions: Versions) -> Part
         "midpoints": folding.midpoints,
         "option_counts": np.concatenate(concept.counts()),
     }
-    return Part(row, people.columns(), tables, state)
+    return Part(row, people.columns() | {"straight_liner": versions.straight_lined}, tables, state)
 
 
 def _steps(positions: Measure) -> np.ndarray:

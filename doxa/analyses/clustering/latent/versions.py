@@ -88,6 +88,7 @@ class Versions:
 
     model: VersionModel
     people: Standing
+    straight_lined: np.ndarray  # (people,)
     statistics: dict[str, Any]
 
 
@@ -115,6 +116,7 @@ def find_versions(
     model = replace(model, version_of=np.argsort(-sizes, kind="stable").argsort()[version_of])
     counts = [count for reading in readings for count in reading.counts]
     likeliest = classes.posterior(data)[0].sum(axis=1).argmax(axis=0)
+    straight_lined = np.isin(likeliest, chosen.straight_liners)
     statistics = {
         "structure": chosen.name,
         "versions": len(chosen.versions),
@@ -122,11 +124,11 @@ def find_versions(
         "versions_high": max(counts),
         "careless": int(people.careless.sum()),
         "yes_sayers": int(np.isin(likeliest, chosen.yes_sayers).sum()),
-        "straight_liners": int(np.isin(likeliest, chosen.straight_liners).sum()),
+        "straight_liners": int(straight_lined.sum()),
         "fitted_classes": len(classes.shares),
         "firm_questions": model.firm_questions(data),
     }
-    return Versions(model, model.standing(data), statistics)
+    return Versions(model, model.standing(data), straight_lined, statistics)
 
 
 def _with_axis(
