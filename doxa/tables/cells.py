@@ -33,6 +33,11 @@ class Coded(NamedTuple):
     values: Any
 
 
+def _coded(codes: np.ndarray, values: Any) -> Coded:
+    """With the narrowest codes that will do, as a large table keeps millions."""
+    return Coded(codes.astype(np.min_scalar_type(-len(values) - 1), copy=False), values)
+
+
 @dataclass(frozen=True, eq=False)
 class Cells:
     """Row i holds `values[codes[i]]`, or nothing if that code is -1. No codes means `values[i]`.
@@ -69,10 +74,10 @@ class Cells:
     def by_value(self) -> Coded:
         """An empty cell is one of the values, as NaN."""
         if self.codes is None:
-            return Coded(*pd.factorize(self.values, use_na_sentinel=False))
+            return _coded(*pd.factorize(self.values, use_na_sentinel=False))
         codes, used = pd.factorize(self.codes)
         merged, values = Cells(take(self.values, used, allow_fill=True)).by_value
-        return Coded(codes if len(values) == len(used) else merged[codes], values)
+        return _coded(codes if len(values) == len(used) else merged[codes], values)
 
     @cached_property
     def unique(self) -> list[Any]:
@@ -83,8 +88,7 @@ class Cells:
         """An empty cell has the code -1."""
         codes, values = self.by_value
         merged, texts = pd.factorize(texts_of(values))
-        codes = codes if len(texts) == len(values) else merged[codes]
-        return Coded(codes.astype(np.min_scalar_type(-len(texts) - 1)), texts)
+        return _coded(codes if len(texts) == len(values) else merged[codes], texts)
 
     @cached_property
     def texts(self) -> list[str]:
@@ -228,7 +232,7 @@ def concatenated(columns: Sequence[Cells]) -> Cells:
         return Cells(values, None, order)
     codes, start = [], 0
     for cells in columns:
-        own = np.arange(len(cells)) if cells.codes is None else cells.codes.astype(np.intp)
+        own = (np.arange(len(cells)) if cells.codes is None else cells.codes).astype(np.int32)
         codes.append(np.where(own < 0, -1, own + start))
         start += len(cells.values)
     return Cells(values, np.concatenate(codes), order)
