@@ -4,7 +4,7 @@ import os
 import textwrap
 import zipfile
 import zlib
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import IO, Any
 
@@ -42,6 +42,8 @@ inputs/           the tables as they were analysed. A rerun reads the Parquet fi
 parameters.json   every parameter, with the seed
 """
 
+Tables = Mapping[str, pd.DataFrame]
+
 
 @dataclass(frozen=True)
 class BundledJob:
@@ -52,22 +54,17 @@ class BundledJob:
     space: dict[str, str] | None
 
 
-def write_bundle(file: IO[bytes], stored: StoredResult, tables: Mapping[str, pd.DataFrame]) -> None:
+def write_bundle(file: IO[bytes], stored: StoredResult, load_inputs: Callable[[], Tables]) -> None:
     """The bundle of a result, and of its input tables as they were read."""
     result = stored.open(lazily=True)
-    space = result.provenance.get("space")
-    # Another machine may have another default space, and must not use it unnoticed.
-    params = in_space(params_for_stored(result.kind, result.provenance["params"], tables), space)
-    job = {"format": FORMAT, "kind": result.kind, "params": params, "space": space}
-    files: dict[str, Content] = {
-        "README.txt": _readme(result).encode(),
-        _PARAMETERS: json_file(job),
-    }
-    for name, table in tables.items():
-        files[f"inputs/{name}.parquet"] = to_upload(name, table).data
-        files[f"inputs/{name}.csv"] = csv_pieces(in_chunks(table))
-    files |= {f"results/{name}": data for name, data in _results(stored, result).items()}
-    write_zip(file, files, compresslevel=3)
+
+    def files() -> Iterator[tuple[str, Content]]:
+        yield "README.txt", _readme(result).encode()
+        # The inputs can be large, and are freed before the results are read.
+        yield from _inputs(result, load_inputs())
+        yield from ((f"results/{name}", data) for name, data in _results(stored, result).items())
+
+    write_zip(file, files(), compresslevel=3)
 
 
 def open_bundle(path: str | os.PathLike[str]) -> BundledJob:
@@ -97,6 +94,17 @@ def _readme(result: Result) -> str:
     if model := result.provenance["params"].get("model"):
         text += f"\nThe fitted model {model} is not here. Add --server URL, where it is kept.\n"
     return text
+
+
+def _inputs(result: Result, tables: Tables) -> Iterator[tuple[str, Content]]:
+    space = result.provenance.get("space")
+    # Another machine may have another default space, and must not use it unnoticed.
+    params = in_space(params_for_stored(result.kind, result.provenance["params"], tables), space)
+    job = {"format": FORMAT, "kind": result.kind, "params": params, "space": space}
+    yield _PARAMETERS, json_file(job)
+    for name, table in tables.items():
+        yield f"inputs/{name}.parquet", to_upload(name, table).data
+        yield f"inputs/{name}.csv", csv_pieces(in_chunks(table))
 
 
 def _results(stored: StoredResult, result: Result) -> dict[str, Content]:

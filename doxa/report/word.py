@@ -127,5 +127,5 @@ def _saved(document: Any) -> bytes:
     dated, undated = io.BytesIO(), io.BytesIO()
     document.save(dated)
     with zipfile.ZipFile(dated) as parts:
-        write_zip(undated, {name: parts.read(name) for name in parts.namelist()}, compresslevel=1)
+        write_zip(undated, [(name, parts.read(name)) for name in parts.namelist()], compresslevel=1)
     return undated.getvalue()

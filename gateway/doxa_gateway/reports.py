@@ -81,9 +81,8 @@ def download_word(job_id: str) -> Response:
 def download_bundle(job_id: str) -> Response:
     """Download a job's inputs, parameters and results"""
     with _drawing():
-        result = own_result(job_id)
-        tables = backend().deployment.files(own_job(job_id)).inputs()["tables"]
-        return _zip_response(lambda file: write_bundle(file, result, tables))
+        result, inputs = own_result(job_id), backend().deployment.files(own_job(job_id)).inputs
+        return _zip_response(lambda file: write_bundle(file, result, lambda: inputs()["tables"]))
 
 
 @blueprint.get("/<job_id>/result.zip")
@@ -97,7 +96,7 @@ def download_files(query: dict[str, bool], job_id: str) -> Response:
     stored = own_result(job_id)
     with slots.drawing.held(g.owner):
         files = stored_files(stored, _own_models(stored), report)
-        return _zip_response(lambda file: write_zip(file, files, compresslevel=0))
+        return _zip_response(lambda file: write_zip(file, files.items(), compresslevel=0))
 
 
 @blueprint.get("/<job_id>/figures")

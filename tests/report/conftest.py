@@ -40,7 +40,7 @@ def result(job):
 def bundle(job, tmp_path_factory):
     path = tmp_path_factory.mktemp("bundle") / "bundle.zip"
     with path.open("wb") as file:
-        write_bundle(file, as_stored(job[0]), job[1])
+        write_bundle(file, as_stored(job[0]), lambda: job[1])
     return path
 
 

@@ -46,7 +46,7 @@ def test_a_rerun_needs_neither_the_reading_options_nor_the_same_default_space(
     result = doxa.run("loocv", **given)
     stored = Resources(local_spaces(), None).check("loocv", given).tables
     with (tmp_path / "bundle.zip").open("wb") as file:
-        write_bundle(file, as_stored(result), stored)
+        write_bundle(file, as_stored(result), lambda: stored)
     add_space("second", tmp_path / "second", default=True)
 
     again = open_bundle(tmp_path / "bundle.zip")
