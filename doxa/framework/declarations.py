@@ -9,7 +9,7 @@ from __future__ import annotations
 import functools
 import importlib
 import pkgutil
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, cast
@@ -111,7 +111,6 @@ class Analysis:
     | example | (rng, scale) -> an `Example` with `scale` times the usual people |
     | check   | (request) -> the study, which is all that `analyse` needs. Without one, a `Study` |
     | figures | (result) -> its plots |
-    | warm_up | (rng) -> small `Example`s that call every kernel, if the example does not |
 
     `check` runs while the user waits, and once for each point of a sweep. It refuses bad input and
     work past a limit, and fits nothing. `figures_by` is a column of the results, such as `domain`,
@@ -129,7 +128,6 @@ class Analysis:
     figures: str | None = None
     figures_by: str | None = None
     unprinted: Sequence[str] = ()
-    warm_up: str | None = None
     references: Sequence[str] = ()
 
     def __post_init__(self) -> None:
@@ -149,11 +147,6 @@ class Analysis:
     def simulate(self, rng: np.random.Generator, scale: float = 1) -> Example:
         """The paper's design, with `scale` times its people."""
         return pkgutil.resolve_name(self.example)(rng, scale)
-
-    def small_examples(self, rng: np.random.Generator) -> Iterable[Example]:
-        if self.warm_up:
-            return pkgutil.resolve_name(self.warm_up)(rng)
-        return [self.simulate(rng, 0.2)]
 
 
 @dataclass(frozen=True)

@@ -5,18 +5,16 @@ A worker runs this module beside itself when it starts, so that no user's first 
 
 import contextlib
 
-import numpy as np
-
 import doxa
 from doxa.framework.declarations import analyses
 
 
 def warm_up() -> None:
-    for kind, analysis in analyses().items():
-        for example in analysis.small_examples(np.random.default_rng(0)):
-            # A space might have to be downloaded, and no analysis of words has a kernel.
-            if "space" not in example.params:
-                doxa.run(kind, **example.tables, **example.params, seed=0, progress=False)
+    for kind in analyses():
+        example = doxa.example(kind, scale=0.2)
+        # A space might have to be downloaded, and no analysis of words has a kernel.
+        if "space" not in example.params:
+            doxa.run(kind, **example.tables, **example.params, seed=0, progress=False)
 
 
 if __name__ == "__main__":
