@@ -2,6 +2,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.running import program
+from tests.web.acting import press
 
 # Only to keep a broken test from hanging, on a machine that may be very busy.
 _PATIENCE_MS = 60_000
@@ -43,3 +44,14 @@ def no_reports(signed_in):
     """A signed-in tab that is spared the drawing of reports, which is the slow part."""
     signed_in.route("**/report", lambda route: route.abort())
     return signed_in
+
+
+@pytest.fixture
+def staying(no_reports, stack):
+    """The same for a user who stays signed in, whose files outlast a reload."""
+    press(no_reports, "Sign out")
+    no_reports.get_by_label("Token").fill(stack.token)
+    no_reports.get_by_label("Stay signed in").check()
+    press(no_reports, "Sign in")
+    no_reports.get_by_role("heading", name="What would you like").wait_for()
+    return no_reports

@@ -48,8 +48,38 @@ def kept_files(page):
     })""")
 
 
-def test_the_form_keeps_its_work(no_reports, stack):
-    page, table = no_reports, samples.estimates(people=4)["estimates"]
+def test_no_file_is_left_in_the_browser_by_default(signed_in, stack):
+    page, text = signed_in, samples.estimates()["estimates"].to_csv(index=False)
+    page.goto(f"{stack.url}/#/new/loocv")
+    upload(page, "estimates", text)
+    labelled(page, "Truth").select_option(index=0)
+    settled(page)
+    page.reload()
+    expect(page.locator(".drop[data-table=estimates]")).to_contain_text("Drop a file here")
+    assert kept_files(page) == 0
+    upload(page, "estimates", text)
+    expect(labelled(page, "Truth")).to_have_value("")
+
+
+def test_an_answer_adds_to_the_users_exclusions(no_reports, stack):
+    page, table = no_reports, samples.estimates(people=5)["estimates"]
+    page.goto(f"{stack.url}/#/new/loocv")
+    upload(page, "estimates", table.replace("sim4", "{{%PROLIFIC_PID%}}").to_csv(index=False))
+    labelled(show(page, "models"), "belief").uncheck()
+    press(page, "Add a filter")
+    labelled(page, "Column to filter on").select_option("participant")
+    labelled(page, "Condition").select_option("not")
+    labelled(page, "sim1").check()
+    settled(page)
+    labelled(page, "Answer").select_option(label="Those rows are to be left out")
+    press(page, "Apply")
+    settled(page)
+    excluded = {"participant": {"not": ["sim1", "{{%PROLIFIC_PID%}}"]}}
+    assert params_of(page, stack)["where"] == {"estimates": excluded}
+
+
+def test_the_form_keeps_its_work(staying, stack):
+    page, table = staying, samples.estimates(people=4)["estimates"]
     page.goto(f"{stack.url}/#/new/loocv")
     files = {
         f"{who}.csv": rows.drop(columns="participant").rename(columns={"estimate": "guess"})
@@ -91,9 +121,9 @@ def test_the_form_keeps_its_work(no_reports, stack):
     assert kept_files(page) == 1
     press(page, "Clear the form")
     press(page, "Clear")
+    until(lambda: kept_files(page) == 0)
     page.reload()
     expect(page.locator(".drop[data-table=estimates]")).to_contain_text("Drop a file here")
-    assert kept_files(page) == 0
     upload(page, "estimates", table.to_csv(index=False))
     assert kept_files(page) == 1
     page.clock.set_fixed_time(time.time() + 25 * 3600)
@@ -101,7 +131,8 @@ def test_the_form_keeps_its_work(no_reports, stack):
     until(lambda: kept_files(page) == 0)
     upload(page, "estimates", table.to_csv(index=False))
     press(page, "Sign out")
-    assert (kept_files(page), page.evaluate("sessionStorage.length")) == (0, 0)
+    until(lambda: kept_files(page) == 0)
+    assert page.evaluate("sessionStorage.length") == 0
 
 
 def test_a_column_has_one_use_and_any_match_is_undone(no_reports, stack):
@@ -129,8 +160,8 @@ def test_spare_columns_are_pointed_out_while_optional_ones_have_no_match(signed_
     expect(reminder).to_have_count(0)
 
 
-def test_the_readers_questions_are_answered_with_menus(no_reports, stack):
-    page, labels = no_reports, np.array(["Surely false", "Doubtful", "Likely", "Surely true"])
+def test_the_readers_questions_are_answered_with_menus(staying, stack):
+    page, labels = staying, np.array(["Surely false", "Doubtful", "Likely", "Surely true"])
     codes = np.random.default_rng(0).integers(4, size=(30, 6))
     statements = pd.DataFrame({"statement": list("abcdef"), "factual": [0, 1] * 3})
     ratings = pd.DataFrame(labels[codes], columns=statements["statement"])
@@ -170,8 +201,8 @@ def test_a_code_is_asked_about_and_a_refusal_leads_to_its_control(no_reports, st
     assert params_of(page, stack)["missing_values"] == {"estimates": {"estimate": ["-999"]}}
 
 
-def test_categories_are_merged_and_a_setting_is_swept_with_menus(no_reports, stack):
-    page = no_reports
+def test_categories_are_merged_and_a_setting_is_swept_with_menus(staying, stack):
+    page = staying
     page.goto(f"{stack.url}/#/new/raking")
     upload(
         page,

@@ -9,6 +9,7 @@ export const token = {
   get: () => sessionStorage.getItem(KEY) ?? localStorage.getItem(KEY),
   set: (value) => sessionStorage.setItem(KEY, value),
   keep: () => localStorage.setItem(KEY, token.get()),
+  isKept: () => localStorage.getItem(KEY) !== null,
   forget() {
     if (localStorage.getItem(KEY) === token.get()) localStorage.removeItem(KEY);
     sessionStorage.removeItem(KEY);

@@ -1,10 +1,10 @@
 // What each analysis's form holds, kept so that it outlasts a reload of its tab.
 //
 // The choices are in the tab's session storage. That holds no files, so they are in IndexedDB under
-// a key that is among the choices. A tab cannot tell closing from reloading, so files that are a
-// day old are removed whenever the page is opened.
+// a key that is among the choices. They would outlast the tab, which cannot tell closing from
+// reloading. So they are kept only for a user who stays signed in, and are removed when a day old.
 
-import { randomKey } from "./api.js";
+import { randomKey, token } from "./api.js";
 
 const DAY_MS = 24 * 60 * 60 * 1000;
 const PREFIX = "doxa-form-";
@@ -32,7 +32,7 @@ async function withStore(action) {
 
 const keptChoices = (kind) => JSON.parse(sessionStorage.getItem(PREFIX + kind)) ?? {};
 const storeFiles = (key, files) => withStore((store) => store.put({ files, time: Date.now() }, key));
-const removeFiles = (key) => key && withStore((store) => store.delete(key));
+const removeFiles = (key) => key && withStore((store) => resultOf(store.delete(key)));
 
 /** The `start` of the form that this tab had for a kind. */
 export async function keptForm(kind) {
@@ -51,7 +51,7 @@ export function keep(kind, { element, choices, files }) {
       // Under a new key, so that a failure to store them cannot bring the earlier ones back.
       removeFiles(key);
       [stored, key] = [current, randomKey()];
-      if (current.length) storeFiles(key, files());
+      if (current.length && token.isKept()) storeFiles(key, files());
     }
     sessionStorage.setItem(PREFIX + kind, JSON.stringify({ ...choices(), key }));
   }
@@ -60,8 +60,8 @@ export function keep(kind, { element, choices, files }) {
   element.addEventListener("input", ({ target }) => target.type === "text" && save());
 }
 
-export function forgetForm(kind) {
-  removeFiles(keptChoices(kind).key);
+export async function forgetForm(kind) {
+  await removeFiles(keptChoices(kind).key);
   sessionStorage.removeItem(PREFIX + kind);
 }
 

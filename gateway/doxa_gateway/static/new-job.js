@@ -59,7 +59,7 @@ function analysisPage(analysis, kept) {
   async function startAgain() {
     const detail = h("p", null, "Its files, matches and settings go. Your jobs stay.");
     if (!(await confirmed("Clear this form?", detail, ["Keep it", "Clear"]))) return;
-    forgetForm(analysis.kind);
+    await forgetForm(analysis.kind);
     startOwn();
   }
 

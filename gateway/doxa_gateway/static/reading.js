@@ -31,6 +31,15 @@ function sheetTicks(chosen, { sheets }) {
   return { element, read: () => (ticked(element).length ? ticked(element) : "") };
 }
 
+/** An exclusion joins the column's other conditions, and a list of values takes their place. */
+function withFilters(earlier, added) {
+  const joined = ([column, filter]) => [
+    column,
+    filter.not ? joinLists(earlier[column] ?? {}, filter) : { is: filter },
+  ];
+  return { ...earlier, ...Object.fromEntries(Object.entries(added).map(joined)) };
+}
+
 export function readingOptions({ parameters }, table) {
   const declared = parameters.filter((one) => isForOneTable(one) && !MATCHED.includes(one.name));
   const controls = new Map(
@@ -72,6 +81,7 @@ export function readingOptions({ parameters }, table) {
     set(name, value) {
       const { set, read, element } = controls.get(name);
       if (name.endsWith("_values")) set(joinLists(read() || {}, value));
+      else if (name === "where") set(withFilters(read() || {}, value));
       else set(value.constructor === Object ? { ...read(), ...value } : value);
       // An order of labels is a guess, which the user should see.
       if (name === "recode") reveal(element);
