@@ -13,7 +13,7 @@ from doxa.tables.sources import DATA_SUFFIX
 # What browsers, Windows and macOS add to a copy's name.
 _COPY = re.compile(r"(?i)^copy of | ?\(\d+\)$|[ _-]+(copy|kopie|copie|copia)( \(?\d+\)?)?$")
 _REMEDIES = {"It is a copy": {"copies": "drop"}, "It is other data": {"copies": "keep"}}
-_RARE = 4
+_RARE, _CHANCE, _MOST_BLOCKS = 4, 1e-12, 20
 
 
 def without_copies(grid: Grid, ids: str | None) -> Grid:
@@ -34,7 +34,7 @@ def without_copies(grid: Grid, ids: str | None) -> Grid:
         if original is None:
             continue
         is_related = re.match(rf"{re.escape(stems[original])}([\W_]|$)", stem) is not None
-        if not (is_named or is_related or agreed ** len(rows[index]) < 1e-12):
+        if not (is_named or is_related or agreed ** len(rows[index]) < _CHANCE):
             continue
         copies.append(index)
         other = grid.parts[original].name
@@ -77,7 +77,10 @@ def _without_overlap(grid: Grid, contents: np.ndarray, ids: str) -> Grid:
 
 
 def without_copied_people(grid: Grid) -> Grid:
-    """A wide table's row is a copy if it repeats one with several values that no other row has."""
+    """A wide table's row is a copy if it repeats one with several values that no other row has.
+
+    On a short scale no value is that rare, and only a block of rows shows itself to be pasted.
+    """
     if grid.choices.copies == "keep" or grid.choices.as_read or len(grid.header) < _RARE:
         return grid
     contents = grid.groups(grid.header)
@@ -85,7 +88,26 @@ def without_copied_people(grid: Grid) -> Grid:
     for cells in grid.cells.values() if repeated.any() and (~repeated).sum() > 5 else ():
         codes = cells.by_value.codes
         rare += np.bincount(codes, ~repeated)[codes] == 1
-    return _without(grid, repeated & (rare >= _RARE), "the same as an earlier row")
+    copies = repeated & (rare >= _RARE)
+    for _ in range(_MOST_BLOCKS):
+        if not (block := _pasted_block(contents[~copies])).size:
+            break
+        copies[np.flatnonzero(~copies)[block]] = True
+    return _without(grid, copies, "the same as an earlier row")
+
+
+def _pasted_block(contents: np.ndarray) -> np.ndarray:
+    """The indices of rows that repeat earlier ones in their order, for longer than chance would."""
+    _, firsts, codes = np.unique(contents, return_index=True, return_inverse=True)
+    lags = np.arange(len(codes)) - firsts[codes]
+    if not (lag := np.bincount(lags, lags > 0).argmax()):
+        return np.empty(0, int)
+    agree = codes[lag:] == codes[:-lag]
+    runs = np.cumsum(~agree)
+    block = lag + np.flatnonzero(agree & (runs == np.bincount(runs, agree).argmax()))
+    # In a retest, the rows outside the block agree often too.
+    by_chance = (agree.sum() - len(block) + 1) / (len(agree) - len(block) + 20)
+    return block if by_chance ** len(np.unique(codes[block])) < _CHANCE else block[:0]
 
 
 def _without(grid: Grid, rows: np.ndarray, why: str) -> Grid:

@@ -432,6 +432,22 @@ def test_people_who_were_pasted_in_twice(read):
     assert len(read(pd.concat([wide(LIKERT), wide(LIKERT)[:1]]), **WIDE)) == 126
 
 
+def test_blocks_of_ratings_that_were_pasted_in_twice(read):
+    clean = pd.DataFrame(np.random.default_rng(0).integers(1, 4, (90, 6)), columns=FOODS)
+    table = pd.concat([clean[:60], clean[40:], clean[:15]], ignore_index=True)
+    dropped, kept = (read(table, **r, **WIDE) for r in read.remedies(table, **WIDE))
+    assert sorted(dropped["estimate"]) == sorted(clean.stack())
+    assert kept["participant"].nunique() == 125
+
+
+def test_stable_answers_at_a_retest_are_no_copy(read):
+    rng = np.random.default_rng(0)
+    first = rng.random((300, 6)) < 0.5
+    waves = [first, first ^ (rng.random(first.shape) < 0.03)]
+    table = pd.concat([pd.DataFrame(wave.astype(int), columns=FOODS) for wave in waves])
+    assert len(read(table.reset_index(names="participant"), **WIDE)) == 3600
+
+
 @pytest.mark.parametrize("form", ["{:.4f}", "${}", "{:.2e}"])
 def test_a_code_is_named_in_any_spelling(read, form):
     table = long([form.format(number) for number in [-99, *SIZES[:20].astype(int)]])
