@@ -1,6 +1,7 @@
 """Small pieces of the sentences in results."""
 
 import math
+import re
 from collections.abc import Sequence
 from decimal import Decimal
 
@@ -14,6 +15,16 @@ def counted(count: int, noun: str) -> str:
 
 def in_prose(words: Sequence[str]) -> str:
     return f"{', '.join(words[:-1])} and {words[-1]}" if len(words) > 1 else "".join(words)
+
+
+def level_text(level: str) -> str:
+    """A score such as 6/7 is a category with fifteen decimals."""
+    return f"{float(level):.3g}" if re.fullmatch(r"-?\d?\.\d{6,}", level) else level
+
+
+def between_levels(variable: str, level: str, against: str) -> str:
+    """What follows `higher` or `lower`."""
+    return f"where {variable!r} is {level_text(level)!r} than where it is {level_text(against)!r}"
 
 
 def p_text(p: float) -> str:

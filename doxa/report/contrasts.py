@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from doxa.prose import level_text
 from doxa.report.plots import COLOURS, GREY, Plot, name_rows, panel_grid, shortened
 
 if TYPE_CHECKING:
@@ -62,4 +63,4 @@ def contrast_plots(
 
 def _label(row: pd.Series, named: Sequence[str]) -> str:
     leading = [str(row[key]) for key in named if pd.notna(row[key]) and row[key] != ""]
-    return ", ".join([*leading, f"{row['category']} − {row['against']}"])
+    return ", ".join([*leading, " − ".join(map(level_text, row[["category", "against"]]))])

@@ -67,6 +67,14 @@ def test_plain_classes_reach_the_fits_of_polca_and_stepmix(data, name):
     assert fixed.log_likelihood == pytest.approx(expected["log_likelihood"].iloc[-1], abs=0.01)
 
 
+def test_the_classes_of_cheating_are_described_alike_on_any_seed(data):
+    for seed in range(3):
+        finding = run_wide(data, "cheating", classes=2, by=["GPA"], seed=seed).finding
+        assert "differ most on 'LIEEXAM' (98% and 42% answer '1')" in finding
+        assert "the share of class 1 is 29 percentage points" in finding
+        assert "higher where 'GPA' is '5' than where it is '1'" in finding
+
+
 def test_hotcold_has_two_cultures_on_any_seed(data):
     results = [run_wide(data, "hotcold", seed=seed, max_classes=1) for seed in range(5)]
     assert {tuple(result.tables["versions"]["size"]) for result in results} == {(11, 10)}

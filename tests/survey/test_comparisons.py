@@ -74,6 +74,14 @@ def test_a_small_arm_that_happens_to_agree_is_no_clear_difference():
     assert any("in 'True' of 'steady'." in text for text in result.warnings)
 
 
+def test_each_column_of_by_is_answered_and_scores_are_rounded(survey):
+    paths, _ = survey("headlines", "study1", "statements")
+    result = run(paths["study1"], paths["statements"], rating_range="1,4", by="CRT,ClintonTrump")
+    assert "higher where 'CRT' is '0.857' than where it is '0'" in result.finding
+    assert "lower where 'ClintonTrump' is '2' than where it is '1'" in result.finding
+    assert any("'CRT' are compared in pairs" in note for note in result.notes)
+
+
 def test_headlines_agree_with_r_from_the_file_as_it_is(survey):
     paths, expected = survey("headlines", "study1", "statements")
     result = run(

@@ -48,6 +48,12 @@ def test_prevalences_and_standard_errors_agree_with_r(survey):
     pd.testing.assert_frame_equal(found[theirs.columns], theirs, rtol=0, atol=1e-9)
 
 
+def test_a_belief_that_goes_against_the_others_is_counted(survey):
+    tables, _ = survey("anes-2020", "ratings", "statements", "respondents", "targets")
+    finding = doxa.run("prevalence", **tables).finding
+    assert "Of 5 beliefs, 4 go with holding more of the others and 1 with holding fewer" in finding
+
+
 def test_general_knowledge_runs_unweighted_in_shares(survey):
     tables, _ = survey("general-knowledge", "ratings", "statements")
     result = doxa.run("prevalence", **tables, prediction_kind="mean_rating")
@@ -57,6 +63,8 @@ def test_general_knowledge_runs_unweighted_in_shares(survey):
     np.testing.assert_allclose(column(result, "calibration", "actual"), towards_error.mean())
     shares = towards_error.agg(lambda errors: (errors > 0.5).mean())
     np.testing.assert_allclose(column(result, "statements", "prevalence"), shares)
+    false, true = shares.groupby(frame.groupby("statement")["factual"].first()).mean()
+    assert f"believed by {false:.0%}, and a true one disbelieved by {true:.0%}" in result.finding
     np.testing.assert_allclose(result.tables["distribution"][["observed", "expected"]].sum(), 1)
 
 

@@ -42,7 +42,7 @@ def finding(domains: Mapping[str, Mapping[str, Any]], tests: pd.DataFrame, targe
 
 
 def _correlations(tests: pd.DataFrame) -> Iterator[str]:
-    verdicts, weak, claimed = defaultdict(list), [], False
+    verdicts, weak, strong = defaultdict(list), list[str](), list[str]()
     for row in tests[(tests["test"] == "pearson") & tests["p"].notna()].itertuples():
         if row.source not in _MEASURES:
             continue
@@ -51,17 +51,18 @@ def _correlations(tests: pd.DataFrame) -> Iterator[str]:
         r = fixed(row.estimate)
         numbers = f"r = {r} over {row.n:,} words, {p_text(row.p)}"
         verdicts[verb].append(f"{_MEASURES[row.source]} ({numbers})")
-        claimed |= row.p < 0.05
-        if row.p < 0.05 <= row.p_shuffled:
-            weak.append(f"the {row.source} ({p_text(row.p_shuffled)})")
+        if row.p < 0.05:
+            (strong if row.p_shuffled < 0.05 else weak).append(
+                f"the {row.source} ({p_text(row.p_shuffled)})"
+            )
     yield from (f"Associations {verb} with {in_prose(what)}." for verb, what in verdicts.items())
     if weak:
         yield (
             f"Models of shuffled estimates can do as well on {in_prose(weak)}, so those words may "
             "only cluster by meaning, and are weak evidence for the model."
         )
-    elif claimed:
-        yield "Models of shuffled estimates seldom do as well (p < .05)."
+    if strong:
+        yield f"Models of shuffled estimates seldom do as well on {in_prose(strong)}."
 
 
 def _words_of(domain: Mapping[str, Any], target: str) -> Iterator[str]:

@@ -41,3 +41,10 @@ def class_part(concept: Concept, data: Indicators, fit: PlainFit) -> Part:
         | (compare(concept, measure) if count > 1 else {}),
         {"classes": {"theta": fit.theta, "shares": fit.shares}},
     )
+
+
+def telling_answers(profiles: pd.DataFrame) -> pd.DataFrame:
+    """Each question's answer whose chance varies most, the widest first. A column is a class."""
+    chances = profiles.pivot(index=["question", "answer"], columns="class", values="probability")
+    spread = chances.std(axis=1, ddof=0).round(6).sort_values(ascending=False, kind="stable")
+    return chances.loc[spread.groupby("question").head(1).index]

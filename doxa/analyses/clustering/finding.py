@@ -6,18 +6,19 @@ from typing import Any
 
 import pandas as pd
 
+from doxa.analyses.clustering.class_results import telling_answers
 from doxa.analyses.clustering.declaration import ONE_CONCEPT
 from doxa.analyses.clustering.latent.structure import least_opposed
 from doxa.analyses.clustering.latent.versions import FIRM_SHARE
 from doxa.analyses.clustering.responses import Concept
 from doxa.analyses.clustering.study import Study
 from doxa.errors import listing
-from doxa.prose import counted, fixed, in_prose, interval_text, minus, p_text
+from doxa.prose import between_levels, counted, fixed, in_prose, interval_text, minus, p_text
 
 Row = Mapping[str, Any]
 Tables = Mapping[str, pd.DataFrame]
 FEW_QUESTIONS, FEW_PEOPLE = 8, 10
-_MOST_TOLD_IN_FULL, _MOST_SHARES = 3, 3
+_MOST_TOLD_IN_FULL, _MOST_SHARES, _MOST_CLASSES_TOLD = 3, 3, 5
 _STRUCTURES = {
     "versions": "hold several versions of",
     "one": "show one version of",
@@ -37,7 +38,7 @@ def finding(study: Study, concepts: Sequence[Row], tables: Tables, summary: Row)
     if any(concept.is_folded for concept in study.concepts):
         said.append("Ratings were folded to below, at and above the midpoint of their scale.")
     if study.classes:
-        said.append(_classes(study.classes, concepts, tables["classes"]))
+        said.append(_classes(study.classes, concepts, tables))
     if "contrasts" in tables:
         said += _groups(tables["contrasts"], study.by)
     if sampled := [row for row in concepts if row["converged"] is not None]:
@@ -212,18 +213,29 @@ def _many_concepts(study: Study, concepts: Sequence[Row], versions: pd.DataFrame
     return [*said, "Nobody answered carelessly."]
 
 
-def _classes(count: int, concepts: Sequence[Row], classes: pd.DataFrame) -> str:
+def _classes(count: int, concepts: Sequence[Row], tables: Tables) -> str:
     model = f"The plain latent class model with {count} {'class' if count == 1 else 'classes'}"
     if len(concepts) > 1:
         return f"{model} was also fitted to each concept."
-    shares = in_prose([f"{share:.0%}" for share in classes["share"]])
+    shares = in_prose([f"{share:.0%}" for share in tables["classes"]["share"]])
     fit = f"{concepts[0]['log_likelihood']:,.2f} and a BIC of {concepts[0]['bic']:,.2f}"
-    return f"{model} ({shares} of people) has a log-likelihood of {minus(fit)}."
+    said = f"{model} ({shares} of people) has a log-likelihood of {minus(fit)}."
+    if not 1 < count <= _MOST_CLASSES_TOLD:
+        return said
+    answers = [
+        f"{question!r:.200} ({in_prose([f'{chance:.0%}' for chance in chances])} answer "
+        f"{answer!r:.60})"
+        for (question, answer), chances in telling_answers(tables["class_profiles"])[:2].iterrows()
+    ]
+    return f"{said} In that order, the classes differ most on {in_prose(answers)}."
 
 
 def _groups(contrasts: pd.DataFrame, variables: Sequence[str]) -> list[str]:
     """Each variable's clearest difference, with p corrected across all the families of tests."""
-    tested = contrasts.dropna(subset="p_holm").sort_values("p_holm", kind="stable")
+    # The tests of two classes are equal but for rounding, which must not choose between them.
+    tested = contrasts.dropna(subset="p_holm").sort_values(
+        "p_holm", kind="stable", key=lambda p: p.map("{:.4e}".format).astype(float)
+    )
     families = tested.groupby(["concept", "variable", "measure"]).ngroups
     clearest = tested.drop_duplicates("variable").assign(p=lambda t: families * t["p_holm"])
     rows, name_concept = clearest.to_dict("records"), contrasts["concept"].nunique() > 1
@@ -252,10 +264,13 @@ def _contrast(row: Row, name_concept: bool) -> str:
     else:
         what = f"share of {'version' if row['measure'] == 'share' else 'class'} {row['version']}"
         scale, digits, unit = 100, 0, "percentage points"
-    size, low, high = (fixed(scale * row[name], digits) for name in ("difference", "low", "high"))
+    scale *= -1 if row["difference"] < 0 else 1
+    ends = sorted(scale * row[name] for name in ("low", "high"))
+    size, low, high = (fixed(number, digits) for number in (scale * row["difference"], *ends))
     where = f" for {row['concept']!r}" if name_concept else ""
     gap = interval_text(f"{size} {unit}", low, high, f"; corrected {p_text(min(row['p'], 1))}")
-    return f"the {what}{where} in {row['category']!r} less that in {row['against']!r} is {gap}."
+    levels = between_levels(row["variable"], row["category"], row["against"])
+    return f"the {what}{where} is {gap} {'lower' if scale < 0 else 'higher'} {levels}."
 
 
 def _clusters(sampled: Sequence[Row], concepts: int) -> str:

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from doxa.analyses.clustering import map_figure
+from doxa.analyses.clustering.class_results import telling_answers
 from doxa.analyses.clustering.figure_parts import (
     MOST_PANELS,
     MOST_QUESTIONS,
@@ -41,8 +42,8 @@ def version_plots(tables: Tables) -> Iterator[Plot]:
     shown = concepts.head(MOST_ROWS)
     yield Plot(
         "structure",
-        "The people who hold each version, the largest first, and those who answered carelessly."
-        + left_out(len(shown), len(concepts)),
+        "The people who hold each version, the largest first, or who lie along a continuum. Any "
+        "in grey answered carelessly, or unlike the rest." + left_out(len(shown), len(concepts)),
         partial(_structure, shown, tables["versions"]),
         (6.5, 1.0 + 0.24 * len(shown)),
     )
@@ -90,7 +91,13 @@ def _structure(concepts: pd.DataFrame, versions: pd.DataFrame, figure: Figure) -
             )
     if (careless := concepts["careless"]).any():
         axes.barh(
-            rows, careless, 0.8, concepts["n"] - careless, color="0.8", ec="w", label="Careless"
+            rows,
+            careless,
+            0.8,
+            concepts["n"] - careless,
+            color="0.8",
+            ec="w",
+            label="Careless or unlike",
         )
     wide = sizes >= 0.015 * concepts["n"].max() * np.log10(10 * np.maximum(sizes, 1))
     for at in np.flatnonzero(wide):
@@ -138,10 +145,7 @@ def _shared(tables: Tables, concept: str, number: int, note: str) -> Plot:
 
 
 def _classes(tables: Tables, concept: str, number: int, note: str) -> Plot:
-    profiles = rows_of(tables["class_profiles"], concept)
-    chances = profiles.pivot(index=["question", "answer"], columns="class", values="probability")
-    spread = chances.std(axis=1, ddof=0).round(6).sort_values(ascending=False, kind="stable")
-    telling = chances.loc[spread.groupby("question").head(1).index]
+    telling = telling_answers(rows_of(tables["class_profiles"], concept))
     caption = (
         f"The plain latent classes{of_concept(concept)}: each one's percentage chance of the "
         f"answer in brackets, on the questions where they differ most.{note}"

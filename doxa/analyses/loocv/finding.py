@@ -79,7 +79,8 @@ def _verdicts(summaries: Mapping[str, Summary]) -> Iterator[str]:
     lacking = by_verdict.pop(None, [])
     for verdict, names in by_verdict.items():
         where = f" for {_domains(names)}" if len(summaries) > 1 else ""
-        yield f"The verdict{where} is {verdict}: {_VERDICTS[str(verdict)]}."
+        named = "both scaling and belief" if verdict == "both" else verdict
+        yield f"The verdict{where} is {named}: {_VERDICTS[str(verdict)]}."
     if lacking:
         where = f" for {_domains(lacking)}" if by_verdict else ""
         yield f"Without true values there is no verdict on belief or scaling{where}."
@@ -245,9 +246,10 @@ def _winners(summaries: Mapping[str, Summary]) -> Iterator[str]:
         + f" (R² from {min(r2):.2f} to {max(r2):.2f})."
     )
     if close := sum(s["r2_difference_low"] <= 0 <= s["r2_difference_high"] for s in won):
-        yield f"In {close}, the belief model and the best scaling model were too close to call."
+        where = counted(close, "domain")
+        yield f"In {where}, the belief model and the best scaling model were too close to call."
     if len(won) < len(summaries):
-        yield f"In {len(summaries) - len(won)}, no model reliably beat the mean."
+        yield f"In {counted(len(summaries) - len(won), 'domain')}, no model reliably beat the mean."
 
 
 def _contrasts(table: pd.DataFrame, several: bool) -> Iterator[str]:

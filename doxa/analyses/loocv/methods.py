@@ -37,8 +37,8 @@ def _models(study: Study, fits: Sequence[DomainFit]) -> list[str]:
     estimates, params, domains = study.estimates, study.params, [fit.domain for fit in fits]
     models = [m for m in study.models if any(m in fit.aggregate.parameters for fit in fits)]
     people = len({person for domain in domains for person in domain.participants})
-    items = sum(domain.size for domain in domains)
-    left_out = sum(len(domain.kept) for domain in domains) - items
+    items = len({item for domain in domains for item in domain.items})
+    left_out = sum(len(domain.kept) - domain.size for domain in domains)
     apart = f" in {len(domains)} separately analysed domains" if len(domains) > 1 else ""
     sentences = [
         f"Following Zou and Bhatia (2021), we modelled the estimates that "

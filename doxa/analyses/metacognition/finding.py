@@ -136,8 +136,8 @@ def _against_ideal(row: Row) -> str:
         return f", which these data cannot tell from {ideal}"
     bias = row["most"] - row["high"] if row["high"] < 1 else row["low"] - row["least"]
     return (
-        f", which cannot be told from {ideal}, as the fit may be biased by up to {bias:.2f}, "
-        f"chiefly by {_cause(row)}"
+        f". That interval leaves out a bias of up to {bias:.2f}, chiefly from {_cause(row)}, so "
+        f"M-ratio cannot be told from {ideal}"
     )
 
 

@@ -18,10 +18,10 @@ from doxa.analyses.survey.text import (
     signed_difference,
 )
 from doxa.numerics.contrasts import holm
-from doxa.prose import counted, in_prose, interval_text, p_text, with_interval
+from doxa.prose import between_levels, counted, in_prose, interval_text, p_text, with_interval
 from doxa.report.plots import shortened
 
-_WEAK = 0.5
+_WEAK, _UNEVEN = 0.5, 0.1
 _GAP = "the gap between ratings of true and false statements"
 
 
@@ -68,6 +68,12 @@ def _about_prevalence(
     if top["prevalence"] > 0:
         belief = f"{name} is {'false' if top['factual'] else 'true'}"
         yield f"The commonest misinformed belief, that {belief}, is held by {share}."
+    means = statements["prevalence"].groupby(statements["factual"].astype(bool)).mean()
+    if len(means) == 2 and abs(means[False] - means[True]) > _UNEVEN:
+        yield (
+            f"On average, a false statement here is believed by {means[False]:.0%}, and a true "
+            f"one disbelieved by {means[True]:.0%}."
+        )
 
 
 def _about_gap(study: Study, gap: pd.Series) -> str:
@@ -92,7 +98,8 @@ def _about_strength(summary: Mapping[str, Any]) -> Iterator[str]:
         strength = interval_text(strength, f"{low:.0%}", f"{high:.0%}")
     yield (
         f"Misinformed beliefs {verdict}lie on average {strength} of the way from the "
-        f"scale's midpoint to its end{against}."
+        f"scale's midpoint to its end{against}. Of the misinformed ratings, "
+        f"{summary['misinformed_beliefs_held_with_certainty']:.0%} are at the very end."
     )
 
 
@@ -100,9 +107,13 @@ def _about_slopes(summary: Mapping[str, Any]) -> Iterator[str]:
     tested, unadjusted = summary.get("adjusted_slopes_tested"), summary.get("unadjusted_slopes")
     if not tested:
         if unadjusted:
+            reverse = summary["reverse_slopes"]
             yield (
-                "These beliefs go together, but this survey cannot tell that from a habit of "
-                "agreeing. That takes ratings of at least three true and three false statements."
+                f"Of {counted(summary['slopes_tested'], 'belief')}, {unadjusted:,} "
+                f"{'goes' if unadjusted == 1 else 'go'} with holding more of the others"
+                f"{f' and {reverse:,} with holding fewer' if reverse else ''}, but this survey "
+                "cannot tell that from a habit of agreeing. That takes ratings of at least three "
+                "true and three false statements."
             )
         elif summary.get("slopes_tested"):
             yield "This survey cannot tell whether one belief goes with others."
@@ -181,6 +192,7 @@ def _about_people(study: Study, rows: pd.DataFrame, compared: str) -> Iterator[s
         yield f"Discernment, {_GAP}, {_differs(study, row)}, and d′ agrees."
         yield from _about_choice(gaps, compared)
         yield _scope(row, gaps)
+        yield from _by_others(study, "Discernment", gaps, row)
     elif (row := clearest(mark_clear(gaps))) is not None:
         yield (
             f"{_GAP} {_differs(study, row)}, but d′ does not agree, so these data cannot tell "
@@ -192,6 +204,7 @@ def _about_people(study: Study, rows: pd.DataFrame, compared: str) -> Iterator[s
     if not gaps["clear"].any() and (row := clearest(biases)) is not None:
         yield f"Bias, or belief in true and false statements alike, {_differs(study, row)}."
         yield from _about_choice(biases, compared)
+        yield from _by_others(study, "Bias", biases, row)
 
 
 def _about_shares(study: Study, rows: pd.DataFrame, compared: str) -> Iterator[str]:
@@ -206,6 +219,16 @@ def _about_shares(study: Study, rows: pd.DataFrame, compared: str) -> Iterator[s
     else:
         yield f"The share of misinformed beliefs {_differs(study, row)}, for these statements."
         yield from _about_choice(shares, compared)
+        yield from _by_others(study, "The share", shares, row)
+
+
+def _by_others(study: Study, what: str, family: pd.DataFrame, told: pd.Series) -> Iterator[str]:
+    """Each other column of `by` has its answer too."""
+    for variable, rows in family.groupby("variable", sort=False):
+        if (row := clearest(rows)) is None:
+            yield f"{what} shows no clear difference by {variable!r}."
+        elif variable != told.variable:
+            yield f"{what} {_differs(study, row)}."
 
 
 def _about_groups(study: Study, contrasts: pd.DataFrame) -> Iterator[str]:
@@ -243,7 +266,7 @@ def _differs(study: Study, row: pd.Series) -> str:
     size = higher_or_lower(row, *_unit(study, row.measure))
     if row.variable == variable_name(study, "wave"):
         return f"is {size} in wave {row.category!r} than in {row.against!r}"
-    where = f"where {row.variable!r} is {row.category!r} than where it is {row.against!r}"
+    where = between_levels(row.variable, row.category, row.against)
     if pd.isna(row.wave):
         return f"is {size} {where}"
     if row.wave in [wave.name for wave in study.waves]:
@@ -255,7 +278,8 @@ def _scope(row: pd.Series, family: pd.DataFrame) -> str:
     """Whether the difference is also shown for statements like these."""
     p = holm(family["p_general"])[family.index.get_loc(row.name)]
     if p < ALPHA:
-        return f"The difference holds for such statements in general ({p_text(p)})."
+        corrected = "corrected " if family["p_general"].count() > 1 else ""
+        return f"The difference holds for such statements in general ({corrected}{p_text(p)})."
     return "The difference holds for these statements, and is not shown for others like them."
 
 

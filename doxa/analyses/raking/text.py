@@ -18,7 +18,7 @@ from doxa.analyses.survey.text import (
     share_with_interval,
     signed_difference,
 )
-from doxa.prose import counted, in_prose, with_interval
+from doxa.prose import between_levels, counted, in_prose, with_interval
 
 _MOST_NAMED = 3
 
@@ -94,7 +94,7 @@ def _about_contrasts(contrasts: pd.DataFrame) -> str:
     if row.measure == "share":
         size = higher_or_lower(row, " percentage points", 100)
         what = f"the share whose {row.outcome!r} is {row.level!r:.100} is {size}"
-    where = f"{what} where {row.variable!r} is {row.category!r} than where it is {row.against!r}."
+    where = f"{what} {between_levels(row.variable, row.category, row.against)}."
     if len(tested) == 1:
         return where[0].upper() + where[1:]
     return (

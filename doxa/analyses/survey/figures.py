@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from doxa.errors import listing
-from doxa.prose import minus
+from doxa.prose import level_text, minus
 from doxa.report.contrasts import contrast_plots
 from doxa.report.plots import COLOURS, Plot, name_rows, panel_grid, shortened
 from doxa.result import Result
@@ -95,7 +95,7 @@ def difference_plots(
 
 
 def _estimates(axes: Axes, table: pd.DataFrame) -> None:
-    pairs = zip(table["variable"], table["category"], strict=True)
+    pairs = zip(table["variable"], map(level_text, table["category"]), strict=True)
     names = ["Everyone" if v == c == "all" else f"{shortened(v, 12)}: {c}" for v, c in pairs]
     rows = name_rows(axes, names, 28)
     if len(table) > 1:

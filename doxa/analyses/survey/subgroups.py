@@ -14,7 +14,7 @@ from doxa.numerics.contrasts import in_order, pairs
 from doxa.prose import counted
 from doxa.tables.columns import header_key
 
-MOST_COMPARED = 60
+MOST_COMPARED, _MOST_NUMBERS = 60, 7
 
 
 @dataclass(frozen=True)
@@ -61,6 +61,11 @@ def read_subgroups(
             messages.notes.append(
                 f"{name!r} has {len(categories):,} categories, and 'contrasts' compares at most "
                 f"{MOST_COMPARED}. Combine them with 'bands' or 'recode'."
+            )
+        elif pd.notna(pd.to_numeric(categories, "coerce")).sum() > _MOST_NUMBERS:
+            messages.notes.append(
+                f"The numbers in {name!r} are compared in pairs, and no trend is tested. For "
+                "fewer and larger groups, cut them into ranges with 'bands'."
             )
         indices = [(categories.index(a), categories.index(b)) for a, b in pairs(compared)]
         yield Subgroups(name, categories, codes, indices)

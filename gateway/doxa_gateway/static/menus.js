@@ -20,7 +20,9 @@ function loading(load, what) {
 /** One of a column's values, which is typed while they are not known. */
 export function valueControl(parameter, value, known) {
   const choices = known.length ? distinct(parameter.default ?? [], known, value ?? []) : [];
-  return plainControl({ ...parameter, choices }, value);
+  const control = plainControl({ ...parameter, choices }, value);
+  control.element.setAttribute("aria-label", `Value that is ${parameter.name}`);
+  return control;
 }
 
 /** A menu of the user's fitted models of a family, each named after the job that made it. */
