@@ -76,10 +76,12 @@ def _converted(grid: Grid, column: Column, read: Reader) -> Grid:
     grid = recode.recoded(recode.without_missing(grid, column, read), column)
     if column.kind == "id":
         grid = grid.with_cells({name: Cells(texts_of(grid[name].array))})
-    elif column.kind in ("text", "choice") or (is_outcome and _is_of_words(read(grid[name]))):
-        grid = _as_names(_with_codes_asked(grid, column) if is_searched else grid, column, read)
     else:
-        grid = _as_numbers(grid, column, read, is_searched)
+        numbers = None if column.kind in ("text", "choice") else read(grid[name])
+        if numbers is None or (is_outcome and _is_of_words(numbers)):
+            grid = _as_names(_with_codes_asked(grid, column) if is_searched else grid, column, read)
+        else:
+            grid = _as_numbers(grid, column, numbers, read, is_searched)
     if len(grid.faults) > faults:
         return grid
     if column.categories and not grid[name].texts:
@@ -131,8 +133,9 @@ def _as_choices(grid: Grid, column: Column) -> Grid:
     return grid.with_cells({column.name: spelt.blanked(gaps)})
 
 
-def _as_numbers(grid: Grid, column: Column, reader: Reader, is_searched: bool) -> Grid:
-    read = reader(grid[column.name])
+def _as_numbers(
+    grid: Grid, column: Column, read: Numbers, reader: Reader, is_searched: bool
+) -> Grid:
     if is_searched and read.labels:
         grid = doubts.without_labelled_gaps(grid, column, read.labels, read.values)
         read = reader(grid[column.name])

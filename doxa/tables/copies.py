@@ -85,7 +85,9 @@ def without_copied_people(grid: Grid) -> Grid:
         return grid
     contents = grid.groups(grid.header)
     repeated, rare = pd.Index(contents).duplicated(), np.zeros(grid.height, int)
-    for cells in grid.cells.values() if repeated.any() and (~repeated).sum() > 5 else ():
+    if not repeated.any():
+        return grid
+    for cells in grid.cells.values() if (~repeated).sum() > 5 else ():
         codes = cells.by_value.codes
         rare += np.bincount(codes, ~repeated)[codes] == 1
     copies = repeated & (rare >= _RARE)

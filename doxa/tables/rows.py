@@ -57,10 +57,11 @@ def where(grid: Grid, headers: Collection[str]) -> Grid:
         header = grid.either(name)
         if header is None or header not in headers or not grid.height:
             continue
-        held = listing(text[:50] for text in grid[header][:10_000].texts)
+        unfiltered = grid[header]
         for condition, values in conditions.items():
             grid = _meeting(grid, header, condition, values) if grid.height else grid
         if not grid.height:
+            held = listing(text[:50] for text in unfiltered[:10_000].texts)
             why = f"No row is left by the condition on {name!r}. Change the parameter 'where'"
             why += f": the column holds {held or 'nothing'}."
             grid = grid.with_fault(why, parameter="where", column=name)
