@@ -36,6 +36,16 @@ def pairs(categories: Sequence[str]) -> list[tuple[str, str]]:
     return [(later, earlier) for earlier, later in itertools.combinations(categories, 2)]
 
 
+def ratio(top: NDArray | float, bottom: NDArray) -> NDArray:
+    """NaN where `bottom` is not positive."""
+    return top / np.where(bottom > 0, bottom, np.nan)
+
+
+def indices_by(groups: NDArray) -> list[NDArray]:
+    """`groups`: (units,) codes from 0. Gives each group's units, in their order."""
+    return np.split(np.argsort(groups, kind="stable"), np.bincount(groups).cumsum()[:-1])
+
+
 def totals_by(groups: NDArray, values: NDArray, count: int | None = None) -> NDArray:
     """`groups`: (units,) codes from 0. `values`: (units,) or (units, k). Gives a row a group."""
     units = len(groups)

@@ -12,6 +12,7 @@ from doxa.analyses.certainty.learner.posterior import TIE, table_posteriors
 from doxa.analyses.certainty.learner.rules import describe
 from doxa.analyses.certainty.trials import Trials
 from doxa.framework.tasks import Progress
+from doxa.numerics.contrasts import indices_by
 
 _RULES = 5
 
@@ -34,7 +35,7 @@ def hypotheses(trials: Trials, learner: Learner, progress: Progress) -> Hypothes
     # How often each condition gave each object each label.
     seen = np.zeros((len(names), len(objects), 2))
     np.add.at(seen, (trials.code("condition"), sequences.objects, (sequences.labels + 1) // 2), 1)
-    members = np.split(np.argsort(condition, kind="stable"), np.bincount(condition).cumsum()[:-1])
+    members = indices_by(condition)
     in_words = functools.cache(lambda table: describe(table, trials.features))
     tables, chances, rows = np.empty(len(condition), np.int64), np.empty(len(condition)), []
     for done, (name, own, labels) in enumerate(zip(names, members, seen, strict=True)):

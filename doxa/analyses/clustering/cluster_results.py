@@ -5,13 +5,14 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from doxa.analyses.clustering.parts import Columns, Part, share_of
+from doxa.analyses.clustering.parts import Columns, Part
 from doxa.analyses.clustering.responses import Concept
 from doxa.analyses.clustering.sampler.chains import HISTORY_AT
 from doxa.analyses.clustering.sampler.inference import Estimate
 from doxa.analyses.clustering.sampler.partitions import chao
 from doxa.analyses.clustering.sampler.posterior import answer_counts, log_evidence
 from doxa.analyses.clustering.study import Run, Study
+from doxa.numerics.contrasts import ratio
 
 # Those of `concepts`, with the types that they have where some concept leaves them empty.
 COLUMNS = {
@@ -108,9 +109,9 @@ def _profiles(concept: Concept, counts: np.ndarray, sizes: np.ndarray, alpha: fl
         "question": [concept.questions[q] for q in question],
         "answer": [concept.options[q][0] for q in question],
         "n": own.sum(axis=1),
-        "share": share_of(own[:, 0], own.sum(axis=1)),
+        "share": ratio(own[:, 0], own.sum(axis=1)),
         "probability": (own[:, 0] + alpha) / (own.sum(axis=1) + 2 * alpha),
-        "share_others": share_of(rest[:, 0], rest.sum(axis=1)),
+        "share_others": ratio(rest[:, 0], rest.sum(axis=1)),
         "distinctiveness": apart[cluster, question],
     }
 

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 Columns = dict[str, Any]
@@ -31,7 +30,3 @@ class Part:
             self.tables | other.tables | stacked,
             self.state | other.state,
         )
-
-
-def share_of(part: Any, whole: Any) -> np.ndarray:
-    return part / np.where(whole > 0, whole, np.nan)

@@ -12,7 +12,7 @@ from doxa.analyses.clustering.latent.indicators import MISSING, Indicators
 from doxa.analyses.clustering.people import read_groups, read_weights
 from doxa.analyses.clustering.scales import Folding, fold, folded_answers, ranks_of, scale_value
 from doxa.errors import InputError, LimitError, listing
-from doxa.numerics.contrasts import in_order
+from doxa.numerics.contrasts import in_order, indices_by
 from doxa.tables.columns import value_key
 from doxa.tables.scales import to_percent
 
@@ -113,8 +113,7 @@ def read_responses(tables: Mapping[str, pd.DataFrame], params: Mapping[str, Any]
     person, people = _coded(frame["participant"])
     question, questions = _coded(frame["question"])
     concepts, silent, cells = [], [], 0
-    by_concept = np.split(np.argsort(concept, kind="stable"), np.bincount(concept).cumsum()[:-1])
-    for name, listed in zip(names, by_concept, strict=True):
+    for name, listed in zip(names, indices_by(concept), strict=True):
         rows = listed[answer[listed] != MISSING]
         i, who = pd.factorize(person[rows])
         q, asked = pd.factorize(question[rows])

@@ -15,10 +15,11 @@ from doxa.analyses.clustering.finding import finding
 from doxa.analyses.clustering.groups import GROUP_COLUMNS, tested
 from doxa.analyses.clustering.latent.indicators import MISSING
 from doxa.analyses.clustering.methods import methods
-from doxa.analyses.clustering.parts import Columns, Part, share_of
+from doxa.analyses.clustering.parts import Columns, Part
 from doxa.analyses.clustering.responses import Concept
 from doxa.analyses.clustering.sampler.inference import Estimate
 from doxa.analyses.clustering.study import Run, Study, reliability_of
+from doxa.numerics.contrasts import ratio
 from doxa.result import Model, Result
 
 Estimates = Mapping[Run, Estimate]
@@ -100,7 +101,7 @@ def _tables(
             "y": positions[:, 1],
             "answered": (concept.answers != MISSING).sum(axis=1),
             "repeats": concept.repeats,
-            "reliability": share_of(concept.consistent, concept.repeats),
+            "reliability": ratio(concept.consistent, concept.repeats),
         }
         own = {
             **whole.tables,

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from doxa.analyses.survey.design import Matrix
-from doxa.analyses.survey.means import ratio
+from doxa.numerics.contrasts import ratio
 
 RIGHT, NEITHER, MISINFORMED = 0, 1, 2
 

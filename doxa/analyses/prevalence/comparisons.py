@@ -26,11 +26,10 @@ from doxa.analyses.survey.means import (
     labelled,
     mark_clear,
     pooled_p,
-    ratio,
 )
 from doxa.analyses.survey.subgroups import EVERYONE, Subgroups
 from doxa.framework.tasks import Progress
-from doxa.numerics.contrasts import contrast_table, in_order, pairs, two_sided_p
+from doxa.numerics.contrasts import contrast_table, in_order, pairs, ratio, two_sided_p
 
 MOST_PAIRED, MOST_CONTRASTS = 12, 500_000
 SHARES = ["n", "prevalence", "se", "low", "high", "unweighted"]

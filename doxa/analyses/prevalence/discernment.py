@@ -14,8 +14,8 @@ from scipy import special
 
 from doxa.analyses.prevalence.beliefs import Beliefs
 from doxa.analyses.survey.design import Design, of_rows
-from doxa.analyses.survey.means import ALPHA, Estimates, ratio
-from doxa.numerics.contrasts import two_sided_p
+from doxa.analyses.survey.means import ALPHA, Estimates
+from doxa.numerics.contrasts import ratio, two_sided_p
 
 MEASURES = np.array(["discernment", "bias", "share", "d_prime", "criterion"])
 # From the mean false and true ratings, the share, and the z of false alarms and of hits.

@@ -9,8 +9,8 @@ import pandas as pd
 
 from doxa.analyses.prevalence.beliefs import Beliefs, Comparable
 from doxa.analyses.prevalence.scores import SHARE_BINS
-from doxa.analyses.survey.means import ratio
 from doxa.framework.tasks import Progress, unwatched
+from doxa.numerics.contrasts import ratio
 
 _SCORES_AT_ONCE = 100_000
 

@@ -6,9 +6,8 @@ import numpy as np
 
 from doxa.analyses.prevalence.beliefs import Beliefs
 from doxa.analyses.prevalence.scale import rounded
-from doxa.analyses.survey.means import ratio
 from doxa.errors import InputError
-from doxa.numerics.contrasts import two_sided_p
+from doxa.numerics.contrasts import ratio, two_sided_p
 
 RELIABLE_WITHIN = 20
 # Later ratings that differ by this many points on average, beyond any doubt, are another wave.

@@ -7,8 +7,8 @@ import pandas as pd
 
 from doxa.analyses.prevalence.beliefs import Beliefs, Comparable
 from doxa.analyses.prevalence.slope import JUST_UNDER
-from doxa.analyses.survey.means import ratio
 from doxa.framework.tasks import Progress, unwatched
+from doxa.numerics.contrasts import ratio
 
 SHARE_BINS = 20
 _RATINGS_AT_ONCE = 100_000

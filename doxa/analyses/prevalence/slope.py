@@ -7,8 +7,8 @@ from scipy import sparse, special
 
 from doxa.analyses.prevalence.beliefs import Beliefs, Comparable
 from doxa.analyses.survey.design import Design, Matrix
-from doxa.analyses.survey.means import ALPHA, ratio
-from doxa.numerics.contrasts import holm, t_interval, two_sided_p
+from doxa.analyses.survey.means import ALPHA
+from doxa.numerics.contrasts import holm, ratio, t_interval, two_sided_p
 
 FEWEST = 5
 # A share of the weight that is met exactly must not be missed by rounding.

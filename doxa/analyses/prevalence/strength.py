@@ -7,8 +7,7 @@ import pandas as pd
 
 from doxa.analyses.prevalence.beliefs import RIGHT, Beliefs
 from doxa.analyses.survey.design import Design
-from doxa.analyses.survey.means import ratio
-from doxa.numerics.contrasts import t_interval
+from doxa.numerics.contrasts import ratio, t_interval
 
 RATING_STEP = 5
 

@@ -16,7 +16,8 @@ from scipy import special
 from doxa.analyses.prevalence.beliefs import MISINFORMED, NEITHER, Beliefs
 from doxa.analyses.prevalence.slope import Contrast, compare_sides
 from doxa.analyses.survey.design import Design, Matrix
-from doxa.analyses.survey.means import ALPHA, ratio
+from doxa.analyses.survey.means import ALPHA
+from doxa.numerics.contrasts import ratio
 
 FEWEST_OF_EACH = 3
 # Both were tuned by simulation. Equal weights leave some of an uneven habit of agreeing.

@@ -79,7 +79,7 @@ def notes(study: Study, summary: Mapping[str, Any], tables: Tables) -> Iterator[
             f"There is no split-half correlation for {counted(count, 'split')}, where one half's "
             "scores do not vary or nobody rated both halves."
         )
-    if summary.get("prediction_kind", "mean_rating") != "mean_rating":
+    if summary.get("prediction_kind") == "percentage":
         yield (
             "Predictions were read as the percentage of people who think each statement true. If "
             "they are of others' mean rating, set 'prediction_kind' to mean_rating."

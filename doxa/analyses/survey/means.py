@@ -11,7 +11,7 @@ from scipy import special
 from doxa.analyses.survey.design import Design, Errors, Matrix, of_columns, of_rows
 from doxa.analyses.survey.subgroups import Subgroups
 from doxa.framework.tasks import Progress, unwatched
-from doxa.numerics.contrasts import holm, t_interval, two_sided_p
+from doxa.numerics.contrasts import holm, ratio, t_interval, two_sided_p
 
 ALPHA = 0.05
 
@@ -45,11 +45,6 @@ class Estimates:
             1 / (1 / self.size + 1 / other.size),
             self.moments + other.moments,
         )
-
-
-def ratio(top: np.ndarray | float, bottom: np.ndarray) -> np.ndarray:
-    """NaN where `bottom` is not positive."""
-    return top / np.where(bottom > 0, bottom, np.nan)
 
 
 def weighted_means(

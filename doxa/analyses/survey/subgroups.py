@@ -62,13 +62,17 @@ def read_subgroups(
                 f"{name!r} has {len(categories):,} categories, and 'contrasts' compares at most "
                 f"{MOST_COMPARED}. Combine them with 'bands' or 'recode'."
             )
-        elif pd.notna(pd.to_numeric(categories, "coerce")).sum() > _MOST_NUMBERS:
+        elif count_numbers(categories) > _MOST_NUMBERS:
             messages.notes.append(
                 f"The numbers in {name!r} are compared in pairs, and no trend is tested. For "
                 "fewer and larger groups, cut them into ranges with 'bands'."
             )
         indices = [(categories.index(a), categories.index(b)) for a, b in pairs(compared)]
         yield Subgroups(name, categories, codes, indices)
+
+
+def count_numbers(categories: list[str]) -> int:
+    return int(pd.notna(pd.to_numeric(categories, "coerce")).sum())
 
 
 def named_columns(frame: pd.DataFrame, typed: Iterable[str]) -> list[str]:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from doxa.analyses.survey.sample import Sample
 from doxa.analyses.survey.sampling import Sampling
-from doxa.analyses.survey.subgroups import Subgroups
+from doxa.analyses.survey.subgroups import Subgroups, count_numbers
 from doxa.prose import counted, in_prose, interval_text, scientific, with_interval
 
 # More numbers than this are a measurement, such as age, rather than the points of a scale.
@@ -78,7 +78,7 @@ def about_trends(subgroups: Sequence[Subgroups], contrasts: pd.DataFrame | None)
     """Pairs of single ages hold few people, so finding no difference in them says little."""
     clear = set() if contrasts is None else set(contrasts["variable"][contrasts["clear"]].unique())
     for by in subgroups:
-        numbers = pd.notna(pd.to_numeric(by.categories, "coerce")).sum()
+        numbers = count_numbers(by.categories)
         if numbers > _MOST_POINTS and by.variable not in clear:
             yield (
                 f"With its {numbers:,} values taken one by one, this analysis cannot tell whether "
